@@ -1,0 +1,51 @@
+"""What a run is expected to cost: known usage at the target's prices, corrected by measured rates."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from thread_replay.records.models import ModelChoice
+from thread_replay.records.usage import Estimate, Price, Rate, Tokens
+
+SAMPLES_KEPT = 50
+DEFAULT_USAGE = (Tokens(input=3_000, cache_read=35_000, output=700),) * 25
+"""A middling coding task, for when there is nothing else to go on."""
+
+
+def from_usage(
+    requests: Sequence[Tokens],
+    model: ModelChoice,
+    price: Price,
+    rates: Mapping[str, Rate],
+    *,
+    whose: str = "the thread's own usage",
+    kind: str = "task",
+) -> Estimate:
+    """Price `requests` on `model`. Runs of one `kind` on one model and effort share a measured rate."""
+    if not requests:
+        usd = sum(map(price.of_request, DEFAULT_USAGE))
+        return Estimate(usd=usd, basis="default", explanation=f"a default task at {model.model} prices")
+    usd = sum(map(price.of_request, requests))
+    explanation = f"{whose} at {model.model} prices"
+    estimate = Estimate(usd=usd, basis="history", explanation=explanation, rate=f"{kind}:{model.label}", units=usd)
+    return corrected(estimate, rates)
+
+
+def corrected(estimate: Estimate, rates: Mapping[str, Rate]) -> Estimate:
+    """Replace the assumed cost per unit with the measured one, where there is one."""
+    samples = rates[estimate.rate].samples if estimate.rate and estimate.rate in rates else []
+    if not samples:
+        return estimate
+    per_unit = sum(usd for _, usd in samples) / sum(units for units, _ in samples)
+    explanation = f"{estimate.explanation}, corrected by {len(samples)} finished run{'s' * (len(samples) > 1)}"
+    return estimate.model_copy(
+        update={"usd": estimate.units * per_unit, "basis": "measured", "explanation": explanation}
+    )
+
+
+def with_sample(rate: Rate | None, units: float, usd: float) -> Rate:
+    return Rate(samples=[*(rate.samples if rate else []), (units, usd)][-SAMPLES_KEPT:])
+
+
+def default_cap(estimate_usd: float) -> float:
+    """Twice the estimate, rounded up to a figure that a person can repeat."""
+    return max(math.ceil(round(estimate_usd * 200, 6)), 1) / 100

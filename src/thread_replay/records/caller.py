@@ -1,0 +1,40 @@
+"""The client behind a call. One controller serves many, and each brings its own homes and environment."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from thread_replay.records.base import Record, Stored
+
+
+class Caller(Record):
+    """Holds secrets, so it is never stored or logged."""
+
+    env: dict[str, str] = Field(repr=False)
+    folder: Path = Field(description="Where the person is working; relative paths start here.")
+    home: Path
+    config_file: Path
+    parent_codex: Path | None = Field(None, description="The Codex binary that started this client.")
+    thread: str | None = Field(None, description="The calling Codex thread.")
+
+    @property
+    def codex_home(self) -> Path:
+        return self.path(self.env.get("CODEX_HOME") or "~/.codex")
+
+    @property
+    def claude_home(self) -> Path:
+        return self.path(self.env.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+
+    def path(self, typed: str | Path) -> Path:
+        """A path as this caller means it."""
+        path = Path(typed)
+        return self.home.joinpath(*path.parts[1:]) if path.parts[:1] == ("~",) else self.folder / path
+
+
+class Address(Stored):
+    """controller.json: how to reach the running controller."""
+
+    pid: int
+    port: int
+    token: str = Field(repr=False)
+    build: tuple[int, ...]

@@ -1,0 +1,74 @@
+"""A plan: the runs that a request needs, priced."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from thread_replay.records.base import Record, Stored, digest, new_id
+from thread_replay.records.models import Account, ModelChoice
+from thread_replay.records.tasks import Task
+from thread_replay.records.usage import Estimate, Price
+
+
+class RunSpec(Record):
+    """One run to make. The engine reads all of it but `kind` and `details`, which belong to the mode."""
+
+    id: str = Field(default_factory=new_id)
+    kind: str
+    role: Literal["work", "review", "check"] = Field("work", description="Only work counts towards a batch's runs.")
+    task: str
+    model: ModelChoice | None = Field(None, description="None for a run that calls no model.")
+    estimate: Estimate = Field(default_factory=Estimate)
+    after: list[str] = Field(default_factory=list, description="Runs that must end first, in whatever state.")
+    details: dict[str, JsonValue] = Field(default_factory=dict, description="Covered by the key: no run ids.")
+
+
+class Plan(Stored):
+    mode: str
+    title: str
+    tasks: list[Task]
+    skipped_tasks: list[Task] = Field(default_factory=list)
+    runs: list[RunSpec] = Field(description="In the order they should start.")
+    prices: dict[str, Price]
+    accounts: list[Account]
+    cap_usd: float
+    run_seconds: float
+    allowance_share: float
+    open_ended: bool = Field(False, description="The batch outlives its runs, until it is told to end.")
+    caveats: list[str] = Field(default_factory=list)
+    summary: list[str] = Field(default_factory=list, description="What else the preview should say.")
+    receives: str = "the prompts, and whatever the agent reads in its copy of the repository"
+    shared_runs: int = 0
+    details: dict[str, JsonValue] = Field(default_factory=dict, description="The mode's own. Covered by the key.")
+    sources: dict[str, str] = Field(default_factory=dict, description="Digests of other inputs, by their names.")
+
+    @property
+    def work(self) -> list[RunSpec]:
+        return [spec for spec in self.runs if spec.role == "work"]
+
+    def facts(self) -> dict[str, str]:
+        """A digest of each thing that decides what runs and what it costs, under the name a person would use."""
+        facts: dict[str, object] = {
+            "the models": sorted({spec.model.label for spec in self.runs if spec.model}),
+            "the providers": [(account.provider, account.login) for account in self.accounts],
+            "the runs": [(s.kind, s.task, s.model, s.details) for s in self.runs],
+            "the options": self.details,
+            "the limits": (self.run_seconds, self.allowance_share),
+            "the cap": self.cap_usd,
+            **{f"the price of {model}": price for model, price in self.prices.items()},
+            **self.sources,
+        }
+        for task in self.tasks:
+            baseline, reference = task.baseline, task.reference
+            facts |= {
+                f"the prompts of {task.id}": (task.prompts, task.context),
+                f"the baseline of {task.id}": baseline and (task.repo, baseline.commit, baseline.patch_path),
+                f"the reference of {task.id}": reference and (reference.patch_path, reference.reply),
+                f"the setup of {task.id}": task.preparation,
+                f"the test command of {task.id}": task.test,
+            }
+        return {name: digest(value) for name, value in facts.items()}
+
+    def moved_since(self, earlier: "Plan") -> list[str]:
+        before, after = earlier.facts(), self.facts()
+        return [name for name in before | after if before.get(name) != after.get(name)]

@@ -1,0 +1,90 @@
+"""What became of runs and batches."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from thread_replay.errors import FailureKind
+from thread_replay.records.base import Record, Stored, now
+from thread_replay.records.plans import RunSpec
+from thread_replay.records.tasks import Task
+from thread_replay.records.usage import Price, Rate, Spend
+
+RunState = Literal["pending", "running", "done", "failed", "stopped", "skipped", "interrupted"]
+BatchState = Literal["running", "complete", "partial", "stopped", "capped", "interrupted"]
+
+
+class Process(Record):
+    """A pid can be reused, so its start time is part of its identity."""
+
+    pid: int
+    started: float
+
+
+class Run(Stored):
+    """run.json."""
+
+    id: str
+    state: RunState = "pending"
+    failure: FailureKind | None = None
+    error: str | None = Field(None, description="Why the run is not done.")
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    agent_seconds: float | None = None
+    unsettled: bool = Field(False, description="A prompt was sent, and its final charge is not yet in `spend`.")
+    spend: Spend = Field(default_factory=Spend)
+    activity: str | None = None
+    active_at: datetime | None = None
+    reply: str | None = None
+    files: list[str] = Field(default_factory=list)
+    tree: str | None = Field(None, description="The git tree of the result. Set once patch.diff is written.")
+    ignored_files: list[str] = Field(default_factory=list, description="New files that .gitignore kept out.")
+    notes: list[str] = Field(default_factory=list)
+    processes: list[Process] = Field(default_factory=list)
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("pending", "running")
+
+
+class RunDescription(Stored):
+    """spec.json: all that is needed to make the run again, and no secrets."""
+
+    spec: RunSpec
+    task: Task
+    price: Price | None
+    run_seconds: float
+
+
+class BatchRecord(Record):
+    id: str
+    key: str
+    mode: str
+    title: str
+    cap_usd: float
+    state: BatchState = "running"
+    started_at: datetime = Field(default_factory=now)
+    ended_at: datetime | None = None
+    leader: str | None = Field(None, description="The Codex thread that started it.")
+    problems: list[str] = Field(default_factory=list)
+
+
+class PreviewRecord(Record):
+    """What `start` needs to plan again: the request, where it was made, and the rates of that moment."""
+
+    key: str
+    mode: str
+    request: dict[str, JsonValue]
+    folder: Path
+    rates: dict[str, Rate]
+    made_at: datetime = Field(default_factory=now)
+
+
+class Ledger(Stored):
+    """replay.json."""
+
+    previews: dict[str, PreviewRecord] = Field(default_factory=dict)
+    batches: dict[str, BatchRecord] = Field(default_factory=dict)
+    rates: dict[str, Rate] = Field(default_factory=dict)

@@ -1,0 +1,85 @@
+"""A task: prompts, the files they start from and, where there is one, what happened historically."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from thread_replay.records.base import Record
+from thread_replay.records.usage import CostBasis, Tokens
+
+Readiness = Literal["ready", "caveats", "blocked"]
+
+
+class Prompt(Record):
+    text: str
+    images: list[Path] = Field(default_factory=list)
+
+
+class Exchange(Record):
+    """An earlier turn that the model is told about but does not redo."""
+
+    prompt: str
+    reply: str
+
+
+class Baseline(Record):
+    """A commit, plus the patch that restores the uncommitted files. No commit means an empty folder."""
+
+    commit: str | None
+    basis: Literal["recorded", "verified", "inferred", "given", "empty"]
+    restored_files: list[str] = Field(default_factory=list)
+    missing_files: list[str] = Field(default_factory=list)
+    patch_path: Path | None = None
+
+
+class Reference(Record):
+    """The historical result. With the basis `unknown` there is no patch, which differs from an empty one."""
+
+    basis: Literal["edits", "commits", "edits_and_commits", "given", "reply", "unknown"]
+    files: list[str] = Field(default_factory=list)
+    patch_path: Path | None = None
+    reply: str | None = None
+    seconds: float | None = None
+    cost_usd: float | None = None
+    cost_basis: CostBasis = "unknown"
+    tokens: dict[str, Tokens] = Field(default_factory=dict)
+
+
+class Check(Record):
+    level: Literal["ok", "caveat", "blocked"]
+    message: str
+    remedy: str = ""
+
+
+class Preparation(Record):
+    """What makes a workspace ready to work in. The command runs outside the sandbox."""
+
+    command: str | None = None
+    included_files: list[str] = Field(default_factory=list)
+    network: bool = False
+
+
+class Task(Record):
+    id: str
+    title: str
+    thread: str | None = Field(None, description="The thread it came from, which a thread's chunks share.")
+    repo: Path | None = None
+    subfolder: str = Field("", description="Where in the repository the agent starts.")
+    former_roots: list[Path] = Field(default_factory=list, description="Other paths the repository is known by.")
+    prompts: list[Prompt] = Field(default_factory=list)
+    context: list[Exchange] = Field(default_factory=list)
+    baseline: Baseline | None = Field(None, description="Missing only on a blocked task.")
+    reference: Reference | None = None
+    preparation: Preparation = Field(default_factory=Preparation)
+    test: str | None = None
+    checks: list[Check] = Field(default_factory=list)
+
+    @property
+    def readiness(self) -> Readiness:
+        levels = {check.level for check in self.checks}
+        return "blocked" if "blocked" in levels else "caveats" if "caveat" in levels else "ready"
+
+    @property
+    def caveats(self) -> list[str]:
+        return [check.message for check in self.checks if check.level != "ok"]

@@ -1,0 +1,50 @@
+"""Where Thread Replay keeps things, and the user's config.toml."""
+
+import os
+import tomllib
+from pathlib import Path
+
+import platformdirs
+from pydantic import ConfigDict, Field, ValidationError
+
+from thread_replay.errors import Refusal
+from thread_replay.records.base import Record
+from thread_replay.records.files import first_problem
+from thread_replay.records.usage import Price
+
+APP = "thread-replay"
+
+
+def state_folder() -> Path:
+    return _own_home() or platformdirs.user_state_path(APP)
+
+
+def config_file() -> Path:
+    return (_own_home() or platformdirs.user_config_path(APP)) / "config.toml"
+
+
+def _own_home() -> Path | None:
+    home = os.environ.get("THREAD_REPLAY_HOME")
+    return Path(home).expanduser().resolve() if home else None
+
+
+class Section(Record):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Settings(Section):
+    run_minutes: float = Field(30, gt=0, allow_inf_nan=False)
+    allowance_share: float = Field(0.8, gt=0, le=1)
+    deny: list[str] = Field(default_factory=list)
+    prices: dict[str, Price] = Field(default_factory=dict)
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        return Settings()
+    except ValidationError as error:
+        raise Refusal(f"{path}: {first_problem(error)}.", "Correct or remove that setting.") from error
+    except (OSError, ValueError) as error:
+        raise Refusal(f"Cannot read {path}: {error}.", "Correct the file; it must be UTF-8 TOML.") from error
