@@ -1,0 +1,84 @@
+"""Ask Codex for its models and login. No model is called."""
+
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import anyio
+
+from thread_replay.agents.codex import wire
+from thread_replay.agents.codex.binary import find_codex
+from thread_replay.agents.codex.server import AppServer, app_server
+from thread_replay.errors import Refusal, RunFailed
+from thread_replay.records.base import digest
+from thread_replay.records.caller import Caller
+from thread_replay.records.models import Account, AgentInfo, OfferedModel
+
+FRESH_SECONDS = 60
+ANSWER_SECONDS = 40
+_answers: dict[str, tuple[float, AgentInfo]] = {}
+
+
+async def describe(caller: Caller) -> AgentInfo:
+    """Asking costs a Codex start, so an answer is reused briefly while the binary, config and login are unchanged."""
+    files = (find_codex(caller), caller.codex_home / "config.toml", caller.codex_home / "auth.json")
+    key = digest([sorted(caller.env), *((file, file.exists() and file.stat().st_mtime_ns) for file in files)])
+    if key not in _answers or time.monotonic() - _answers[key][0] > FRESH_SECONDS:
+        info = await _ask(caller)
+        _answers[key] = time.monotonic(), info
+    return _answers[key][1]
+
+
+async def _ask(caller: Caller) -> AgentInfo:
+    if not caller.codex_home.is_dir():
+        raise Refusal(f"Codex has no login: {caller.codex_home} does not exist.", "Run `codex login`.")
+    try:
+        with tempfile.TemporaryDirectory() as folder, anyio.fail_after(ANSWER_SECONDS):
+            async with app_server(caller, Path(folder), Path(folder), {}) as server:
+                account = await _account(server, caller)
+                return AgentInfo(version=server.version, account=account, models=await _models(server))
+    except (RunFailed, TimeoutError) as error:
+        cause = str(error) or "Codex did not answer."
+        raise Refusal(cause, "Check that `codex` starts, and upgrade it if it is old.") from error
+
+
+async def _models(server: AppServer) -> list[OfferedModel]:
+    models: list[wire.Model] = []
+    cursor = None
+    while True:
+        page = await server.request("model/list", {"cursor": cursor}, wire.ModelListResponse)
+        models += page.data
+        if not (cursor := page.next_cursor):
+            break
+    return [
+        OfferedModel(
+            name=model.model,
+            efforts=[option.reasoning_effort for option in model.supported_reasoning_efforts],
+            default_effort=model.default_reasoning_effort,
+            is_default=model.is_default,
+        )
+        for model in models
+    ]
+
+
+async def _account(server: AppServer, caller: Caller) -> Account:
+    name, provider = (await server.request("config/read", {}, wire.ConfigReadResponse)).provider
+    host = urlsplit(provider.get("base_url") or "").hostname
+    account = Account(agent="codex", provider=f"{name} ({host})" if host else name, login="provider")
+    signed_in = await server.request("account/read", {}, wire.GetAccountResponse)
+    if not signed_in.requires_openai_auth:
+        if provider.get("env_key") and not caller.env.get(provider["env_key"]):
+            account.login = "none"
+            account.provider += f", whose key {provider['env_key']} is not set"
+    elif signed_in.account is None:
+        account.login = "none"
+    elif signed_in.account.type == "chatgpt":
+        account.login = "subscription"
+        with suppress(RunFailed):  # the allowance is then unknown until a run reports it
+            limits = await server.request("account/rateLimits/read", None, wire.GetAccountRateLimitsResponse)
+            account.allowance_used = limits.rate_limits.used
+    else:
+        account.login = "api_key"
+    return account

@@ -1,0 +1,35 @@
+"""Finding the user's own Codex."""
+
+import os
+import shutil
+from pathlib import Path
+
+from thread_replay.errors import Refusal
+from thread_replay.records.caller import Caller
+
+_DESKTOP_APP = "Applications/Codex.app/Contents/Resources/codex"
+
+
+def find_codex(caller: Caller) -> Path:
+    if given := caller.env.get("CODEX_CLI_PATH"):
+        if not _runnable(caller.path(given)):
+            raise Refusal(f"Codex was not found at CODEX_CLI_PATH ({given}).", "Correct or unset that variable.")
+        return caller.path(given)
+    on_path = shutil.which("codex", path=caller.env.get("PATH", ""))
+    for candidate in (caller.parent_codex, on_path, Path("/", _DESKTOP_APP), caller.home / _DESKTOP_APP):
+        if candidate and _runnable(caller.path(candidate)):
+            return caller.path(candidate)
+    raise Refusal("Codex was not found.", "Install it (npm install -g @openai/codex), or set CODEX_CLI_PATH.")
+
+
+def installation(binary: Path) -> Path:
+    """What the sandbox must be able to read, since Codex starts itself and its helpers in there."""
+    binary = binary.resolve()
+    for parent in reversed(binary.parents):
+        if parent.name == "@openai" or (parent / "codex-package.json").exists():
+            return parent
+    return binary
+
+
+def _runnable(path: Path) -> bool:
+    return path.is_file() and os.access(path, os.X_OK)

@@ -1,0 +1,130 @@
+"""A JSON-RPC connection to one `codex app-server`.
+
+It has no reader task: whoever waits for an answer or a turn reads the stream, and passes on what else arrives.
+"""
+
+import json
+import tempfile
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from itertools import count
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import anyio
+from anyio.abc import Process
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from thread_replay import __version__
+from thread_replay.agents.codex import wire
+from thread_replay.agents.codex.binary import find_codex
+from thread_replay.agents.protocol import Observer, Spawned
+from thread_replay.errors import RunFailed
+from thread_replay.records.caller import Caller
+from thread_replay.workspace.processes import child_process
+
+W = TypeVar("W", bound=wire.Wire)
+LONGEST_MESSAGE = 256 * 2**20
+START_SECONDS = 90
+
+# Given on the command line, because plugins would start, and this plugin recurse, before any thread does.
+_QUIET = {"features.plugins": False, "features.apps": False, "features.hooks": False}
+_UNWANTED = (
+    "rawResponseItem/completed",
+    "item/agentMessage/delta",
+    "item/reasoning/summaryTextDelta",
+    "item/reasoning/textDelta",
+    "item/commandExecution/outputDelta",
+    "turn/diff/updated",
+)
+
+
+class Message(wire.Wire):
+    id: int | str | None = None
+    method: str | None = None
+    params: dict[str, Any] | None = None
+    result: Any = None
+    error: dict[str, Any] | None = None
+
+
+class AppServer:
+    def __init__(self, process: Process, stderr: IO[bytes]) -> None:
+        assert process.stdin and process.stdout
+        self._stdin = process.stdin
+        self._stdout = BufferedByteReceiveStream(process.stdout)
+        self._stderr = stderr
+        self._ids = count(1)
+        self.version = "unknown"
+        self.on_notification: Callable[[str, dict[str, Any]], None] = lambda method, params: None
+
+    async def request(self, method: str, params: Mapping[str, object] | None, answer: type[W]) -> W:
+        request_id = next(self._ids)
+        await self._send({"id": request_id, "method": method, "params": params})
+        while (message := await self.receive()).method or message.id != request_id:
+            pass
+        if message.error:
+            raise RunFailed("agent", f"Codex refused {method}: {message.error.get('message')}")
+        return answer.model_validate(message.result or {})
+
+    async def receive(self) -> Message:
+        try:
+            line = await self._stdout.receive_until(b"\n", LONGEST_MESSAGE)
+        except (anyio.IncompleteRead, anyio.DelimiterNotFound) as error:
+            raise self._gone() from error
+        message = Message.model_validate_json(line) if line.startswith(b"{") else Message()
+        if message.method and message.id is not None:
+            # Nobody is there to answer a question or give an approval.
+            await self._send({"id": message.id, "error": {"code": -32601, "message": "No user is present."}})
+        elif message.method:
+            self.on_notification(message.method, message.params or {})
+        return message
+
+    async def initialize(self) -> None:
+        hello = {
+            "clientInfo": {"name": "thread_replay", "version": __version__},
+            "capabilities": {"experimentalApi": True, "optOutNotificationMethods": _UNWANTED},
+        }
+        answer = await self.request("initialize", hello, wire.InitializeResponse)
+        self.version = answer.user_agent.partition("/")[2].partition(" ")[0]
+        await self._send({"method": "initialized"})
+
+    async def _send(self, message: Mapping[str, object]) -> None:
+        try:
+            await self._stdin.send(json.dumps(message).encode() + b"\n")
+        except (anyio.BrokenResourceError, OSError) as error:
+            raise self._gone() from error
+
+    def _gone(self) -> RunFailed:
+        self._stderr.seek(0)
+        said = self._stderr.read().decode(errors="replace").strip()[-500:]
+        return RunFailed("agent", f"Codex exited unexpectedly. {said}".strip())
+
+
+@asynccontextmanager
+async def app_server(
+    caller: Caller, cwd: Path, temporary: Path, config: Mapping[str, object], observe: Observer | None = None
+) -> AsyncIterator[AppServer]:
+    """Start Codex with the caller's home and login. Should we die, it sees its input close and exits."""
+    overrides = [word for key, value in {**_QUIET, **config}.items() for word in ("-c", f"{key}={_toml(value)}")]
+    command = [str(find_codex(caller)), *overrides, "app-server"]
+    env = caller.env | {"CODEX_HOME": str(caller.codex_home), "TMPDIR": str(temporary), "PWD": str(cwd)}
+    async with AsyncExitStack() as stack:
+        stderr = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        try:
+            process = await stack.enter_async_context(child_process(command, cwd=cwd, env=env, stderr=stderr))
+        except OSError as error:
+            raise RunFailed("agent", f"Codex could not be started: {error}") from error
+        if observe:
+            observe(Spawned(process.pid))
+        server = AppServer(process, stderr)
+        with anyio.move_on_after(START_SECONDS) as waiting:
+            await server.initialize()
+        if waiting.cancelled_caught:
+            raise RunFailed("agent", f"Codex did not answer within {START_SECONDS} seconds of starting.")
+        yield server
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{_toml(str(key))}={_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,145 @@
+"""One sealed Codex conversation."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from pydantic import JsonValue
+
+from thread_replay.agents.codex import wire
+from thread_replay.agents.codex.failures import failure
+from thread_replay.agents.codex.sandbox import sealed_server
+from thread_replay.agents.codex.server import AppServer
+from thread_replay.agents.project_docs import standing_instructions
+from thread_replay.agents.protocol import Activity, Allowance, Assignment, Prompted, Used
+from thread_replay.records.tasks import Exchange, Prompt
+from thread_replay.records.usage import Tokens
+
+_THREAD_CONFIG = {
+    "agents.enabled": False,  # subagents' usage is missing from the totals, and they outlive an interrupt
+    "features.goals": False,  # a goal keeps making requests after its turn
+    "features.memories": False,  # they may recall the historical answer
+    "features.sleep_tool": False,
+    "features.unbounded_connection_retries": False,
+    "notify": [],
+    "web_search": "disabled",
+    "skills.include_instructions": False,  # skills live in folders that the seal denies
+    "project_doc_max_bytes": 0,  # see project_docs.py
+}
+_PROJECT_DOCS = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+
+
+class CodexSession:
+    def __init__(self, server: AppServer, thread: str, assignment: Assignment) -> None:
+        self._server = server
+        self._thread = thread
+        self._observe = assignment.observe
+        self._counted = Tokens()
+        self._reply = ""
+        self._ended: wire.Turn | None = None
+        server.on_notification = self._notice
+
+    async def ask(self, prompt: Prompt, schema: dict[str, JsonValue] | None = None) -> str:
+        self._reply, self._ended = "", None
+        content = [{"type": "text", "text": prompt.text}]
+        content += [{"type": "localImage", "path": str(image)} for image in prompt.images]
+        self._observe(Prompted(prompt.text))
+        params = {"threadId": self._thread, "input": content, "outputSchema": schema}
+        await self._server.request("turn/start", params, wire.TurnStartResponse)
+        turn = await self._end_of_turn()
+        if turn.status != "completed":
+            raise failure(turn.error)
+        return self._reply
+
+    async def _end_of_turn(self) -> wire.Turn:
+        while self._ended is None:
+            await self._server.receive()
+        return self._ended
+
+    def _notice(self, method: str, params: dict[str, Any]) -> None:
+        match method:
+            case "rawResponse/completed":
+                usage = wire.RawResponseCompletedNotification.model_validate(params).usage
+                self._count(usage.tokens if usage else None)
+            case "thread/tokenUsage/updated":
+                # The raw event is earlier but experimental, and skips incomplete responses. The total has them.
+                total = wire.ThreadTokenUsageUpdatedNotification.model_validate(params).token_usage.total
+                if missed := total.tokens.beyond(self._counted):
+                    self._count(missed)
+            case "account/rateLimits/updated":
+                used = wire.AccountRateLimitsUpdatedNotification.model_validate(params).rate_limits.used
+                if used is not None:
+                    self._observe(Allowance(used))
+            case "item/started":
+                self._started(wire.ItemStartedNotification.model_validate(params).item)
+            case "item/completed":
+                self._completed(wire.ItemCompletedNotification.model_validate(params).item)
+            case "error":
+                notice = wire.ErrorNotification.model_validate(params)
+                if notice.will_retry:
+                    self._observe(Activity("retry", notice.error.message))
+            case "turn/completed":
+                self._ended = wire.TurnCompletedNotification.model_validate(params).turn
+
+    def _count(self, tokens: Tokens | None) -> None:
+        self._counted += tokens or Tokens()
+        self._observe(Used(tokens or None))
+
+    def _started(self, item: wire.ThreadItem) -> None:
+        if item.type == "commandExecution":
+            self._observe(Activity("command", item.command or ""))
+        elif item.type == "fileChange":
+            self._observe(Activity("edit", ", ".join(change.path for change in item.changes)))
+        elif item.tool:
+            self._observe(Activity("tool", item.tool))
+
+    def _completed(self, item: wire.ThreadItem) -> None:
+        if item.type == "commandExecution":
+            self._observe(Activity("output", item.aggregated_output or ""))
+        elif item.type == "agentMessage" and item.text:
+            self._reply = item.text
+            self._observe(Activity("message", item.text))
+
+
+@asynccontextmanager
+async def open_session(assignment: Assignment) -> AsyncIterator[CodexSession]:
+    async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server:
+        config = await server.request("config/read", {}, wire.ConfigReadResponse)
+        started = await server.request("thread/start", _thread(assignment, config), wire.ThreadStartResponse)
+        if assignment.context:
+            items = [item for exchange in assignment.context for item in _as_items(exchange)]
+            await server.request("thread/inject_items", {"threadId": started.thread.id, "items": items}, wire.Wire)
+        yield CodexSession(server, started.thread.id, assignment)
+
+
+def _thread(assignment: Assignment, found: wire.ConfigReadResponse) -> dict[str, object]:
+    seal = assignment.seal
+    config: dict[str, object] = {
+        **_THREAD_CONFIG,
+        "model_reasoning_effort": assignment.model.effort,
+        "developer_instructions": standing_instructions(assignment, _PROJECT_DOCS),
+        # Without an entry of its own, Codex would record the workspace as trusted in the user's config.toml.
+        "projects": {
+            str(path): {"trust_level": "untrusted"}
+            for path in (seal.workspace.root, seal.workspace.reachable, seal.cwd)
+        },
+        "mcp_servers": {name: {"enabled": False} for name in found.mcp_servers},
+    }
+    return {
+        "cwd": str(seal.cwd),
+        "model": assignment.model.name,
+        "approvalPolicy": "never",
+        "serviceTier": "default",  # a faster tier would be inherited, at a price that the preview did not show
+        "ephemeral": True,
+        "experimentalRawEvents": True,
+        "config": config,
+    }
+
+
+def _as_items(exchange: Exchange) -> list[dict[str, object]]:
+    said = (("user", "input_text", exchange.prompt), ("assistant", "output_text", exchange.reply))
+    return [
+        {"type": "message", "role": role, "content": [{"type": kind, "text": text}]}
+        for role, kind, text in said
+        if text
+    ]

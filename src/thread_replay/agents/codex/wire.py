@@ -1,0 +1,160 @@
+"""The parts of the app-server protocol that we read. Each class is named as in Codex's own schema."""
+
+from typing import Any
+
+from pydantic import ConfigDict, Field, JsonValue
+from pydantic.alias_generators import to_camel
+
+from thread_replay.records.base import Record
+from thread_replay.records.usage import Tokens
+
+
+class Wire(Record):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class InitializeResponse(Wire):
+    user_agent: str
+
+
+class ReasoningEffortOption(Wire):
+    reasoning_effort: str
+
+
+class Model(Wire):
+    model: str
+    is_default: bool
+    default_reasoning_effort: str
+    supported_reasoning_efforts: list[ReasoningEffortOption]
+
+
+class ModelListResponse(Wire):
+    data: list[Model]
+    next_cursor: str | None = None
+
+
+class Account(Wire):
+    type: str
+
+
+class GetAccountResponse(Wire):
+    account: Account | None = None
+    requires_openai_auth: bool
+
+
+class RateLimitWindow(Wire):
+    used_percent: float
+
+
+class RateLimitSnapshot(Wire):
+    primary: RateLimitWindow | None = None
+    secondary: RateLimitWindow | None = None
+
+    @property
+    def used(self) -> float | None:
+        return max((window.used_percent / 100 for window in (self.primary, self.secondary) if window), default=None)
+
+
+class GetAccountRateLimitsResponse(Wire):
+    rate_limits: RateLimitSnapshot
+
+
+class AccountRateLimitsUpdatedNotification(Wire):
+    rate_limits: RateLimitSnapshot
+
+
+class ConfigReadResponse(Wire):
+    config: dict[str, Any]
+
+    @property
+    def provider(self) -> tuple[str, dict[str, Any]]:
+        name = self.config.get("model_provider") or "openai"
+        return name, (self.config.get("model_providers") or {}).get(name) or {}
+
+    @property
+    def mcp_servers(self) -> list[str]:
+        return list(self.config.get("mcp_servers") or {})
+
+
+class Thread(Wire):
+    id: str
+
+
+class ThreadStartResponse(Wire):
+    thread: Thread
+
+
+class TurnError(Wire):
+    message: str
+    codex_error_info: JsonValue = None
+
+
+class Turn(Wire):
+    id: str
+    status: str
+    error: TurnError | None = None
+
+
+class TurnStartResponse(Wire):
+    turn: Turn
+
+
+class TurnCompletedNotification(Wire):
+    turn: Turn
+
+
+class ErrorNotification(Wire):
+    error: TurnError
+    will_retry: bool
+
+
+class TokenUsageBreakdown(Wire):
+    input_tokens: int
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+    output_tokens: int
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens.from_inclusive(
+            self.input_tokens, self.cached_input_tokens, self.cache_write_input_tokens, self.output_tokens
+        )
+
+
+class RawResponseCompletedNotification(Wire):
+    usage: TokenUsageBreakdown | None = None
+
+
+class ThreadTokenUsage(Wire):
+    total: TokenUsageBreakdown
+
+
+class ThreadTokenUsageUpdatedNotification(Wire):
+    token_usage: ThreadTokenUsage
+
+
+class FileUpdateChange(Wire):
+    path: str
+
+
+class ThreadItem(Wire):
+    type: str
+    text: str | None = None
+    command: str | None = None
+    aggregated_output: str | None = None
+    tool: str | None = None
+    changes: list[FileUpdateChange] = Field(default_factory=list)
+
+
+class ItemStartedNotification(Wire):
+    item: ThreadItem
+
+
+class ItemCompletedNotification(Wire):
+    item: ThreadItem
+
+
+class CommandExecResponse(Wire):
+    exit_code: int
+    stdout: str
+    stderr: str

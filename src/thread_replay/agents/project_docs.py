@@ -1,0 +1,28 @@
+"""A repository's instructions for agents.
+
+Agents load these only from a repository that they trust, and trust also lets its config start servers and loosen the
+sandbox. So a workspace is never trusted, and its instructions are passed on from here.
+"""
+
+from pathlib import Path
+
+from thread_replay.agents.protocol import Assignment
+
+LONGEST = 64 * 1024
+
+
+def standing_instructions(assignment: Assignment, names: tuple[str, ...]) -> str:
+    """The assignment's instructions, then the first of `names` in each folder from the root down to the cwd."""
+    parts = [assignment.instructions]
+    if assignment.project_docs:
+        root, cwd = assignment.seal.workspace.root, assignment.seal.cwd
+        for folder in (path for path in (*reversed(cwd.parents), cwd) if path.is_relative_to(root)):
+            if doc := next((folder / name for name in names if _is_inside(folder / name, root)), None):
+                text = doc.read_bytes()[:LONGEST].decode(errors="replace")
+                parts.append(f"The project's instructions, from {doc}:\n\n{text}")
+    return "\n\n".join(filter(None, parts))
+
+
+def _is_inside(doc: Path, root: Path) -> bool:
+    """We read it outside the sandbox, so a link must not lead out of the workspace."""
+    return doc.is_file() and doc.resolve().is_relative_to(root.resolve())

@@ -1,0 +1,78 @@
+"""What the engine asks of a coding agent, and what it hears back."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pydantic import JsonValue
+
+from thread_replay.records.caller import Caller
+from thread_replay.records.models import AgentInfo, ModelChoice
+from thread_replay.records.tasks import Exchange, Prompt
+from thread_replay.records.usage import Tokens
+from thread_replay.workspace.seal import Seal
+
+
+@dataclass(frozen=True)
+class Spawned:
+    pid: int
+
+
+@dataclass(frozen=True)
+class Prompted:
+    """A prompt is about to be sent. From here on, money may be spent."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Used:
+    """One model request ended. None means that it reported no usage."""
+
+    tokens: Tokens | None
+
+
+@dataclass(frozen=True)
+class Activity:
+    """`text` is the command line, the paths, the tool's name, the message or the error."""
+
+    kind: Literal["command", "output", "read", "edit", "tool", "message", "retry"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The share of a subscription's allowance that is used, from 0 to 1."""
+
+    used: float
+
+
+Event = Spawned | Prompted | Used | Activity | Allowance
+Observer = Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    caller: Caller
+    model: ModelChoice
+    seal: Seal
+    observe: Observer
+    context: Sequence[Exchange] = ()
+    instructions: str = ""
+    """Standing instructions. The user's own are left out, so that every model gets the same."""
+    project_docs: bool = True
+    """Whether the repository's AGENTS.md or CLAUDE.md is given to the model as instructions."""
+
+
+class Session(Protocol):
+    async def ask(self, prompt: Prompt, schema: dict[str, JsonValue] | None = None) -> str:
+        """Run one turn and return its last message, or raise RunFailed. The reply is not checked against `schema`."""
+
+
+class Agent(Protocol):
+    async def describe(self, caller: Caller) -> AgentInfo:
+        """Models and login, without calling a model. Refuses when the agent is missing."""
+
+    def session(self, assignment: Assignment) -> AbstractAsyncContextManager[Session]:
+        """A sealed conversation. Leaving it, also by cancellation, ends all of its requests and processes."""

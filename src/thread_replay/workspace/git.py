@@ -1,0 +1,110 @@
+"""Run git without the user's global config, hooks or helpers. Calls block: keep them off the event loop."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from thread_replay.errors import Refusal
+
+_ENV = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_OPTIONAL_LOCKS": "0",  # even `git status` would otherwise rewrite the user's index
+    "GIT_NO_LAZY_FETCH": "1",  # a partial clone would otherwise call its remote and write to the user's repository
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_AUTHOR_NAME": "Thread Replay",
+    "GIT_AUTHOR_EMAIL": "thread-replay@localhost",
+    "GIT_COMMITTER_NAME": "Thread Replay",
+    "GIT_COMMITTER_EMAIL": "thread-replay@localhost",
+}
+_CONFIG = (
+    f"core.hooksPath={os.devnull}",
+    f"core.excludesFile={os.devnull}",  # the default ignore and attribute files outlive GIT_CONFIG_GLOBAL
+    f"core.attributesFile={os.devnull}",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "protocol.version=2",  # fetching a commit that no ref names needs it
+)
+
+
+class GitError(Exception):
+    """Git exited with an error, which is the message."""
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def __call__(self, *args: str | Path, stdin: bytes | None = None) -> str:
+        return os.fsdecode(self.raw(*args, stdin=stdin)).removesuffix("\n")
+
+    def maybe(self, *args: str | Path) -> str | None:
+        """The output, or None where git says no."""
+        try:
+            return self(*args)
+        except GitError:
+            return None
+
+    def fields(self, *args: str | Path) -> list[str]:
+        """The output of a command given `-z`."""
+        return os.fsdecode(self.raw(*args)).split("\0")[:-1]
+
+    def raw(self, *args: str | Path, stdin: bytes | None = None) -> bytes:
+        try:
+            import git  # raises when git is not on PATH, which only matters now
+        except ImportError as error:
+            raise Refusal("git was not found.", "Install git 2.32 or later and put it on PATH.") from error
+        config = [word for setting in _CONFIG for word in ("-c", setting)]
+        with tempfile.TemporaryFile() if stdin else Path(os.devnull).open("rb") as source:
+            if stdin:
+                source.write(stdin)
+                source.seek(0)
+            status, output, errors = git.Git().execute(
+                ["git", "-C", str(self.folder), *config, *map(str, args)],
+                istream=source,
+                env={**_ENV, **self.env},
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        if status:
+            raise GitError(f"git {args[0]}: {printable(errors).strip() or f'exit status {status}'}")
+        return bytes(output)
+
+    def with_env(self, **env: str | Path) -> Git:
+        return Git(self.folder, {**self.env, **{name: str(value) for name, value in env.items()}})
+
+    def commit(self, revision: str) -> str | None:
+        """The full hash of the commit that `revision` names."""
+        return self.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def common_folder(self) -> Path:
+        """The git folder that all of the repository's worktrees share."""
+        return Path(self("rev-parse", "--path-format=absolute", "--git-common-dir"))
+
+
+def repository_root(folder: Path) -> Path | None:
+    root = Git(folder).maybe("rev-parse", "--show-toplevel")
+    return Path(root) if root else None
+
+
+def init_bare(folder: Path, like: Path | None) -> Git:
+    """A new repository that can hold the objects of `like`: SHA-1 and SHA-256 do not mix."""
+    hashing = Git(like)("rev-parse", "--show-object-format") if like else "sha1"
+    folder.mkdir(parents=True, exist_ok=True)
+    git = Git(folder)
+    git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}", "--initial-branch=base")
+    return git
+
+
+def printable(name: str) -> str:
+    """File names are bytes. Records and pages hold only valid Unicode."""
+    return os.fsencode(name).decode(errors="replace")

@@ -1,0 +1,88 @@
+"""Build and compare git trees in a repository of our own, which borrows another's objects and never writes there."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from thread_replay.workspace.git import Git, GitError, init_bare, printable
+
+SUBMODULE = "160000"
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Every `tree` argument may also be a commit."""
+
+    git: Git
+
+    @classmethod
+    def create(cls, folder: Path, borrow_from: Path | None) -> Trees:
+        git = init_bare(folder, borrow_from)
+        if borrow_from:
+            objects = Git(borrow_from).common_folder() / "objects"
+            (folder / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
+        return cls(git)
+
+    @classmethod
+    @contextmanager
+    def scratch(cls, borrow_from: Path | None) -> Iterator[Trees]:
+        with tempfile.TemporaryDirectory() as folder:
+            yield cls.create(Path(folder), borrow_from)
+
+    def empty(self) -> str:
+        return self.git("mktree")
+
+    def read(self, tree: str, path: str) -> bytes | None:
+        try:
+            return self.git.raw("cat-file", "blob", f"{tree}:{path}")
+        except GitError:
+            return None
+
+    def modes(self, tree: str) -> dict[str, str]:
+        entries = (entry.split("\t", 1) for entry in self.git.fields("ls-tree", "-r", "-z", tree))
+        return {path: meta.split()[0] for meta, path in entries}
+
+    def with_files(self, tree: str, files: Mapping[str, bytes | None]) -> str:
+        """`tree` with these contents, where None deletes. Existing files keep their modes."""
+        modes = self.modes(tree)
+        entries = []
+        for path, content in files.items():
+            blob = self.git("hash-object", "-w", "--stdin", stdin=content)
+            entries.append(f"{'0' if content is None else modes.get(path, '100644')} {blob}\t{path}")
+        return self._with_entries(tree, entries)
+
+    def with_changes(self, tree: str, before: str, after: str) -> str:
+        """`tree`, taking from `after` each file that differs between `before` and `after`."""
+        fields = self.git.fields("diff-tree", "-r", "-z", before, after)
+        changes = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
+        return self._with_entries(tree, [f"{meta[1]} {meta[3]}\t{path}" for meta, path in changes])
+
+    def with_patch(self, tree: str, patch: bytes) -> str:
+        with self.index(tree) as git:
+            if patch:
+                git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
+            return git("write-tree")
+
+    def diff(self, before: str, after: str) -> bytes:
+        return self.git.raw("diff-tree", "-r", "-p", "--binary", "--full-index", "-M", before, after)
+
+    def changed_files(self, before: str, after: str) -> list[str]:
+        return [printable(path) for path in self.git.fields("diff-tree", "-r", "-z", "--name-only", before, after)]
+
+    @contextmanager
+    def index(self, tree: str) -> Iterator[Git]:
+        """Git with a throwaway index that holds `tree`."""
+        with tempfile.TemporaryDirectory(dir=self.git.folder) as folder:
+            git = self.git.with_env(GIT_INDEX_FILE=Path(folder, "index"))
+            git("read-tree", tree)
+            yield git
+
+    def _with_entries(self, tree: str, entries: list[str]) -> str:
+        with self.index(tree) as git:
+            git("update-index", "-z", "--index-info", stdin=b"".join(os.fsencode(each) + b"\0" for each in entries))
+            return git("write-tree")

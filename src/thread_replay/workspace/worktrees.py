@@ -1,0 +1,137 @@
+"""A workspace: one run's worktree of its own copy of a base."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from thread_replay.records.base import Stored
+from thread_replay.records.files import read_record, write_record
+from thread_replay.workspace.bases import Base
+from thread_replay.workspace.git import Git
+from thread_replay.workspace.snapshots import snapshot
+from thread_replay.workspace.trees import Trees
+
+_AGENT_GIT_CONFIG = f"""
+[core]
+hooksPath = {os.devnull}
+[commit]
+gpgsign = false
+[tag]
+gpgsign = false
+[user]
+name = Agent
+email = agent@localhost
+"""
+
+
+@dataclass(frozen=True)
+class Capture:
+    patch: bytes
+    files: list[str]
+    tree: str
+    ignored: list[str]
+
+
+class Workspace(Stored):
+    """Saved beside what it describes, so that a patch can still be captured after a crash.
+
+    folder/open/     all that the agent can reach: the worktree, its repository and a temporary folder
+    folder/trees/    our own repository, for reading the worktree
+    """
+
+    folder: Path
+    name: str
+    baseline_tree: str
+    prepared_tree: str
+    prepared_ignored: list[str]
+
+    @classmethod
+    def create(cls, folder: Path, base: Base, name: str, branch: str = "main") -> Workspace:
+        workspace = cls(folder=folder, name=name, baseline_tree=base.tree, prepared_tree=base.tree, prepared_ignored=[])
+        workspace.temporary.mkdir(parents=True)
+        # A copy, not alternates or links: the agent is denied the bases, since a later one holds this one's answer.
+        shutil.copytree(base.folder, workspace.repository)
+        with (workspace.repository / "config").open("a") as config:
+            config.write(_AGENT_GIT_CONFIG)
+        Git(workspace.repository)(
+            "worktree", "add", "--quiet", "--no-checkout", "-b", branch, workspace.root, base.commit
+        )
+        git = Git(workspace.root)
+        git("read-tree", "--reset", "-u", base.tree)
+        git("read-tree", "--reset", base.commit)  # restored files show as uncommitted, as they were
+        Trees.create(folder / "trees", base.folder)
+        workspace._save()
+        return workspace
+
+    @classmethod
+    def find(cls, folder: Path) -> Workspace | None:
+        path = folder / "workspace.json"
+        return read_record(path, cls) if path.exists() else None
+
+    @property
+    def reachable(self) -> Path:
+        return self.folder / "open"
+
+    @property
+    def root(self) -> Path:
+        return self.reachable / "work" / self.name
+
+    @property
+    def repository(self) -> Path:
+        return self.reachable / "git"
+
+    @property
+    def temporary(self) -> Path:
+        return self.reachable / "tmp"
+
+    @property
+    def trees(self) -> Trees:
+        return Trees(Git(self.folder / "trees"))
+
+    def mark_prepared(self) -> None:
+        """Leave all that has changed so far out of the patch."""
+        prepared = snapshot(self.trees, self.root, self.baseline_tree)
+        self.prepared_tree, self.prepared_ignored = prepared.tree, prepared.ignored
+        self._save()
+
+    def capture(self) -> Capture:
+        """The agent's work as a patch against the baseline, committed or not."""
+        trees = self.trees
+        if self.root.resolve() != self.folder.resolve() / self.root.relative_to(self.folder):
+            raise OSError(f"{self.root} was replaced by a link")  # following it could read a denied folder
+        self.root.mkdir(parents=True, exist_ok=True)
+        found = snapshot(trees, self.root, self.prepared_tree)
+        tree = found.tree
+        if self.prepared_tree != self.baseline_tree:
+            tree = trees.with_changes(self.baseline_tree, self.prepared_tree, found.tree)
+        ignored = sorted(set(found.ignored) - set(self.prepared_ignored))
+        return Capture(
+            trees.diff(self.baseline_tree, tree), trees.changed_files(self.baseline_tree, tree), tree, ignored
+        )
+
+    def localise(self, text: str, roots: Iterable[Path]) -> str:
+        """Point paths to the user's checkout at this workspace."""
+        names = sorted({str(root) for root in roots if root != root.parent}, key=len, reverse=True)
+        if not names:
+            return text
+        pattern = rf"(?<![\w.~-])(?:{'|'.join(map(re.escape, names))})(?![\w-]|\.\w)"
+        return re.sub(pattern, lambda _: str(self.root), text)
+
+    def _save(self) -> None:
+        write_record(self.folder / "workspace.json", self)
+
+
+def remove_folder(folder: Path) -> None:
+    """Delete a folder, including the read-only ones that tools such as Go leave."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for parent, children, _ in os.walk(folder):
+        for child in (Path(parent, name) for name in children):
+            if not child.is_symlink():
+                child.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder, ignore_errors=True)
