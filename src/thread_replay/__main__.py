@@ -1,0 +1,18 @@
+"""The `thread-replay` command."""
+
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:] == ["mcp"]:  # Codex is waiting, so skip the CLI's imports
+        from thread_replay.mcp_server import serve
+
+        serve()
+    else:
+        from thread_replay.cli import app
+
+        app(prog_name="thread-replay")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Pricing a request before anything runs."""
+
+from pydantic import Field, JsonValue
+
+from thread_replay.api.base import CapUsd, Operation, Request, Result
+from thread_replay.records.base import Record
+from thread_replay.records.tasks import Readiness
+
+
+class PlanRequest(Request):
+    """What every mode's preview takes."""
+
+    cap_usd: CapUsd | None = Field(None, description="The most the batch may spend. Default: twice the estimate.")
+    again: bool = Field(False, description="Get a new key although the same request is running.")
+
+
+class ReplayRequest(PlanRequest):
+    threads: list[str] = Field(default_factory=list, description="Thread ids, or unique prefixes.")
+    models: list[str] = Field(default_factory=list, description="Each is NAME or NAME@EFFORT.")
+
+
+class TaskRow(Record):
+    id: str
+    title: str
+    readiness: Readiness
+    caveats: list[str]
+    setup: str | None
+    included_files: list[str]
+    network: bool
+    test: str | None
+
+
+class PlannedRun(Record):
+    task: str
+    model: str
+    effort: str
+    estimate_usd: float
+    basis: str
+
+
+class Provider(Record):
+    provider: str
+    login: str
+    allowance_left: float | None = Field(description="The share of a subscription's allowance, from 0 to 1.")
+    models: list[str]
+    receives: str
+
+
+class Preview(Result):
+    key: str
+    title: str
+    runs: int
+    shared: int = Field(description="Runs that serve both sides of a comparison.")
+    estimate_usd: float
+    review_estimate_usd: float
+    cap_usd: float
+    overshoot: str
+    concurrency: int
+    run_minutes: float
+    providers: list[Provider]
+    rate_bases: list[str]
+    caveats: list[str]
+    summary: list[str] = Field(description="What else to tell the user before they approve.")
+    understood: dict[str, JsonValue] = Field(description="The arguments that were recognised.")
+    tasks: list[TaskRow]
+    skipped: list[TaskRow]
+    planned: list[PlannedRun]
+
+
+PREVIEW = Operation(
+    "preview",
+    ReplayRequest,
+    Preview,
+    "Price a replay and get the key that starts it. Calls no model and spends nothing.",
+    tool="setup_replay_preview",
+    effect="harmless",
+)

@@ -1,0 +1,89 @@
+"""Finding past threads, and the models they can be replayed on."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from thread_replay.api.base import Operation, Request, Result
+from thread_replay.records.base import Record
+from thread_replay.records.models import Account
+from thread_replay.records.tasks import Baseline, Check, Readiness, Reference
+from thread_replay.records.usage import CostBasis, Tokens
+
+
+class ThreadsRequest(Request):
+    query: str | None = Field(None, description="Words that must all occur in the title, prompts or repository.")
+    repo: str | None = Field(None, description="A repository's path or folder name.")
+    source: Literal["claude", "codex", "imported"] | None = Field(None, description="claude, codex or imported.")
+    since: str | None = Field(None, description="A date such as 2026-12-01, or an age such as 7d or 12h.")
+    max_turns: int | None = Field(None, ge=1, description="Only threads with at most this many prompts.")
+    limit: int = Field(20, ge=1, description="Threads per page.")
+    cursor: str | None = Field(None, description="The next_cursor of the page before.")
+
+
+class ThreadSummary(Record):
+    id: str
+    source: Literal["claude", "codex", "imported"]
+    title: str
+    repo: str | None
+    started_at: datetime | None
+    turns: int
+    cost_usd: float | None
+    cost_basis: CostBasis
+
+
+class Threads(Result):
+    total: int
+    indexing: bool
+    next_cursor: str | None
+    threads: list[ThreadSummary]
+    searched: list[str]
+    problems: list[str]
+
+
+class InspectRequest(Request):
+    thread: str = Field(description="A thread id, or a unique prefix.")
+
+
+class Inspection(ThreadSummary, Result):
+    prompts: list[str]
+    tokens: dict[str, Tokens]
+    baseline: Baseline | None
+    reference: Reference | None
+    readiness: Readiness
+    checks: list[Check]
+
+
+class ModelRow(Record):
+    model: str
+    efforts: list[str]
+    default_effort: str
+    priced: bool
+    input_usd_per_million: float | None
+    output_usd_per_million: float | None
+
+
+class Models(Result):
+    models: list[ModelRow]
+    accounts: list[Account]
+
+
+THREADS = Operation(
+    "threads",
+    ThreadsRequest,
+    Threads,
+    "List past Claude Code and Codex threads, latest first.",
+    tool="setup_replay_threads",
+    page_size=20,
+)
+INSPECT = Operation(
+    "inspect",
+    InspectRequest,
+    Inspection,
+    "Show a thread's prompts, start state and historical result, and whether it is ready to replay.",
+    tool="setup_replay_inspect",
+)
+MODELS = Operation(
+    "models", Request, Models, "List the models that can be run, with their efforts.", tool="setup_replay_models"
+)

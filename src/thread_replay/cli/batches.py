@@ -1,0 +1,97 @@
+"""start, status, watch, stop and batches."""
+
+import time
+from typing import Annotated
+
+import typer
+from rich.console import Group
+from rich.live import Live
+from rich.text import Text
+
+from thread_replay.api.batches import BATCHES, START, STATUS, STOP, Batches, Started, Status, StatusRequest
+from thread_replay.cli.output import console, plain, say, state, table
+from thread_replay.cli.verbs import app, refusals, verb
+from thread_replay.client import Client
+from thread_replay.records.usage import dollars
+
+REDRAW_SECONDS = 0.5
+
+
+@verb(START, "key")
+def show_start(result: Started) -> None:
+    say(f"Batch {result.batch} {'was already started' if result.already_started else 'started'}: {result.state}.")
+    if console.is_terminal:
+        follow(Client.from_environment(), result.batch)
+    else:
+        say(f"Follow it with: thread-replay watch {result.batch}")
+
+
+@verb(STOP, "batch")
+@verb(STATUS, "batch")
+def show_status(result: Status) -> None:
+    console.print(_progress(result))
+
+
+@app.command()
+def watch(batch: Annotated[str | None, typer.Argument(help="Default: the latest batch.")] = None) -> None:
+    """Show a batch's progress live until it ends. Ctrl-C leaves it running."""
+    with refusals():
+        follow(Client.from_environment(), batch)
+
+
+@verb(BATCHES)
+def show_batches(result: Batches) -> None:
+    rows = (
+        (
+            each.id,
+            f"{each.started_at.astimezone():%Y-%m-%d %H:%M}",
+            state(each.state),
+            dollars(each.cap_usd),
+            each.title,
+        )
+        for each in result.batches
+    )
+    console.print(table(("Batch", "Started", "State", "Cap>", "What~"), rows))
+
+
+def follow(client: Client, batch: str | None) -> Status:
+    status = client.call(STATUS, StatusRequest(batch=batch))
+    try:
+        with Live(console=console, auto_refresh=False, transient=True) as live:
+            while status.state == "running":
+                live.update(_progress(status, most=max(console.height // 2 - 4, 8)), refresh=True)
+                time.sleep(REDRAW_SECONDS)
+                status = client.call(STATUS, StatusRequest(batch=status.batch))
+    except KeyboardInterrupt:
+        say(f"It goes on in the background. To stop it: thread-replay stop {status.batch}")
+    else:
+        show_status(status)
+    return status
+
+
+def _progress(status: Status, most: int | None = None) -> Group:
+    counts = ", ".join(f"{count} {name}" for name, count in status.counts.items() if count)
+    if reviews := sum(status.review_counts.values()):
+        counts += f"; {status.review_counts['done']} of {reviews} reviews done"
+    assumed = f" ({dollars(status.assumed_usd)} of it assumed)" if status.assumed_usd else ""
+    spend = f"Spent {dollars(status.spent_usd)}{assumed} of a {dollars(status.cap_usd)} cap."
+    runs = status.runs
+    if most and len(runs) > most:
+        runs = sorted(runs, key=lambda run: run.state != "running")[:most]
+    rows = (
+        (
+            run.id,
+            f"{run.model}@{run.effort}",
+            state(run.state),
+            "" if run.state in ("pending", "skipped") else dollars(run.cost_usd),
+            plain(status.task_titles[run.task]).append(
+                plain(f"\n{note}", "dim") if (note := run.error or run.activity) else ""
+            ),
+        )
+        for run in runs
+    )
+    return Group(
+        Text.assemble(f"Batch {status.batch} is ", state(status.state), f": {counts}.\n{spend}\n"),
+        table(("Run", "Model", "State", "Cost>", "Task~"), rows),
+        *(plain(problem, "yellow") for problem in status.problems),
+    )

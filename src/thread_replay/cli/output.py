@@ -1,0 +1,54 @@
+"""Printing. Text from threads and models is never read as markup or as terminal controls."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from thread_replay.records.usage import CostBasis, dollars
+
+console = Console(markup=False, emoji=False, highlight=False)
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_COLOURS = {
+    **dict.fromkeys(("done", "complete", "ready", "ok", "passed", "win"), "green"),
+    **dict.fromkeys(("running",), "cyan"),
+    **dict.fromkeys(("partial", "stopped", "capped", "interrupted", "caveats", "caveat", "warning"), "yellow"),
+    **dict.fromkeys(("failed", "blocked", "problem", "loss"), "red"),
+}
+
+
+def plain(value: object, style: str = "") -> Text:
+    return Text(_CONTROLS.sub("\ufffd", "" if value is None else str(value)), style)
+
+
+def state(word: str | None) -> Text:
+    return plain(word, _COLOURS.get(word or "", "dim"))
+
+
+def say(value: object = "", style: str = "") -> None:
+    console.print(plain(value, style), soft_wrap=True)
+
+
+def cost(usd: float | None, basis: CostBasis) -> str:
+    return f"≥ {dollars(usd)}" if basis == "lower_bound" else dollars(usd)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    """A header that ends in > is right-aligned. Columns whose header ends in ~ wrap to make room for the rest."""
+    result = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for header in headers:
+        wraps = header.endswith("~")
+        result.add_column(
+            header.rstrip(">~"), justify="right" if header.endswith(">") else "left", no_wrap=not wraps, overflow="fold"
+        )
+    for row in rows:
+        result.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    return result
+
+
+def short_id(name: str) -> str:
+    """Enough of a thread's id to type back. Codex ids begin with the time, so they need their second group."""
+    return name[:13] if len(name) == 36 else name

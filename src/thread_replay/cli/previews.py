@@ -1,0 +1,40 @@
+"""preview."""
+
+from thread_replay.api.previews import PREVIEW, Preview
+from thread_replay.cli.output import console, say, short_id, table
+from thread_replay.cli.verbs import verb
+from thread_replay.records.usage import dollars
+
+
+@verb(PREVIEW, "threads")
+def show_preview(result: Preview) -> None:
+    titles = {task.id: task.title for task in result.tasks}
+    rows = (
+        (short_id(run.task), f"{run.model}@{run.effort}", dollars(run.estimate_usd), run.basis, titles[run.task])
+        for run in result.planned
+    )
+    console.print(table(("Task", "Model", "Estimate>", "Basis", "Title~"), rows))
+    reviews = f", of which reviews {dollars(result.review_estimate_usd)}" if result.review_estimate_usd else ""
+    say(
+        f"\n{result.runs} runs. Estimate {dollars(result.estimate_usd)}{reviews}. Cap {dollars(result.cap_usd)}.",
+        "bold",
+    )
+    say(f"At most {result.concurrency} at once, {result.run_minutes:g} minutes each. {result.overshoot}")
+    for provider in result.providers:
+        left = "" if provider.allowance_left is None else f", {provider.allowance_left:.0%} of the allowance left"
+        say(f"Sent to {provider.provider} (login: {provider.login}{left}): {provider.receives}.")
+    for line in (*_workspace_lines(result), *result.summary):
+        say(line)
+    for caveat in result.caveats:
+        say(f"Caveat: {caveat}", "yellow")
+    say(f"\nTo approve: thread-replay start {result.key} --cap-usd {result.cap_usd}", "bold")
+
+
+def _workspace_lines(result: Preview) -> list[str]:
+    lines = []
+    for task in result.tasks:
+        lines += [f"Setup, outside the sandbox: {task.setup}"] if task.setup else []
+        lines += [f"Copied into the workspace: {', '.join(task.included_files)}"] if task.included_files else []
+        lines += ["Agents may use the network."] if task.network else []
+        lines += [f"Tests: {task.test}"] if task.test else []
+    return list(dict.fromkeys(lines))

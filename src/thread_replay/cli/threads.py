@@ -1,0 +1,64 @@
+"""threads, inspect and models."""
+
+from pathlib import Path
+
+from thread_replay.api.threads import INSPECT, MODELS, THREADS, Inspection, Models, Threads
+from thread_replay.cli.output import console, cost, say, short_id, state, table
+from thread_replay.cli.verbs import verb
+from thread_replay.records.usage import dollars
+
+
+@verb(THREADS, "query")
+def show_threads(result: Threads) -> None:
+    if not result.threads:
+        say(f"No threads found in {' or '.join(result.searched)}.")
+        return
+    rows = (
+        (
+            short_id(thread.id),
+            thread.source,
+            f"{thread.started_at.astimezone():%Y-%m-%d}" if thread.started_at else "",
+            thread.turns,
+            cost(thread.cost_usd, thread.cost_basis),
+            f"{Path(thread.repo).name}: {thread.title}" if thread.repo else thread.title,
+        )
+        for thread in result.threads
+    )
+    console.print(table(("Thread", "Source", "Started", "Turns>", "Cost>", "Title~"), rows))
+    more = f" More: --cursor {result.next_cursor}" if result.next_cursor else ""
+    say(f"\n{len(result.threads)} of {result.total}{' so far; still indexing' if result.indexing else ''}.{more}")
+    if result.problems:
+        say(f"{len(result.problems)} transcript problem(s), such as: {result.problems[0]}", "yellow")
+    say("Next: thread-replay preview THREAD... --model MODEL --model MODEL", "dim")
+
+
+@verb(INSPECT, "thread")
+def show_inspection(result: Inspection) -> None:
+    baseline, reference = result.baseline, result.reference
+    rows: list[tuple[str, object]] = [
+        ("Repository", result.repo),
+        ("Cost", f"{cost(result.cost_usd, result.cost_basis)} ({result.cost_basis}; {', '.join(result.tokens)})"),
+        ("Baseline", f"{baseline.commit or 'an empty folder'} ({baseline.basis})" if baseline else "unknown"),
+        *(("Restored", name) for name in (baseline.restored_files if baseline else [])),
+        ("Reference", f"{', '.join(reference.files) or 'no files'} ({reference.basis})" if reference else "none"),
+        *((f"Prompt {number}", prompt) for number, prompt in enumerate(result.prompts, 1)),
+        ("Readiness", state(result.readiness)),
+        *((check.level.capitalize(), f"{check.message} {check.remedy}") for check in result.checks),
+    ]
+    console.print(table((result.source, f"{result.id}~"), rows))
+
+
+@verb(MODELS)
+def show_models(result: Models) -> None:
+    rows = (
+        (
+            model.model,
+            dollars(model.input_usd_per_million),
+            dollars(model.output_usd_per_million),
+            " ".join(f"[{effort}]" if effort == model.default_effort else effort for effort in model.efforts),
+        )
+        for model in result.models
+    )
+    console.print(table(("Model", "In /M>", "Out /M>", "Efforts [default]~"), rows))
+    for account in result.accounts:
+        say(f"{account.agent}: {account.provider}, login: {account.login}", "dim")

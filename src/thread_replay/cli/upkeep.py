@@ -1,0 +1,33 @@
+"""doctor, quit and mcp."""
+
+from thread_replay.api.upkeep import DOCTOR, QUIT, Diagnosis
+from thread_replay.cli.output import console, plain, say, state, table
+from thread_replay.cli.verbs import app, refusals, verb
+from thread_replay.client import Client
+
+
+@verb(DOCTOR, succeeded=lambda result: result.ok)
+def show_diagnosis(result: Diagnosis) -> None:
+    rows = (
+        (
+            check.name,
+            state(check.level),
+            plain(check.message).append(plain(check.remedy and f"\n{check.remedy}", "bold")),
+        )
+        for check in result.checks
+    )
+    console.print(table(("Check", "", "Finding~"), rows))
+
+
+@app.command("quit", help=QUIT.description)
+def quit_controller() -> None:
+    with refusals():
+        say("The controller has ended." if Client.from_environment().quit() else "No controller was running.")
+
+
+@app.command()
+def mcp() -> None:
+    """Serve the tools over stdio, as the plugin does."""
+    from thread_replay.mcp_server import serve
+
+    serve()

@@ -1,0 +1,122 @@
+"""Make a CLI verb from an operation: each field of its request becomes an option of the same name."""
+
+import inspect
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+import typer
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+
+from thread_replay import __version__
+from thread_replay.api.base import Operation, R
+from thread_replay.cli.output import plain
+from thread_replay.client import Client
+from thread_replay.errors import Refusal
+from thread_replay.records.files import first_problem
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+_ALIASES = {"models": ("--model", "-m"), "threads": ("--thread",), "cap_usd": ("--cap",), "wait_seconds": ("--wait",)}
+_POSITIONAL = "positional_"
+
+
+@app.callback(invoke_without_command=True)
+def _main(context: typer.Context, version: Annotated[bool, typer.Option("--version")] = False) -> None:
+    """Replay your past Claude Code and Codex threads on other models, and compare cost and quality."""
+    if context.invoked_subcommand is None:
+        print(__version__ if version else context.get_help())
+
+
+@contextmanager
+def refusals(as_json: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        if as_json:
+            print(json.dumps({"error": {"cause": refusal.cause, "remedy": refusal.remedy}}, indent=2))
+        print(plain(f"{refusal.cause}\n{refusal.remedy}"), file=sys.stderr)
+        raise typer.Exit(1) from refusal
+
+
+def verb(
+    operation: Operation[Any, R], *positional: str, succeeded: Callable[[R], bool] = lambda result: True
+) -> Callable[[Callable[[R], None]], Callable[[R], None]]:
+    """Decorates the function that prints the operation's result. `positional` fields need no option name."""
+    fields = operation.request.model_fields
+
+    def register(show: Callable[[R], None]) -> Callable[[R], None]:
+        def command(as_json: bool, **typed: Any) -> None:
+            with refusals(as_json):
+                result = Client.from_environment().call(operation, _request(operation, typed))
+                if as_json:
+                    print(result.model_dump_json(indent=2))
+                else:
+                    show(result)
+            if not succeeded(result):
+                raise typer.Exit(1)
+
+        types = {_POSITIONAL + name: _argument(name, fields[name]) for name in positional}
+        types |= {name: _option(name, field, hidden=name in positional) for name, field in fields.items()}
+        types["as_json"] = AsJson
+        parameters = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for name, kind in types.items()
+        ]
+        command.__annotations__ = types
+        command.__dict__["__signature__"] = inspect.Signature(parameters)
+        app.command(operation.name, help=operation.description)(command)
+        return show
+
+    return register
+
+
+def _shape(field: FieldInfo) -> str:
+    kind = field.annotation
+    if get_origin(kind) in (Union, UnionType):
+        kind = next(member for member in get_args(kind) if member is not NoneType)
+    inner = get_args(kind)[0] if get_origin(kind) is list else kind
+    if get_origin(kind) is dict or (isinstance(inner, type) and issubclass(inner, BaseModel)):
+        return "json"
+    return "flag" if kind is bool else "list" if get_origin(kind) is list else "text"
+
+
+def _typed_as(field: FieldInfo) -> Any:
+    return {"flag": bool | None, "list": list[str] | None}.get(_shape(field), str | None)
+
+
+def _argument(name: str, field: FieldInfo) -> Any:
+    return Annotated[_typed_as(field), typer.Argument(metavar=name.upper(), help=field.description)]
+
+
+def _option(name: str, field: FieldInfo, *, hidden: bool) -> Any:
+    hint = {"json": " As JSON, or @FILE.", "list": " Repeat it, or use commas."}.get(_shape(field), "")
+    names = (f"--{name.replace('_', '-')}", *_ALIASES.get(name, ()))
+    return Annotated[_typed_as(field), typer.Option(*names, help=f"{field.description or ''}{hint}", hidden=hidden)]
+
+
+def _request(operation: Operation[Any, Any], typed: Mapping[str, Any]) -> Any:
+    arguments = {}
+    for name, field in operation.request.model_fields.items():
+        given = [value for value in (typed.get(_POSITIONAL + name), typed[name]) if value not in (None, [])]
+        if given and _shape(field) == "list":
+            arguments[name] = [item for values in given for value in values for item in value.split(",") if item]
+        elif given:
+            arguments[name] = _json(name, given[0]) if _shape(field) == "json" else given[0]
+    try:
+        return operation.request.model_validate(arguments)
+    except ValidationError as error:
+        remedy = f"See `thread-replay {operation.name} --help`."
+        raise Refusal(f"Bad argument {first_problem(error)}.", remedy) from error
+
+
+def _json(name: str, typed: str) -> Any:
+    try:
+        return json.loads(Path(typed[1:]).expanduser().read_bytes() if typed.startswith("@") else typed)
+    except (OSError, ValueError) as error:
+        raise Refusal(f"Cannot read {name}: {error}.", "Give JSON, or @ and the path of a JSON file.") from error

@@ -1,0 +1,30 @@
+"""`python -m thread_replay.controller STATE`, which the client starts. Of several, one wins the lock and serves."""
+
+import logging
+import sys
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from thread_replay.api.transport import lock_file
+
+ELECTION_SECONDS = 1
+
+
+def main(state: Path) -> None:
+    try:
+        # Waiting a moment lets a controller that is on its way out hand over.
+        lock = FileLock(lock_file(state), mode=0o600).acquire(timeout=ELECTION_SECONDS)
+    except Timeout:
+        return
+    with lock:
+        import anyio  # the losers of an election need none of this
+
+        from thread_replay.controller.server import serve
+
+        logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+        anyio.run(serve, state)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

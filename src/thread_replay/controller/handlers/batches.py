@@ -1,0 +1,141 @@
+"""Starting, watching, stopping and comparing batches of any mode."""
+
+import os
+from collections import Counter
+from typing import get_args
+
+import anyio
+
+from thread_replay.api.base import Request, Result
+from thread_replay.api.batches import (
+    BATCHES,
+    LONGEST_WAIT,
+    START,
+    STATUS,
+    STOP,
+    Batches,
+    RunRow,
+    Started,
+    StartRequest,
+    Status,
+    StatusRequest,
+    StopRequest,
+)
+from thread_replay.api.comparisons import COMPARE, CompareRequest, Comparison
+from thread_replay.api.upkeep import QUIT
+from thread_replay.controller.handlers.paging import page
+from thread_replay.controller.handlers.registry import handles
+from thread_replay.controller.keys import start_key
+from thread_replay.controller.service import Service
+from thread_replay.engine.batch import Batch
+from thread_replay.errors import Refusal
+from thread_replay.modes import mode_named
+from thread_replay.records.caller import Caller
+from thread_replay.records.plans import RunSpec
+from thread_replay.records.runs import Run, RunState
+
+STOP_SECONDS = 30
+
+
+@handles(START)
+async def start(service: Service, caller: Caller, request: StartRequest) -> Started:
+    record, already_started = await start_key(service, caller, request.key, request.cap_usd)
+    next_step = "It runs in the background and outlives Codex. Check its status, then compare."
+    return Started(batch=record.id, state=record.state, already_started=already_started, next_step=next_step)
+
+
+@handles(STATUS)
+async def status(service: Service, caller: Caller, request: StatusRequest) -> Status:
+    batch = await service.batch(request.batch)
+    if request.wait_seconds and not batch.ended:
+        with anyio.move_on_after(min(request.wait_seconds, LONGEST_WAIT)):
+            await batch.news.wait()
+    await _wound_up(service, batch)
+    return status_of(batch, request.cursor, request.limit)
+
+
+@handles(STOP)
+async def stop(service: Service, caller: Caller, request: StopRequest) -> Status:
+    holders = [lane.batch.id for lane in service.queue.lanes.values() if request.run in lane.batch.runs]
+    batch = await service.batch(request.batch or next(iter(holders), None))
+    run = batch.find_run(request.run) if request.run else None
+    if lane := service.queue.lanes.get(batch.id):
+        service.queue.stop(lane, run, request.reason or "the user stopped it")
+        with anyio.move_on_after(STOP_SECONDS):
+            while not (batch.runs[run].ended if run else batch.ended):
+                await batch.news.wait()
+    await _wound_up(service, batch)
+    return status_of(batch, None, request.limit)
+
+
+@handles(COMPARE)
+async def compare(service: Service, caller: Caller, request: CompareRequest) -> Comparison:
+    batch = await service.batch(request.batch)
+    return await mode_named(batch.plan.mode).compare(batch, request)
+
+
+@handles(BATCHES)
+async def batches(service: Service, caller: Caller, request: Request) -> Batches:
+    return Batches(batches=list(reversed(service.store.ledger.batches.values())), next_step="Compare one of them.")
+
+
+@handles(QUIT)
+async def quit_when_idle(service: Service, caller: Caller, request: Request) -> Result:
+    if service.queue.lanes or service.starting.locked():
+        raise Refusal("A batch is running.", "Stop it first, or let it finish: the controller then leaves by itself.")
+    service.leaving.set()
+    return Result(next_step="The controller has ended. The next command starts a new one.")
+
+
+def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None) -> Status:
+    work = list(batch.each(role="work"))
+    shown, next_cursor = page(work, cursor, limit)
+    runs = batch.runs.values()
+    reported, assumed = sum(run.spend.reported_usd for run in runs), sum(run.spend.assumed_usd for run in runs)
+    failed = Counter((s.role, run.error) for s, run in batch.each() if run.state == "failed" and s.role != "work")
+    status = Status(
+        batch=batch.id,
+        title=batch.record.title,
+        state=batch.record.state,
+        spent_usd=reported + assumed,
+        reported_usd=reported,
+        assumed_usd=assumed,
+        cap_usd=batch.plan.cap_usd,
+        counts=_counts(work),
+        review_counts=_counts(list(batch.each(role="review"))),
+        unpriced_runs=sum(run.spend.assumed_usd > 0 and run.spend.known_usd is None for run in runs),
+        problems=batch.record.problems + [f"{n} {role} run(s) failed: {error}" for (role, error), n in failed.items()],
+        controller_pid=os.getpid(),
+        next_cursor=next_cursor,
+        task_titles={spec.task: batch.tasks[spec.task].title for spec, _ in shown},
+        runs=[_row(spec, run) for spec, run in shown],
+        next_step="Compare the results." if batch.ended else "Wait with wait_seconds=45, or come back later.",
+    )
+    return mode_named(batch.plan.mode).extend_status(batch, status)
+
+
+async def _wound_up(service: Service, batch: Batch) -> None:
+    """Between its last run and its end a batch only writes reports, which is no state worth reporting."""
+    with anyio.move_on_after(5):
+        while (lane := service.queue.lanes.get(batch.id)) and lane.finishing:
+            await batch.news.wait()
+
+
+def _counts(runs: list[tuple[RunSpec, Run]]) -> dict[RunState, int]:
+    counts = Counter(run.state for _, run in runs)
+    return {state: counts[state] for state in get_args(RunState)}
+
+
+def _row(spec: RunSpec, run: Run) -> RunRow:
+    return RunRow(
+        id=run.id,
+        task=spec.task,
+        model=spec.model.model if spec.model else None,
+        effort=spec.model.effort if spec.model else None,
+        state=run.state,
+        cost_usd=run.spend.known_usd,
+        assumed_usd=run.spend.assumed_usd,
+        failure=run.failure,
+        error=run.error,
+        activity=run.activity,
+    )

@@ -1,0 +1,111 @@
+"""Check everything that a replay depends on, without calling a model."""
+
+import shlex
+from collections.abc import Awaitable, Callable
+
+from anyio import to_thread
+
+from thread_replay.agents import AGENTS
+from thread_replay.agents.codex.binary import find_codex
+from thread_replay.agents.codex.sandbox import run_sealed
+from thread_replay.api.base import Request
+from thread_replay.api.upkeep import DOCTOR, Diagnosis, Finding
+from thread_replay.controller.handlers.registry import handles
+from thread_replay.controller.service import Service
+from thread_replay.costs.prices import how_to_price
+from thread_replay.errors import Refusal, RunFailed
+from thread_replay.modes.planner import counted
+from thread_replay.records.base import new_id
+from thread_replay.records.caller import Caller
+from thread_replay.records.tasks import Baseline
+from thread_replay.workspace.bases import build_base
+from thread_replay.workspace.git import Git, GitError
+from thread_replay.workspace.seal import Seal, private_paths
+from thread_replay.workspace.worktrees import Workspace, remove_folder
+
+OLDEST_GIT = (2, 32)  # for GIT_CONFIG_GLOBAL
+_SANDBOX_REMEDY = "On Linux, allow unprivileged user namespaces, and do not run Thread Replay inside another sandbox."
+
+
+@handles(DOCTOR)
+async def doctor(service: Service, caller: Caller, request: Request) -> Diagnosis:
+    findings = []
+    for name, check in _CHECKS.items():
+        try:
+            message, remedy = await check(service, caller)
+            findings.append(Finding(name=name, level="warning" if remedy else "ok", message=message, remedy=remedy))
+        except Refusal as refusal:
+            findings.append(Finding(name=name, level="problem", message=refusal.cause, remedy=refusal.remedy))
+    ok = all(finding.level != "problem" for finding in findings)
+    return Diagnosis(ok=ok, checks=findings, next_step="List your threads." if ok else "Apply the remedies.")
+
+
+async def _git(service: Service, caller: Caller) -> tuple[str, str]:
+    version = (await to_thread.run_sync(Git(service.store.folder), "version")).split()[2]
+    if tuple(map(int, version.split(".")[:2])) < OLDEST_GIT:
+        raise Refusal(f"git {version} is too old.", "Install git 2.32 or later.")
+    return f"git {version}", ""
+
+
+async def _codex(service: Service, caller: Caller) -> tuple[str, str]:
+    binary = find_codex(caller)
+    return f"Codex {(await AGENTS['codex'].describe(caller)).version} at {binary}", ""
+
+
+async def _login(service: Service, caller: Caller) -> tuple[str, str]:
+    account = (await service.planner(caller).agent("codex")).account
+    used = "" if account.allowance_used is None else f", {account.allowance_used:.0%} of the allowance used"
+    return f"{account.provider}, {account.login.replace('_', ' ')} login{used}", ""
+
+
+async def _sandbox(service: Service, caller: Caller) -> tuple[str, str]:
+    state = service.store.folder
+    folder = state / "work" / f"doctor-{new_id()}"
+    try:
+        base = await to_thread.run_sync(build_base, folder / "base", None, Baseline(commit=None, basis="empty"))
+        workspace = await to_thread.run_sync(Workspace.create, folder / "run", base, "project")
+        seal = Seal(workspace, workspace.root, private_paths(caller, state, [], []))
+        probe = f"touch made && ! cat {shlex.quote(str(base.folder / 'HEAD'))} 2>/dev/null"
+        done = await run_sealed(caller, seal, probe, 30)
+    except (RunFailed, GitError) as error:
+        raise Refusal(f"The sandbox does not start: {error}", _SANDBOX_REMEDY) from error
+    finally:
+        remove_folder(folder)
+    if done.exit_code != 0:
+        raise Refusal(f"The sandbox does not hold: {done.output.strip()[-300:]}", _SANDBOX_REMEDY)
+    return "a sealed command can write its workspace and cannot read outside it", ""
+
+
+async def _state(service: Service, caller: Caller) -> tuple[str, str]:
+    return f"{service.store.folder} holds {len(service.store.ledger.batches)} batch(es)", ""
+
+
+async def _history(service: Service, caller: Caller) -> tuple[str, str]:
+    planner = service.planner(caller)
+    await to_thread.run_sync(planner.catalog.refresh, planner.prices)
+    threads, problems = planner.catalog.entries(), planner.catalog.problems()
+    found = f"{counted(len(threads), 'thread')} in {caller.claude_home} and {caller.codex_home}"
+    if not threads:
+        return found, "If your history is elsewhere, set CLAUDE_CONFIG_DIR or CODEX_HOME. Or try `thread-replay demo`."
+    if problems:
+        return f"{found}; {counted(len(problems), 'problem')}, such as: {problems[0]}", "The rest can still be used."
+    return found, ""
+
+
+async def _prices(service: Service, caller: Caller) -> tuple[str, str]:
+    planner = service.planner(caller)
+    used = {model for entry in planner.catalog.entries() for model in entry.models}
+    if unpriced := sorted(model for model in used if not planner.prices.get(model)):
+        return f"no price for {', '.join(unpriced)}", how_to_price(unpriced[0], caller.config_file)
+    return f"prices for all {counted(len(used), 'model')} in your history", ""
+
+
+_CHECKS: dict[str, Callable[[Service, Caller], Awaitable[tuple[str, str]]]] = {
+    "git": _git,
+    "codex": _codex,
+    "login": _login,
+    "sandbox": _sandbox,
+    "state": _state,
+    "history": _history,
+    "prices": _prices,
+}

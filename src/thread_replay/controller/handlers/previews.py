@@ -1,0 +1,107 @@
+"""Show a plan for approval."""
+
+from thread_replay.api.previews import PREVIEW, PlannedRun, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
+from thread_replay.controller.handlers.registry import handles
+from thread_replay.controller.keys import keyed_plan
+from thread_replay.controller.service import Service
+from thread_replay.engine.queue import CONCURRENCY
+from thread_replay.modes.planner import counted
+from thread_replay.records.caller import Caller
+from thread_replay.records.models import Account
+from thread_replay.records.plans import Plan
+from thread_replay.records.tasks import Task
+from thread_replay.records.usage import Tokens, dollars
+
+LARGE_REQUEST = Tokens(input=100_000, output=5_000)
+
+
+@handles(PREVIEW)
+async def preview_replay(service: Service, caller: Caller, request: ReplayRequest) -> Preview:
+    return await preview(service, caller, "replay", request)
+
+
+async def preview(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Preview:
+    key, plan = await keyed_plan(service, caller, mode, request)
+    estimate = sum(spec.estimate.usd for spec in plan.runs)
+    return Preview(
+        key=key,
+        title=plan.title,
+        runs=len(plan.work),
+        shared=plan.shared_runs,
+        estimate_usd=estimate,
+        review_estimate_usd=sum(spec.estimate.usd for spec in plan.runs if spec.role == "review"),
+        cap_usd=plan.cap_usd,
+        overshoot=_overshoot(plan),
+        concurrency=CONCURRENCY,
+        run_minutes=plan.run_seconds / 60,
+        providers=[_provider(plan, account) for account in plan.accounts],
+        rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.runs if spec.model)),
+        caveats=_caveats(plan, estimate),
+        summary=plan.summary,
+        understood=request.model_dump(mode="json", exclude_defaults=True),
+        tasks=[_task(task) for task in plan.tasks],
+        skipped=[_task(task) for task in plan.skipped_tasks],
+        planned=[
+            PlannedRun(
+                task=spec.task,
+                model=spec.model.model,
+                effort=spec.model.effort,
+                estimate_usd=spec.estimate.usd,
+                basis=spec.estimate.basis,
+            )
+            for spec in plan.work
+            if spec.model
+        ],
+        next_step="Show the user the estimate, cap, providers and caveats. "
+        f'Only after their yes, start with key="{key}" and cap_usd={plan.cap_usd}.',
+    )
+
+
+def _task(task: Task) -> TaskRow:
+    return TaskRow(
+        id=task.id,
+        title=task.title,
+        readiness=task.readiness,
+        caveats=task.caveats,
+        setup=task.preparation.command,
+        included_files=task.preparation.included_files,
+        network=task.preparation.network,
+        test=task.test,
+    )
+
+
+def _provider(plan: Plan, account: Account) -> Provider:
+    models = [spec.model.label for spec in plan.runs if spec.model and spec.model.agent == account.agent]
+    return Provider(
+        provider=account.provider,
+        login=account.login,
+        allowance_left=None if account.allowance_used is None else max(1 - account.allowance_used, 0),
+        models=list(dict.fromkeys(models)),
+        receives=plan.receives,
+    )
+
+
+def _overshoot(plan: Plan) -> str:
+    in_flight = min(sum(bool(spec.model) for spec in plan.runs), CONCURRENCY)
+    large = max((price.of_request(LARGE_REQUEST) for price in plan.prices.values()), default=0)
+    return (
+        "Usage arrives only after a request, so spend can pass the cap by the requests in flight: at most "
+        f"{in_flight} here. A large one (100,000 uncached tokens in, 5,000 out) costs up to {dollars(large)}."
+    )
+
+
+def _caveats(plan: Plan, estimate: float) -> list[str]:
+    caveats = list(plan.caveats)
+    if plan.cap_usd < estimate:
+        caveats.append("The cap is below the estimate, so the batch will probably end before every run is made.")
+    if any(account.login == "subscription" for account in plan.accounts):
+        caveats.append(
+            "A subscription spends allowance, not dollars: these are API-equivalent figures. No run starts once "
+            f"{plan.allowance_share:.0%} of the allowance is used, where the agent reports it."
+        )
+    by_message: dict[str, list[str]] = {}
+    for task in plan.tasks:
+        for message in task.caveats:
+            by_message.setdefault(message, []).append(task.id)
+    caveats += [f"{ids[0] if len(ids) == 1 else counted(len(ids), 'task')}: {text}" for text, ids in by_message.items()]
+    return caveats + [f"{task.id} is skipped: {' '.join(task.caveats)}" for task in plan.skipped_tasks]

@@ -1,0 +1,158 @@
+"""Listing and inspecting threads, and listing models."""
+
+import logging
+import re
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import anyio
+from anyio import to_thread
+
+from thread_replay.agents import AGENTS
+from thread_replay.api.base import Request
+from thread_replay.api.threads import (
+    INSPECT,
+    MODELS,
+    THREADS,
+    Inspection,
+    InspectRequest,
+    ModelRow,
+    Models,
+    Threads,
+    ThreadsRequest,
+    ThreadSummary,
+)
+from thread_replay.controller.handlers.paging import page
+from thread_replay.controller.handlers.registry import handles
+from thread_replay.controller.service import Service
+from thread_replay.costs.prices import PriceBook
+from thread_replay.errors import Refusal
+from thread_replay.history.catalog import Catalog, Entry
+from thread_replay.records.base import now
+from thread_replay.records.caller import Caller
+from thread_replay.records.models import AgentInfo, AgentName, ModelChoice
+from thread_replay.rewind.tasks import Surroundings, rewind
+
+FIRST_PAGE_SECONDS = 0.4
+WHOLE_INDEX_SECONDS = 30
+_AGE = re.compile(r"(\d{1,4}) ?([hdw])")
+_HOURS = {"h": 1, "d": 24, "w": 168}
+log = logging.getLogger(__name__)
+
+
+@handles(THREADS)
+async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> Threads:
+    planner = service.planner(caller)
+    catalog, since = planner.catalog, _since(request.since)
+    indexed = anyio.Event()
+    service.tasks.start_soon(_index, catalog, planner.prices, indexed)
+    # The latest threads are read first, so a plain first page need not wait for the rest.
+    is_first_page = not (request.query or request.repo or request.source or request.max_turns or request.cursor)
+    with anyio.move_on_after(FIRST_PAGE_SECONDS):
+        await indexed.wait()
+    if not (is_first_page and len(catalog.entries()) >= request.limit):
+        with anyio.move_on_after(WHOLE_INDEX_SECONDS):
+            await indexed.wait()
+    indexing = not indexed.is_set()
+    found = [entry for entry in catalog.entries() if _matches(entry, request, caller, since)]
+    shown, next_cursor = page(found, request.cursor, request.limit)
+    return Threads(
+        total=len(found),
+        indexing=indexing,
+        next_cursor=next_cursor,
+        threads=[ThreadSummary.model_validate(entry, from_attributes=True) for entry in shown],
+        searched=[str(catalog.claude_home), str(catalog.codex_home)],
+        problems=catalog.problems(),
+        next_step="Preview some threads on some models." if found else "Nothing matched: loosen the filters.",
+    )
+
+
+@handles(INSPECT)
+async def inspect(service: Service, caller: Caller, request: InspectRequest) -> Inspection:
+    planner = service.planner(caller)
+    await to_thread.run_sync(planner.catalog.refresh, planner.prices)
+    thread = await to_thread.run_sync(planner.catalog.thread, request.thread)
+    around = Surroundings(caller, planner.settings, planner.prices, service.store.blobs)
+    task = (await to_thread.run_sync(rewind, thread, around)).task
+    assert task.reference
+    return Inspection(
+        id=thread.id,
+        source=thread.source,
+        title=thread.title,
+        repo=str(task.repo) if task.repo else thread.cwd,
+        started_at=thread.started_at,
+        turns=len(thread.turns),
+        cost_usd=task.reference.cost_usd,
+        cost_basis=task.reference.cost_basis,
+        prompts=[turn.prompt for turn in thread.turns],
+        tokens=task.reference.tokens,
+        baseline=task.baseline,
+        reference=task.reference,
+        readiness=task.readiness,
+        checks=task.checks,
+        next_step="Apply the remedies in `checks`." if task.readiness == "blocked" else "Preview it on some models.",
+    )
+
+
+@handles(MODELS)
+async def models(service: Service, caller: Caller, request: Request) -> Models:
+    prices = service.planner(caller).prices
+    found: dict[AgentName, AgentInfo] = {}
+    refusals = []
+    for name, agent in AGENTS.items():
+        try:
+            found[name] = await agent.describe(caller)
+        except Refusal as refusal:
+            refusals.append(refusal)
+    if "codex" not in found:
+        raise refusals[0]
+    rows = [
+        ModelRow(
+            model=ModelChoice(agent=name, name=model.name, effort=model.default_effort).model,
+            efforts=model.efforts,
+            default_effort=model.default_effort,
+            priced=bool(price := prices.get(model.name)),
+            input_usd_per_million=price.input if price else None,
+            output_usd_per_million=price.output if price else None,
+        )
+        for name, info in found.items()
+        for model in info.models
+    ]
+    accounts = [info.account for info in found.values()]
+    return Models(models=rows, accounts=accounts, next_step="Give models to a preview as NAME or NAME@EFFORT.")
+
+
+async def _index(catalog: Catalog, prices: PriceBook, done: anyio.Event) -> None:
+    try:
+        await to_thread.run_sync(catalog.refresh, prices, abandon_on_cancel=True)
+    except Exception:  # it shares a task group with the running batches, which must go on
+        log.exception("Indexing failed")
+    finally:
+        done.set()
+
+
+def _since(typed: str | None) -> datetime | None:
+    if not typed:
+        return None
+    if age := _AGE.fullmatch(typed.strip().lower()):
+        return now() - timedelta(hours=int(age[1]) * _HOURS[age[2]])
+    try:
+        return datetime.fromisoformat(typed.strip()).astimezone()
+    except ValueError as error:
+        raise Refusal(
+            f"Cannot read since={typed!r}.", "Give a date such as 2026-12-01, or an age such as 7d."
+        ) from error
+
+
+def _matches(entry: Entry, request: ThreadsRequest, caller: Caller, since: datetime | None) -> bool:
+    return (
+        request.source in (None, entry.source)
+        and (since is None or (entry.started_at is not None and entry.started_at >= since))
+        and entry.turns <= (request.max_turns or entry.turns)
+        and all(word in entry.words for word in (request.query or "").casefold().split())
+        and (not request.repo or _is_repo(Path(entry.repo or ""), request.repo, caller))
+    )
+
+
+def _is_repo(repo: Path, typed: str, caller: Caller) -> bool:
+    return repo.name == typed or repo.is_relative_to(caller.path(typed).resolve())

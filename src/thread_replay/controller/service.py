@@ -1,0 +1,86 @@
+"""What a controller holds, and what every operation starts from."""
+
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import anyio
+from anyio import to_thread
+from anyio.abc import TaskGroup
+
+from thread_replay.costs.prices import PriceBook
+from thread_replay.engine.batch import Batch
+from thread_replay.engine.endings import recover
+from thread_replay.engine.queue import Queue
+from thread_replay.engine.store import Store
+from thread_replay.errors import Refusal
+from thread_replay.history.catalog import Catalog
+from thread_replay.modes import mode_named
+from thread_replay.modes.planner import Planner
+from thread_replay.records.caller import Address, Caller
+from thread_replay.records.usage import Rate
+from thread_replay.settings import load_settings
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, state: Path, address: Address, tasks: TaskGroup) -> None:
+        self.address = address
+        self.tasks = tasks
+        self.store = Store(state)
+        self.queue = Queue(self.store, tasks)
+        self.leaving = anyio.Event()
+        self.starting = anyio.Lock()
+        """Held from looking a key up to starting it."""
+        self.calls = 0
+        self._calls_ever = 0
+        self._recovering = anyio.Lock()
+        self._catalogs: dict[tuple[Path, Path], Catalog] = {}
+
+    @property
+    def activity(self) -> int:
+        """Moves whenever something happens that should put off leaving."""
+        return self._calls_ever + self.queue.batch_ended.count
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """Wraps every call, so that none sees a batch that only seems to be running."""
+        self.calls += 1
+        self._calls_ever += 1
+        try:
+            async with self._recovering:
+                await self._recover()
+            yield
+        finally:
+            self.calls -= 1
+
+    async def batch(self, prefix: str | None) -> Batch:
+        record = self.store.find_batch(prefix)
+        if lane := self.queue.lanes.get(record.id):
+            return lane.batch
+        return await to_thread.run_sync(Batch.read, record, self.store.folder)
+
+    def catalog(self, caller: Caller) -> Catalog:
+        homes = caller.claude_home, caller.codex_home
+        if homes not in self._catalogs:
+            self._catalogs[homes] = Catalog(*homes, self.store.folder / "cache")
+        return self._catalogs[homes]
+
+    def planner(self, caller: Caller, rates: Mapping[str, Rate] | None = None) -> Planner:
+        settings = load_settings(caller.config_file)
+        rates = rates or {}
+        return Planner(caller, settings, PriceBook(settings.prices), rates, self.catalog(caller), self.store)
+
+    async def _recover(self) -> None:
+        try:
+            records = list(self.store.ledger.batches.values())
+        except Refusal:
+            return  # the operations that need replay.json refuse by themselves
+        for record in [r for r in records if r.state == "running" and r.id not in self.queue.lanes]:
+            try:
+                batch = await to_thread.run_sync(Batch.read, record, self.store.folder)
+                await recover(self.store, batch, mode_named(record.mode).hooks)
+            except (Refusal, OSError) as error:  # one damaged batch must not block the others
+                log.warning("Batch %s could not be recovered: %s", record.id, error)

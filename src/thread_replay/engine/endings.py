@@ -1,0 +1,61 @@
+"""How a batch ends: in good order, or after its controller died."""
+
+import logging
+
+from anyio import to_thread
+
+from thread_replay.engine.batch import Batch
+from thread_replay.engine.job import keep_patch, settle
+from thread_replay.engine.lane import Hooks, outcome
+from thread_replay.engine.store import Store
+from thread_replay.errors import Refusal, RunFailed
+from thread_replay.records.base import now
+from thread_replay.records.runs import BatchState
+from thread_replay.workspace.processes import sweep
+from thread_replay.workspace.worktrees import Workspace, remove_folder
+
+log = logging.getLogger(__name__)
+
+
+async def end_batch(store: Store, batch: Batch, hooks: Hooks, state: BatchState) -> None:
+    """Clients see the batch as running until its reports are written and its workspaces are gone."""
+    ended = batch.record.model_copy(update={"state": state, "ended_at": now()})
+    as_ended = batch.with_record(ended)
+    try:
+        await hooks.finish(as_ended)
+    except Exception as error:
+        log.error("Finishing batch %s failed", batch.id, exc_info=error)
+        as_ended.report(f"The batch could not be wound up in full: {error}")
+    await to_thread.run_sync(remove_folder, batch.work_folder)
+    batch.record = ended
+    try:
+        store.save_batch(ended)
+    except (OSError, Refusal) as error:  # recovery derives the same ending from the run files later
+        log.error("Saving batch %s failed: %s", batch.id, error)
+
+
+async def recover(store: Store, batch: Batch, hooks: Hooks) -> None:
+    """End a batch that its controller left open. Nothing restarts: only the user decides to pay again."""
+    interrupted = await to_thread.run_sync(_interrupt_open_runs, batch)
+    if interrupted or batch.plan.open_ended:
+        batch.report("The controller stopped during this batch. Finished runs are intact; retry the rest.")
+        await end_batch(store, batch, hooks, "interrupted")
+    else:
+        await end_batch(store, batch, hooks, outcome(batch))
+
+
+def _interrupt_open_runs(batch: Batch) -> bool:
+    open_runs = [(spec, run) for spec, run in batch.each() if not run.ended]
+    for process in (process for _, run in open_runs for process in run.processes):
+        sweep(process)
+    for spec, run in open_runs:
+        try:
+            if spec.role == "work" and run.unsettled and (workspace := Workspace.find(batch.work_folder / run.id)):
+                keep_patch(batch, run, workspace)
+        except (OSError, Refusal, RunFailed) as error:
+            run.notes.append(f"The partial patch could not be kept: {error}")
+        settle(spec, run, cut_short=True)
+        run.error = f"The controller stopped {'during this run' if run.started_at else 'before this run started'}."
+        run.state, run.activity, run.processes = "interrupted", None, []
+        batch.save(run)
+    return any(run.state == "interrupted" for run in batch.runs.values())

@@ -1,0 +1,177 @@
+"""A run in progress. A mode's performer builds a run's life from the pieces here."""
+
+import json
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import anyio
+from anyio import to_thread
+
+from thread_replay.agents import AGENTS
+from thread_replay.agents.protocol import Activity, Allowance, Assignment, Event, Prompted, Session, Spawned, Used
+from thread_replay.costs import budget
+from thread_replay.engine.batch import Batch
+from thread_replay.engine.site import Site
+from thread_replay.errors import RunFailed
+from thread_replay.records.base import Stored, now
+from thread_replay.records.files import write_bytes, write_record
+from thread_replay.records.plans import RunSpec
+from thread_replay.records.runs import Run
+from thread_replay.workspace.git import Git, GitError
+from thread_replay.workspace.preparation import prepare
+from thread_replay.workspace.processes import identify
+from thread_replay.workspace.seal import Seal
+from thread_replay.workspace.worktrees import Workspace, remove_folder
+
+LOGGED_CHARACTERS = 20_000
+SHOWN_CHARACTERS = 160
+
+
+class Job:
+    def __init__(self, site: Site, spec: RunSpec, on_cost: Callable[[Event | None], None]) -> None:
+        self.site = site
+        self.batch = site.batch
+        self.caller = site.caller
+        self.spec = spec
+        self.run = self.batch.runs[spec.id]
+        self.task = self.batch.tasks[spec.task]
+        self.folder = self.batch.run_folder(spec.id)
+        self.scope = anyio.CancelScope()
+        self.spending = spec.model is not None
+        """Whether the budget still holds money back for this run."""
+        self.watchers: list[Callable[[Event], None]] = []
+        """Also told of each event."""
+        self._on_cost = on_cost
+
+    @property
+    def active(self) -> budget.Active:
+        return budget.Active(self.run.spend, self.spec.estimate.usd)
+
+    def stop(self, why: str) -> None:
+        if not self.scope.cancel_called:
+            self.run.error = why
+            self.scope.cancel()
+
+    def skip(self, why: str) -> None:
+        """Called by a performer that finds nothing to do, before it returns."""
+        self.run.state, self.run.error = "skipped", why
+
+    def save_output(self, name: str, record: Stored) -> None:
+        write_record(self.folder / name, record)
+
+    def show(self, activity: str) -> None:
+        self.run.activity, self.run.active_at = " ".join(activity[:1000].split())[:SHOWN_CHARACTERS], now()
+        self.batch.changes.beat()
+
+    @asynccontextmanager
+    async def workspace(
+        self, *, patch: Path | None = None, setup: bool = True, capture: bool = True
+    ) -> AsyncIterator[Workspace]:
+        """The task's baseline, with `patch` applied. However the block ends, the patch is kept and the files go."""
+        folder = self.batch.work_folder / self.spec.id
+        try:
+            self.show("Preparing the workspace")
+            base = await self.site.base(self.task)
+            name = self.task.repo.name if self.task.repo else "project"
+            workspace = await to_thread.run_sync(Workspace.create, folder, base, name)
+            if patch and patch.stat().st_size:
+                await to_thread.run_sync(Git(workspace.root), "apply", "--whitespace=nowarn", patch)
+            if setup:
+                await self.prepare(workspace)
+            try:
+                yield workspace
+            finally:
+                if capture:
+                    with anyio.CancelScope(shield=True):
+                        await to_thread.run_sync(keep_patch, self.batch, self.run, workspace)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await to_thread.run_sync(remove_folder, folder)
+
+    async def prepare(self, workspace: Workspace) -> None:
+        if self.task.preparation.command or self.task.preparation.included_files:
+            async with self.site.cores:
+                self.show("Running the setup")
+                log = self.folder / "setup.log"
+                await prepare(workspace, self.task, self.caller.env, log, lambda pid: self.observe(Spawned(pid)))
+            await to_thread.run_sync(workspace.mark_prepared)
+
+    async def seal(self, workspace: Workspace, *, read_only: bool = False) -> Seal:
+        cwd = workspace.root / self.task.subfolder
+        cwd.mkdir(parents=True, exist_ok=True)
+        network = self.task.preparation.network and not read_only
+        return Seal(workspace, cwd, await self.site.private(), network=network, read_only=read_only)
+
+    def assignment(self, seal: Seal) -> Assignment:
+        assert self.spec.model, "this run was planned without a model"
+        return Assignment(self.caller, self.spec.model, seal, self.observe)
+
+    @asynccontextmanager
+    async def agent(self, assignment: Assignment) -> AsyncIterator[Session]:
+        """A conversation under the time limit, which is charged when it ends."""
+        seconds = self.batch.plan.run_seconds
+        began, cut_short = time.monotonic(), True
+        self.spending = True
+        self.show("Starting the agent")
+        try:
+            with anyio.move_on_after(seconds):  # the monotonic clock stands still while the machine sleeps
+                async with AGENTS[assignment.model.agent].session(assignment) as session:
+                    yield session
+                    cut_short = False
+            if cut_short:
+                raise RunFailed("timeout", f"The run passed its time limit of {seconds / 60:g} minutes (run_minutes).")
+        finally:
+            self.run.agent_seconds = (self.run.agent_seconds or 0) + time.monotonic() - began
+            settle(self.spec, self.run, cut_short=cut_short)
+            self.spending = False
+            self._on_cost(None)
+
+    def observe(self, event: Event) -> None:
+        match event:
+            case Spawned(pid):
+                self.run.processes += filter(None, [identify(pid)])
+            case Prompted():
+                self.run.unsettled = True
+                self.show("Waiting for the model")
+            case Used(tokens):
+                assert self.spec.model
+                self.run.spend = budget.after_request(
+                    self.active, tokens, self.batch.plan.prices[self.spec.model.model]
+                )
+                self._on_cost(event)
+            case Allowance():
+                self._on_cost(event)
+            case Activity("output", _):
+                self.show("Waiting for the model")
+            case Activity(kind, text):
+                self.show(f"{kind.capitalize()}: {text}")
+        for watcher in self.watchers:
+            watcher(event)
+        self._log(event)
+        if isinstance(event, Spawned | Prompted | Used):  # what recovery from a crash needs
+            self.batch.save(self.run)
+            self.batch.changes.beat()
+
+    def _log(self, event: Event) -> None:
+        fields = {k: v[:LOGGED_CHARACTERS] if isinstance(v, str) else v for k, v in asdict(event).items()}
+        line = json.dumps({"at": now().isoformat(), "event": type(event).__name__.lower(), **fields})
+        with (self.folder / "events.jsonl").open("a") as log:
+            log.write(line + "\n")
+
+
+def settle(spec: RunSpec, run: Run, *, cut_short: bool) -> None:
+    if run.unsettled:
+        run.spend = budget.settled(budget.Active(run.spend, spec.estimate.usd), cut_short=cut_short)
+        run.unsettled = False
+
+
+def keep_patch(batch: Batch, run: Run, workspace: Workspace) -> None:
+    try:
+        captured = workspace.capture()
+    except GitError as error:
+        raise RunFailed("workspace", f"The patch could not be captured: {error}") from error
+    write_bytes(batch.run_folder(run.id) / "patch.diff", captured.patch)
+    run.files, run.tree, run.ignored_files = captured.files, captured.tree, captured.ignored[:50]

@@ -1,0 +1,45 @@
+"""What the runs of one batch share while it is running."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import anyio
+from anyio import to_thread
+
+from thread_replay.engine.batch import Batch
+from thread_replay.records.base import digest
+from thread_replay.records.caller import Caller
+from thread_replay.records.tasks import Task
+from thread_replay.settings import Settings
+from thread_replay.workspace.bases import Base, build_base
+from thread_replay.workspace.seal import private_paths
+
+
+class Site:
+    def __init__(self, batch: Batch, caller: Caller, settings: Settings, cores: anyio.CapacityLimiter) -> None:
+        self.batch = batch
+        self.caller = caller
+        self.settings = settings
+        self.cores = cores
+        """Held by setup scripts and test suites, over all batches."""
+        self.locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+        """For work that several runs need and only one should do."""
+        self._bases: dict[str, Base] = {}
+        self._private: tuple[Path, ...] | None = None
+
+    async def base(self, task: Task) -> Base:
+        assert task.baseline, "blocked tasks are never planned"
+        key = digest((task.repo, task.baseline.commit, task.baseline.patch_path))
+        async with self.locks[key]:
+            if key not in self._bases:
+                folder = self.batch.work_folder / "bases" / key
+                self._bases[key] = await to_thread.run_sync(build_base, folder, task.repo, task.baseline)
+        return self._bases[key]
+
+    async def private(self) -> tuple[Path, ...]:
+        async with self.locks["private"]:
+            if self._private is None:
+                repos = {repo for task in self.batch.plan.tasks for repo in (task.repo, *task.former_roots) if repo}
+                state, extra = self.batch.state_folder, self.settings.deny
+                self._private = await to_thread.run_sync(private_paths, self.caller, state, repos, extra)
+        return self._private

@@ -1,0 +1,104 @@
+"""The state folder: replay.json, and the plans of previews and batches."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+from thread_replay.engine.batch import Batch
+from thread_replay.errors import Refusal
+from thread_replay.records.base import by_prefix, new_id, now
+from thread_replay.records.files import read_record, write_record
+from thread_replay.records.plans import Plan
+from thread_replay.records.runs import BatchRecord, Ledger, PreviewRecord
+
+PREVIEW_LIFE = timedelta(days=7)
+PREVIEWS_KEPT = 100
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.blobs = folder / "blobs"
+        """Patches and images that plans point to, named by their hashes."""
+        self._path = folder / "replay.json"
+        self._ledger = Ledger()
+        self._seen: tuple[int, ...] | None = None
+
+    @property
+    def ledger(self) -> Ledger:
+        """Read again whenever someone else changed the file, so that a damaged one is never overwritten."""
+        stamp = self._stamp()
+        if stamp != self._seen:
+            self._ledger = read_record(self._path, Ledger) if stamp else Ledger()
+            self._seen = stamp
+        return self._ledger
+
+    @contextmanager
+    def editing(self) -> Iterator[Ledger]:
+        """Change a copy, which counts only once it is on disk."""
+        old = self.ledger
+        ledger = Ledger(previews=dict(old.previews), batches=dict(old.batches), rates=dict(old.rates))
+        yield ledger
+        write_record(self._path, ledger)
+        self._ledger, self._seen = ledger, self._stamp()
+
+    def add_preview(self, preview: PreviewRecord, plan: Plan) -> None:
+        running = {batch.key for batch in self.ledger.batches.values() if batch.state == "running"}
+        write_record(self._preview_path(preview.key), plan)
+        with self.editing() as ledger:
+            ledger.previews[preview.key] = preview
+            for age, old in enumerate(reversed(list(ledger.previews.values()))):
+                if old.key not in running and (age >= PREVIEWS_KEPT or now() - old.made_at > PREVIEW_LIFE):
+                    del ledger.previews[old.key]
+                    self._preview_path(old.key).unlink(missing_ok=True)
+
+    def previewed_plan(self, key: str) -> Plan:
+        return read_record(self._preview_path(key), Plan)
+
+    def find_key(self, prefix: str) -> str:
+        keys = {*self.ledger.previews, *(batch.key for batch in self.ledger.batches.values())}
+        return by_prefix(prefix, keys, "key", "Only what was previewed in the last week can start: preview again.")
+
+    def batch_of(self, key: str) -> BatchRecord | None:
+        return next((batch for batch in self.ledger.batches.values() if batch.key == key), None)
+
+    def find_batch(self, prefix: str | None) -> BatchRecord:
+        """The batch that `prefix` names, or the latest."""
+        batches = self.ledger.batches
+        if prefix:
+            return batches[by_prefix(prefix, batches, "batch", "`thread-replay batches` lists them.")]
+        if not batches:
+            raise Refusal("No batch has been started yet.", "Preview one, and start its key.")
+        return next(reversed(batches.values()))
+
+    def find_run(self, prefix: str) -> tuple[BatchRecord, str]:
+        batches = self.ledger.batches
+        owners = {
+            path.name: path.parts[-3] for path in self.folder.glob("batches/*/runs/*") if path.parts[-3] in batches
+        }
+        run = by_prefix(prefix, owners, "run", "A batch's status lists its runs.")
+        return batches[owners[run]], run
+
+    def create_batch(self, key: str, plan: Plan, leader: str | None) -> Batch:
+        record = BatchRecord(
+            id=new_id(), key=key, mode=plan.mode, title=plan.title, cap_usd=plan.cap_usd, leader=leader
+        )
+        batch = Batch(record, plan, self.folder)
+        write_record(batch.folder / "plan.json", plan)
+        self.save_batch(record)
+        return batch
+
+    def save_batch(self, record: BatchRecord) -> None:
+        with self.editing() as ledger:
+            ledger.batches[record.id] = record
+
+    def _preview_path(self, key: str) -> Path:
+        return self.folder / "previews" / f"{key}.json"
+
+    def _stamp(self) -> tuple[int, ...] | None:
+        try:
+            stat = self._path.stat()
+        except FileNotFoundError:
+            return None
+        return stat.st_ino, stat.st_mtime_ns, stat.st_size

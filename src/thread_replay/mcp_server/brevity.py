@@ -1,0 +1,52 @@
+"""Keep a tool's reply small. Codex cuts the middle out of a long one, without saying what was there."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+from thread_replay.api.base import Operation, R
+
+LONGEST_REPLY = 7_600
+_STEPS = ((2000, 200), (600, 100), (600, 40), (300, 24), (300, 16), (200, 10), (160, 6), (120, 3), (80, 1))
+"""Ever tighter limits on the characters of a text and the items of a list."""
+_KEPT_WHOLE = ("next_step", "omitted", "models", "url")
+
+
+def shortened(result: R, operation: Operation[Any, R]) -> R:
+    short = result
+    for characters, items in _STEPS:
+        if len(to_json(short)) <= LONGEST_REPLY:
+            break
+        short = result.model_copy(deep=True)
+        # The list that a cursor pages through is already as short as it should be.
+        paged = ("threads", "runs") if operation.page_size else ()
+        cuts = dict.fromkeys(_cut(short, characters, items, paged))
+        short.omitted = [*list(cuts)[:8], f"`thread-replay {operation.name} --json` prints all of it."]
+    return short
+
+
+def _cut(record: BaseModel, characters: int, items: int, paged: tuple[str, ...] = ()) -> Iterator[str]:
+    for name, value in record:
+        if name in _KEPT_WHOLE:
+            continue
+        if isinstance(value, list) and len(value) > items and name not in paged:
+            yield f"{name}: the first {items} of {len(value)}"
+            value = value[:items]
+        cuts: list[str] = []
+        setattr(record, name, _within(value, name, characters, items, cuts))
+        yield from cuts
+
+
+def _within(value: Any, name: str, characters: int, items: int, cuts: list[str]) -> Any:
+    if isinstance(value, str) and len(value) > characters and not name.endswith("path"):
+        cuts.append(f"{name}: long text")
+        return value[:characters] + "…"
+    if isinstance(value, list):
+        return [_within(item, name, characters, items, cuts) for item in value]
+    if isinstance(value, dict):
+        return {key: _within(item, name, characters, items, cuts) for key, item in value.items()}
+    if isinstance(value, BaseModel):
+        cuts += _cut(value, characters, items)
+    return value

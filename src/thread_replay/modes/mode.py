@@ -1,0 +1,32 @@
+"""A mode turns a request into a plan, makes the plan's runs, and turns finished runs into a comparison."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from thread_replay.api.batches import Status
+from thread_replay.api.comparisons import CompareRequest, Comparison
+from thread_replay.api.previews import PlanRequest
+from thread_replay.engine.batch import Batch
+from thread_replay.engine.job import Job
+from thread_replay.engine.lane import Hooks
+from thread_replay.modes.planner import Planner
+from thread_replay.records.plans import Plan
+
+
+async def _nothing_to_finish(batch: Batch) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Mode:
+    request: type[PlanRequest]
+    plan: Callable[[Any, Planner], Awaitable[Plan]]
+    perform: Callable[[Job], Awaitable[None]]
+    compare: Callable[[Batch, CompareRequest], Awaitable[Comparison]]
+    finish: Callable[[Batch], Awaitable[None]] = _nothing_to_finish
+    extend_status: Callable[[Batch, Status], Status] = lambda batch, status: status
+
+    @property
+    def hooks(self) -> Hooks:
+        return Hooks(self.perform, self.finish)

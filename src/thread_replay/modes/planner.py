@@ -1,0 +1,102 @@
+"""What every mode needs to make a plan: validated models, prices, history and the cap."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from thread_replay.agents import AGENTS
+from thread_replay.api.previews import PlanRequest
+from thread_replay.costs.estimates import default_cap
+from thread_replay.costs.prices import PriceBook, how_to_price
+from thread_replay.engine.store import Store
+from thread_replay.errors import Refusal
+from thread_replay.history.catalog import Catalog
+from thread_replay.records.caller import Caller
+from thread_replay.records.models import AgentInfo, AgentName, ModelChoice
+from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.tasks import Task
+from thread_replay.records.usage import Price, Rate, dollars
+from thread_replay.settings import Settings
+
+MOST_RUNS = 10_000
+_LOG_IN = {"codex": "Run `codex login`", "claude": "Run `claude auth login`"}
+
+
+@dataclass
+class Planner:
+    caller: Caller
+    settings: Settings
+    prices: PriceBook
+    rates: Mapping[str, Rate]
+    catalog: Catalog
+    store: Store
+    _agents: dict[AgentName, AgentInfo] = field(default_factory=dict)
+
+    async def agent(self, name: AgentName) -> AgentInfo:
+        if name not in self._agents:
+            info = await AGENTS[name].describe(self.caller)
+            if info.account.login == "none":
+                cause = f"{name.capitalize()} has no login for {info.account.provider}."
+                raise Refusal(cause, f"{_LOG_IN[name]}, or set the provider's key, and try again.")
+            self._agents[name] = info
+        return self._agents[name]
+
+    async def choose(self, typed: str) -> ModelChoice:
+        """Validate `[AGENT:]NAME[@EFFORT]`. Agents would send an unknown name or effort on as it is."""
+        text = typed.strip().lower()
+        agent = next((agent for agent in AGENTS if text.startswith(f"{agent}:")), next(iter(AGENTS)))
+        name, _, effort = text.removeprefix(f"{agent}:").partition("@")
+        offered = {model.name.lower(): model for model in (await self.agent(agent)).models}
+        if name not in offered:
+            close = difflib.get_close_matches(name, offered, n=1)
+            hint = f"Did you mean {close[0]}? " if close else ""
+            raise Refusal(f"Unknown model {typed!r}.", f"{hint}{agent.capitalize()} offers: {', '.join(offered)}.")
+        model = offered[name]
+        if effort and effort not in model.efforts:
+            raise Refusal(f"{model.name} has no effort {effort!r}.", f"Choose from: {', '.join(model.efforts)}.")
+        choice = ModelChoice(agent=agent, name=model.name, effort=effort or model.default_effort)
+        self.price(choice)
+        return choice
+
+    async def choose_all(self, typed: Sequence[str]) -> list[ModelChoice]:
+        if not typed:
+            raise Refusal("No models were given.", "Name at least one in `models`.")
+        choices = [await self.choose(each) for each in typed]
+        refuse_repeats([choice.label for choice in choices], "model")
+        return choices
+
+    def price(self, model: ModelChoice) -> Price:
+        price = self.prices.get(model.name)
+        if price is None:
+            cause = f"The model {model.model} has no known price, so no cap could hold it."
+            raise Refusal(cause, how_to_price(model.name, self.caller.config_file))
+        return price
+
+    def plan(self, mode: str, title: str, request: PlanRequest, tasks: list[Task], runs: list[RunSpec]) -> Plan:
+        if len(runs) > MOST_RUNS:
+            raise Refusal(f"That makes {len(runs):,} runs; the limit is {MOST_RUNS:,}.", "Split it into batches.")
+        models = [spec.model for spec in runs if spec.model]
+        estimate = sum(spec.estimate.usd for spec in runs)
+        if request.cap_usd is None and any(s.estimate.basis == "default" and s.role == "work" for s in runs):
+            cause = f"Some runs have no usage to estimate from, so {dollars(estimate)} is only a default."
+            raise Refusal(cause, "Ask the user for a cap, and give it as `cap_usd`.")
+        return Plan(
+            mode=mode,
+            title=title,
+            tasks=tasks,
+            runs=runs,
+            prices={model.model: self.price(model) for model in models},
+            accounts=[info.account for name, info in self._agents.items() if any(m.agent == name for m in models)],
+            cap_usd=request.cap_usd or default_cap(estimate),
+            run_seconds=self.settings.run_minutes * 60,
+            allowance_share=self.settings.allowance_share,
+        )
+
+
+def refuse_repeats(names: Sequence[str], noun: str) -> None:
+    if repeated := next((name for index, name in enumerate(names) if name in names[:index]), None):
+        raise Refusal(f"The {noun} {repeated} is repeated.", f"Name each {noun} once.")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

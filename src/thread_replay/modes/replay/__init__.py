@@ -1,0 +1,9 @@
+"""Race several models on the same tasks."""
+
+from thread_replay.api.previews import ReplayRequest
+from thread_replay.modes.mode import Mode
+from thread_replay.modes.replay.compare import compare
+from thread_replay.modes.replay.perform import perform
+from thread_replay.modes.replay.plan import plan
+
+REPLAY = Mode(ReplayRequest, plan, perform, compare)

@@ -1,0 +1,37 @@
+"""One run for each task and model."""
+
+from thread_replay.api.previews import ReplayRequest
+from thread_replay.costs.estimates import from_usage
+from thread_replay.errors import Refusal
+from thread_replay.modes.planner import Planner, counted
+from thread_replay.modes.replay.threads import thread_tasks
+from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.tasks import Task
+
+
+async def plan(request: ReplayRequest, planner: Planner) -> Plan:
+    if not request.threads:
+        raise Refusal("No threads were given.", "Name at least one in `threads`.")
+    models = await planner.choose_all(request.models)
+    found = await thread_tasks(request, planner)
+    tasks = [each.task for each in found]
+    _refuse_blocked(tasks)
+    runs = [
+        RunSpec(
+            kind="task",
+            task=each.task.id,
+            model=model,
+            estimate=from_usage(each.usage, model, planner.price(model), planner.rates),
+        )
+        for each in found
+        for model in models
+    ]
+    title = f"{counted(len(tasks), 'thread')} on {', '.join(model.label for model in models)}"
+    return planner.plan("replay", title, request, tasks, runs)
+
+
+def _refuse_blocked(tasks: list[Task]) -> None:
+    blocks = [(task, check) for task in tasks for check in task.checks if check.level == "blocked"]
+    if blocks:
+        reasons = " ".join(f"Thread {task.id} is blocked: {check.message} {check.remedy}" for task, check in blocks)
+        raise Refusal(reasons, "Or leave the blocked threads out.")
