@@ -1,0 +1,1 @@
+"""A scratch world with sample threads and a scripted model, for the demo and the tests."""
