@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from thread_replay.errors import Refusal
 from thread_replay.records.base import Record
+from thread_replay.records.caller import Caller
 from thread_replay.records.files import first_problem
 from thread_replay.records.usage import Price
 
@@ -32,11 +33,22 @@ class Section(Record):
     model_config = ConfigDict(extra="forbid")
 
 
+class RepoSettings(Section):
+    setup: str | None = None
+    test: str | None = None
+    include: list[str] = Field(default_factory=list)
+
+
 class Settings(Section):
     run_minutes: float = Field(30, gt=0, allow_inf_nan=False)
     allowance_share: float = Field(0.8, gt=0, le=1)
     deny: list[str] = Field(default_factory=list)
     prices: dict[str, Price] = Field(default_factory=dict)
+    repos: dict[str, RepoSettings] = Field(default_factory=dict)
+
+    def for_repo(self, repo: Path | None, caller: Caller) -> RepoSettings:
+        found = (section for typed, section in self.repos.items() if caller.path(typed).resolve() == repo)
+        return next(found, RepoSettings())
 
 
 def load_settings(path: Path) -> Settings:

@@ -4,6 +4,7 @@ from pydantic import Field, JsonValue
 
 from thread_replay.api.base import CapUsd, Operation, Request, Result
 from thread_replay.records.base import Record
+from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Readiness
 
 
@@ -17,6 +18,10 @@ class PlanRequest(Request):
 class ReplayRequest(PlanRequest):
     threads: list[str] = Field(default_factory=list, description="Thread ids, or unique prefixes.")
     models: list[str] = Field(default_factory=list, description="Each is NAME or NAME@EFFORT.")
+    split_after: list[int] = Field(default_factory=list, description="Split one thread after these turns, from 1.")
+    overrides: dict[str, Override] = Field(default_factory=dict, description="Corrections, by thread or commit.")
+    skip_blocked: bool = Field(False, description="Leave blocked threads out instead of refusing.")
+    network: bool = Field(False, description="Let agents and tests use the network. They could find the answer there.")
 
 
 class TaskRow(Record):

@@ -14,8 +14,11 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
         raise Refusal("No threads were given.", "Name at least one in `threads`.")
     models = await planner.choose_all(request.models)
     found = await thread_tasks(request, planner)
+    blocked = [each.task for each in found if each.task.readiness == "blocked"]
+    found = [each for each in found if each.task.readiness != "blocked"]
+    if blocked and not (request.skip_blocked and found):
+        raise _refusal(blocked)
     tasks = [each.task for each in found]
-    _refuse_blocked(tasks)
     runs = [
         RunSpec(
             kind="task",
@@ -27,11 +30,12 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
         for model in models
     ]
     title = f"{counted(len(tasks), 'thread')} on {', '.join(model.label for model in models)}"
-    return planner.plan("replay", title, request, tasks, runs)
+    planned = planner.plan("replay", title, request, tasks, runs)
+    planned.skipped_tasks = blocked
+    return planned
 
 
-def _refuse_blocked(tasks: list[Task]) -> None:
+def _refusal(tasks: list[Task]) -> Refusal:
     blocks = [(task, check) for task in tasks for check in task.checks if check.level == "blocked"]
-    if blocks:
-        reasons = " ".join(f"Thread {task.id} is blocked: {check.message} {check.remedy}" for task, check in blocks)
-        raise Refusal(reasons, "Or leave the blocked threads out.")
+    reasons = " ".join(f"Thread {task.id} is blocked: {check.message} {check.remedy}" for task, check in blocks)
+    return Refusal(reasons, "Or set skip_blocked to replay the other threads without these.")
