@@ -1,6 +1,11 @@
-"""The command line: a verb for each operation. Importing a module adds its verbs."""
+"""The command line. Each module of this package adds its verbs when it is imported."""
 
-from thread_replay.cli import batches, comparisons, previews, threads, upkeep
+from importlib import import_module
+from pkgutil import iter_modules
+
 from thread_replay.cli.verbs import app
 
-__all__ = ["app", "batches", "comparisons", "previews", "threads", "upkeep"]
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
+
+__all__ = ["app"]

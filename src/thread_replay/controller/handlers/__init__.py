@@ -1,6 +1,11 @@
-"""The operations of `thread_replay.api`. Importing a module registers its handlers."""
+"""The operations of `thread_replay.api`. Each module of this package registers its handlers when it is imported."""
 
-from thread_replay.controller.handlers import batches, doctor, previews, threads
+from importlib import import_module
+from pkgutil import iter_modules
+
 from thread_replay.controller.handlers.registry import dispatch
 
-__all__ = ["batches", "dispatch", "doctor", "previews", "threads"]
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
+
+__all__ = ["dispatch"]
