@@ -1,0 +1,54 @@
+"""Run the linters and the tests. Their tools live outside the checkout, which a plugin install copies whole."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from installs import ROOT, make_venv, provide, run
+
+NPM_TOOLS = ("@modelcontextprotocol/inspector@2.12.0", "@anthropic-ai/claude-code@2.1.358")
+LINTERS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
+
+
+def python_tools() -> Path:
+    inputs = [bytes(ROOT), (ROOT / "pyproject.toml").read_bytes(), (ROOT / "constraints.txt").read_bytes()]
+    return provide("test-venvs", inputs, "the test environment", _install_project) / "bin"
+
+
+def npm_tools() -> Path:
+    inputs = [name.encode() for name in NPM_TOOLS]
+    return provide("test-tools", inputs, "the npm test tools", _install_npm_tools) / "node_modules/.bin"
+
+
+def _install_project(folder: Path) -> None:
+    make_venv(folder, ROOT, "--editable", ".[dev]")
+
+
+def _install_npm_tools(folder: Path) -> None:
+    run("npm", "install", "--prefix", folder, "--no-audit", "--no-fund", *NPM_TOOLS, cwd=folder)
+
+
+def main() -> None:
+    bins, missing = [python_tools()], []
+    if shutil.which("npm"):
+        bins.append(npm_tools())
+    else:
+        missing.append("No npm on PATH, so the tests that need MCP Inspector or Claude Code cannot run.")
+    if not shutil.which("chromium"):
+        missing.append("No `chromium` on PATH, so the browser tests cannot run.")
+    os.environ["PATH"] = os.pathsep.join([*map(str, bins), os.environ["PATH"]])
+
+    failed = []
+    for command in (*LINTERS, ("pytest", "-ra", "-p", "tests.support.programs", *sys.argv[1:])):
+        print(f"\n$ {' '.join(command)}", flush=True)
+        if subprocess.call(command, cwd=ROOT):
+            failed.append(" ".join(command))
+    print("", *missing, sep="\n", flush=True)
+    if failed:
+        sys.exit(f"Failed: {'; '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
