@@ -18,20 +18,26 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
     arguments = request.model_dump(mode="json", exclude_defaults=True, exclude={"again"})
 
     def earlier(state: str | None) -> list[PreviewRecord]:
-        same = [each for each in store.ledger.previews.values() if (each.mode, each.request) == (mode, arguments)]
+        asked = (mode, arguments, caller.setup)
+        same = [each for each in store.ledger.previews.values() if (each.mode, each.request, each.setup) == asked]
         return [each for each in reversed(same) if getattr(store.batch_of(each.key), "state", None) == state]
 
     for running in [] if request.again else earlier("running"):
         plan = store.previewed_plan(running.key)
-        if not (await _plan_again(service, caller, running)).moved_since(plan):
+        fresh = await mode_named(mode).plan(request, service.planner(caller, running.rates))
+        if not fresh.moved_since(plan):
             return running.key, plan
     rates = dict(store.ledger.rates)
     plan = await mode_named(mode).plan(request, service.planner(caller, rates))
     rates = {name: rates[name] for spec in plan.runs if (name := spec.estimate.rate) and name in rates}
     for unstarted in earlier(None):
-        if unstarted.rates == rates and not plan.moved_since(store.previewed_plan(unstarted.key)):
+        if (unstarted.rates, unstarted.folder) == (rates, caller.folder) and not plan.moved_since(
+            store.previewed_plan(unstarted.key)
+        ):
             return unstarted.key, plan
-    preview = PreviewRecord(key=new_id(), mode=mode, request=arguments, folder=caller.folder, rates=rates)
+    preview = PreviewRecord(
+        key=new_id(), mode=mode, request=arguments, folder=caller.folder, setup=caller.setup, rates=rates
+    )
     store.add_preview(preview, plan)
     return preview.key, plan
 
@@ -59,7 +65,9 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
 
 async def _plan_again(service: Service, caller: Caller, preview: PreviewRecord) -> Plan:
     mode = mode_named(preview.mode)
-    planner = service.planner(caller.model_copy(update={"folder": preview.folder}), preview.rates)
+    planner = service.planner(
+        caller.model_copy(update={"folder": preview.folder, "setup": preview.setup}), preview.rates
+    )
     return await mode.plan(mode.request.model_validate(preview.request), planner)
 
 

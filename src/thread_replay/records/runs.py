@@ -78,6 +78,7 @@ class PreviewRecord(Record):
     mode: str
     request: dict[str, JsonValue]
     folder: Path
+    setup: dict[str, str] = Field(default_factory=dict)
     rates: dict[str, Rate]
     made_at: datetime = Field(default_factory=now)
 
