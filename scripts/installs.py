@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+PYTHON = os.path.realpath(sys.executable)  # the real one, should we be running in a virtual environment
 SPARE_COPIES = 2
 LOG_LINES = 15
 # Python runs this line of a .pth file as it starts, so a detached controller also marks its copy as in use.
@@ -29,7 +30,7 @@ def cache_folder() -> Path:
 def provide(kind: str, inputs: list[bytes], what: str, install: Callable[[Path], None]) -> Path:
     """The folder that `install` fills for these inputs. It is kept for as long as this process lives."""
     digest = hashlib.sha256()
-    for part in (os.fsencode(os.path.realpath(sys.executable)), *inputs):
+    for part in (os.fsencode(PYTHON), *inputs):
         digest.update(b"%d:%b" % (len(part), part))
     folder = cache_folder() / kind / digest.hexdigest()[:16]
     try:
@@ -53,12 +54,12 @@ def make_venv(folder: Path, project: Path, *requirements: str) -> None:
     # pip spends much of its time compiling modules that are never imported, and Codex waits only 30 s for a server.
     if uv := shutil.which("uv"):
         installer = [uv, "pip", "install", "--python", python]
-    elif _succeeds(sys.executable, "-I", "-m", "pip", "--python", python, "--version"):
-        installer = [sys.executable, "-I", "-m", "pip", "--python", python, "install", "--no-compile"]
+    elif _succeeds(PYTHON, "-I", "-m", "pip", "--python", python, "--version"):
+        installer = [PYTHON, "-I", "-m", "pip", "--python", python, "install", "--no-compile"]
     elif _succeeds(python, "-I", "-m", "ensurepip"):
         installer = [python, "-I", "-m", "pip", "install", "--no-compile"]
     else:
-        sys.exit(f"{sys.executable} has no pip. Install uv, or your system's python3-venv package.")
+        sys.exit(f"{PYTHON} has no pip. Install uv, or your system's python3-venv package.")
     run(*installer, "--constraint", "constraints.txt", *requirements, cwd=project)
     (next(folder.glob("lib/*/site-packages")) / "in-use.pth").write_text(_HOLD)
 
