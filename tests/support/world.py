@@ -15,7 +15,6 @@ from thread_replay.workspace.processes import identify, sweep
 
 CHEAP, DEAR = "gpt-5.6-luna", "gpt-5.6-sol"
 PATIENCE = 180
-_BY_NAME = {operation.name: operation for operation in OPERATIONS}
 
 
 def until(condition, what="the condition"):
@@ -73,16 +72,22 @@ class World:
         (self.state / "config.toml").write_text(settings)
 
     def call(self, name, /, **arguments):
-        operation = _BY_NAME[name]
+        operation = OPERATIONS[name]
         return self.scratch.client(**self.env).call(operation, operation.request(**arguments))
 
     def cli(self, *arguments):
         command = [sys.executable, "-m", "thread_replay", *map(str, arguments)]
         return subprocess.run(command, env=self.env, cwd=self.home, capture_output=True, text=True, timeout=PATIENCE)
 
+    def codex(self, *arguments):
+        command = [self.scratch.codex, *arguments]
+        return subprocess.run(command, env=self.env, cwd=self.home, capture_output=True, text=True, check=True)
+
     def preview(self, **arguments):
         """A replay of one thread on one model, without tests or review, unless the arguments say otherwise."""
-        return self.call("preview", **{"threads": SIMPLE[:1], "models": [CHEAP], **arguments})
+        return self.call(
+            "preview", **{"threads": SIMPLE[:1], "models": [CHEAP], "reviewer": "none", "test": "none", **arguments}
+        )
 
     def start(self, preview=None, **arguments):
         preview = preview or self.preview(**arguments)
