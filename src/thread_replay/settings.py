@@ -42,6 +42,10 @@ class RepoSettings(Section):
 class Settings(Section):
     run_minutes: float = Field(30, gt=0, allow_inf_nan=False)
     allowance_share: float = Field(0.8, gt=0, le=1)
+    reviewer: str | None = None
+    margin: float = Field(0.2, gt=0, le=1)
+    test_minutes: float = Field(10, gt=0, allow_inf_nan=False)
+    stall_minutes: float = Field(5, gt=0, allow_inf_nan=False)
     deny: list[str] = Field(default_factory=list)
     prices: dict[str, Price] = Field(default_factory=dict)
     repos: dict[str, RepoSettings] = Field(default_factory=dict)

@@ -39,7 +39,7 @@ def serve() -> None:
 
 def create_server(client: Client) -> MCPServer:
     server: MCPServer = MCPServer("replay", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
-    for operation in OPERATIONS:
+    for operation in OPERATIONS.values():
         if operation.tool:
             annotations = _ANNOTATIONS[operation.effect]
             server.add_tool(_tool(client, operation), operation.tool, None, operation.description, annotations)

@@ -6,4 +6,4 @@ from thread_replay.modes.replay.compare import compare
 from thread_replay.modes.replay.perform import perform
 from thread_replay.modes.replay.plan import plan
 
-REPLAY = Mode(ReplayRequest, plan, perform, compare)
+MODE = Mode(ReplayRequest, plan, perform, compare)

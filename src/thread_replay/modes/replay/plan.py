@@ -4,16 +4,14 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.costs.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner, counted
-from thread_replay.modes.replay.threads import thread_tasks
+from thread_replay.modes.replay.sources import find_tasks
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task
 
 
 async def plan(request: ReplayRequest, planner: Planner) -> Plan:
-    if not request.threads:
-        raise Refusal("No threads were given.", "Name at least one in `threads`.")
     models = await planner.choose_all(request.models)
-    found = await thread_tasks(request, planner)
+    found = await find_tasks(request, planner)
     blocked = [each.task for each in found if each.task.readiness == "blocked"]
     found = [each for each in found if each.task.readiness != "blocked"]
     if blocked and not (request.skip_blocked and found):

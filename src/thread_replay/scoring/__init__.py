@@ -1,0 +1,1 @@
+"""Evidence on the quality of results: tests, blind review, and the statistics over them."""
