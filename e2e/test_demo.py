@@ -1,0 +1,109 @@
+"""`thread-replay demo`, from each way of installing it."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+from codex_cli_bin import bundled_codex_path
+
+from tests.support.plugin import ROOT, copy_source, installer_env, succeed
+from tests.support.world import PATIENCE, until
+from thread_replay.demo.scratch import Scratch
+from thread_replay.workspace.git import Git
+
+
+@pytest.fixture
+def user(folder):
+    """The environment of someone with a Codex, but no login and no history."""
+    (home := folder / "home").mkdir()
+    return Scratch(home, bundled_codex_path()).env | installer_env() | {"THREAD_REPLAY_CACHE": str(folder / "cache")}
+
+
+def pip(python, *arguments, env):
+    """pip, or its quicker stand-in, for an environment that has none of its own."""
+    if shutil.which("uv"):
+        return succeed("uv", "pip", "install", "--python", python, *arguments, env=env)
+    return succeed(python.resolve(), "-m", "pip", "--python", python, "install", "--no-compile", *arguments, env=env)
+
+
+def installed(requirement, folder, env):
+    venv.create(folder / "venv", symlinks=True)
+    pip(folder / "venv/bin/python", "--constraint", ROOT / "constraints.txt", requirement, env=env)
+    return folder / "venv/bin/thread-replay"
+
+
+def read_results(env, *arguments):
+    """The way the demo says to."""
+    state = Path(env["THREAD_REPLAY_CACHE"], "demo/thread-replay")
+    assert not (state / "controller.json").exists(), "the demo ends its controller"
+    env, command = env | {"THREAD_REPLAY_HOME": str(state)}, (sys.executable, "-m", "thread_replay")
+    try:
+        return [json.loads(succeed(*command, *each, "--json", env=env)) for each in arguments]
+    finally:
+        succeed(*command, "quit", env=env)
+
+
+def test_the_whole_demo_from_the_launcher(user):
+    env = user | installer_env()
+    output = succeed(ROOT / "scripts/run", "demo", env=env)
+    totals, commits = read_results(env, ["compare"], ["compare", "--task", "ebe451c7"])
+
+    assert output.startswith("SCRIPTED DEMO") and output.count("SCRIPTED DEMO") == 2
+    assert f"THREAD_REPLAY_HOME={env['THREAD_REPLAY_CACHE']}/demo/thread-replay" in output
+    for model in totals["models"]:
+        assert (model["done"], model["paired"]) == (9, 7)
+        assert model["excluded"] == {"historical_lower_bound": 1, "historical_cost_unknown": 1}
+    hasty, careful = commits["runs"]
+    assert (len(hasty["files"]), len(careful["files"])) == (4, 6)
+    patches = Path(env["THREAD_REPLAY_CACHE"]).glob("demo/thread-replay/batches/*/runs/*/patch.diff")
+    assert sum(bool(patch.read_bytes()) for patch in patches) == 18, "every scripted patch applies"
+    assert {path.name for path in Path(env["HOME"]).iterdir()} <= {".cache"}, "nothing of the user's is touched"
+
+
+def test_the_demo_from_a_wheel_fetches_codex_where_there_is_none(user, folder):
+    build = (os.path.realpath(sys.executable), "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder)
+    succeed(*build, copy_source(folder / "source"), env=user)
+    shutil.rmtree(folder / "source")
+    command = installed(next(folder.glob("*.whl")), folder, user)
+    del user["CODEX_CLI_PATH"]
+    user["PATH"] = os.pathsep.join(each for each in user["PATH"].split(os.pathsep) if not Path(each, "codex").exists())
+
+    output = succeed(command, "demo", "--limit", "1", env=user, cwd=user["HOME"])
+
+    assert f"Using {folder}/cache/codex-" in output
+    assert [model["done"] for model in read_results(user, ["compare"])[0]["models"]] == [1, 1]
+
+
+def test_the_demo_from_a_git_url(user, folder):
+    git = Git(copy_source(folder / "source"))
+    git("init", "--quiet")
+    git("add", "--all")
+    git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--quiet", "--message=Source")
+    command = installed(f"git+{(folder / 'source').as_uri()}", folder, user)
+    shutil.rmtree(folder / "source")
+
+    succeed(command, "demo", "--limit", "1", env=user, cwd=user["HOME"])
+
+    assert [model["done"] for model in read_results(user, ["compare"])[0]["models"]] == [1, 1]
+
+
+def test_an_interrupted_demo_stops_its_batch_and_a_second_one_is_refused_meanwhile(user, folder):
+    command = [sys.executable, "-m", "thread_replay", "demo"]
+    with subprocess.Popen(command, env=user, stdout=subprocess.DEVNULL) as first:
+        until(lambda: any(folder.glob("cache/demo/thread-replay/batches/*/runs/*/events.jsonl")), "a run to begin")
+        first.send_signal(signal.SIGSTOP)  # its models stand still, so it cannot finish
+        try:
+            second = subprocess.run(command, env=user, capture_output=True, text=True, timeout=PATIENCE)
+        finally:
+            first.terminate()
+            first.send_signal(signal.SIGCONT)
+
+    assert (second.returncode, second.stderr.splitlines()[0]) == (1, "Another demo is running.")
+    assert first.returncode != 0
+    assert read_results(user, ["status"])[0]["state"] == "stopped"
