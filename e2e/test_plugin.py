@@ -13,7 +13,7 @@ from tests.support.world import CHEAP, DEAR, Gate, until
 from thread_replay import __version__
 from thread_replay.api import OPERATIONS
 
-TOOLS = {operation.tool for operation in OPERATIONS if operation.tool}
+TOOLS = {operation.tool for operation in OPERATIONS.values() if operation.tool}
 
 
 def files(folder):

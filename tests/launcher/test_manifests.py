@@ -43,4 +43,4 @@ def test_the_demo_fetches_the_codex_that_the_tests_use():
 def test_skills_name_only_tools_that_exist(skill):
     named = set(re.findall(r"`(setup_[a-z]+_[a-z]+)\b", skill.read_text()))
     assert named
-    assert named <= {operation.tool for operation in OPERATIONS}
+    assert named <= {operation.tool for operation in OPERATIONS.values()}
