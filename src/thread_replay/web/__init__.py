@@ -1,0 +1,1 @@
+"""HTML: the reports, and the live page that shows them."""

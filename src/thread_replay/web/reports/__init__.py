@@ -1,0 +1,31 @@
+"""A batch's results as HTML fragments, for the live page and the export alike.
+
+Each mode has a module of its name here, with `overview(batch)` and `detail(batch, task_id)`. They read files, so keep
+them off the event loop.
+"""
+
+from importlib import import_module
+from pkgutil import iter_modules
+from types import ModuleType
+
+from markupsafe import Markup
+
+from thread_replay.engine.batch import Batch
+from thread_replay.errors import Refusal
+
+_REPORTS = {module.name: import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)}
+
+
+def overview(batch: Batch) -> Markup:
+    return Markup(report_of(batch).overview(batch))
+
+
+def detail(batch: Batch, task_id: str) -> Markup:
+    section = Markup('<section class="task" id="task-{}">{}</section>')
+    return section.format(task_id, report_of(batch).detail(batch, task_id))
+
+
+def report_of(batch: Batch) -> ModuleType:
+    if batch.plan.mode not in _REPORTS:
+        raise Refusal(f"This version has no report for batches of the kind {batch.plan.mode!r}.", "Upgrade it.")
+    return _REPORTS[batch.plan.mode]
