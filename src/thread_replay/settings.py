@@ -1,16 +1,14 @@
 """Where Thread Replay keeps things, and the user's config.toml."""
 
 import os
-import tomllib
 from pathlib import Path
 
 import platformdirs
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 
-from thread_replay.errors import Refusal
 from thread_replay.records.base import Record
 from thread_replay.records.caller import Caller
-from thread_replay.records.files import first_problem
+from thread_replay.records.toml import load_toml
 from thread_replay.records.usage import Price
 
 APP = "thread-replay"
@@ -56,11 +54,4 @@ class Settings(Section):
 
 
 def load_settings(path: Path) -> Settings:
-    try:
-        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except FileNotFoundError:
-        return Settings()
-    except ValidationError as error:
-        raise Refusal(f"{path}: {first_problem(error)}.", "Correct or remove that setting.") from error
-    except (OSError, ValueError) as error:
-        raise Refusal(f"Cannot read {path}: {error}.", "Correct the file; it must be UTF-8 TOML.") from error
+    return load_toml(path, Settings) if path.exists() else Settings()

@@ -66,6 +66,14 @@ class Status(Result):
     runs: list[RunRow]
 
 
+class LookupRequest(Request):
+    key: str
+
+
+class Lookup(Result):
+    batch: str | None
+
+
 class Batches(Result):
     batches: list[BatchRecord]
 
@@ -91,4 +99,5 @@ STOP = Operation(
     effect="harmless",
     page_size=16,
 )
+LOOKUP = Operation("lookup", LookupRequest, Lookup, "Say which batch a key started, if any. Starts nothing.")
 BATCHES = Operation("batches", Request, Batches, "List the batches, latest first.")

@@ -1,6 +1,8 @@
-"""doctor, quit and mcp."""
+"""doctor, delete, clean, quit and mcp."""
 
-from thread_replay.api.upkeep import DOCTOR, QUIT, Diagnosis
+from rich.filesize import decimal
+
+from thread_replay.api.upkeep import CLEAN, DELETE, DOCTOR, QUIT, Diagnosis, Reclaimed
 from thread_replay.cli.output import console, plain, say, state, table
 from thread_replay.cli.verbs import app, refusals, verb
 from thread_replay.client import Client
@@ -17,6 +19,12 @@ def show_diagnosis(result: Diagnosis) -> None:
         for check in result.checks
     )
     console.print(table(("Check", "", "Finding~"), rows))
+
+
+@verb(CLEAN)
+@verb(DELETE, "batch")
+def show_reclaimed(result: Reclaimed) -> None:
+    say(f"Freed {decimal(result.freed_bytes)}. {result.next_step}")
 
 
 @app.command("quit", help=QUIT.description)

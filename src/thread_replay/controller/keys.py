@@ -2,10 +2,13 @@
 
 import math
 
-from thread_replay.api.previews import PlanRequest
+from anyio import to_thread
+
+from thread_replay.api.previews import PlanRequest, ReplayRequest
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.modes import mode_named
+from thread_replay.modes.retry import plan_retry
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import Plan
@@ -15,29 +18,19 @@ from thread_replay.records.runs import BatchRecord, PreviewRecord
 async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanRequest) -> tuple[str, Plan]:
     """Plan a request. The same plan keeps its key until its batch has ended."""
     store = service.store
+    plan = await _plan(service, caller, mode, request)
     arguments = request.model_dump(mode="json", exclude_defaults=True, exclude={"again"})
-
-    def earlier(state: str | None) -> list[PreviewRecord]:
-        asked = (mode, arguments, caller.setup)
-        same = [each for each in store.ledger.previews.values() if (each.mode, each.request, each.setup) == asked]
-        return [each for each in reversed(same) if getattr(store.batch_of(each.key), "state", None) == state]
-
-    for running in [] if request.again else earlier("running"):
-        plan = store.previewed_plan(running.key)
-        fresh = await mode_named(mode).plan(request, service.planner(caller, running.rates))
-        if not fresh.moved_since(plan):
-            return running.key, plan
-    rates = dict(store.ledger.rates)
-    plan = await mode_named(mode).plan(request, service.planner(caller, rates))
-    rates = {name: rates[name] for spec in plan.runs if (name := spec.estimate.rate) and name in rates}
-    for unstarted in earlier(None):
-        if (unstarted.rates, unstarted.folder) == (rates, caller.folder) and not plan.moved_since(
-            store.previewed_plan(unstarted.key)
+    preview = PreviewRecord(key=new_id(), mode=mode, request=arguments, folder=caller.folder, setup=caller.setup)
+    for earlier in reversed(store.ledger.previews.values()):
+        batch = store.batch_of(earlier.key)
+        if earlier.request != arguments or (batch and (batch.state != "running" or request.again)):
+            continue
+        # A running batch moves the measured rates, and so the default cap, without being a different request.
+        kept = store.previewed_plan(earlier.key)
+        if not plan.moved_since(kept) and (
+            batch or (plan.cap_usd, plan.estimate_usd) == (kept.cap_usd, kept.estimate_usd)
         ):
-            return unstarted.key, plan
-    preview = PreviewRecord(
-        key=new_id(), mode=mode, request=arguments, folder=caller.folder, setup=caller.setup, rates=rates
-    )
+            return earlier.key, kept
     store.add_preview(preview, plan)
     return preview.key, plan
 
@@ -50,25 +43,30 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
         if record := store.batch_of(key):
             _check_cap(cap_usd, record.cap_usd)
             return record, True
-        plan = store.previewed_plan(key)
+        # The stored plan is the one that runs, so its estimates and cap stay as they were approved.
+        plan, preview = store.previewed_plan(key), store.ledger.previews[key]
         _check_cap(cap_usd, plan.cap_usd)
-        fresh = await _plan_again(service, caller, store.ledger.previews[key])
+        if plan.retry_of and (other := store.retry_of(plan.retry_of)):
+            raise Refusal(f"Batch {plan.retry_of} was already retried, as {other.id}.", "Follow or retry that batch.")
+        request = mode_named(preview.mode).request.model_validate(preview.request | {"cap_usd": plan.cap_usd})
+        as_previewed = caller.model_copy(update={"folder": preview.folder, "setup": preview.setup})
+        fresh = await _plan(service, as_previewed, preview.mode, request)
         if moved := fresh.moved_since(plan):
             cause = f"The preview is out of date. Changed since: {'; '.join(moved)}."
             raise Refusal(cause, "Nothing was started. Preview again, and approve the new key.")
         _check_allowance(fresh)
         settings = service.planner(caller).settings
-        batch = store.create_batch(key, plan, caller.thread)
-        service.queue.submit(batch, mode_named(plan.mode).hooks, caller, settings)
+        batch = await to_thread.run_sync(store.lay_out_batch, key, plan, caller.thread)
+        store.save_batch(batch.record)
+        service.queue.submit(batch, service.hooks(plan.mode), caller, settings)
         return batch.record, False
 
 
-async def _plan_again(service: Service, caller: Caller, preview: PreviewRecord) -> Plan:
-    mode = mode_named(preview.mode)
-    planner = service.planner(
-        caller.model_copy(update={"folder": preview.folder, "setup": preview.setup}), preview.rates
-    )
-    return await mode.plan(mode.request.model_validate(preview.request), planner)
+async def _plan(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Plan:
+    planner = service.planner(caller, service.store.ledger.rates)
+    if isinstance(request, ReplayRequest) and request.retry:
+        return await plan_retry(request, planner)
+    return await mode_named(mode).plan(request, planner)
 
 
 def _check_cap(given: float, previewed: float) -> None:

@@ -12,6 +12,7 @@ from anyio.abc import TaskGroup
 from thread_replay.costs.prices import PriceBook
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.endings import recover
+from thread_replay.engine.lane import Hooks
 from thread_replay.engine.queue import Queue
 from thread_replay.engine.store import Store
 from thread_replay.errors import Refusal
@@ -62,6 +63,9 @@ class Service:
             return lane.batch
         return await to_thread.run_sync(Batch.read, record, self.store.folder)
 
+    def hooks(self, mode: str) -> Hooks:
+        return mode_named(mode).hooks
+
     def catalog(self, caller: Caller) -> Catalog:
         homes = caller.claude_home, caller.codex_home
         if homes not in self._catalogs:
@@ -81,6 +85,6 @@ class Service:
         for record in [r for r in records if r.state == "running" and r.id not in self.queue.lanes]:
             try:
                 batch = await to_thread.run_sync(Batch.read, record, self.store.folder)
-                await recover(self.store, batch, mode_named(record.mode).hooks)
+                await recover(self.store, batch, self.hooks(record.mode))
             except (Refusal, OSError) as error:  # one damaged batch must not block the others
                 log.warning("Batch %s could not be recovered: %s", record.id, error)

@@ -7,6 +7,7 @@ from thread_replay.records.models import ModelChoice
 from thread_replay.records.usage import Estimate, Price, Rate, Tokens
 
 SAMPLES_KEPT = 50
+_CORRECTED = ", corrected by "
 DEFAULT_USAGE = (Tokens(input=3_000, cache_read=35_000, output=700),) * 25
 """A middling coding task, for when there is nothing else to go on."""
 
@@ -36,7 +37,8 @@ def corrected(estimate: Estimate, rates: Mapping[str, Rate]) -> Estimate:
     if not samples:
         return estimate
     per_unit = sum(usd for _, usd in samples) / sum(units for units, _ in samples)
-    explanation = f"{estimate.explanation}, corrected by {len(samples)} finished run{'s' * (len(samples) > 1)}"
+    assumption = estimate.explanation.partition(_CORRECTED)[0]
+    explanation = f"{assumption}{_CORRECTED}{len(samples)} finished run{'s' * (len(samples) > 1)}"
     return estimate.model_copy(
         update={"usd": estimate.units * per_unit, "basis": "measured", "explanation": explanation}
     )

@@ -46,6 +46,7 @@ class Batch:
         self.tasks = {task.id: task for task in plan.tasks}
         self.specs = {spec.id: spec for spec in plan.runs}
         self.runs = {spec.id: Run(id=spec.id) for spec in plan.runs}
+        self.inherited = frozenset(plan.inherited)
         self.changes = Pulse()
         """Beats on any change."""
         self.news = Pulse()
@@ -78,7 +79,11 @@ class Batch:
 
     @property
     def spent_usd(self) -> float:
-        return sum(run.spend.charged_usd for run in self.runs.values())
+        return sum(run.spend.charged_usd for run in self.runs.values() if run.id not in self.inherited)
+
+    def own(self) -> list[tuple[RunSpec, Run]]:
+        """The runs that this batch makes and pays for."""
+        return [(spec, run) for spec, run in self.each() if spec.id not in self.inherited]
 
     def each(self, *, role: str | None = None, task: str | None = None) -> Iterator[tuple[RunSpec, Run]]:
         for spec in self.specs.values():

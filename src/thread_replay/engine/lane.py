@@ -27,7 +27,7 @@ class Lane:
         self.batch = site.batch
         self.hooks = hooks
         self.jobs: dict[str, Job] = {}
-        self.waiting = dict(self.batch.specs)
+        self.waiting = {spec.id: spec for spec in self.batch.plan.own_runs}
         self.unsaved: list[Run] = []
         """Runs that ended without starting. Saving a thousand at once would delay stopping the active ones."""
         self.closed = False

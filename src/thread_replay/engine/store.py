@@ -1,5 +1,6 @@
 """The state folder: replay.json, and the plans of previews and batches."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -80,14 +81,32 @@ class Store:
         run = by_prefix(prefix, owners, "run", "A batch's status lists its runs.")
         return batches[owners[run]], run
 
-    def create_batch(self, key: str, plan: Plan, leader: str | None) -> Batch:
+    def retry_of(self, batch: str) -> BatchRecord | None:
+        return next((record for record in self.ledger.batches.values() if record.retry_of == batch), None)
+
+    def lay_out_batch(self, key: str, plan: Plan, leader: str | None) -> Batch:
+        """Write a new batch's folder. It blocks, and the batch exists only once its record is saved."""
         record = BatchRecord(
-            id=new_id(), key=key, mode=plan.mode, title=plan.title, cap_usd=plan.cap_usd, leader=leader
+            id=new_id(),
+            key=key,
+            mode=plan.mode,
+            title=plan.title,
+            cap_usd=plan.cap_usd,
+            leader=leader,
+            retry_of=plan.retry_of,
         )
-        batch = Batch(record, plan, self.folder)
-        write_record(batch.folder / "plan.json", plan)
-        self.save_batch(record)
-        return batch
+        batches = self.folder / "batches"
+        write_record(batches / record.id / "plan.json", plan)
+        for run in plan.inherited:  # copies, so that either batch can be deleted
+            shutil.copytree(batches / str(plan.retry_of) / "runs" / run, batches / record.id / "runs" / run)
+        return Batch.read(record, self.folder)
+
+    def forget_batch(self, record: BatchRecord) -> None:
+        """Its key goes too: starting that again would pay again."""
+        with self.editing() as ledger:
+            del ledger.batches[record.id]
+            ledger.previews.pop(record.key, None)
+        self._preview_path(record.key).unlink(missing_ok=True)
 
     def save_batch(self, record: BatchRecord) -> None:
         with self.editing() as ledger:

@@ -41,6 +41,18 @@ class Plan(Stored):
     shared_runs: int = 0
     details: dict[str, JsonValue] = Field(default_factory=dict, description="The mode's own. Covered by the key.")
     sources: dict[str, str] = Field(default_factory=dict, description="Digests of other inputs, by their names.")
+    retry_of: str | None = None
+    inherited: list[str] = Field(default_factory=list, description="Finished runs taken over from that batch.")
+
+    @property
+    def own_runs(self) -> list[RunSpec]:
+        """The runs that this plan makes and pays for."""
+        inherited = set(self.inherited)
+        return [spec for spec in self.runs if spec.id not in inherited]
+
+    @property
+    def estimate_usd(self) -> float:
+        return sum(spec.estimate.usd for spec in self.own_runs)
 
     @property
     def work(self) -> list[RunSpec]:
@@ -54,7 +66,7 @@ class Plan(Stored):
             "the runs": [(s.kind, s.task, s.model, s.details) for s in self.runs],
             "the options": self.details,
             "the limits": (self.run_seconds, self.allowance_share),
-            "the cap": self.cap_usd,
+            "the batch to retry": (self.retry_of, self.inherited),
             **{f"the price of {model}": price for model, price in self.prices.items()},
             **self.sources,
         }

@@ -68,18 +68,18 @@ class BatchRecord(Record):
     started_at: datetime = Field(default_factory=now)
     ended_at: datetime | None = None
     leader: str | None = Field(None, description="The Codex thread that started it.")
+    retry_of: str | None = None
     problems: list[str] = Field(default_factory=list)
 
 
 class PreviewRecord(Record):
-    """What `start` needs to plan again: the request, where it was made, and the rates of that moment."""
+    """What `start` needs to plan again: the request, and where it was made."""
 
     key: str
     mode: str
     request: dict[str, JsonValue]
     folder: Path
     setup: dict[str, str] = Field(default_factory=dict)
-    rates: dict[str, Rate]
     made_at: datetime = Field(default_factory=now)
 
 

@@ -113,7 +113,7 @@ class Estimate(Record):
     """A run's expected cost. A finished run teaches the measured rate named `rate` its cost per unit."""
 
     usd: float = 0
-    basis: Literal["history", "measured", "default", "free"] = "free"
+    basis: Literal["history", "lines", "measured", "default", "free"] = "free"
     explanation: str = ""
     rate: str | None = None
     units: float = 0

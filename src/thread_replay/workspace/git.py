@@ -10,27 +10,29 @@ from pathlib import Path
 
 from thread_replay.errors import Refusal
 
-_ENV = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
+_ALWAYS = {
     "GIT_OPTIONAL_LOCKS": "0",  # even `git status` would otherwise rewrite the user's index
     "GIT_NO_LAZY_FETCH": "1",  # a partial clone would otherwise call its remote and write to the user's repository
     "GIT_TERMINAL_PROMPT": "0",
+}
+_WITHOUT_USER = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_AUTHOR_NAME": "Thread Replay",
     "GIT_AUTHOR_EMAIL": "thread-replay@localhost",
     "GIT_COMMITTER_NAME": "Thread Replay",
     "GIT_COMMITTER_EMAIL": "thread-replay@localhost",
 }
-_CONFIG = (
+_CONFIG: tuple[str, ...] = (
     f"core.hooksPath={os.devnull}",
-    f"core.excludesFile={os.devnull}",  # the default ignore and attribute files outlive GIT_CONFIG_GLOBAL
-    f"core.attributesFile={os.devnull}",
     "core.fsmonitor=false",
     "core.quotePath=false",
     "gc.auto=0",
     "maintenance.auto=false",
     "protocol.version=2",  # fetching a commit that no ref names needs it
 )
+_CONFIG_WITHOUT_USER = (f"core.excludesFile={os.devnull}", f"core.attributesFile={os.devnull}")  # they have defaults
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
 class GitError(Exception):
@@ -41,6 +43,8 @@ class GitError(Exception):
 class Git:
     folder: Path
     env: Mapping[str, str] = field(default_factory=dict)
+    user_env: Mapping[str, str] | None = field(default=None, repr=False)
+    """A caller's environment, where their identity, ignore rules or credentials must apply. Hooks stay off."""
 
     def __call__(self, *args: str | Path, stdin: bytes | None = None) -> str:
         return os.fsdecode(self.raw(*args, stdin=stdin)).removesuffix("\n")
@@ -61,7 +65,12 @@ class Git:
             import git  # raises when git is not on PATH, which only matters now
         except ImportError as error:
             raise Refusal("git was not found.", "Install git 2.32 or later and put it on PATH.") from error
-        config = [word for setting in _CONFIG for word in ("-c", setting)]
+        settings: tuple[str, ...]
+        if self.user_env is None:
+            env, settings = _WITHOUT_USER, (*_CONFIG, *_CONFIG_WITHOUT_USER)
+        else:
+            env, settings = {k: v for k, v in self.user_env.items() if k not in _REDIRECTS}, _CONFIG
+        config = [word for setting in settings for word in ("-c", setting)]
         with tempfile.TemporaryFile() if stdin else Path(os.devnull).open("rb") as source:
             if stdin:
                 source.write(stdin)
@@ -69,7 +78,7 @@ class Git:
             status, output, errors = git.Git().execute(
                 ["git", "-C", str(self.folder), *config, *map(str, args)],
                 istream=source,
-                env={**_ENV, **self.env},
+                env={**env, **_ALWAYS, **self.env},
                 with_extended_output=True,
                 with_exceptions=False,
                 stdout_as_string=False,
@@ -80,7 +89,12 @@ class Git:
         return bytes(output)
 
     def with_env(self, **env: str | Path) -> Git:
-        return Git(self.folder, {**self.env, **{name: str(value) for name, value in env.items()}})
+        return Git(self.folder, {**self.env, **{name: str(value) for name, value in env.items()}}, self.user_env)
+
+    def check_out(self, tree: str, head: str) -> None:
+        """Fill an empty work tree with `tree`, which shows as uncommitted changes to `head`."""
+        self("read-tree", "--reset", "-u", tree)
+        self("read-tree", "--reset", head)
 
     def commit(self, revision: str) -> str | None:
         """The full hash of the commit that `revision` names."""

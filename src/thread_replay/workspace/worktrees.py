@@ -62,9 +62,7 @@ class Workspace(Stored):
         Git(workspace.repository)(
             "worktree", "add", "--quiet", "--no-checkout", "-b", branch, workspace.root, base.commit
         )
-        git = Git(workspace.root)
-        git("read-tree", "--reset", "-u", base.tree)
-        git("read-tree", "--reset", base.commit)  # restored files show as uncommitted, as they were
+        Git(workspace.root).check_out(base.tree, base.commit)
         Trees.create(folder / "trees", base.folder)
         workspace._save()
         return workspace

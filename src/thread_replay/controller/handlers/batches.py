@@ -6,14 +6,17 @@ from typing import get_args
 
 import anyio
 
-from thread_replay.api.base import Request, Result
+from thread_replay.api.base import Request
 from thread_replay.api.batches import (
     BATCHES,
     LONGEST_WAIT,
+    LOOKUP,
     START,
     STATUS,
     STOP,
     Batches,
+    Lookup,
+    LookupRequest,
     RunRow,
     Started,
     StartRequest,
@@ -22,13 +25,11 @@ from thread_replay.api.batches import (
     StopRequest,
 )
 from thread_replay.api.comparisons import COMPARE, CompareRequest, Comparison
-from thread_replay.api.upkeep import QUIT
 from thread_replay.controller.handlers.paging import page
 from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.keys import start_key
 from thread_replay.controller.service import Service
 from thread_replay.engine.batch import Batch
-from thread_replay.errors import Refusal
 from thread_replay.modes import mode_named
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
@@ -79,20 +80,20 @@ async def batches(service: Service, caller: Caller, request: Request) -> Batches
     return Batches(batches=list(reversed(service.store.ledger.batches.values())), next_step="Compare one of them.")
 
 
-@handles(QUIT)
-async def quit_when_idle(service: Service, caller: Caller, request: Request) -> Result:
-    if service.queue.lanes or service.starting.locked():
-        raise Refusal("A batch is running.", "Stop it first, or let it finish: the controller then leaves by itself.")
-    service.leaving.set()
-    return Result(next_step="The controller has ended. The next command starts a new one.")
+@handles(LOOKUP)
+async def lookup(service: Service, caller: Caller, request: LookupRequest) -> Lookup:
+    async with service.starting:  # a start that is under way settles the question
+        record = service.store.batch_of(request.key)
+    return Lookup(batch=record.id if record else None)
 
 
 def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None) -> Status:
-    work = list(batch.each(role="work"))
+    own = batch.own()
+    work = [(spec, run) for spec, run in own if spec.role == "work"]
     shown, next_cursor = page(work, cursor, limit)
-    runs = batch.runs.values()
+    runs = [run for _, run in own]
     reported, assumed = sum(run.spend.reported_usd for run in runs), sum(run.spend.assumed_usd for run in runs)
-    failed = Counter((s.role, run.error) for s, run in batch.each() if run.state == "failed" and s.role != "work")
+    failed = Counter((s.role, run.error) for s, run in own if run.state == "failed" and s.role != "work")
     status = Status(
         batch=batch.id,
         title=batch.record.title,
@@ -102,7 +103,7 @@ def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None)
         assumed_usd=assumed,
         cap_usd=batch.plan.cap_usd,
         counts=_counts(work),
-        review_counts=_counts(list(batch.each(role="review"))),
+        review_counts=_counts([(spec, run) for spec, run in own if spec.role == "review"]),
         unpriced_runs=sum(run.spend.assumed_usd > 0 and run.spend.known_usd is None for run in runs),
         problems=batch.record.problems + [f"{n} {role} run(s) failed: {error}" for (role, error), n in failed.items()],
         controller_pid=os.getpid(),

@@ -22,21 +22,21 @@ async def preview_replay(service: Service, caller: Caller, request: ReplayReques
 
 async def preview(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Preview:
     key, plan = await keyed_plan(service, caller, mode, request)
-    estimate = sum(spec.estimate.usd for spec in plan.runs)
+    work = [spec for spec in plan.own_runs if spec.role == "work"]
     return Preview(
         key=key,
         title=plan.title,
-        runs=len(plan.work),
+        runs=len(work),
         shared=plan.shared_runs,
-        estimate_usd=estimate,
-        review_estimate_usd=sum(spec.estimate.usd for spec in plan.runs if spec.role == "review"),
+        estimate_usd=plan.estimate_usd,
+        review_estimate_usd=sum(spec.estimate.usd for spec in plan.own_runs if spec.role == "review"),
         cap_usd=plan.cap_usd,
         overshoot=_overshoot(plan),
         concurrency=CONCURRENCY,
         run_minutes=plan.run_seconds / 60,
         providers=[_provider(plan, account) for account in plan.accounts],
-        rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.runs if spec.model)),
-        caveats=_caveats(plan, estimate),
+        rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.own_runs if spec.model)),
+        caveats=_caveats(plan),
         summary=plan.summary,
         understood=request.model_dump(mode="json", exclude_defaults=True),
         tasks=[_task(task) for task in plan.tasks],
@@ -49,7 +49,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
                 estimate_usd=spec.estimate.usd,
                 basis=spec.estimate.basis,
             )
-            for spec in plan.work
+            for spec in work
             if spec.model
         ],
         next_step="Show the user the estimate, cap, providers and caveats. "
@@ -71,7 +71,7 @@ def _task(task: Task) -> TaskRow:
 
 
 def _provider(plan: Plan, account: Account) -> Provider:
-    models = [spec.model.label for spec in plan.runs if spec.model and spec.model.agent == account.agent]
+    models = [spec.model.label for spec in plan.own_runs if spec.model and spec.model.agent == account.agent]
     return Provider(
         provider=account.provider,
         login=account.login,
@@ -82,7 +82,7 @@ def _provider(plan: Plan, account: Account) -> Provider:
 
 
 def _overshoot(plan: Plan) -> str:
-    in_flight = min(sum(bool(spec.model) for spec in plan.runs), CONCURRENCY)
+    in_flight = min(sum(bool(spec.model) for spec in plan.own_runs), CONCURRENCY)
     large = max((price.of_request(LARGE_REQUEST) for price in plan.prices.values()), default=0)
     return (
         "Usage arrives only after a request, so spend can pass the cap by the requests in flight: at most "
@@ -90,9 +90,9 @@ def _overshoot(plan: Plan) -> str:
     )
 
 
-def _caveats(plan: Plan, estimate: float) -> list[str]:
+def _caveats(plan: Plan) -> list[str]:
     caveats = list(plan.caveats)
-    if plan.cap_usd < estimate:
+    if plan.cap_usd < plan.estimate_usd:
         caveats.append("The cap is below the estimate, so the batch will probably end before every run is made.")
     if any(account.login == "subscription" for account in plan.accounts):
         caveats.append(

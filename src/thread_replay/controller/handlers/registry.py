@@ -11,6 +11,7 @@ from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.records.files import first_problem
+from thread_replay.workspace.git import GitError
 
 Handler = Callable[[Service, Caller, Q], Awaitable[R]]
 _HANDLERS: dict[str, tuple[Operation[Any, Any], Handler[Any, Result]]] = {}
@@ -39,6 +40,8 @@ async def dispatch(service: Service, name: str, caller: Caller, arguments: Mappi
     async with service.serving():
         try:
             return await handler(service, caller, request)
+        except GitError as error:
+            raise Refusal(f"{error}", "Check the repository with `git fsck`, and try again.") from error
         except OSError as error:
             remedy = f"Check the free space and the permissions there and in {service.store.folder}."
             raise Refusal(f"A file could not be read or written: {error}.", remedy) from error

@@ -1,13 +1,65 @@
-"""Where a replay's tasks come from."""
+"""Where a replay's tasks come from, and what each is expected to cost."""
+
+from anyio import to_thread
 
 from thread_replay.api.previews import ReplayRequest
+from thread_replay.costs.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner
+from thread_replay.modes.replay.new_work import commit_tasks, prompt_task
 from thread_replay.modes.replay.threads import thread_tasks
+from thread_replay.records.models import ModelChoice
+from thread_replay.records.tasks import Task
+from thread_replay.records.usage import Estimate, Tokens
 from thread_replay.rewind.tasks import Rewound
+
+_BELONG_TO = {
+    "split_after": ("threads",),
+    "overrides": ("threads", "commits"),
+    "repo": ("prompt", "commits"),
+    "base": ("prompt",),
+    "include_uncommitted": ("prompt",),
+}
+ENOUGH_THREADS = 3
 
 
 async def find_tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
-    if not request.threads:
-        raise Refusal("No threads were given.", "Name at least one in `threads`.")
-    return await thread_tasks(request, planner)
+    given = request.model_dump(exclude_defaults=True)
+    sources = [name for name in ("threads", "prompt", "commits") if name in given]
+    if len(sources) != 1:
+        cause = f"Both {' and '.join(sources)} were given." if sources else "No threads were given."
+        raise Refusal(cause, "Give exactly one of threads, prompt, commits and retry.")
+    for name, owners in _BELONG_TO.items():
+        if name in given and sources[0] not in owners:
+            raise Refusal(f"`{name}` does not go with `{sources[0]}`.", f"It belongs to {' or '.join(owners)}.")
+    if request.threads:
+        return await thread_tasks(request, planner)
+    return await to_thread.run_sync(_without_threads, request, planner)
+
+
+def estimate(found: Rewound, model: ModelChoice, planner: Planner) -> Estimate:
+    price = planner.price(model)
+    if found.task.thread:
+        return from_usage(found.usage, model, price, planner.rates)
+    return from_usage(
+        found.usage, model, price, planner.rates, whose="a typical thread of your own history", kind="new"
+    )
+
+
+def _without_threads(request: ReplayRequest, planner: Planner) -> list[Rewound]:
+    tasks = commit_tasks(request, planner) if request.commits else [prompt_task(request, planner)]
+    usage = _typical_usage(tasks[0], planner)
+    return [Rewound(task, usage) for task in tasks]
+
+
+def _typical_usage(task: Task, planner: Planner) -> list[Tokens]:
+    """The requests of the median thread by cost, among those most like this task that there are enough of."""
+    planner.catalog.refresh(planner.prices)
+    threads = [entry for entry in planner.catalog.entries() if entry.cost_usd]
+    for alike in (lambda entry: entry.turns == 1, lambda entry: entry.repo == str(task.repo)):
+        if len(fewer := list(filter(alike, threads))) >= ENOUGH_THREADS:
+            threads = fewer
+    if not threads:
+        return []
+    median = sorted(threads, key=lambda entry: entry.cost_usd or 0)[len(threads) // 2]
+    return [request.tokens for request in planner.catalog.thread(median.id).requests]

@@ -1,0 +1,61 @@
+"""Keeping a run's result."""
+
+from anyio import to_thread
+
+from thread_replay.api.results import (
+    APPLY,
+    BRANCHES,
+    RECREATE,
+    Applied,
+    ApplyRequest,
+    Branches,
+    BranchesRequest,
+    Recreated,
+    RecreateRequest,
+)
+from thread_replay.controller.handlers.registry import handles
+from thread_replay.controller.service import Service
+from thread_replay.engine.batch import Batch
+from thread_replay.errors import Refusal
+from thread_replay.records.caller import Caller
+from thread_replay.records.plans import RunSpec
+from thread_replay.workspace.branches import local_branches
+from thread_replay.workspace.checkouts import find_repository
+from thread_replay.workspace.results import put_on_branch, recreate
+
+
+@handles(APPLY)
+async def apply(service: Service, caller: Caller, request: ApplyRequest) -> Applied:
+    batch, spec, patch = await _result(service, request.run)
+    if not patch:
+        raise Refusal(f"Run {spec.id} changed no files.", "Its reply is in the comparison.")
+    task, run, branch = batch.tasks[spec.task], batch.runs[spec.id], request.branch or f"replay/{spec.id}"
+    unfinished = "" if run.state == "done" else f" The run did not finish ({run.state})."
+    message = f"{task.title}\n\nMade by {spec.model and spec.model.label} in Thread Replay run {spec.id}.{unfinished}\n"
+    commit = await to_thread.run_sync(put_on_branch, task, patch, branch, message, caller.env)
+    assert task.repo
+    next_step = f"Review the branch, then merge it or run `git switch {branch}`.{unfinished}"
+    return Applied(branch=branch, commit=commit, repo=task.repo, files=run.files, next_step=next_step)
+
+
+@handles(RECREATE)
+async def recreate_workspace(service: Service, caller: Caller, request: RecreateRequest) -> Recreated:
+    batch, spec, patch = await _result(service, request.run)
+    folder = caller.path(request.folder).resolve()
+    await to_thread.run_sync(recreate, batch.tasks[spec.task], patch, folder)
+    return Recreated(folder=folder, next_step="The result is there as uncommitted changes. No setup command was run.")
+
+
+@handles(BRANCHES)
+async def branches(service: Service, caller: Caller, request: BranchesRequest) -> Branches:
+    repo = await to_thread.run_sync(find_repository, caller, request.repo)
+    return Branches(repo=repo, branches=await to_thread.run_sync(local_branches, repo))
+
+
+async def _result(service: Service, prefix: str) -> tuple[Batch, RunSpec, bytes]:
+    record, run = service.store.find_run(prefix)
+    batch = await service.batch(record.id)
+    path = batch.patch_path(run)
+    if path is None or not batch.runs[run].ended:
+        raise Refusal(f"Run {run} has no result: it is {batch.runs[run].state}.", "Choose a run that has a patch.")
+    return batch, batch.specs[run], path.read_bytes()

@@ -1,0 +1,39 @@
+"""Deleting batches, reclaiming space, and leaving."""
+
+from anyio import to_thread
+
+from thread_replay.api.base import Request, Result
+from thread_replay.api.upkeep import CLEAN, DELETE, QUIT, DeleteRequest, Reclaimed
+from thread_replay.controller.handlers.registry import handles
+from thread_replay.controller.service import Service
+from thread_replay.engine.housekeeping import leftovers, remove
+from thread_replay.errors import Refusal
+from thread_replay.records.caller import Caller
+
+
+@handles(DELETE)
+async def delete(service: Service, caller: Caller, request: DeleteRequest) -> Reclaimed:
+    async with service.starting:
+        record = service.store.find_batch(request.batch)
+        if record.id in service.queue.lanes:
+            raise Refusal(f"Batch {record.id} is running.", "Stop it first.")
+        service.store.forget_batch(record)
+        freed = await to_thread.run_sync(remove, [service.store.folder / "batches" / record.id])
+    return Reclaimed(freed_bytes=freed, next_step=f"Batch {record.id} is deleted.")
+
+
+@handles(CLEAN)
+async def clean(service: Service, caller: Caller, request: Request) -> Reclaimed:
+    async with service.starting:
+        batches = service.store.ledger.batches
+        running = [batch.id for batch in batches.values() if batch.state == "running"]
+        freed = await to_thread.run_sync(lambda: remove(leftovers(service.store.folder, batches, running)))
+    return Reclaimed(freed_bytes=freed, next_step="Patches, logs and reports stay until you delete their batch.")
+
+
+@handles(QUIT)
+async def quit_when_idle(service: Service, caller: Caller, request: Request) -> Result:
+    if service.queue.lanes or service.starting.locked():
+        raise Refusal("A batch is running.", "Stop it first, or let it finish: the controller then leaves by itself.")
+    service.leaving.set()
+    return Result(next_step="The controller has ended. The next command starts a new one.")
