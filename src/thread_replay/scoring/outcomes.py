@@ -1,16 +1,19 @@
 """All that is known about each result of a replay batch, gathered from its run, its tests and its reviews."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 from thread_replay.engine.batch import Batch
 from thread_replay.records.models import ModelChoice
-from thread_replay.records.runs import Run
+from thread_replay.records.plans import RunSpec
+from thread_replay.records.runs import Run, RunState
 from thread_replay.records.tasks import Task
-
-Passed = Literal["passed", "failed"] | None
-"""None where a suite has not run, or could not."""
-Verdict = Literal["win", "tie", "loss"]
+from thread_replay.scoring.ballots import Side
+from thread_replay.scoring.ballots import Verdict as Verdict
+from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Checked, Reviewed, Suite, subjects
+from thread_replay.scoring.evidence import Passed as Passed
+from thread_replay.scoring.weakening import bears_on_tests, weakening
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,17 @@ class Tested:
     """Signs that the result deleted or weakened tests."""
     note: str | None = None
     output: str = ""
+    reference_tests_output: str = ""
+
+
+@dataclass(frozen=True)
+class TaskTests:
+    """What a task's results are measured against."""
+
+    baseline: Tested = field(default_factory=Tested)
+    reference: Tested = field(default_factory=Tested)
+    reference_test_files: list[str] = field(default_factory=list)
+    """The reference's new or changed tests, where they fail on the baseline and pass on the reference."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +49,11 @@ class Judged:
     orders_disagreed: bool = False
     reasons: list[dict[str, str]] = field(default_factory=list)
     """For each order, a short reason by criterion."""
-    shown_as: list[Literal["A", "B"]] = field(default_factory=list)
+    shown_as: list[Side] = field(default_factory=list)
     """For each order, what the reasons call this result."""
     error: str | None = None
+    state: RunState = "done"
+    """The review's own."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +63,74 @@ class Outcome:
     run: Run
     tests: Tested = field(default_factory=Tested)
     reviews: list[Judged] = field(default_factory=list)
+    control: bool = False
+    """Whether this is a fresh run of the model that held the thread."""
 
 
 def outcomes(batch: Batch) -> list[Outcome]:
     """One for each work run, in the plan's order. It reads files, so keep it off the event loop."""
-    return [Outcome(batch.tasks[spec.task], spec.model, run) for spec, run in batch.each(role="work") if spec.model]
+    checks = {subjects(batch, spec)[0]: run for spec, run in batch.each(role="check")}
+    reviews: defaultdict[str, list[Judged]] = defaultdict(list)
+    for spec, run in batch.each(role="review"):
+        for subject, judged in _judgements(batch, spec, run):
+            reviews[subject].append(judged)
+    return [
+        Outcome(
+            task=batch.tasks[spec.task],
+            model=spec.model,
+            run=run,
+            tests=_tested(batch, batch.tasks[spec.task], run, checks.get(run.id)),
+            reviews=reviews[run.id],
+            control=bool(spec.details.get("control")),
+        )
+        for spec, run in batch.each(role="work")
+        if spec.model
+    ]
+
+
+def task_tests(batch: Batch) -> dict[str, TaskTests]:
+    """For every task. They are unknown until one of its results has been tested. It reads files."""
+    found: dict[str, TaskTests] = {}
+    for spec, _ in batch.each(role="check"):
+        if spec.task not in found and (checked := batch.output(spec.id, TESTS_FILE, Checked)):
+            baseline, reference = (
+                Tested(suite.result, note=suite.note, output=suite.output)
+                for suite in (checked.baseline, checked.reference or Suite())
+            )
+            found[spec.task] = TaskTests(baseline, reference, checked.reference_test_files)
+    return {task: found.get(task, TaskTests()) for task in batch.tasks}
+
+
+def reviewer(batch: Batch) -> ModelChoice | None:
+    return next((spec.model for spec, _ in batch.each(role="review")), None)
+
+
+def _tested(batch: Batch, task: Task, run: Run, check: Run | None) -> Tested:
+    weakened = _weakened(batch, task, run)
+    checked = batch.output(check.id, TESTS_FILE, Checked) if check else None
+    if checked is None:
+        return Tested(weakened=weakened, note=check.error if check else "No test command was run.")
+    own, theirs = checked.result, checked.reference_tests or Suite()
+    return Tested(own.result, theirs.result, weakened, own.note, own.output, theirs.output)
+
+
+def _weakened(batch: Batch, task: Task, run: Run) -> list[str]:
+    patch = batch.patch_path(run.id)
+    if not (patch and patch.exists() and any(map(bears_on_tests, run.files))):
+        return []
+    reference = task.reference.patch_path if task.reference else None
+    return weakening(patch.read_bytes(), reference.read_bytes() if reference and reference.exists() else b"")
+
+
+def _judgements(batch: Batch, spec: RunSpec, run: Run) -> Iterator[tuple[str, Judged]]:
+    pair = subjects(batch, spec)
+    reviewed = batch.output(spec.id, BALLOTS_FILE, Reviewed) if run.state == "done" else None
+    for subject in pair:
+        against = next((other for other in pair if other != subject), None)
+        if reviewed is None:
+            yield subject, Judged(against, None, error=run.error, state=run.state)
+            continue
+        shown_as: list[Side] = ["A", "B"] if subject == pair[0] else ["B", "A"]
+        first, second = (ballot.verdict_for(side) for ballot, side in zip(reviewed.ballots, shown_as, strict=True))
+        reasons = [ballot.reasons for ballot in reviewed.ballots]
+        yield subject, Judged(against, first if first == second else "tie", first != second, reasons, shown_as)

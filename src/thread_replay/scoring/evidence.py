@@ -1,0 +1,44 @@
+"""What checks and reviews leave in their run folders, and how a batch's runs refer to each other."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from thread_replay.engine.batch import Batch
+from thread_replay.records.base import Record, Stored
+from thread_replay.records.plans import RunSpec
+from thread_replay.scoring.ballots import Ballot
+
+TESTS_FILE, BALLOTS_FILE = "tests.json", "ballots.json"
+
+Passed = Literal["passed", "failed"] | None
+"""None where a suite has not run, or could not."""
+
+
+class Suite(Record):
+    """The test command on one tree."""
+
+    result: Passed = None
+    note: str | None = Field(None, description="Why the result is unknown, or what qualifies it.")
+    output: str = ""
+
+
+class Checked(Stored):
+    """tests.json: one result's tests, with the baseline's and the reference's to read them by."""
+
+    result: Suite
+    baseline: Suite
+    reference: Suite | None = None
+    reference_tests: Suite | None = Field(None, description="The reference's tests on this result's code.")
+    reference_test_files: list[str] = Field(default_factory=list)
+
+
+class Reviewed(Stored):
+    """ballots.json. The first result that the review comes after is A on the first ballot, and B on the second."""
+
+    ballots: tuple[Ballot, Ballot]
+
+
+def subjects(batch: Batch, spec: RunSpec) -> list[str]:
+    """The work runs that a check or review is about. A review of just one sets it against the reference."""
+    return [run for run in spec.after if batch.specs[run].role == "work"]
