@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from stat import S_ISREG
 from typing import Literal
 
 import msgspec
@@ -14,6 +15,7 @@ from msgspec import Struct
 
 from thread_replay import __version__
 from thread_replay.costs.prices import PriceBook
+from thread_replay.errors import Refusal
 from thread_replay.history import claude, codex
 from thread_replay.history.pricing import cost_of
 from thread_replay.history.threads import Source, Thread
@@ -23,6 +25,8 @@ from thread_replay.records.usage import CostBasis
 
 Writer = Literal["claude", "codex"]
 SEARCHED_CHARACTERS = 8_000
+READERS_EDITION = 2
+"""Raise it when the readers would list a file differently, so that caches are dropped."""
 
 
 class File(Struct, frozen=True, array_like=True):
@@ -75,7 +79,7 @@ class Catalog:
     def refresh(self, prices: PriceBook) -> None:
         """Read what is new or changed, latest first."""
         with self._refreshing:
-            self._load(f"{__version__} {prices.edition}")
+            self._load(f"{__version__} {READERS_EDITION} {prices.edition}")
             self._imports = codex.imports(self.codex_home)
             known = self._ties
             self._ties = {file: known[file] if file in known else _ties_of(file) for file in self._files()}
@@ -98,13 +102,21 @@ class Catalog:
     def problems(self) -> list[str]:
         return [problem for reading in list(self._readings.values()) for problem in reading.problems]
 
+    def repositories(self) -> list[Path]:
+        """The folders that threads were held in, some of which may be gone."""
+        return sorted({Path(entry.repo) for entry in self.entries() if entry.repo})
+
     def thread(self, prefix: str) -> Thread:
         """Read one thread in full. Call `refresh` first."""
         homes = {entry.id: family for family, reading in list(self._readings.items()) for entry in reading.entries}
         name = by_prefix(prefix, homes, "thread", "List the threads, and give one of their ids.")
         if self._imports.get(name) in homes:
             name = self._imports[name]
-        return next(thread for thread in _read(homes[name], [], details=True) if thread.id == name)
+        problems: list[str] = []
+        for thread in _read(homes[name], problems, details=True):
+            if thread.id == name:
+                return thread
+        raise Refusal(" ".join([f"Thread {name} can no longer be read.", *problems]), "List the threads again.")
 
     def _files(self) -> Iterator[File]:
         found: dict[Writer, Iterator[Path]] = {
@@ -115,7 +127,8 @@ class Catalog:
             for path in paths:
                 with suppress(OSError):  # deleted since it was listed
                     stat = path.stat()
-                    yield File(writer, str(path), stat.st_mtime_ns, stat.st_size)
+                    if S_ISREG(stat.st_mode):  # opening a pipe would wait for ever
+                        yield File(writer, str(path), stat.st_mtime_ns, stat.st_size)
 
     def _load(self, edition: str) -> None:
         if edition == self._edition:

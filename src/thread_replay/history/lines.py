@@ -1,44 +1,83 @@
 """Decode a JSONL transcript, keeping only the fields that a reader names."""
 
 import json
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from io import BufferedReader
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Annotated, TypeVar
 
 import msgspec
 import zstandard
 
+from thread_replay.workspace.git import printable
+
 T = TypeVar("T")
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+NULL = msgspec.Raw(b"null")
+
+MOST_LINE_BYTES = 128 * 2**20
+MOST_FILE_BYTES = 2**30
+MOST_LINES = 1_000_000
+MOST_BAD_LINES = 10_000
 _BOM = b"\xef\xbb\xbf"
+_ABOUT_USAGE = re.compile(rb'"(?:assistant|usage|token_count|token_usage_record)"')
 
 
-def rows(path: Path, decoder: "msgspec.json.Decoder[T]", problems: list[str]) -> Iterator[T]:
-    """A bad line or file is added to `problems`, and never hides the rest."""
+@dataclass
+class Damage:
+    """What could not be read."""
+
+    problems: list[str] = field(default_factory=list)
+    hides_usage: bool = False
+
+    def add(self, path: Path, problem: str, *, hides_usage: bool) -> None:
+        self.problems.append(f"{printable(str(path))}: {problem}.")
+        self.hides_usage |= hides_usage
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> Iterator[T]:
+    """A bad line or file is added to `damage`, and never hides the rest."""
     bad: list[int] = []
+    hides_usage = False
     try:
         with _open(path) as file:
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(_lines(file), 1):
                 try:
                     yield decoder.decode(line)
                 except (ValueError, RecursionError):
+                    if not line.removeprefix(_BOM).strip():
+                        continue
                     if (row := _repaired(line, decoder)) is not None:
                         yield row
-                    elif line.strip():
-                        bad.append(number)
+                        continue
+                    bad.append(number)
+                    hides_usage = hides_usage or bool(_ABOUT_USAGE.search(line))
+                    if len(bad) >= MOST_BAD_LINES:
+                        raise _TooLarge(f"{MOST_BAD_LINES:,} unreadable lines") from None
+    except _TooLarge as limit:
+        damage.add(path, f"read only up to the limit of {limit}", hides_usage=True)
     except (OSError, zstandard.ZstdError) as error:
-        problems.append(f"{path} could not be read: {error}")
+        damage.add(path, f"could not be read ({getattr(error, 'strerror', error)})", hides_usage=True)
     if bad:
-        problems.append(f"{path}: skipped {len(bad)} unreadable line(s), the first being line {bad[0]}.")
+        problem = f"skipped {len(bad)} unreadable or oversized line(s), the first being line {bad[0]}"
+        damage.add(path, problem, hides_usage=hides_usage)
 
 
-def part(raw: msgspec.Raw, decoder: "msgspec.json.Decoder[T]") -> T | None:
+def part(raw: msgspec.Raw | str, decoder: "msgspec.json.Decoder[T]") -> T | None:
     """Decode a field that was left raw. Another shape than expected is a record we do not know."""
     try:
         return decoder.decode(raw)
+    except msgspec.ValidationError:
+        return None
     except (ValueError, RecursionError):
-        return _repaired(bytes(raw), decoder)
+        return _repaired(raw.encode() if isinstance(raw, str) else bytes(raw), decoder)
 
 
 def moment(timestamp: str | None) -> datetime | None:
@@ -46,19 +85,39 @@ def moment(timestamp: str | None) -> datetime | None:
         at = datetime.fromisoformat(timestamp or "")
     except ValueError:
         return None
+    if not 1970 < at.year < 3000:  # dates at the ends of the calendar overflow when they change zone
+        return None
     return at if at.tzinfo else at.replace(tzinfo=UTC)
 
 
 def _open(path: Path) -> IO[bytes]:
     if path.suffix == ".zst":
-        return BufferedReader(zstandard.open(path, "rb"))
+        return BufferedReader(zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True))
     return path.open("rb", buffering=2**16)
 
 
+def _lines(file: IO[bytes]) -> Iterator[bytes]:
+    """An oversized line is given as its first bytes, which do not decode."""
+    size, skipping = 0, False
+    for _ in range(MOST_LINES):
+        line = file.readline(MOST_LINE_BYTES)
+        size += len(line)
+        if not line:
+            return
+        if size > MOST_FILE_BYTES:
+            raise _TooLarge(f"{MOST_FILE_BYTES // 2**20:,} MiB")
+        cut = len(line) == MOST_LINE_BYTES and not line.endswith(b"\n")
+        if not skipping:
+            yield b"!" + line[:1000] if cut else line
+        skipping = cut
+    raise _TooLarge(f"{MOST_LINES:,} lines")
+
+
 def _repaired(line: bytes, decoder: "msgspec.json.Decoder[T]") -> T | None:
-    """Agents write lone surrogates, which strict parsers reject."""
+    """Agents write lone surrogates, which strict parsers reject, and a crash can leave zero bytes before a line."""
     try:
-        text = json.dumps(json.loads(line.removeprefix(_BOM).decode(errors="replace")), ensure_ascii=False)
+        value = json.loads(line.removeprefix(_BOM).lstrip(b"\0").decode(errors="replace"))
+        text = json.dumps(value, ensure_ascii=False)
         return decoder.decode(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
     except (ValueError, RecursionError):
         return None

@@ -1,14 +1,19 @@
 """A thread, in the same terms whichever agent wrote it."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import accumulate
 from typing import Literal
 
+from thread_replay.history.actions import Action, Edit
 from thread_replay.records.usage import Tokens
 
 Source = Literal["claude", "codex", "imported"]
 TITLE_LENGTH = 100
+UNKNOWN_MODEL = "unknown"
 
 
 @dataclass(slots=True)
@@ -19,26 +24,26 @@ class Request:
     tokens: Tokens
     at: datetime | None
     undercounted: bool = False
-
-
-@dataclass(slots=True)
-class Edit:
-    """A change that the agent made through its editing tools. One of `after`, `hunks` and `deleted` says how."""
-
-    path: str
-    at: datetime | None
-    before: str | None = None
-    after: str | None = None
-    hunks: str | None = None
-    deleted: bool = False
+    by_subagent: bool = False
 
 
 @dataclass(slots=True)
 class Turn:
     prompt: str
+    """As typed."""
     at: datetime | None
     reply: str = ""
     ended_at: datetime | None = None
+    expansion: str | None = None
+    """What a custom slash command sent in place of the prompt."""
+    images: list[str] = field(default_factory=list)
+    """Each is a data URL, or else the path or address of an image that the transcript does not hold."""
+    actions: list[Action] = field(default_factory=list)
+    """Its subagents' too."""
+
+    @property
+    def sent(self) -> str:
+        return self.expansion or self.prompt
 
 
 @dataclass(slots=True)
@@ -50,25 +55,41 @@ class Reported:
 
 
 @dataclass(slots=True)
+class Start:
+    """What the agent recorded about git before the first prompt."""
+
+    commit: str | None = None
+    subject: str | None = None
+    uncommitted: dict[str, str] | None = None
+    """Git's two-letter status by path, where the whole list was recorded."""
+
+
+@dataclass(slots=True)
 class Thread:
+    """Actions, images and `start` are filled only when a thread is read in detail."""
+
     id: str
     source: Source
     cwd: str | None = None
     branch: str | None = None
     given_title: str | None = None
-    recorded_commit: str | None = None
+    start: Start = field(default_factory=Start)
     turns: list[Turn] = field(default_factory=list)
     inherited: list[Turn] = field(default_factory=list)
-    """A fork's conversation before it was forked."""
+    """The conversation before a fork or a chunk began."""
     requests: list[Request] = field(default_factory=list)
     """Its own and its subagents', on rewound branches too."""
-    edits: list[Edit] = field(default_factory=list)
     reported: Reported | None = None
+    lacks_requests: bool = False
+    """Some requests are known to have left no row."""
+    shares_total: bool = False
+    """The agent's own total exists, but also covers another thread or chunk."""
+    rewound_edits: bool = False
     problems: list[str] = field(default_factory=list)
 
     @property
     def title(self) -> str:
-        words = " ".join((self.given_title or self.turns[0].prompt)[: TITLE_LENGTH * 4].split())
+        words = " ".join((self.given_title or self.turns[0].prompt or "An image")[: TITLE_LENGTH * 4].split())
         return words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1] + "…"
 
     @property
@@ -78,10 +99,35 @@ class Thread:
     @property
     def seconds(self) -> float | None:
         """The time the agent worked, without the person's pauses."""
-        spans = list(self._spans())
+        spans = [max((t.ended_at - t.at).total_seconds(), 0) for t in self.turns if t.at and t.ended_at]
         return sum(spans) if spans else None
 
-    def _spans(self) -> Iterator[float]:
-        for turn in self.turns:
-            if turn.at and turn.ended_at:
-                yield max((turn.ended_at - turn.at).total_seconds(), 0)
+    @property
+    def actions(self) -> list[Action]:
+        return [action for turn in self.turns for action in turn.actions]
+
+    @property
+    def main_model(self) -> str | None:
+        """The model that answered most often, as a preview would name it."""
+        counts = Counter(r.model for r in self.requests if not r.by_subagent and r.model != UNKNOWN_MODEL)
+        prefix = "claude:" if self.source == "claude" else ""
+        return prefix + counts.most_common(1)[0][0] if counts else None
+
+    def add_actions(self, actions: Iterable[Action], rewound: Sequence[Turn] = ()) -> None:
+        """Give each action to the turn that was under way. Those of `rewound` turns are dropped."""
+        turns = sorted([*rewound, *self.turns], key=lambda turn: epoch(turn.at)) if rewound else self.turns
+        starts = turn_starts(turns)
+        for action in actions if turns else ():
+            turns[max(bisect_right(starts, epoch(action.at)) - 1, 0)].actions.append(action)
+        for turn in turns:
+            turn.actions.sort(key=lambda action: epoch(action.at))
+        self.rewound_edits = any(isinstance(action, Edit) for turn in rewound for action in turn.actions)
+
+
+def epoch(at: datetime | None) -> float:
+    return at.timestamp() if at else 0
+
+
+def turn_starts(turns: Sequence[Turn]) -> list[float]:
+    """Never decreasing, even where the clock was set back."""
+    return list(accumulate((epoch(turn.at) for turn in turns), max))

@@ -1,17 +1,20 @@
-"""A thread as a task."""
+"""A thread as a task, or as several when it is split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from thread_replay.costs.prices import PriceBook
+from thread_replay.history.actions import Command
 from thread_replay.history.pricing import cost_of
 from thread_replay.history.threads import Thread
 from thread_replay.records.caller import Caller
-from thread_replay.records.files import keep_blob
-from thread_replay.records.tasks import Baseline, Check, Exchange, Prompt, Reference, Task
+from thread_replay.records.tasks import Exchange, Prompt, Reference, Task
 from thread_replay.records.usage import Tokens
+from thread_replay.rewind.places import enclosing_repository, place_in
+from thread_replay.rewind.repository import Repository
+from thread_replay.rewind.states import States
+from thread_replay.rewind.wording import Blocked, caveat
 from thread_replay.settings import Settings
-from thread_replay.workspace.git import Git, repository_root
 from thread_replay.workspace.trees import Trees
 
 
@@ -28,6 +31,10 @@ class Rewound:
     task: Task
     usage: list[Tokens]
     """The historical requests, for the estimate."""
+    commands: list[str] = field(default_factory=list)
+    """The thread's shell commands that succeeded, in order. They come from a transcript: run them only sealed."""
+    original_model: str | None = None
+    """The thread's main model, with `claude:` in front for Claude Code."""
 
 
 def rewind(thread: Thread, around: Surroundings) -> Rewound:
@@ -36,9 +43,9 @@ def rewind(thread: Thread, around: Surroundings) -> Rewound:
         id=thread.id,
         title=thread.title,
         thread=thread.id,
-        prompts=[Prompt(text=turn.prompt) for turn in thread.turns],
-        context=[Exchange(prompt=turn.prompt, reply=turn.reply) for turn in thread.inherited],
-        checks=[Check(level="caveat", message=problem) for problem in thread.problems],
+        prompts=[Prompt(text=turn.sent) for turn in thread.turns],
+        context=[Exchange(prompt=turn.sent, reply=turn.reply) for turn in thread.inherited],
+        checks=[caveat(problem, "") for problem in thread.problems],
     )
     task.reference = Reference(
         basis="unknown",
@@ -48,36 +55,25 @@ def rewind(thread: Thread, around: Surroundings) -> Rewound:
         cost_basis=cost.basis,
         tokens=cost.tokens,
     )
-    _locate(task, task.reference, thread, around)
-    return Rewound(task, [request.tokens for request in thread.requests])
+    try:
+        _locate(task, task.reference, thread, around)
+    except Blocked as blocked:
+        task.checks.append(blocked.check)
+    commands = [action.text for action in thread.actions if isinstance(action, Command) and action.succeeded]
+    return Rewound(task, [request.tokens for request in thread.requests], commands, thread.main_model)
 
 
 def _locate(task: Task, reference: Reference, thread: Thread, around: Surroundings) -> None:
-    repo = task.repo = repository_root(Path(thread.cwd)) if thread.cwd else None
+    repo = task.repo = enclosing_repository(Path(thread.cwd)) if thread.cwd else None
     if repo is None:
-        message = f"The repository at {thread.cwd} is missing."
-        task.checks.append(Check(level="blocked", message=message, remedy="Restore it at that path."))
-        return
-    task.baseline = baseline = _baseline(Git(repo), thread)
-    if baseline is None or baseline.commit is None:
-        message = f"{repo} has no commit from before the thread."
-        task.checks.append(Check(level="blocked", message=message, remedy="Fetch the history it started from."))
-        return
+        raise Blocked(f"The repository at {thread.cwd} is missing.", "Restore it at that path.")
     with Trees.scratch(repo) as trees:
-        files: dict[str, bytes | None] = {}
-        for edit in thread.edits:
-            if Path(edit.path).is_relative_to(repo) and not edit.hunks:
-                files[str(Path(edit.path).relative_to(repo))] = None if edit.after is None else edit.after.encode()
-        if files and not any(edit.hunks for edit in thread.edits):
-            result = trees.with_files(baseline.commit, files)
-            reference.basis, reference.files = "edits", trees.changed_files(baseline.commit, result)
-            reference.patch_path = keep_blob(around.blobs, trees.diff(baseline.commit, result), ".diff")
-
-
-def _baseline(git: Git, thread: Thread) -> Baseline | None:
-    if thread.recorded_commit and (commit := git.commit(thread.recorded_commit)):
-        return Baseline(commit=commit, basis="recorded")
-    commit = (
-        thread.started_at and git.maybe("rev-list", "-1", f"--before={thread.started_at.isoformat()}", "HEAD")
-    ) or None
-    return Baseline(commit=commit, basis="inferred") if commit else None
+        states = States(thread, place_in(repo, thread), Repository(repo, trees), around.blobs)
+        choice = states.choose(None)
+        if choice is None:
+            raise Blocked(f"{repo} has no commit from before the thread.", "Fetch the history it started from.")
+        task.baseline = states.begin(choice.commit.id, None)
+        if choice.source == "recorded":
+            task.baseline.basis = "recorded"
+        states.end(reference, None)
+        task.checks += states.checks

@@ -1,0 +1,68 @@
+"""What an agent did during a turn, as far as its transcript tells. Paths are absolute, as recorded."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+_COMMITTED = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,64})\] (.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Replacement:
+    old: str
+    new: str
+    everywhere: bool = False
+    line: int | None = None
+    """Set for a patch's hunk, which matches whole lines: where `old` begins, from 1, or 0 if that is not told."""
+
+
+@dataclass(slots=True)
+class Edit:
+    """A change made with an editing tool. With no `after`, `replacements` or `deleted`, its content was lost."""
+
+    at: datetime | None
+    path: str
+    before: str | None = None
+    after: str | None = None
+    replacements: list[Replacement] = field(default_factory=list)
+    created: bool = False
+    """The file is known not to have existed."""
+    deleted: bool = False
+    moved_to: str | None = None
+
+
+@dataclass(slots=True)
+class Read:
+    at: datetime | None
+    path: str
+    text: str
+    whole: bool
+
+
+@dataclass(slots=True)
+class Command:
+    at: datetime | None
+    text: str
+    cwd: str | None = None
+    began_at: datetime | None = None
+    succeeded: bool = True
+    commits: dict[str, str] = field(default_factory=dict)
+    """The subject of each commit that it printed, by short hash."""
+
+
+@dataclass(slots=True)
+class Use:
+    """Something beyond files and a shell."""
+
+    at: datetime | None
+    kind: Literal["skill", "mcp", "web", "question"]
+    name: str = ""
+
+
+Action = Edit | Read | Command | Use
+
+
+def commits_in(command: str, output: str) -> dict[str, str]:
+    """Only a command that ran git can have made the commits that its output names."""
+    return dict(_COMMITTED.findall(output)) if "git" in command else {}

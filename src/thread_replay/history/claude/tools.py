@@ -1,0 +1,132 @@
+"""Claude Code's tool calls as actions. A call counts once its result is in."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import msgspec
+from msgspec import Struct
+
+from thread_replay.history.actions import Action, Command, Edit, Read, Replacement, Use, commits_in
+from thread_replay.history.claude.rows import Block, Message, Row
+from thread_replay.history.lines import moment, part
+
+
+class Input(Struct):
+    file_path: str = ""
+    notebook_path: str = ""
+    content: str | None = None
+    old_string: str | None = None
+    new_string: str = ""
+    replace_all: bool | str = False
+    edits: list["Input"] = []
+    command: str = ""
+    skill: str = ""
+
+
+class FileText(Struct, rename="camel"):
+    file_path: str = ""
+    content: str | None = None
+    start_line: int = 1
+    num_lines: int = 0
+    total_lines: int = -1
+
+
+class Outcome(Struct, rename="camel"):
+    """`toolUseResult`, which subagents' rows may lack. It has what was written after the person's own changes."""
+
+    type: str = ""
+    file_path: str = ""
+    original_file: str | None = None
+    original_file_contents: str | None = None
+    old_string: str | None = None
+    new_string: str = ""
+    replace_all: bool = False
+    content: str | None = None
+    file: FileText | None = None
+    stdout: str = ""
+    notebook_before: str | None = msgspec.field(default=None, name="original_file")
+    notebook_after: str | None = msgspec.field(default=None, name="updated_file")
+
+
+_INPUT = msgspec.json.Decoder(Input)
+_OUTCOME = msgspec.json.Decoder(Outcome)
+_CONTENT: "msgspec.json.Decoder[str | list[Block]]" = msgspec.json.Decoder(str | list[Block])
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    given: Input
+    row: Row
+
+
+def actions_in(rows: Sequence[Row]) -> Iterator[Action]:
+    calls = {
+        block.id: Call(block.name, part(block.input, _INPUT) or Input(), row)
+        for row in rows
+        for block in row.blocks
+        if block.type == "tool_use"
+    }
+    results: dict[str | None, tuple[Block, Row]] = {}
+    for row in rows:
+        for block in row.blocks:
+            if block.type == "tool_result":
+                results.setdefault(block.tool_use_id or row.uuid, (block, row))
+    for name, (block, row) in results.items():
+        if action := _action(calls.get(name) or Call("", Input(), row), block, row):
+            yield action
+
+
+def _action(call: Call, result: Block, row: Row) -> Action | None:
+    at, outcome = moment(row.timestamp), part(row.tool_use_result, _OUTCOME) or Outcome()
+    if call.name == "Bash":
+        text, printed = call.given.command, outcome.stdout or _text(result)
+        if result.is_error and printed.startswith(("The user doesn't want", "Permission ", "<tool_use_error>")):
+            return None  # it never ran
+        began_at = moment(call.row.timestamp)
+        return Command(at, text, call.row.cwd, began_at, not result.is_error, commits_in(text, printed))
+    if result.is_error:
+        return None
+    if (file := outcome.file) and file.content is not None:
+        whole = file.start_line <= 1 and file.num_lines == file.total_lines
+        return Read(at, _absolute(file.file_path, row), file.content, whole)
+    if call.name in ("Edit", "MultiEdit", "Write", "NotebookEdit") or (not call.name and outcome.file_path):
+        return _edit(call, outcome, result, row)
+    if call.name.startswith("mcp__") and not call.name.startswith("mcp__ide__"):
+        return Use(at, "mcp", call.name.split("__")[1])
+    if call.name in ("Skill", "SlashCommand"):
+        return Use(at, "skill", call.given.skill or call.given.command)
+    if call.name in ("WebFetch", "WebSearch"):
+        return Use(at, "web")
+    return Use(at, "question") if call.name == "AskUserQuestion" else None
+
+
+def _edit(call: Call, outcome: Outcome, result: Block, row: Row) -> Edit:
+    given = call.given
+    edit = Edit(moment(row.timestamp), _absolute(outcome.file_path or given.file_path or given.notebook_path, row))
+    originals = (outcome.original_file, outcome.original_file_contents, outcome.notebook_before)
+    edit.before = next((text for text in originals if text is not None), None)
+    if outcome.old_string is not None:
+        edit.replacements = [Replacement(outcome.old_string, outcome.new_string, outcome.replace_all)]
+    elif call.name in ("Edit", "MultiEdit"):
+        edit.replacements = [
+            Replacement(each.old_string, each.new_string, each.replace_all in (True, "true"))
+            for each in given.edits or [given]
+            if each.old_string is not None
+        ]
+    else:
+        written = (outcome.content, given.content, outcome.notebook_after)
+        edit.after = next((text for text in written if text is not None), None)
+    from_nothing = bool(edit.replacements) and not edit.replacements[0].old and not edit.before
+    if from_nothing or outcome.type == "create" or _text(result).startswith("File created successfully"):
+        edit.created, edit.before = True, None
+    return edit
+
+
+def _text(result: Block) -> str:
+    return "\n".join(Message(content=part(result.content, _CONTENT)).texts)
+
+
+def _absolute(path: str, row: Row) -> str:
+    return posixpath.join(row.cwd or "", path)

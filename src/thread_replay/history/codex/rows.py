@@ -1,0 +1,104 @@
+"""The fields of Codex's rollout lines that we read."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from thread_replay.history.lines import NULL, Count
+from thread_replay.records.usage import Tokens
+
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=3e10)]
+
+
+class Line(Struct, gc=False):
+    type: str = ""
+    timestamp: str | None = None
+    ordinal: int | None = None
+    payload: Raw = NULL
+
+
+class GitInfo(Struct):
+    commit_hash: str | None = None
+    branch: str | None = None
+
+
+class HistoryBase(Struct):
+    end_ordinal_exclusive: int
+
+
+class Meta(Struct):
+    id: str
+    timestamp: str = ""
+    cwd: str | None = None
+    originator: str | None = None
+    source: Any = None
+    git: GitInfo | None = None
+    forked_from_id: str | None = None
+    parent_thread_id: str | None = None
+    history_base: HistoryBase | None = None
+
+    @property
+    def parent(self) -> str | None:
+        """The thread that started this subagent. Older versions name it only inside `source`."""
+        match self.source:
+            case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
+                return self.parent_thread_id or parent
+        return self.parent_thread_id
+
+    @property
+    def is_subagent(self) -> bool:
+        return bool(self.parent) or (isinstance(self.source, dict) and "subagent" in self.source)
+
+
+class Usage(Struct, gc=False):
+    input_tokens: Count = 0
+    cached_input_tokens: Count = 0
+    cache_write_input_tokens: Count = 0
+    output_tokens: Count = 0
+
+    def tokens(self) -> Tokens:
+        return Tokens.from_inclusive(
+            self.input_tokens, self.cached_input_tokens, self.cache_write_input_tokens, self.output_tokens
+        )
+
+
+class UsageInfo(Struct, gc=False):
+    total_token_usage: Usage
+    last_token_usage: Usage
+
+
+class Content(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    name: str = ""
+    path: str = ""
+    image_url: str = ""
+
+
+class Item(Struct, gc=False):
+    type: str = ""
+    content: list[Content] = []
+
+
+class Payload(Struct, gc=False):
+    """What listing needs of every kind of line but `response_item`."""
+
+    type: str = ""
+    turn_id: str | None = None
+    response_id: str | None = None
+    model: str | None = None
+    cwd: str | None = None
+    message: str = ""
+    images: list[str] | None = None
+    local_images: list[str] | None = None
+    started_at: Seconds | None = None
+    num_turns: Count = 0
+    usage: Usage | None = None
+    info: UsageInfo | None = None
+    item: Item | None = None
+
+
+LINE = msgspec.json.Decoder(Line)
+META = msgspec.json.Decoder(Meta)
+PAYLOAD = msgspec.json.Decoder(Payload)

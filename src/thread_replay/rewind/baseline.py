@@ -1,0 +1,157 @@
+"""Choose the commit that a thread began on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from thread_replay.history.threads import Thread
+from thread_replay.rewind.evidence import Sighting
+from thread_replay.rewind.places import Place
+from thread_replay.rewind.repository import Commit, Files, Move
+from thread_replay.rewind.story import edited, explains
+from thread_replay.rewind.timeline import DAY, Timeline
+
+SEARCHED_DAYS = 14
+MOST_CANDIDATES = 400
+MOST_COMPARED_FILES = 40
+
+
+@dataclass(frozen=True)
+class Choice:
+    commit: Commit
+    source: Literal["recorded", "reflog", "search"]
+
+
+@dataclass
+class Search:
+    thread: Thread
+    place: Place
+    timeline: Timeline
+    sightings: Mapping[str, Sighting]
+    previous: str | None = None
+    """Where the chunk before this one left HEAD."""
+
+    def __post_init__(self) -> None:
+        self.repository, self.began = self.timeline.repository, self.timeline.began
+        ranked = sorted(self.sightings, key=lambda path: not self.sightings[path].edits)
+        self._paths = ranked[:MOST_COMPARED_FILES]
+        self._verdicts: dict[tuple[str, str | None], bool] = {}
+
+    def choose(self) -> Choice | None:
+        if recorded := self.repository.named(*filter(None, [self.thread.start.commit])):
+            return Choice(recorded[0], "recorded")
+        if not self.began:
+            return None
+        if self.place.is_original and (logged := self._logged("HEAD")):
+            return Choice(logged, "reflog")
+        likely = self._fair(list(self._likely()))
+        best = self._best(likely)
+        if best is None or not self._fits_all(best):
+            best = self._best([*likely, *self._fair(self._authored_before())])
+        return Choice(best, "search") if best else None
+
+    def _logged(self, name: str) -> Commit | None:
+        """Where a reflog had its ref at the prompt. Its times are whole seconds, so the last moves may be too late."""
+        moves = self.repository.reflog(name)
+        passed = [move for move in moves if move.at <= self.began]
+        if not passed or _has_a_gap(passed[-1], moves[len(passed) :]):
+            return None
+        certain = [move for move in passed if move.at < int(self.began)][-1:]
+        commits = self.repository.named(*(move.new for move in reversed(passed) if move.at >= int(self.began)))
+        return next(iter(self._fair(commits) or self.repository.named(*(move.new for move in certain))), None)
+
+    def _likely(self) -> Iterator[Commit]:
+        """Candidates that something points to, the most trusted first."""
+        branch, before = self.thread.branch, f"--min-age={int(self.began)}"
+        branches = [f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"] if branch else []
+        if subject := self.thread.start.subject:  # the recorded commit was rewritten
+            yield from (commit for commit in self._authored_before() if commit.subject == subject)
+        if branches and (logged := self._logged(branches[0])):
+            yield logged
+        if first := next(iter(self.timeline.own_commits), None) or self._first_with_the_work():
+            ancestors = self.repository.commits("--first-parent", "--skip=1", "--max-count=200", first.id)
+            yield from [commit for commit in ancestors if commit.authored <= self.began][:1]
+        for name in branches:
+            yield from self.repository.commits(
+                "--first-parent", "--max-count=2", before, "--end-of-options", name, "--"
+            )
+        yield from self.repository.named(*filter(None, [self.previous]))
+        yield from self.repository.commits("--first-parent", "--max-count=2", before, "HEAD", "--")
+
+    def _first_with_the_work(self) -> Commit | None:
+        """The commit in which the person kept an edit of the thread's."""
+        results = {(e.path, text) for e in self.timeline.story.edits if (text := edited(e.before, e))}
+        paths = sorted({path for path, _ in results})[:MOST_COMPARED_FILES]
+        later = [c for c in self.timeline.since if self.began <= c.authored < self.began + 3 * DAY] if paths else []
+        files = self.repository.files_at([commit.id for commit in later[:100]], paths[:8])
+        return next((commit for commit in later[:100] if not results.isdisjoint(files[commit.id].items())), None)
+
+    def _authored_before(self) -> list[Commit]:
+        """The latest first. In a repository that lay idle, the last few are older than the days searched."""
+        until, since = f"--min-age={int(self.began)}", int(self.began) - SEARCHED_DAYS * DAY
+        found = {
+            *self.timeline.everywhere(until, f"--max-age={max(since, 0)}"),
+            *self.timeline.everywhere(until, "--max-count=30"),
+            *(commit for commit in self.timeline.since if commit.authored <= self.began),
+        }
+        latest = sorted(found, key=lambda commit: (-commit.authored, commit.committed, commit.id))[:MOST_CANDIDATES]
+        return sorted(latest, key=self._is_late)
+
+    def _is_late(self, commit: Commit) -> bool:
+        return commit.committed >= int(self.began)
+
+    def _fair(self, commits: Sequence[Commit]) -> list[Commit]:
+        """Without those that hold the thread's own work, as one amended or squashed since may."""
+        late = [commit for commit in commits if self._is_late(commit)]
+        if not late:
+            return list(commits)
+        unfair = {commit.id for commit in self.timeline.own_commits}
+        for commit in sorted(self.timeline.since, key=lambda each: each.committed):
+            unfair |= {commit.id} if commit.parent in unfair else set()
+        paths = [path for path in self._paths if self.sightings[path].edits]
+        files = self.repository.files_at([commit.id for commit in late], paths)
+        worked = {each for each in {e for found in files.values() for e in found.items()} if self._holds_work(*each)}
+        unfair |= {name for name, found in files.items() if not worked.isdisjoint(found.items())}
+        unfair |= self._with_shell_work(late)
+        return [commit for commit in commits if commit.id not in unfair]
+
+    def _holds_work(self, path: str, text: str | None) -> bool:
+        return self.sightings[path].holds_work(text)
+
+    def _with_shell_work(self, commits: Sequence[Commit]) -> set[str]:
+        """Those that change a file, which the thread wrote by shell alone, in words that its command has."""
+        shells = [shell for shell in self.timeline.story.shells if shell.effects.writes]
+        patterns = {name for shell in shells for name in shell.effects.writes if name and name not in self.sightings}
+        if not patterns:
+            return set()
+        return {
+            name
+            for name, changes in self.repository.changes(commits, sorted(patterns)).items()
+            for change in changes
+            if explains([s.command.text for s in shells if s.names(change.path)], change.before, change.after)
+        }
+
+    def _best(self, commits: Sequence[Commit]) -> Commit | None:
+        """The one whose files are most like those recorded. Of equals, the first."""
+        files = self.repository.files_at([commit.id for commit in commits], self._paths)
+        return max(commits, key=lambda commit: self._likeness(files[commit.id]), default=None)
+
+    def _likeness(self, files: Files) -> tuple[int, ...]:
+        """Edited files count before those only read, and what was seen after HEAD moved counts less."""
+        fitting = [self.sightings[path] for path, text in files.items() if self._fits(path, text)]
+        edits = [each for each in fitting if each.edits and each.tells]
+        early_edits = sum(not each.after_head_moved for each in edits)
+        present = sum(text is not None for path, text in files.items() if self.sightings[path].tells)
+        return early_edits, len(edits), sum(not each.after_head_moved for each in fitting), len(fitting), present
+
+    def _fits(self, path: str, text: str | None) -> bool:
+        if (path, text) not in self._verdicts:
+            self._verdicts[path, text] = self.sightings[path].fits(text)
+        return self._verdicts[path, text]
+
+    def _fits_all(self, commit: Commit) -> bool:
+        return all(self._fits(*each) for each in self.repository.files(commit.id, self._paths).items())
+
+
+def _has_a_gap(last: Move, later: Sequence[Move]) -> bool:
+    return bool(later) and later[0].old != last.new

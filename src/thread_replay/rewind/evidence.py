@@ -1,0 +1,91 @@
+"""What the transcript shows of each file before the thread changed it."""
+
+from dataclasses import dataclass, field
+
+from thread_replay.history.actions import Edit, Read
+from thread_replay.rewind.story import Shell, Story, edited
+
+_TELLING_LENGTH = 8
+
+
+@dataclass
+class Sighting:
+    event: Edit | Read
+    turn: int
+    shells: list[Shell]
+    """The commands that ran before it."""
+    edits: list[Edit] = field(default_factory=list)
+    """All that the thread went on to make in this file."""
+
+    @property
+    def text(self) -> str | None:
+        """The whole file, where it was recorded."""
+        event = self.event
+        return event.before if isinstance(event, Edit) else event.text if event.whole else None
+
+    @property
+    def absent(self) -> bool:
+        return isinstance(self.event, Edit) and self.event.created
+
+    @property
+    def tells(self) -> bool:
+        """Whether it shows any content."""
+        return self.text is not None or isinstance(self.event, Read) or bool(self.event.replacements)
+
+    @property
+    def after_head_moved(self) -> bool:
+        return any(shell.effects.moves_head for shell in self.shells)
+
+    def fits(self, text: str | None) -> bool:
+        event = self.event
+        if self.absent or text is None:
+            return text is None and (self.absent or not self.tells)
+        if isinstance(event, Read):
+            return same_when_read(event.text, text) if event.whole else event.text.lstrip("\ufeff") in text
+        if event.before is not None:
+            return event.before == text
+        return not event.replacements or edited(text, event) is not None
+
+    def holds_work(self, text: str | None) -> bool:
+        """Whether a version of the file has something that the thread wrote into it."""
+        if text is None:
+            return self.tells and any(edit.deleted for edit in self.edits)
+        if self.absent:
+            return True
+        if self.text is not None and self.fits(text):
+            return False
+        before = _telling_lines(self.text or "")
+        added: set[str] = set()
+        for edit in self.edits:
+            before |= _telling_lines("\n".join(each.old for each in edit.replacements)) - added
+            added |= _telling_lines("\n".join([edit.after or "", *(each.new for each in edit.replacements)])) - before
+        results = (edit.after or edited(edit.before, edit) for edit in self.edits)
+        return len(added & _telling_lines(text)) * 2 > len(added) or text in results
+
+
+def sightings_in(story: Story) -> dict[str, Sighting]:
+    """The first of each file. A part of a file gives way to the whole, or to an edit."""
+    found: dict[str, Sighting] = {}
+    shells: list[Shell] = []
+    arrivals: set[str | None] = set()
+    for turn, event in story.events:
+        if isinstance(event, Shell):
+            shells = [*shells, event]
+            continue
+        first = found.get(event.path)
+        if event.path not in arrivals and (not first or (isinstance(first.event, Read) and not first.event.whole)):
+            first = found[event.path] = Sighting(event, turn, shells)
+        if isinstance(event, Edit):
+            arrivals.add(event.moved_to)
+            if first:
+                first.edits.append(event)
+    return found
+
+
+def same_when_read(read: str, text: str | None) -> bool:
+    """The reading tool drops a byte-order mark, and in some versions the last line end."""
+    return text is not None and read.strip("\ufeff\n") == text.strip("\ufeff\n")
+
+
+def _telling_lines(text: str) -> set[str]:
+    return {line for line in map(str.strip, text.split("\n")) if len(line) >= _TELLING_LENGTH}

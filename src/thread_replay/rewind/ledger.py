@@ -1,0 +1,152 @@
+"""Follow each file through a thread, keeping the agent's changes apart from everyone else's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from thread_replay.history.actions import Edit, Read
+from thread_replay.history.threads import epoch
+from thread_replay.rewind.evidence import same_when_read
+from thread_replay.rewind.repository import Change, Files, Repository
+from thread_replay.rewind.story import Shell, Story, covers, edited, explains
+
+
+@dataclass
+class Track:
+    """One file. The agent's work is `credited`, plus the change from `anchor` to `text`."""
+
+    start: str | None
+    text: str | None
+    anchor: str | None
+    credited: str | None
+    versions: set[str | None]
+    seen: int = -1
+    """The place in the story where `text` was last known to be right."""
+    written_at: float = 0
+    uncommitted_edits: bool = False
+    lost: list[Edit] = field(default_factory=list)
+    """Edits since `seen` that could not be followed."""
+
+
+class Ledger:
+    def __init__(self, repository: Repository, story: Story, start: str) -> None:
+        self.repository, self.story, self.start = repository, story, start
+        self.tracks: dict[str, Track] = {}
+        self.by_person: set[str] = set()
+        self.used_edits = False
+        self.committed: set[str] = set()
+        """The files whose content came from a commit."""
+        self._shells = [(index, event) for index, (_, event) in enumerate(story.events) if isinstance(event, Shell)]
+        moved = [name for shell in story.shells for move in shell.effects.moves for name in move if name]
+        self.open([*story.paths, *moved, *(edit.moved_to for edit in story.edits if edit.moved_to)])
+
+    def open(self, paths: Sequence[str]) -> None:
+        for path, text in self.repository.files(self.start, (p for p in paths if p not in self.tracks)).items():
+            self.tracks[path] = Track(text, text, text, text, {text})
+
+    def follow(self, index: int) -> None:
+        event = self.story.events[index][1]
+        if isinstance(event, Edit):
+            self._edit(event, index)
+        elif isinstance(event, Shell):
+            for old, new in event.effects.moves:
+                self._move(old, new, index, epoch(event.command.at))
+        elif event.whole:
+            self._read(event, index)
+
+    def take_commit(self, change: Change, index: int, at: float) -> None:
+        """A commit shows what commands did to a file. A rebased one may also show other people's work."""
+        track = self.tracks[change.path]
+        if change.before not in track.versions and change.after != track.text:
+            if track.uncommitted_edits and not track.lost:
+                track.seen, track.uncommitted_edits = index, False
+                return
+            self._changed_by_others(track, change.before)
+        if track.uncommitted_edits and not track.lost and self._author(change.path, change.after, index) == "person":
+            self._saw(change.path, change.after, index)
+        self.committed.add(change.path)
+        self._set(track, change.after, index, at)
+        track.uncommitted_edits = False
+
+    def shells_since_seen(self, path: str, until: int) -> list[Shell]:
+        seen = self.tracks[path].seen if path in self.tracks else -1
+        return [shell for index, shell in self._shells if seen < index <= until]
+
+    def work(self) -> Files:
+        """The files that the agent changed, as they would be had nobody else touched them."""
+        results = {path: self._credit(track) for path, track in self.tracks.items()}
+        return {path: text for path, text in results.items() if text != self.tracks[path].start}
+
+    def _read(self, read: Read, index: int) -> None:
+        track = self.tracks[read.path]
+        if same_when_read(read.text, track.text):
+            self._saw(read.path, track.text, index)
+        elif track.written_at or any(shell.names(read.path) for shell in self.shells_since_seen(read.path, index)):
+            self._saw(read.path, read.text, index)
+
+    def _edit(self, edit: Edit, index: int) -> None:
+        track = self.tracks[edit.path]
+        if edit.before is not None:
+            self._saw(edit.path, edit.before, index)
+        after = edited(None if edit.created else track.text, edit)
+        if after is None and not edit.deleted:
+            track.lost.append(edit)
+            return
+        # A change to a part of the file says nothing of what commands did to the rest.
+        is_whole = edit.before is not None or edit.after is not None or edit.deleted
+        self._set(track, after, index if is_whole else None, epoch(edit.at))
+        track.uncommitted_edits = self.used_edits = True
+        if edit.moved_to:
+            self._move(edit.path, edit.moved_to, index, epoch(edit.at))
+
+    def _move(self, old: str, new: str | None, index: int, at: float) -> None:
+        for path, track in list(self.tracks.items()):
+            if not covers(old, path) or track.text is None or (new and "*" in old + new):
+                continue
+            if new:
+                into_folder = self.repository.is_folder(self.start, new)
+                target = f"{new}/{old.rpartition('/')[2]}" if into_folder else new
+                target += path.removeprefix(old)
+                self.open([target])
+                self._set(self.tracks[target], track.text, index, at)
+            self._set(track, None, index, at)
+
+    def _saw(self, path: str, text: str | None, index: int) -> None:
+        track = self.tracks[path]
+        author = self._author(path, text, index)
+        if author != "agent":
+            self._changed_by_others(track, text)
+            self.by_person |= {path} if author == "person" else set()
+        at = self.story.events[index][1]
+        self._set(track, text, index, epoch(at.command.at if isinstance(at, Shell) else at.at))
+
+    def _author(self, path: str, text: str | None, index: int) -> str:
+        """Who made the file differ from what we last knew: the agent, the person, or git by moving HEAD."""
+        track, events = self.tracks[path], self.story.events
+        shells = self.shells_since_seen(path, index)
+        if text == track.text or track.lost or any(shell.names(path) for shell in shells):
+            return "agent"
+        if any(shell.effects.moves_head for shell in shells):
+            return "agent" if text in track.versions else "git"  # a stash or a reset can undo its own work
+        same_turn = events[index][0] == (events[track.seen][0] if track.seen >= 0 else 0)
+        only_formatted = any(shell.effects.opaque for shell in shells) and explains([], track.text, text)
+        return "agent" if same_turn or only_formatted else "person"
+
+    def _changed_by_others(self, track: Track, text: str | None) -> None:
+        track.credited = self._credit(track)
+        track.anchor = track.text = text
+        track.versions.add(text)
+
+    def _credit(self, track: Track) -> str | None:
+        if track.text == track.anchor:
+            return track.credited
+        if track.credited == track.anchor or track.credited is None or track.anchor is None or track.text is None:
+            return track.text
+        return self.repository.merged(track.credited, track.anchor, track.text)
+
+    @staticmethod
+    def _set(track: Track, text: str | None, seen: int | None, at: float) -> None:
+        if text != track.text:
+            track.text, track.written_at = text, max(at, 1)
+            track.versions.add(text)
+        if seen is not None:
+            track.seen, track.lost = seen, []

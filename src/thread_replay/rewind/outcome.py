@@ -1,0 +1,99 @@
+"""What a thread did to the files: its edits, its own commits, and later commits that show what its commands wrote."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from thread_replay.history.threads import epoch
+from thread_replay.rewind.ledger import Ledger
+from thread_replay.rewind.repository import Change, Commit
+from thread_replay.rewind.story import Shell, covers, explains, new_words
+from thread_replay.rewind.timeline import DAY, Timeline
+
+COMMITTED_WITHIN = 7 * DAY
+MOST_LATER_COMMITS = 200
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ledger: Ledger
+    unseen: list[str]
+    """Files or patterns that the thread wrote, to an effect that neither the transcript nor git shows."""
+
+
+def outcome_of(timeline: Timeline, start: str, head: str | None, not_ours: Collection[str]) -> Outcome:
+    """`start` is the baseline as a commit, and `head` the commit under it. `not_ours` were changed before."""
+    story, repository = timeline.story, timeline.repository
+    ledger = Ledger(repository, story, start)
+    changes = repository.changes(timeline.own_commits)
+    ledger.open([change.path for each in changes.values() for change in each])
+    for index in range(len(story.events)):
+        ledger.follow(index)
+        for commit in timeline.own.get(index, ()):
+            for change in changes[commit.id]:
+                swept_in = any(covers(name.rstrip("/"), change.path) for name in not_ours)
+                if not swept_in or ledger.tracks[change.path].lost:  # `git add -A` also takes the person's changes
+                    ledger.take_commit(change, index, commit.authored)
+    if _unsure(ledger, timeline):
+        _take_later_commits(ledger, timeline, {head, *(commit.id for commit in timeline.own_commits)})
+    return Outcome(ledger, _unsure(ledger, timeline))
+
+
+def _unsure(ledger: Ledger, timeline: Timeline) -> list[str]:
+    """What was written after it was last seen."""
+    unsure = {path for path, track in ledger.tracks.items() if track.lost}
+    last_commit = max((index for index, commits in timeline.own.items() if commits), default=-1)
+    for index, (_, event) in enumerate(timeline.story.events):
+        if isinstance(event, Shell) and index > last_commit:
+            for pattern in event.effects.writes:
+                seen = (track.seen >= index for path, track in ledger.tracks.items() if covers(pattern, path))
+                removed = any(covers(old, pattern) for s in timeline.story.shells for old, _ in s.effects.moves)
+                if not any(seen) and not (removed and pattern in ledger.tracks and ledger.tracks[pattern].text is None):
+                    unsure.add(pattern or "*")
+    return sorted(unsure)
+
+
+def _take_later_commits(ledger: Ledger, timeline: Timeline, heads: set[str | None]) -> None:
+    """Only the first later change to a file counts, and only if it is the change that the thread describes."""
+    end = len(timeline.story.events)
+    events = (event.command if isinstance(event, Shell) else event for _, event in timeline.story.events)
+    ended = max(epoch(event.at) for event in events)
+    later = list(_later(timeline, ended))[:MOST_LATER_COMMITS]
+    judged: set[str] = set()
+    changes = ledger.repository.changes(later, _unsure(ledger, timeline))
+    for commit in later:
+        fresh = [change for change in changes[commit.id] if change.path not in judged]
+        ledger.open([change.path for change in fresh])
+        moved = [change.before or "" for change in fresh if change.after is None]
+        for change in fresh:
+            if change.before in ledger.tracks[change.path].versions:
+                judged.add(change.path)
+                if _is_described(change, ledger, moved, is_next=commit.parent in heads):
+                    ledger.take_commit(change, end - 1, ended)
+
+
+def _later(timeline: Timeline, ended: float) -> Iterator[Commit]:
+    own = timeline.own_commits
+    for commit in timeline.since:
+        if (
+            int(timeline.began) <= commit.authored <= ended + COMMITTED_WITHIN
+            and not commit.is_merge
+            and commit not in own
+        ):
+            yield commit
+
+
+def _is_described(change: Change, ledger: Ledger, moved: list[str], *, is_next: bool) -> bool:
+    track = ledger.tracks[change.path]
+    shells = ledger.shells_since_seen(change.path, len(ledger.story.events))
+    naming = [shell for shell in shells if shell.names(change.path)]
+    if not naming and not track.lost:
+        return False
+    sources = [shell.command.text for shell in naming]
+    sources += (each.new for edit in track.lost for each in edit.replacements)
+    if change.after is None:
+        return any(covers(old, change.path) for shell in naming for old, _ in shell.effects.moves)
+    if change.after in moved or change.after == track.text:
+        return True
+    if not sources or not new_words(track.text, change.after):
+        return is_next  # nothing to compare: an import lost the edit, or it only removed or rearranged
+    return explains(sources, track.text, change.after)

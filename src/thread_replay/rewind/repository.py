@@ -1,0 +1,191 @@
+"""Questions about a repository's history, asked in batches. New objects go to a scratch repository beside it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from thread_replay.workspace.git import Git, GitError
+from thread_replay.workspace.trees import SUBMODULE, Trees
+
+LARGEST_TEXT = 2**22
+_OPAQUE = "\0"
+
+Files = dict[str, str | None]
+"""Text by path, with LF line ends, or None where there is no file. A binary file is a stand-in that names its blob."""
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    id: str
+    parent: str | None
+    is_merge: bool
+    authored: int
+    committed: int
+    subject: str
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    path: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A line of a reflog."""
+
+    old: str
+    new: str
+    at: int
+
+
+class Repository:
+    def __init__(self, folder: Path | None, trees: Trees) -> None:
+        self.trees = trees
+        self.git = Git(folder) if folder else trees.git
+        self._blobs: dict[tuple[str, str], str | None] = {}
+        self._texts: dict[str | None, str | None] = {None: None}
+        self._crlf: set[str] = set()
+        self._committed: dict[tuple[str, str | None], str] = {}
+
+    @cached_property
+    def common_folder(self) -> Path:
+        return self.git.common_folder()
+
+    def commits(self, *revisions: str) -> list[Commit]:
+        """What `git rev-list` finds. Revisions that do not exist find nothing."""
+        listed = self.git.maybe("rev-list", "--ignore-missing", "--format=%x00%H%x00%P%x00%at%x00%ct%x00%s", *revisions)
+        records = (line.split("\0", 5)[1:] for line in (listed or "").split("\n") if line.startswith("\0"))
+        return [
+            Commit(name, parents.partition(" ")[0] or None, " " in parents, int(made or 0), int(stored or 0), subject)
+            for name, parents, made, stored, subject in records
+        ]
+
+    def named(self, *revisions: str) -> list[Commit]:
+        usable = [revision for revision in revisions if "\0" not in revision]
+        return self.commits("--no-walk=unsorted", "--end-of-options", *usable, "--") if usable else []
+
+    def reflog(self, name: str) -> list[Move]:
+        """Read from the file, since only that has the old hash, which shows where entries have expired."""
+        try:
+            lines = (self.git.folder / self.git("rev-parse", "--git-path", f"logs/{name}")).read_bytes().splitlines()
+            entries = [line.partition(b"\t")[0].split() for line in lines if line]
+            return [Move(words[0].decode(), words[1].decode(), int(words[-2])) for words in entries]
+        except (OSError, ValueError, IndexError, GitError):
+            return []
+
+    def files(self, commit: str | None, paths: Iterable[str]) -> Files:
+        wanted = list(paths)
+        return self.files_at([commit], wanted)[commit] if commit else dict.fromkeys(wanted)
+
+    def files_at(self, commits: Sequence[str], paths: Sequence[str]) -> dict[str, Files]:
+        unknown = [(commit, path) for commit in commits for path in paths if (commit, path) not in self._blobs]
+        answers = self._ask("--batch-check=%(objecttype) %(objectname)", [f"{c}:{path}" for c, path in unknown])
+        for key, answer in zip(unknown, answers.splitlines(), strict=True):
+            found = answer.startswith(b"blob ") and not answer.endswith(b" missing")
+            self._blobs[key] = answer[5:].decode() if found else None
+        self._load(self._blobs[key] for key in unknown)
+        return {commit: {path: self._texts[self._blobs[commit, path]] for path in paths} for commit in commits}
+
+    def is_folder(self, commit: str, path: str) -> bool:
+        return self._ask("--batch-check=%(objecttype)", [f"{commit}:{path}"]) == b"tree\n"
+
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        """Those that the checkout ignores today."""
+        names = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
+        with suppress(GitError):  # also how git says "none"
+            listed = self.git("check-ignore", "-z", "--stdin", "--no-index", stdin=names) if names else ""
+            return {path.removeprefix("./") for path in listed.split("\0")[:-1]}
+        return set()
+
+    def changes(self, commits: Sequence[Commit], paths: Sequence[str] = ()) -> dict[str, list[Change]]:
+        """What each commit did to its parent's files, or to those of them that match `paths`."""
+        names = "".join(f"{commit.id}\n" for commit in commits).encode()
+        command = ("diff-tree", "--stdin", "-r", "-z", "--root", "--always", "--no-renames", "--", *paths)
+        fields = iter(os.fsdecode(self.git.raw(*command, stdin=names)).split("\0")[:-1] if names else ())
+        entries, commit = [], ""
+        for each in fields:
+            if each.startswith(":"):
+                entries.append((commit, next(fields), *each[1:].split()[:4]))
+            else:
+                commit = each
+        entries = [entry for entry in entries if SUBMODULE not in entry[2:4]]
+        self._load(blob for entry in entries for blob in entry[4:] if blob.strip("0"))
+        changes: dict[str, list[Change]] = {commit.id: [] for commit in commits}
+        for commit, path, _, mode, before, after in entries:
+            changes[commit].append(Change(path, self._texts.get(before), self._texts.get(after)))
+            self._committed[path, self._texts.get(after)] = f"{mode} {after}"
+        return changes
+
+    def write(self, parent: str | None, files: Mapping[str, str | None]) -> str:
+        """A commit of `parent` with these files. They keep the modes and the line ends that they have there."""
+        if not files:
+            return parent or self.trees.git("commit-tree", "-m", "Start", self.trees.empty())
+        modes = self._modes(parent, files)
+        self.files(parent, files)
+        stream = [b"reset refs/heads/made\ncommit refs/heads/made\nmark :1\ncommitter a <a@b> 0 +0000\ndata 0\n"]
+        stream += [f"from {parent}\n".encode()] if parent else []
+        for path, text in sorted(files.items(), key=lambda each: each[1] is not None):
+            crlf = self._blobs.get((parent or "", path)) in self._crlf
+            stream.append(self._entry(path, text, modes.get(path, "100644"), crlf))
+        return self.trees.git("fast-import", "--quiet", "--force", stdin=b"".join(stream) + b"\nget-mark :1\n")
+
+    def merged(self, ours: str, base: str, theirs: str) -> str:
+        """`ours` with the change from `base` to `theirs`, which wins where they conflict."""
+        if any(text.startswith(_OPAQUE) for text in (ours, base, theirs)):
+            return theirs
+        paths = [self.trees.git.folder / name for name in ("ours", "base", "theirs")]
+        for path, text in zip(paths, (ours, base, theirs), strict=True):
+            path.write_bytes(_encoded(text))
+        try:
+            return self.trees.git.raw("merge-file", "-p", "--theirs", *paths).decode(errors="surrogateescape")
+        except GitError:
+            return theirs
+
+    def _modes(self, commit: str | None, paths: Iterable[str]) -> dict[str, str]:
+        literal = self.trees.git.with_env(GIT_LITERAL_PATHSPECS="1")
+        wanted = list(paths)
+        entries = literal.fields("ls-tree", "-r", "-z", commit, *wanted * (len(wanted) < 500)) if commit else []
+        return {entry.partition("\t")[2]: entry[:6] for entry in entries}
+
+    def _entry(self, path: str, text: str | None, mode: str, crlf: bool) -> bytes:
+        quoted = '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'
+        if text is None:
+            return f"D {quoted}\n".encode()
+        if (path, text) in self._committed or (text.startswith(_OPAQUE) and text[1:] in self._texts):
+            return f"M {self._committed.get((path, text)) or f'{mode} {text[1:]}'} {quoted}\n".encode()
+        data = _encoded(text.replace("\n", "\r\n") if crlf else text)
+        return f"M {mode if mode.startswith('100') else '100644'} inline {quoted}\ndata {len(data)}\n".encode() + data
+
+    def _load(self, blobs: Iterable[str | None]) -> None:
+        unread = sorted({blob for blob in blobs if blob and blob not in self._texts})
+        self._texts.update((blob, _OPAQUE + blob) for blob in unread)
+        sizes = self._ask("--batch-check=%(objectsize)", unread).splitlines()
+        small = [(blob, int(size)) for blob, size in zip(unread, sizes, strict=True) if size.isdigit()]
+        small = [(blob, size) for blob, size in small if size <= LARGEST_TEXT]
+        contents, start = self._ask("--batch=", [blob for blob, _ in small]), 1
+        for blob, size in small:
+            data, start = contents[start : start + size], start + size + 2
+            if b"\0" not in data:
+                self._texts[blob] = unix_text(data.decode(errors="surrogateescape"))
+                self._crlf.update([blob] if data.count(b"\r\n") * 2 > data.count(b"\n") else [])
+
+    def _ask(self, option: str, names: Sequence[str]) -> bytes:
+        """Asked of the scratch repository, which has no remote that a partial clone could fetch from."""
+        lines = b"".join(os.fsencode(name.replace("\n", " ").replace("\r", " ")) + b"\n" for name in names)
+        return self.trees.git.raw("cat-file", option, "--buffer", stdin=lines) if names else b""
+
+
+def unix_text(text: str) -> str:
+    """Agents record a CRLF file with either line end."""
+    return text.replace("\r\n", "\n")
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

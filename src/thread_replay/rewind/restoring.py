@@ -1,0 +1,63 @@
+"""The files that differed from the start commit when a thread began."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from thread_replay.history.actions import Read
+from thread_replay.rewind.evidence import Sighting
+from thread_replay.rewind.repository import Files
+from thread_replay.rewind.story import covers, explains
+
+_GENERATES = re.compile(r"\b(init|new|create|generate|gen|scaffold|makemigrations|startapp|startproject)\b")
+
+
+@dataclass
+class Restoration:
+    files: Files = field(default_factory=dict)
+    missing: set[str] = field(default_factory=set)
+    """Files that differed, whose content the transcript lacks."""
+    seen_late: set[str] = field(default_factory=set)
+    """Restored files that were first seen in a later turn or after HEAD moved, so may have changed by then."""
+
+
+def restoration(
+    sightings: Mapping[str, Sighting],
+    committed: Files,
+    uncommitted: Mapping[str, str] | None,
+    is_off_limits: Callable[[str], bool],
+) -> Restoration:
+    """`uncommitted` is git's status at the start, where it was recorded. It then says which files differed."""
+    found = Restoration()
+    for path, sighting in sightings.items():
+        listed = any(covers(name.rstrip("/"), path) for name in uncommitted or ())
+        if is_off_limits(path) or sighting.fits(committed[path]) or (uncommitted is not None and not listed):
+            continue
+        if _is_own_work(path, sighting, committed[path]):
+            continue
+        if isinstance(sighting.event, Read) and not sighting.edits and sighting.after_head_moved:
+            continue
+        if sighting.text is None and not sighting.absent:
+            found.missing.add(path)
+        elif sighting.text is not None or not sighting.after_head_moved:
+            found.files[path] = sighting.text
+            found.seen_late |= {path} if (sighting.turn and not listed) or sighting.after_head_moved else set()
+    for path, status in (uncommitted or {}).items():
+        if "D" in status:
+            found.files[path] = None
+        elif path not in found.files and not is_off_limits(path):
+            found.missing.add(path)
+    return found
+
+
+def _is_own_work(path: str, sighting: Sighting, committed: str | None) -> bool:
+    """Whether the thread's commands had made the difference by the time the file was seen."""
+    naming = [shell for shell in sighting.shells if shell.names(path)]
+    if committed is not None:
+        commands = [shell.command.text for shell in naming]
+        return bool(naming) and (sighting.text is None or explains(commands, committed, sighting.text))
+    if any(pattern.strip("*") for shell in naming for pattern in shell.effects.writes if covers(pattern, path)):
+        return True
+    opaque = (shell.command.text for shell in sighting.shells if shell.effects.opaque)
+    return any(_GENERATES.search(text) or (PurePosixPath(path).name in text and not sighting.edits) for text in opaque)

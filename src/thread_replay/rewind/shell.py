@@ -1,0 +1,129 @@
+"""What a shell command may have done to files, judged from its text. Nothing here runs a command."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+LONGEST_PARSED = 20_000
+
+_HARMLESS = frozenset(
+    """: [ [[ ack ag awk basename bat cat cmp column comm command curl cut date df diff dig dirname done du echo egrep
+    esac exit export false fd fi file find for fgrep gh grep head hostname id jq kill less ls lsof man md5sum mkdir nl
+    od popd printenv printf ps pwd read readlink realpath rg sed set sha256sum shasum sleep sort stat strings tail test
+    tr tree true type uname uniq wc which whoami xxd yq jest mypy pytest pyright rspec vitest""".split()  # noqa: SIM905
+)
+_WRAPPERS = frozenset(
+    {"!", "do", "elif", "else", "env", "if", "nohup", "sudo", "then", "time", "while", "xargs", "{", "}"}
+)
+_ONLY_CHECKS = frozenset(
+    {"test", "tests", "unittest", "pytest", "vet", "doc", "list", "--version", "version", "--help"}
+)
+_WRITES_ITS_ARGUMENTS = frozenset({"chmod", "patch", "rm", "tee", "touch", "truncate", "unlink"})
+_INTERPRETERS = re.compile(r"(python[\d.]*|node|ruby|perl|php)")
+_IN_PLACE = re.compile(r"-[a-zA-Z]{0,3}i(\.\w+)?|-i[Er]|--in-place.*")
+_REWRITES = frozenset({"-w", "--write", "--fix", "format", "fmt"})
+_SCRIPT_WRITES = re.compile(r"""write|unlink|remove|rename|shutil|['"][wa]b?\+?['"]""", re.IGNORECASE)
+_MOVES_HEAD = frozenset({"checkout", "cherry-pick", "merge", "pull", "rebase", "reset", "stash", "switch"})
+_HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?\n\s*\2(?=\n|$)", re.DOTALL)
+
+
+@dataclass
+class Effects:
+    """Paths are absolute, and may be folders or glob patterns."""
+
+    writes: list[str] = field(default_factory=list)
+    moves: list[tuple[str, str | None]] = field(default_factory=list)
+    """What was certainly moved, or removed where there is no destination."""
+    folders: list[str] = field(default_factory=list)
+    """Where it changed directory to."""
+    commits: bool = False
+    moves_head: bool = False
+    opaque: bool = False
+    """It ran a program that may write anywhere."""
+
+
+def effects_of(script: str, cwd: str) -> Effects:
+    effects = Effects()
+    for words, outputs in _simple_commands(script):
+        effects.writes += (_path(cwd, output) for output in outputs)
+        if words[:1] in (["cd"], ["pushd"]):
+            cwd = _path(cwd, words[-1] if words[1:] else "~")
+            effects.folders.append(cwd)
+        elif words:
+            _add_program(effects, words, cwd, script)
+    return effects
+
+
+def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Each program with its arguments, and the files that its output goes to."""
+    text = _HEREDOC.sub(r"\3", script[:1_000_000]) if script.count("<<") < 100 else script
+    text = re.sub(r"(?m)^[ \t]*#.*$|\\\n|(?<=\s)\d(?=>)", " ", text[:LONGEST_PARSED])
+    lexer = shlex.shlex(text, posix=True, punctuation_chars="();<>|&\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    words: list[str] = []
+    outputs: list[str] = []
+    try:
+        for token in lexer:
+            if token in (">", ">>", "&>", ">|"):
+                outputs.append(lexer.get_token() or "/dev/null")
+            elif token in ("<", ">&", "<<", "<<<"):
+                lexer.get_token()
+            elif token and not token.strip("();<>|&\n"):
+                yield words, outputs
+                words, outputs = [], []
+            elif words or not (token in _WRAPPERS or re.match(r"\w+=|-", token)):
+                words.append(token)
+    except ValueError:  # an open quote: what follows could be anything
+        yield ["sh"], []
+    yield words, outputs
+
+
+def _add_program(effects: Effects, words: list[str], cwd: str, script: str) -> None:
+    program, arguments = posixpath.basename(words[0]), words[1:]
+    paths = [_path(cwd, word) for word in arguments if word and not word.startswith("-")]
+    if program == "git":
+        _add_git(effects, arguments, cwd)
+    elif program == "find" and "-exec" in arguments[:-1]:
+        _add_program(effects, arguments[arguments.index("-exec") + 1 :], cwd, script)
+    elif program in ("sed", "perl") and any(map(_IN_PLACE.fullmatch, arguments)):
+        effects.writes += paths[1:] or [_path(cwd, "*")]  # with no file named, they came from xargs
+    elif program in ("mv", "cp", "ln"):
+        effects.writes += paths if program == "mv" else paths[-1:]
+        effects.moves += [(paths[0], paths[1])] if program == "mv" and len(paths) == 2 else []
+    elif program in _WRITES_ITS_ARGUMENTS:
+        effects.writes += [_path(cwd, "*")] if program == "patch" else paths
+        effects.moves += [(path, None) for path in paths if program == "rm" and "--cached" not in arguments]
+    elif _INTERPRETERS.fullmatch(program) and arguments[:1] in ([], ["-"], ["-c"], ["-e"]):
+        if _SCRIPT_WRITES.search(script):
+            effects.opaque = True
+            effects.writes += (_path(cwd, name) for name in re.findall(r"""['"]([\w./*@ -]+\.\w+)\\?['"]""", script))
+    elif program not in _HARMLESS and _ONLY_CHECKS.isdisjoint(word.partition(":")[0] for word in arguments[:3]):
+        effects.opaque = True
+        effects.writes += paths if _REWRITES.intersection(arguments) else []
+
+
+def _add_git(effects: Effects, arguments: list[str], cwd: str) -> None:
+    while arguments[:1] in (["-C"], ["-c"]) and arguments[1:]:
+        if arguments[0] == "-C":
+            cwd = _path(cwd, arguments[1])
+            effects.folders.append(cwd)
+        arguments = arguments[2:]
+    verb, *rest = [word for word in arguments if word != "--no-pager"] or [""]
+    if verb in ("rm", "mv"):
+        _add_program(effects, [verb, *rest], cwd, "")
+    elif verb in ("commit", "revert"):
+        effects.commits = True
+    elif verb == "apply":
+        effects.writes.append(_path(cwd, "*"))
+    elif (verb == "restore" and "--staged" not in rest) or (verb == "checkout" and {"--", "."} & {*rest}):
+        effects.writes += (_path(cwd, word) for word in rest if not word.startswith("-"))
+    elif verb in _MOVES_HEAD and not (rest[:1] in (["-b"], ["-c"], ["list"], ["show"]) and len(rest) <= 2):
+        effects.moves_head = True
+
+
+def _path(cwd: str, word: str) -> str:
+    """What a variable or `find` stands for is unknown, so it stands for anything."""
+    word = re.sub(r"\$\{?\w+\}?|\{\}", "*", word)
+    return word if word.startswith("~") else posixpath.normpath(posixpath.join(cwd, word))

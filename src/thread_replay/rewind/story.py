@@ -1,0 +1,149 @@
+"""A thread's actions on the files of one repository, in order, with paths as git names them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cache
+
+from thread_replay.history.actions import Command, Edit, Read, Replacement
+from thread_replay.history.threads import Turn
+from thread_replay.rewind.places import Place
+from thread_replay.rewind.repository import unix_text
+from thread_replay.rewind.shell import Effects, effects_of
+
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class Shell:
+    command: Command
+    effects: Effects
+
+    def names(self, path: str) -> bool:
+        """Whether the command says that it writes `path`."""
+        return any(covers(pattern, path) for pattern in self.effects.writes)
+
+
+@dataclass
+class Story:
+    events: list[tuple[int, Edit | Read | Shell]] = field(default_factory=list)
+    """Each with the index of its turn."""
+    outside: list[str] = field(default_factory=list)
+    """The paths it used that are not in the repository."""
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [event for _, event in self.events if isinstance(event, Edit)]
+
+    @property
+    def shells(self) -> list[Shell]:
+        return [event for _, event in self.events if isinstance(event, Shell)]
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(event.path for _, event in self.events if not isinstance(event, Shell)))
+
+
+def story_of(turns: Sequence[Turn], place: Place) -> Story:
+    story = Story()
+
+    @cache
+    def inside(path: str) -> str | None:
+        name = place.relative(path)
+        story.outside += [path] if name is None else []
+        return name
+
+    def shell(command: Command) -> Shell:
+        effects = effects_of(command.text, command.cwd or str(place.root / place.subfolder))
+        if effects.folders and not [folder for folder in effects.folders if inside(folder) is not None]:
+            return Shell(command, Effects())  # it worked somewhere else
+        effects.writes = [name for path in effects.writes if (name := place.relative(path)) is not None]
+        moves = [(place.relative(old), new and place.relative(new)) for old, new in effects.moves]
+        effects.moves = [(old, new) for old, new in moves if old and command.succeeded]
+        return Shell(command, effects)
+
+    for number, turn in enumerate(turns):
+        for action in turn.actions:
+            if isinstance(action, Command):
+                story.events.append((number, shell(action)))
+            elif isinstance(action, Read) and (path := inside(action.path)):
+                story.events.append((number, replace(action, path=path, text=unix_text(action.text))))
+            elif isinstance(action, Edit) and (path := inside(action.path)):
+                story.events.append((number, _local(action, path, action.moved_to and inside(action.moved_to))))
+    return story
+
+
+def _local(edit: Edit, path: str, moved_to: str | None) -> Edit:
+    return replace(
+        edit,
+        path=path,
+        moved_to=moved_to or None,
+        before=edit.before and unix_text(edit.before),
+        after=edit.after and unix_text(edit.after),
+        replacements=[replace(each, old=unix_text(each.old), new=unix_text(each.new)) for each in edit.replacements],
+    )
+
+
+def covers(pattern: str, path: str) -> bool:
+    """Whether a path, a folder or a glob from a command includes `path`."""
+    return pattern in ("", path) or path.startswith(f"{pattern}/") or ("*" in pattern and fnmatchcase(path, pattern))
+
+
+def edited(text: str | None, edit: Edit) -> str | None:
+    """The file after an edit that does not delete it, or None where the edit does not fit or its content was lost."""
+    if edit.after is not None or not (edit.replacements or edit.moved_to):
+        return edit.after
+    if text is None and not edit.created:
+        return None
+    result: str | None = text or ""
+    position = shift = 0
+    for each in edit.replacements:
+        if result is not None and each.line is None:
+            result = _replaced(result, each)
+        elif result is not None:
+            result, position = _patched(result, each, each.line and each.line + shift, position)
+            shift += each.new.count("\n") - each.old.count("\n")
+    return result
+
+
+def _replaced(text: str, replacement: Replacement) -> str | None:
+    old, new = replacement.old, replacement.new
+    if not old or old not in text:
+        return None if old or text.strip() else new
+    if not new and not old.endswith("\n") and f"{old}\n" in text:
+        old += "\n"  # Claude Code takes the line end with what it deletes
+    return text.replace(old, new, -1 if replacement.everywhere else 1)
+
+
+def _patched(text: str, hunk: Replacement, line: int | None, position: int) -> tuple[str | None, int]:
+    """Apply a hunk where it fits nearest to `line`, or else at the first place from `position` on."""
+    lines, old = _lines(text), _lines(hunk.old)
+    bare, wanted = [each.rstrip() for each in lines], [each.rstrip() for each in old]
+    places = [at for at in range(position, len(lines) + 1) if bare[at : at + len(old)] == wanted]
+    if not places:
+        return None, position
+    at = min(places, key=lambda at: abs(at + 1 - line)) if line else places[0 if old else -1]
+    return "".join([*lines[:at], hunk.new, *lines[at + len(old) :]]), at + hunk.new.count("\n")
+
+
+def _lines(text: str) -> list[str]:
+    """`splitlines` would also split at form feeds and Unicode separators."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def new_words(before: str | None, after: str | None) -> set[str]:
+    return set(Counter(_WORD.findall(after or "")) - Counter(_WORD.findall(before or "")))
+
+
+def explains(sources: Iterable[str], before: str | None, after: str | None) -> bool:
+    """Whether nearly every word that a change adds occurs in `sources`, such as the commands said to have made it."""
+    known = {word for source in sources for word in _words(source)}
+    added = new_words(before, after)
+    return len(added - known) <= len(added) // 5
+
+
+def _words(source: str) -> Iterator[str]:
+    yield from _WORD.findall(source)
+    yield from _WORD.findall(re.sub(r"\\[ntrb\d]", " ", source))

@@ -1,0 +1,76 @@
+"""The commits around a thread, and which of them it made."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from thread_replay.history.threads import epoch
+from thread_replay.rewind.repository import Commit, Repository
+from thread_replay.rewind.story import Shell, Story
+
+DAY = 86_400
+REWRITTEN_WITHIN = 90 * DAY
+CLOCK_SLACK = 2
+_STASHED = re.compile(r"(WIP on|On|index on|untracked files on) [^:]+: ")
+
+
+@dataclass
+class Timeline:
+    repository: Repository
+    story: Story
+    began: float
+    """When the first prompt was sent."""
+
+    def everywhere(self, *limits: str) -> list[Commit]:
+        """On any branch, or remembered by a reflog."""
+        return [
+            each for each in self.repository.commits("--all", "--reflog", *limits) if not _STASHED.match(each.subject)
+        ]
+
+    @cached_property
+    def since(self) -> list[Commit]:
+        """Those made or rewritten since the thread began, in the order of their authoring."""
+        ended = max((epoch(shell.command.at) for shell in self.story.shells), default=self.began)
+        found = self.everywhere(f"--max-age={int(self.began)}", f"--min-age={int(ended) + REWRITTEN_WITHIN}")
+        found.reverse()  # so that, within one second, parents come first
+        return sorted(found, key=lambda commit: (commit.authored, commit.committed))
+
+    @cached_property
+    def own(self) -> dict[int, list[Commit]]:
+        """The thread's commits, by the place in the story of the command that made them."""
+        commands = {
+            index: event
+            for index, (_, event) in enumerate(self.story.events)
+            if isinstance(event, Shell) and event.effects.commits
+        }
+        printed = self.repository.named(*(name for shell in commands.values() for name in shell.command.commits))
+        own: dict[int, list[Commit]] = {}
+        for index, shell in commands.items():
+            taken = [commit for commits in own.values() for commit in commits]
+            own[index] = [commit for commit in self._made_by(shell, printed) if commit not in taken]
+        return own
+
+    @property
+    def own_commits(self) -> list[Commit]:
+        return [commit for commits in self.own.values() for commit in commits]
+
+    def _made_by(self, shell: Shell, printed: list[Commit]) -> Iterator[Commit]:
+        """A commit whose hash was not printed, or is gone, is known by its subject and time, which a rebase keeps."""
+        command = shell.command
+        found = {each.subject: each for each in printed if each.id.startswith(tuple(command.commits))}
+        if not command.commits or len(found) < len(command.commits):
+            first, last = epoch(command.began_at or command.at) - CLOCK_SLACK, epoch(command.at) + CLOCK_SLACK
+            for commit in self.since:
+                timely = first <= commit.authored <= last or (
+                    "--amend" in command.text and first <= commit.committed <= last
+                )
+                named = commit.subject in command.commits.values() or _plain(commit.subject) in _plain(command.text)
+                if timely and named:
+                    found.setdefault(commit.subject, commit)
+        yield from (commit for commit in found.values() if not commit.is_merge)
+
+
+def _plain(text: str) -> str:
+    """Without what quoting for a shell changes."""
+    return re.sub(r"""[\\'"`\s]""", "", text)
