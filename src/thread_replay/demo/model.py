@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from thread_replay.demo.responses import HttpError, Json, Reply, Request, js, say, shell, usage
+from thread_replay.demo.reviewer import exhibits, review
 from thread_replay.records.base import Record
 
 THINKING_SECONDS = 0.2  # so that there is progress to watch
@@ -43,6 +44,8 @@ class DemoModels:
     def __call__(self, request: Request) -> Reply | HttpError:
         if turn := _TURNS.get(request.prompt):
             return _work(request, turn, careful=request.model != self.hasty)
+        if exhibits(request.prompt):
+            return review(request)
         return HttpError(400, {"message": "The demo's scripted model knows only the sample threads."})
 
 

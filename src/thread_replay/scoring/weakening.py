@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from unidiff import PatchedFile, PatchSet, UnidiffParseError
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchedFile, PatchSet
 
 _TEST_PATH = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|spec|e2e|testdata)/"

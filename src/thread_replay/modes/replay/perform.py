@@ -4,9 +4,15 @@ from dataclasses import replace
 
 from thread_replay.engine.job import Job
 from thread_replay.records.tasks import Exchange, Prompt
+from thread_replay.scoring.checking import check
+from thread_replay.scoring.reviewing import review
 
 
 async def perform(job: Job) -> None:
+    await {"work": _replay, "check": check, "review": review}[job.spec.role](job)
+
+
+async def _replay(job: Job) -> None:
     task = job.task
     async with job.workspace() as workspace:
 

@@ -1,36 +1,60 @@
-"""One run for each task and model."""
+"""Plan a replay task by task: its runs on each model, then their tests, then their reviews."""
+
+from anyio import to_thread
 
 from thread_replay.api.previews import ReplayRequest
-from thread_replay.costs.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner, counted
-from thread_replay.modes.replay.sources import find_tasks
+from thread_replay.modes.replay.checks import check_caveats, check_of, choose_tests
+from thread_replay.modes.replay.reviews import choose_reviewer, describe_reviews, reviews_of
+from thread_replay.modes.replay.sources import estimate, find_tasks
+from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task
+from thread_replay.rewind.tasks import Rewound
+from thread_replay.scoring.statistics import detectable
 
 
 async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     models = await planner.choose_all(request.models)
+    reviewer = await choose_reviewer(request, planner, models)
     found = await find_tasks(request, planner)
     blocked = [each.task for each in found if each.task.readiness == "blocked"]
     found = [each for each in found if each.task.readiness != "blocked"]
     if blocked and not (request.skip_blocked and found):
         raise _refusal(blocked)
+    untested = await to_thread.run_sync(choose_tests, found, request, planner)
     tasks = [each.task for each in found]
-    runs = [
-        RunSpec(
-            kind="task",
-            task=each.task.id,
-            model=model,
-            estimate=from_usage(each.usage, model, planner.price(model), planner.rates),
-        )
-        for each in found
-        for model in models
-    ]
-    title = f"{counted(len(tasks), 'thread')} on {', '.join(model.label for model in models)}"
-    planned = planner.plan("replay", title, request, tasks, runs)
+    runs = [spec for each in found for spec in _runs(each, models, reviewer, request.repeats, planner)]
+    planned = planner.plan("replay", _title(request, tasks, models), request, tasks, runs)
     planned.skipped_tasks = blocked
+    planned.details["margin"] = request.margin or planner.settings.margin
+    planned.caveats += check_caveats(untested)
+    describe_reviews(planned, reviewer)
+    if any(spec.role == "review" for spec in runs):
+        planned.summary.append(detectable(len({task.thread or task.id for task in tasks})))
     return planned
+
+
+def _runs(
+    found: Rewound, models: list[ModelChoice], reviewer: ModelChoice | None, repeats: int, planner: Planner
+) -> list[RunSpec]:
+    task, runs = found.task, []
+    estimates = [estimate(found, model, planner) for model in models]
+    for _ in range(repeats):
+        work = [
+            RunSpec(kind="task", task=task.id, model=model, estimate=expected)
+            for model, expected in zip(models, estimates, strict=True)
+        ]
+        checks = [check_of(spec) for spec in work] if task.test else []
+        runs += [*work, *checks, *(reviews_of(task, work, checks, reviewer, planner) if reviewer else [])]
+    return runs
+
+
+def _title(request: ReplayRequest, tasks: list[Task], models: list[ModelChoice]) -> str:
+    noun = "commit" if request.commits else "prompt" if request.prompt else "chunk" if request.split_after else "thread"
+    repeats = f", {request.repeats} times each" if request.repeats > 1 else ""
+    return f"{counted(len(tasks), noun)} on {', '.join(model.label for model in models)}{repeats}"
 
 
 def _refusal(tasks: list[Task]) -> Refusal:

@@ -1,0 +1,33 @@
+"""Plan the tests: which command each task gets, and a check for each result."""
+
+from thread_replay.api.previews import ReplayRequest
+from thread_replay.errors import Refusal
+from thread_replay.modes.planner import Planner, counted
+from thread_replay.records.plans import RunSpec
+from thread_replay.records.tasks import Task
+from thread_replay.rewind.tasks import Rewound
+from thread_replay.scoring.discovery import command_from_repository, command_from_thread
+
+
+def choose_tests(found: list[Rewound], request: ReplayRequest, planner: Planner) -> list[Task]:
+    """Set each task's test command, and return the tasks for which none could be found. It blocks."""
+    untested = []
+    for each in found:
+        task = each.task
+        given = (task.test, request.test, planner.settings.for_repo(task.repo, planner.caller).test)
+        command = next((command.strip() for command in given if command is not None), None)
+        if command == "":
+            raise Refusal("The test command is empty.", 'Give a command, or "none" to run no tests.')
+        command = command or command_from_thread(task, getattr(each, "commands", [])) or command_from_repository(task)
+        task.test = None if command is None or command.lower() == "none" else command
+        untested += [task] if command is None else []
+    return untested
+
+
+def check_of(work: RunSpec) -> RunSpec:
+    return RunSpec(kind="tests", role="check", task=work.task, after=[work.id])
+
+
+def check_caveats(untested: list[Task]) -> list[str]:
+    which = untested[0].id if len(untested) == 1 else counted(len(untested), "task")
+    return [f"{which}: No test command was found, so no tests will run. Give one as `test`."] if untested else []

@@ -1,0 +1,119 @@
+"""Find a project's test command: in the commands that a thread ran, or else in the repository."""
+
+import os
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from thread_replay.records.tasks import Task
+from thread_replay.scoring.weakening import is_test
+from thread_replay.workspace.git import Git
+
+_RUNNER = re.compile(
+    r"((PYTHONPATH=(?!\S*\.\.)[\w.][\w./]*|CI=\w+|NODE_ENV=\w+) )*"
+    r"((uv|poetry|pdm|pipenv|hatch) run |bundle exec |npx |(pnpm|yarn)( exec)? |bunx )?"
+    r"((\./)?\.?venv/bin/)?"
+    r"(pytest|python[\d.]* (-m (pytest|unittest)|manage\.py test)|tox|jest|vitest run|mocha|rspec|node --test|ctest"
+    r"|(npm|pnpm|yarn|bun)( run)? test|cargo nextest run|(\./)?vendor/bin/phpunit"
+    r"|(cargo|go|deno|dotnet|swift|mix|rake|make|just|mvn|gradle|\./gradlew|\./mvnw) test"
+    r"|((ba)?sh )?(\./)?((scripts?|bin)/tests?(\.sh)?|(run[_-]?)?tests?\.sh))(?= |$)"
+)
+# Any other argument could pick tests by names that only the historical result has, or rewrite snapshots.
+_WHOLE_SUITE = re.compile(
+    r"-[qv]+|--(quiet|verbose|run|workspace|all|all-features|)|discover|-[st]|\./\.\.\.|(\./)?(tests?|spec|src|\.)/?"
+)
+_ASKS_FOR_HELP = {"--version", "--help", "-h"}
+_OPERATORS = "();<>|&\n"
+_SIGNS = (  # a file, what it must hold, and the command
+    ("Makefile", r"(?m)^test\s*:", "make test"),
+    ("package.json", r'"test"\s*:\s*"(?!echo)', "npm test"),
+    ("Cargo.toml", "", "cargo test"),
+    ("go.mod", "", "go test ./..."),
+    ("mix.exs", "", "mix test"),
+    (".rspec", "", "bundle exec rspec"),
+    ("gradlew", "", "./gradlew test"),
+    ("pom.xml", "", "mvn test"),
+    ("Package.swift", "", "swift test"),
+    ("manage.py", "django", "python3 manage.py test"),
+)
+_PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
+
+
+def command_from_thread(task: Task, commands: Sequence[str]) -> str | None:
+    """The runner that the thread used most, alone and on the whole suite. The rest of its command line is dropped."""
+    found = Counter(test for command in reversed(commands) for test in _tests_in(task, command))
+    return max(found, key=found.__getitem__, default=None)
+
+
+def command_from_repository(task: Task) -> str | None:
+    """Read from the baseline's commit, in the nearest folder that has a sign of tests. It blocks."""
+    if not (task.repo and task.baseline and task.baseline.commit):
+        return None
+    start = PurePosixPath(task.subfolder)
+    for folder in (start, *start.parents):
+        if command := _command_in(Git(task.repo), task.baseline.commit, folder):
+            return _in_folder(os.path.relpath(folder, start), command)
+    return None
+
+
+def _tests_in(task: Task, command: str) -> Iterator[str]:
+    roots = [root for root in (task.repo, *task.former_roots) if root]
+    start = folder = Path(task.repo or "/", task.subfolder)
+    for words in _simple_commands(command):
+        if words[0] in ("cd", "pushd"):
+            target = words[-1] if len(words) == 2 and not re.search(r"^[~-]|[$`]", words[1]) else "/"
+            folder = Path(os.path.normpath(folder / target))
+        elif runner := _RUNNER.match(" ".join(words[2:] if words[0] == "timeout" else words)):
+            arguments = runner.string[runner.end() :].split()
+            root = next((root for root in roots if folder.is_relative_to(root)), None)
+            if root and _ASKS_FOR_HELP.isdisjoint(arguments):
+                if not all(map(_WHOLE_SUITE.fullmatch, arguments)):
+                    arguments = ["./..."] if runner[0].endswith("go test") and "cargo" not in runner[0] else []
+                inside = os.path.relpath(roots[0] / folder.relative_to(root), start)
+                yield _in_folder(inside, " ".join([runner[0], *arguments]))
+
+
+def _simple_commands(command: str) -> Iterator[list[str]]:
+    """The words of each command in a list or pipeline, without redirections and here-documents."""
+    command = re.sub(r"""(?ms)<<-?\s*["']?(\w+).*?(^\s*\1$|\Z)""", "", command)
+    command = re.sub(r"\s\d?>&\d|\s[\d&]?>>?\s*[\w./-]+|\\\n", " ", command)
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=_OPERATORS)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        tokens = [*lexer, ";"]
+    except ValueError:  # an unclosed quote
+        return
+    words: list[str] = []
+    for token in tokens:
+        if token.strip(_OPERATORS):
+            words.append(token)
+        elif words:
+            yield words
+            words = []
+
+
+def _command_in(git: Git, commit: str, folder: PurePosixPath) -> str | None:
+    tree = f"{commit}:{'/'.join(folder.parts)}"
+    files = set((git.maybe("ls-tree", "-r", "-z", "--name-only", tree) or "").split("\0"))
+
+    def holds(name: str, pattern: str) -> bool:
+        return name in files and bool(re.search(pattern, git.maybe("show", f"{commit}:{folder / name}") or ""))
+
+    if "pytest.ini" in files or any(holds(name, r"\[(tool[.:])?pytest") for name in _PYTEST_SETTINGS):
+        return "make test" if holds(*_SIGNS[0][:2]) else "python3 -m pytest"
+    if command := next((command for name, pattern, command in _SIGNS if holds(name, pattern)), None):
+        return command
+    tests = sorted(name for name in files if is_test(name) and re.search(r"(^|/)test[^/]*\.py$|_test\.py$", name))
+    if not tests:
+        return None
+    if any(holds(name, "pytest") for name in _PYTEST_SETTINGS) or not holds(tests[0], "unittest"):
+        return "python3 -m pytest"
+    home = str(PurePosixPath(tests[0]).parent)
+    found_unaided = home == "." or f"{home}/__init__.py" in files
+    return "python3 -m unittest" + ("" if found_unaided else f" discover -s {shlex.quote(home)}")
+
+
+def _in_folder(folder: str, command: str) -> str:
+    return command if folder == "." else f"cd {shlex.quote(folder)} && {command}"

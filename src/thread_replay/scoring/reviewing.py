@@ -1,0 +1,101 @@
+"""The life of a blind review: one pair, judged in both orders, in two conversations that know nothing of each other."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from anyio import to_thread
+from pydantic import ValidationError
+
+from thread_replay.agents.protocol import Session
+from thread_replay.engine.job import Job
+from thread_replay.errors import RunFailed
+from thread_replay.records.files import first_problem
+from thread_replay.records.tasks import Prompt
+from thread_replay.scoring.ballots import Ballot, ballot_schema, read_ballot
+from thread_replay.scoring.blinding import Blinder
+from thread_replay.scoring.dossier import INSTRUCTIONS, Case, Entry, brief
+from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Checked, Reviewed, Suite, subjects
+from thread_replay.scoring.suites import ending
+from thread_replay.scoring.versions import Versions, known_reference
+
+SHOWN_OUTPUT = 4_000
+
+
+async def review(job: Job) -> None:
+    if any(job.batch.runs[run].state != "done" for run in subjects(job.batch, job.spec)):
+        job.skip("There is no finished result to review.")
+        return
+    case, one, other = await to_thread.run_sync(_gather, job, await Versions.of(job))
+    first = await _ballot(job, case, one, other)
+    second = await _ballot(job, case, other, one)
+    job.save_output(BALLOTS_FILE, Reviewed(ballots=(first, second)))
+
+
+async def _ballot(job: Job, case: Case, a: Entry, b: Entry) -> Ballot:
+    async with job.workspace(setup=False, capture=False) as workspace:
+        text = await to_thread.run_sync(brief, case, a, b, workspace.temporary)
+        images = [image for prompt in job.task.prompts for image in prompt.images]
+        assignment = job.assignment(await job.seal(workspace, read_only=True))
+        async with job.agent(replace(assignment, instructions=INSTRUCTIONS, project_docs=False)) as session:
+            answer = await _ask(session, Prompt(text=text, images=images))
+        job.spending = True  # the cap must keep holding money back between the two orders
+    if isinstance(answer, str):
+        raise RunFailed("model", f"The reviewer's ballot was broken twice ({answer}).")
+    return answer
+
+
+async def _ask(session: Session, prompt: Prompt) -> Ballot | str:
+    """The ballot, or what was wrong with the second try. Raising here would charge the run as one cut short."""
+    for _ in range(2):
+        try:
+            return read_ballot(await session.ask(prompt, ballot_schema()))
+        except ValidationError as error:
+            problem = first_problem(error)
+            prompt = Prompt(text=f"That is not a valid ballot ({problem}). Answer with the ballot alone, as JSON.")
+    return problem
+
+
+def _gather(job: Job, versions: Versions) -> tuple[Case, Entry, Entry]:
+    batch, task, blinder = job.batch, job.task, _blinder(job)
+    pair = subjects(batch, job.spec)
+    checks = {subjects(batch, batch.specs[run])[0]: run for run in job.spec.after if run not in pair}
+    checked = {run: found for run in checks if (found := batch.output(checks[run], TESTS_FILE, Checked))}
+    if len(checked) < len(pair):  # tests on one side only would not be a fair comparison
+        checked = {}
+    sides: list[tuple[Path | None, str | None, Suite | None]] = [
+        (batch.patch_path(run), batch.runs[run].reply, checked[run].result if checked else None) for run in pair
+    ]
+    replies_shown = True
+    if len(pair) == 1 and (reference := known_reference(task)):
+        sides.append((reference.patch_path, reference.reply, checked[pair[0]].reference if checked else None))
+        replies_shown = bool(reference.reply)  # a commit has none, and that would give its side away
+    one, other = (
+        Entry(
+            versions.diff(versions.patched(patch)),
+            blinder.reply(reply or "(It gave no reply.)")
+            if replies_shown
+            else "(Replies are not part of this review.)",
+            blinder.prose(_told(suite)),
+        )
+        for patch, reply, suite in sides
+    )
+    code = (one.patch + other.patch).decode(errors="replace")
+    earlier = (f"Asked: {blinder.prose(e.prompt, code)}\nAnswered: {blinder.reply(e.reply)}" for e in task.context)
+    request = (f"Message {number}: {prompt.text}" for number, prompt in enumerate(task.prompts, 1))
+    before = f"$ {task.test}\n{_told(checked[pair[0]].baseline)}" if checked else _told(None)
+    return Case("\n\n".join(earlier), blinder.prose("\n\n".join(request), code), blinder.prose(before)), one, other
+
+
+def _blinder(job: Job) -> Blinder:
+    task = job.task
+    models = {spec.model.name for spec in job.batch.plan.work if spec.model}
+    models |= set(task.reference.tokens if task.reference else ())
+    roots = [root for root in (task.repo, *task.former_roots) if root]
+    return Blinder(models, roots, job.batch.state_folder, job.caller.home)
+
+
+def _told(suite: Suite | None) -> str:
+    """Without its note, which is worded differently for the reference."""
+    if suite is None:
+        return "No tests were run."
+    return f"Result: {suite.result or 'unknown'}\n{ending(suite.output, SHOWN_OUTPUT)}"
