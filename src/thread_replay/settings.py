@@ -46,6 +46,7 @@ class Settings(Section):
     stall_minutes: float = Field(5, gt=0, allow_inf_nan=False)
     deny: list[str] = Field(default_factory=list)
     prices: dict[str, Price] = Field(default_factory=dict)
+    prices_url: str | None = None
     repos: dict[str, RepoSettings] = Field(default_factory=dict)
 
     def for_repo(self, repo: Path | None, caller: Caller) -> RepoSettings:

@@ -38,6 +38,7 @@ class StopRequest(Request):
 class RunRow(Record):
     id: str
     task: str
+    label: str
     model: str | None
     effort: str | None
     state: RunState

@@ -47,6 +47,7 @@ class TaskRow(Record):
 
 class PlannedRun(Record):
     task: str
+    label: str
     model: str
     effort: str
     estimate_usd: float

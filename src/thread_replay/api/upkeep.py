@@ -1,11 +1,13 @@
 """Looking after the installation."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
 
 from thread_replay.api.base import Operation, Request, Result
 from thread_replay.records.base import Record
+from thread_replay.records.usage import Price
 
 
 class Finding(Record):
@@ -28,6 +30,16 @@ class Reclaimed(Result):
     freed_bytes: int
 
 
+class PricesRequest(Request):
+    refresh: bool = Field(False, description="Download the current price table first.")
+
+
+class Prices(Result):
+    refreshed_at: datetime | None
+    prices: dict[str, Price | None]
+
+
+PRICES = Operation("prices", PricesRequest, Prices, "Show the prices of the models in your history.", effect="harmless")
 DELETE = Operation(
     "delete", DeleteRequest, Reclaimed, "Delete a batch with its patches and logs.", effect="needs_approval"
 )

@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.text import Text
 
 from thread_replay.api.batches import BATCHES, START, STATUS, STOP, Batches, Started, Status, StatusRequest
-from thread_replay.cli.output import console, plain, say, state, table
+from thread_replay.cli.output import console, labelled, plain, say, state, table
 from thread_replay.cli.verbs import app, refusals, verb
 from thread_replay.client import Client
 from thread_replay.records.usage import dollars
@@ -84,7 +84,7 @@ def _progress(status: Status, most: int | None = None) -> Group:
             f"{run.model}@{run.effort}",
             state(run.state),
             "" if run.state in ("pending", "skipped") else dollars(run.cost_usd),
-            plain(status.task_titles[run.task]).append(
+            plain(labelled(run.label, status.task_titles[run.task])).append(
                 plain(f"\n{note}", "dim") if (note := run.error or run.activity) else ""
             ),
         )

@@ -49,6 +49,10 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     return result
 
 
+def labelled(label: str, title: str) -> str:
+    return f"{label}: {title}" if label else title
+
+
 def short_id(name: str) -> str:
     """Enough of a thread's id to type back. Codex ids begin with the time, so they need their second group."""
     return name[:13] if len(name) == 36 else name

@@ -1,7 +1,7 @@
 """preview."""
 
 from thread_replay.api.previews import PREVIEW, Preview
-from thread_replay.cli.output import console, say, short_id, table
+from thread_replay.cli.output import console, labelled, say, short_id, table
 from thread_replay.cli.verbs import verb
 from thread_replay.records.usage import dollars
 
@@ -10,15 +10,20 @@ from thread_replay.records.usage import dollars
 def show_preview(result: Preview) -> None:
     titles = {task.id: task.title for task in result.tasks}
     rows = (
-        (short_id(run.task), f"{run.model}@{run.effort}", dollars(run.estimate_usd), run.basis, titles[run.task])
+        (
+            short_id(run.task),
+            f"{run.model}@{run.effort}",
+            dollars(run.estimate_usd),
+            run.basis,
+            labelled(run.label, titles[run.task]),
+        )
         for run in result.planned
     )
     console.print(table(("Task", "Model", "Estimate>", "Basis", "Title~"), rows))
+    shared = f", {result.shared} of them shared" if result.shared else ""
     reviews = f", of which reviews {dollars(result.review_estimate_usd)}" if result.review_estimate_usd else ""
-    say(
-        f"\n{result.runs} runs. Estimate {dollars(result.estimate_usd)}{reviews}. Cap {dollars(result.cap_usd)}.",
-        "bold",
-    )
+    money = f"Estimate {dollars(result.estimate_usd)}{reviews}. Cap {dollars(result.cap_usd)}."
+    say(f"\n{result.runs} runs{shared}. {money}", "bold")
     say(f"At most {result.concurrency} at once, {result.run_minutes:g} minutes each. {result.overshoot}")
     for provider in result.providers:
         left = "" if provider.allowance_left is None else f", {provider.allowance_left:.0%} of the allowance left"

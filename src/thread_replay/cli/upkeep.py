@@ -1,11 +1,12 @@
-"""doctor, delete, clean, quit and mcp."""
+"""doctor, prices, delete, clean, quit and mcp."""
 
 from rich.filesize import decimal
 
-from thread_replay.api.upkeep import CLEAN, DELETE, DOCTOR, QUIT, Diagnosis, Reclaimed
+from thread_replay.api.upkeep import CLEAN, DELETE, DOCTOR, PRICES, QUIT, Diagnosis, Prices, Reclaimed
 from thread_replay.cli.output import console, plain, say, state, table
 from thread_replay.cli.verbs import app, refusals, verb
 from thread_replay.client import Client
+from thread_replay.records.usage import dollars
 
 
 @verb(DOCTOR, succeeded=lambda result: result.ok)
@@ -19,6 +20,17 @@ def show_diagnosis(result: Diagnosis) -> None:
         for check in result.checks
     )
     console.print(table(("Check", "", "Finding~"), rows))
+
+
+@verb(PRICES)
+def show_prices(result: Prices) -> None:
+    rows = (
+        (model, *map(dollars, (price.input, price.cache_read, price.output) if price else (None,) * 3))
+        for model, price in result.prices.items()
+    )
+    console.print(table(("Per million tokens", "Input>", "Cached>", "Output>"), rows))
+    say(f"\nRefreshed on {result.refreshed_at:%Y-%m-%d}." if result.refreshed_at else "\nFrom the built-in table.")
+    say(result.next_step)
 
 
 @verb(CLEAN)

@@ -9,6 +9,7 @@ import anyio
 from anyio import to_thread
 from anyio.abc import TaskGroup
 
+from thread_replay.controller.page.passes import Passes
 from thread_replay.costs.prices import PriceBook
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.endings import recover
@@ -32,6 +33,7 @@ class Service:
         self.tasks = tasks
         self.store = Store(state)
         self.queue = Queue(self.store, tasks)
+        self.passes = Passes()
         self.leaving = anyio.Event()
         self.starting = anyio.Lock()
         """Held from looking a key up to starting it."""
@@ -75,7 +77,9 @@ class Service:
     def planner(self, caller: Caller, rates: Mapping[str, Rate] | None = None) -> Planner:
         settings = load_settings(caller.config_file)
         rates = rates or {}
-        return Planner(caller, settings, PriceBook(settings.prices), rates, self.catalog(caller), self.store)
+        return Planner(
+            caller, settings, PriceBook(settings.prices, self.store.prices), rates, self.catalog(caller), self.store
+        )
 
     async def _recover(self) -> None:
         try:

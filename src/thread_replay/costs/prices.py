@@ -1,5 +1,6 @@
-"""Model prices: the user's own, then the offline table in genai-prices."""
+"""Model prices: the user's own, then any refreshed ones, then the offline table in genai-prices."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -8,9 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 from genai_prices.data_snapshot import get_snapshot
-from genai_prices.types import ModelPrice, TieredPrices
+from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
+from pydantic import Field
 
-from thread_replay.records.base import digest
+from thread_replay.records.base import Stored, digest, now
+from thread_replay.records.files import read_record
 from thread_replay.records.usage import Price, Tier
 
 _RATE_NAMES = {
@@ -22,25 +25,42 @@ _RATE_NAMES = {
 }
 
 
+class RefreshedPrices(Stored):
+    at: datetime = Field(default_factory=now)
+    table_version: str
+    prices: dict[str, Price]
+
+
 class PriceBook:
-    def __init__(self, own: Mapping[str, Price]) -> None:
+    def __init__(self, own: Mapping[str, Price], refreshed_file: Path | None = None) -> None:
         self._own = {model.lower(): price for model, price in own.items()}
-        self.edition = digest((self._own, _table_version()))
+        refreshed = read_record(refreshed_file, RefreshedPrices) if refreshed_file and refreshed_file.exists() else None
+        if refreshed and refreshed.table_version != table_version():  # an upgrade brought a newer table
+            refreshed = None
+        self._refreshed = refreshed.prices if refreshed else {}
+        self.refreshed_at = refreshed.at if refreshed else None
+        self.edition = digest((self._own, table_version(), self.refreshed_at))
         """Changes whenever any price may have."""
 
     def get(self, model: str) -> Price | None:
-        return self._own.get(model.lower()) or _listed(model.lower())
+        name = model.lower()
+        return self._own.get(name) or self._refreshed.get(name) or self._refreshed.get(_undated(name)) or _listed(name)
 
 
 def how_to_price(model: str, config_file: Path) -> str:
     return (
         f'Add [prices."{model}"] to {config_file}, with input, output and optionally cache_read '
-        "in USD per million tokens."
+        "in USD per million tokens. Or try `thread-replay prices --refresh`."
     )
 
 
 @cache
-def _table_version() -> str:
+def _undated(model: str) -> str:
+    return re.sub(r"-(\d{8}|\d{4}-\d\d-\d\d)$", "", model)
+
+
+@cache
+def table_version() -> str:
     return version("genai-prices")
 
 
@@ -51,6 +71,10 @@ def _listed(model: str) -> Price | None:
         _, info = get_snapshot().find_provider_model(model, None, None, None)
     except LookupError:
         return None
+    return price_of(info)
+
+
+def price_of(info: ModelInfo) -> Price | None:
     listed = info.get_prices(datetime.now(UTC))
     base = _rates(listed, 0)
     if "input" not in base or "output" not in base:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import anyio
 
+from thread_replay.engine.ballast import Ballast
 from thread_replay.records.base import Stored, by_prefix
 from thread_replay.records.files import read_record, write_record
 from thread_replay.records.plans import Plan, RunSpec
@@ -43,6 +45,7 @@ class Batch:
         self.folder = state_folder / "batches" / record.id
         self.work_folder = state_folder / "work" / record.id
         """Bases and workspaces. It is deleted when the batch ends."""
+        self.ballast = Ballast(self.work_folder / "ballast")
         self.tasks = {task.id: task for task in plan.tasks}
         self.specs = {spec.id: spec for spec in plan.runs}
         self.runs = {spec.id: Run(id=spec.id) for spec in plan.runs}
@@ -116,7 +119,7 @@ class Batch:
 
     def save(self, *runs: Run) -> None:
         for run in runs:
-            write_record(self.run_folder(run.id) / "run.json", run)
+            self.ballast.insure(partial(write_record, self.run_folder(run.id) / "run.json", run))
 
     def report(self, problem: str) -> None:
         if problem not in self.record.problems:

@@ -8,9 +8,10 @@ from thread_replay.engine.batch import Batch
 from thread_replay.engine.job import keep_patch, settle
 from thread_replay.engine.lane import Hooks, outcome
 from thread_replay.engine.store import Store
-from thread_replay.errors import Refusal, RunFailed
+from thread_replay.errors import Refusal
 from thread_replay.records.base import now
 from thread_replay.records.runs import BatchState
+from thread_replay.workspace.git import GitError
 from thread_replay.workspace.processes import sweep
 from thread_replay.workspace.worktrees import Workspace, remove_folder
 
@@ -52,7 +53,7 @@ def _interrupt_open_runs(batch: Batch) -> bool:
         try:
             if spec.role == "work" and run.unsettled and (workspace := Workspace.find(batch.work_folder / run.id)):
                 keep_patch(batch, run, workspace)
-        except (OSError, Refusal, RunFailed) as error:
+        except (OSError, Refusal, GitError) as error:
             run.notes.append(f"The partial patch could not be kept: {error}")
         settle(spec, run, cut_short=True)
         run.error = f"The controller stopped {'during this run' if run.started_at else 'before this run started'}."

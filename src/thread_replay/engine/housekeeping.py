@@ -13,7 +13,7 @@ def leftovers(state: Path, batches: Collection[str], running: Collection[str]) -
     if not running:
         plans = "".join(path.read_text() for path in chain(state.glob("batches/*/plan.json"), state.glob("previews/*")))
         found += [blob for blob in state.glob("blobs/*") if blob.name not in plans]
-        found += state.glob("cache/*")
+        found += [cache for cache in state.glob("cache/*") if f"/cache/{cache.name}/" not in plans]
     # A crash between laying out a batch and recording it leaves a plan that never ran.
     return found + [
         path for path in state.glob("batches/*") if path.name not in batches and not (path / "runs").exists()

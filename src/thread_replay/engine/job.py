@@ -20,7 +20,7 @@ from thread_replay.records.base import Stored, now
 from thread_replay.records.files import write_bytes, write_record
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
-from thread_replay.workspace.git import Git, GitError
+from thread_replay.workspace.git import Git
 from thread_replay.workspace.preparation import prepare
 from thread_replay.workspace.processes import identify
 from thread_replay.workspace.seal import Seal
@@ -60,7 +60,7 @@ class Job:
         self.run.state, self.run.error = "skipped", why
 
     def save_output(self, name: str, record: Stored) -> None:
-        write_record(self.folder / name, record)
+        self.batch.ballast.insure(lambda: write_record(self.folder / name, record))
 
     def show(self, activity: str) -> None:
         self.run.activity, self.run.active_at = " ".join(activity[:1000].split())[:SHOWN_CHARACTERS], now()
@@ -158,8 +158,12 @@ class Job:
     def _log(self, event: Event) -> None:
         fields = {k: v[:LOGGED_CHARACTERS] if isinstance(v, str) else v for k, v in asdict(event).items()}
         line = json.dumps({"at": now().isoformat(), "event": type(event).__name__.lower(), **fields})
-        with (self.folder / "events.jsonl").open("a") as log:
-            log.write(line + "\n")
+        self.batch.ballast.insure(lambda: _append(self.folder / "events.jsonl", line))
+
+
+def _append(path: Path, line: str) -> None:
+    with path.open("a") as log:
+        log.write(line + "\n")
 
 
 def settle(spec: RunSpec, run: Run, *, cut_short: bool) -> None:
@@ -169,9 +173,10 @@ def settle(spec: RunSpec, run: Run, *, cut_short: bool) -> None:
 
 
 def keep_patch(batch: Batch, run: Run, workspace: Workspace) -> None:
-    try:
+    def keep() -> None:
         captured = workspace.capture()
-    except GitError as error:
-        raise RunFailed("workspace", f"The patch could not be captured: {error}") from error
-    write_bytes(batch.run_folder(run.id) / "patch.diff", captured.patch)
-    run.files, run.tree, run.ignored_files = captured.files, captured.tree, captured.ignored[:50]
+        write_bytes(batch.run_folder(run.id) / "patch.diff", captured.patch)
+        run.files, run.tree, run.ignored_files = captured.files, captured.tree, captured.ignored[:50]
+        run.notes += [f"{name} was left out of the patch for its size." for name in captured.too_large[:50]]
+
+    batch.ballast.insure(keep)

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+import anyio
+
 from thread_replay.costs import budget
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.job import Job
@@ -31,7 +33,7 @@ class Lane:
         self.unsaved: list[Run] = []
         """Runs that ended without starting. Saving a thousand at once would delay stopping the active ones."""
         self.closed = False
-        self.finishing = False
+        self.finishing = anyio.Event()
         self.verdict: BatchState | None = None
 
     @property

@@ -1,6 +1,5 @@
 """The one queue: at most eight active runs, over all batches and all kinds of run."""
 
-import errno
 import logging
 import os
 from functools import partial
@@ -11,12 +10,14 @@ from anyio.abc import TaskGroup
 
 from thread_replay.agents.protocol import Allowance, Event
 from thread_replay.costs.estimates import with_sample
+from thread_replay.engine.ballast import is_disk_full
 from thread_replay.engine.batch import Batch, Pulse
 from thread_replay.engine.endings import end_batch
 from thread_replay.engine.job import Job
 from thread_replay.engine.lane import Hooks, Lane, outcome
 from thread_replay.engine.site import Site
 from thread_replay.engine.store import Store
+from thread_replay.engine.wakefulness import awake
 from thread_replay.errors import FailureKind, Refusal, RunFailed
 from thread_replay.records.base import now
 from thread_replay.records.caller import Caller
@@ -43,7 +44,8 @@ class Queue:
         self._cores = anyio.CapacityLimiter(min(max((os.cpu_count() or 1) // 2, 1), CONCURRENCY // 2))
 
     def submit(self, batch: Batch, hooks: Hooks, caller: Caller, settings: Settings) -> None:
-        self.lanes[batch.id] = Lane(Site(batch, caller, settings, self._cores), hooks)
+        lane = self.lanes[batch.id] = Lane(Site(batch, caller, settings, self._cores), hooks)
+        self._tasks.start_soon(self._see_through, lane)
         self.advance()
 
     def enqueue(self, lane: Lane, spec: RunSpec) -> None:
@@ -77,9 +79,9 @@ class Queue:
             else:
                 break
         for lane in self.lanes.values():
-            if lane.is_over and not lane.finishing:
-                lane.finishing = lane.closed = True
-                self._tasks.start_soon(self._finish, lane)
+            if lane.is_over:
+                lane.closed = True
+                lane.finishing.set()
 
     def _start(self, lane: Lane, spec: RunSpec) -> None:
         del lane.waiting[spec.id]
@@ -111,6 +113,8 @@ class Queue:
         self._record(lane, job)
         if run.failure in _FATAL:
             lane.abort("partial", f"{_FATAL[run.failure]} ({run.error})", f"a {run.failure} failure ended the batch")
+        elif lane.batch.ballast.spent_on and not lane.closed:
+            lane.abort("partial", f"{_FATAL['disk']} ({lane.batch.ballast.spent_on})", "the disk is full")
         lane.batch.announce()
         self.advance()
 
@@ -127,8 +131,10 @@ class Queue:
         except Refusal as refusal:
             lane.batch.report(str(refusal))
 
-    async def _finish(self, lane: Lane) -> None:
+    async def _see_through(self, lane: Lane) -> None:
         batch = lane.batch
+        async with awake(lane.site.caller):
+            await lane.finishing.wait()
         try:
             await to_thread.run_sync(batch.save, *lane.unsaved)
         except OSError as error:
@@ -147,10 +153,9 @@ def _as_failure(error: Exception) -> RunFailed:
             return error
         case ExceptionGroup():
             return _as_failure(error.exceptions[0])
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EROFS):
-            return RunFailed("disk", str(error))
         case GitError() | OSError():
-            return RunFailed("disk" if "No space left" in str(error) else "workspace", str(error))
+            unwritable = is_disk_full(error) or "Read-only file system" in str(error)
+            return RunFailed("disk" if unwritable else "workspace", str(error))
         case Refusal():
             return RunFailed("agent", str(error))
         case _:

@@ -22,6 +22,7 @@ class Store:
         self.folder = folder
         self.blobs = folder / "blobs"
         """Patches and images that plans point to, named by their hashes."""
+        self.prices = folder / "prices.json"
         self._path = folder / "replay.json"
         self._ledger = Ledger()
         self._seen: tuple[int, ...] | None = None
@@ -99,7 +100,9 @@ class Store:
         write_record(batches / record.id / "plan.json", plan)
         for run in plan.inherited:  # copies, so that either batch can be deleted
             shutil.copytree(batches / str(plan.retry_of) / "runs" / run, batches / record.id / "runs" / run)
-        return Batch.read(record, self.folder)
+        batch = Batch.read(record, self.folder)
+        batch.ballast.set_aside()
+        return batch
 
     def forget_batch(self, record: BatchRecord) -> None:
         """Its key goes too: starting that again would pay again."""

@@ -19,6 +19,7 @@ from thread_replay.records.usage import Price, Rate, dollars
 from thread_replay.settings import Settings
 
 MOST_RUNS = 10_000
+LONGEST_PROMPT = 1_000_000  # Codex takes little more
 _LOG_IN = {"codex": "Run `codex login`", "claude": "Run `claude auth login`"}
 
 
@@ -75,11 +76,15 @@ class Planner:
     def plan(self, mode: str, title: str, request: PlanRequest, tasks: list[Task], runs: list[RunSpec]) -> Plan:
         if len(runs) > MOST_RUNS:
             raise Refusal(f"That makes {len(runs):,} runs; the limit is {MOST_RUNS:,}.", "Split it into batches.")
+        for task in tasks:
+            if (longest := max((len(prompt.text) for prompt in task.prompts), default=0)) > LONGEST_PROMPT:
+                cause = f"A prompt of {task.id} has {longest:,} characters; the limit is {LONGEST_PROMPT:,}."
+                raise Refusal(cause, "Shorten it, or put the long part in a file.")
         models = [spec.model for spec in runs if spec.model]
         estimate = sum(spec.estimate.usd for spec in runs)
         if request.cap_usd is None and any(s.estimate.basis == "default" and s.role == "work" for s in runs):
             cause = f"Some runs have no usage to estimate from, so {dollars(estimate)} is only a default."
-            raise Refusal(cause, "Ask the user for a cap, and give it as `cap_usd`.")
+            raise Refusal(cause, "The user must choose a cap (`cap_usd`).")
         return Plan(
             mode=mode,
             title=title,

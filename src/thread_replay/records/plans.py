@@ -17,6 +17,7 @@ class RunSpec(Record):
     kind: str
     role: Literal["work", "review", "check"] = Field("work", description="Only work counts towards a batch's runs.")
     task: str
+    label: str = Field("", description="What the run is for, where its task and model do not say.")
     model: ModelChoice | None = Field(None, description="None for a run that calls no model.")
     estimate: Estimate = Field(default_factory=Estimate)
     after: list[str] = Field(default_factory=list, description="Runs that must end first, in whatever state.")

@@ -5,27 +5,40 @@ names. So the folder is only ever the work tree of a repository that the agent c
 """
 
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from thread_replay.workspace.git import Git, printable
 from thread_replay.workspace.trees import SUBMODULE, Trees
+
+MOST_NEW_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
 class Snapshot:
     tree: str
     ignored: list[str]
+    too_large: list[str]
 
 
 def snapshot(trees: Trees, folder: Path, tracked: str) -> Snapshot:
     """The files in `folder`. Those in the tree `tracked` count even where .gitignore matches them."""
-    submodules = [f":(exclude,literal){path}" for path, mode in trees.modes(tracked).items() if mode == SUBMODULE]
+    submodules = [path for path, mode in trees.modes(tracked).items() if mode == SUBMODULE]
     with trees.index(tracked) as index:
         git = Git(folder, index.env).with_env(GIT_DIR=trees.git.folder, GIT_WORK_TREE=folder)
         _open_nested_repositories(git)
-        git("add", "--all", "--", ".", *submodules)
+        too_large = _too_large(git)
+        git("add", "--all", "--", ".", *(f":(exclude,literal){path}" for path in (*submodules, *too_large)))
         ignored = git.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        return Snapshot(git("write-tree"), [printable(path) for path in ignored])
+        return Snapshot(git("write-tree"), list(map(printable, ignored)), list(map(printable, too_large)))
+
+
+def _too_large(git: Git) -> list[str]:
+    """The largest new files, until the rest fit in a patch."""
+    new = git.fields("ls-files", "-z", "--others", "--exclude-standard")
+    sizes = sorted(((git.folder / path).lstat().st_size, path) for path in new)
+    totals = accumulate(size for size, _ in sizes)
+    return [path for (_, path), total in zip(sizes, totals, strict=True) if total > MOST_NEW_BYTES]
 
 
 def _open_nested_repositories(git: Git) -> None:

@@ -36,6 +36,7 @@ class Capture:
     files: list[str]
     tree: str
     ignored: list[str]
+    too_large: list[str]
 
 
 class Workspace(Stored):
@@ -110,7 +111,11 @@ class Workspace(Stored):
             tree = trees.with_changes(self.baseline_tree, self.prepared_tree, found.tree)
         ignored = sorted(set(found.ignored) - set(self.prepared_ignored))
         return Capture(
-            trees.diff(self.baseline_tree, tree), trees.changed_files(self.baseline_tree, tree), tree, ignored
+            trees.diff(self.baseline_tree, tree),
+            trees.changed_files(self.baseline_tree, tree),
+            tree,
+            ignored,
+            found.too_large,
         )
 
     def localise(self, text: str, roots: Iterable[Path]) -> str:

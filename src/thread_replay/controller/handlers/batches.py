@@ -118,7 +118,7 @@ def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None)
 async def _wound_up(service: Service, batch: Batch) -> None:
     """Between its last run and its end a batch only writes reports, which is no state worth reporting."""
     with anyio.move_on_after(5):
-        while (lane := service.queue.lanes.get(batch.id)) and lane.finishing:
+        while (lane := service.queue.lanes.get(batch.id)) and lane.finishing.is_set():
             await batch.news.wait()
 
 
@@ -131,6 +131,7 @@ def _row(spec: RunSpec, run: Run) -> RunRow:
     return RunRow(
         id=run.id,
         task=spec.task,
+        label=spec.label,
         model=spec.model.model if spec.model else None,
         effort=spec.model.effort if spec.model else None,
         state=run.state,

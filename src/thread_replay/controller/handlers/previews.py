@@ -44,6 +44,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         planned=[
             PlannedRun(
                 task=spec.task,
+                label=spec.label,
                 model=spec.model.model,
                 effort=spec.model.effort,
                 estimate_usd=spec.estimate.usd,

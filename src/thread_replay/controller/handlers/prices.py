@@ -1,0 +1,44 @@
+"""Showing and refreshing prices."""
+
+import sys
+
+import anyio
+from anyio import to_thread
+
+from thread_replay.api.upkeep import PRICES, Prices, PricesRequest
+from thread_replay.controller.handlers.registry import handles
+from thread_replay.controller.service import Service
+from thread_replay.costs.prices import how_to_price
+from thread_replay.errors import Refusal
+from thread_replay.records.caller import Caller
+
+
+@handles(PRICES)
+async def prices(service: Service, caller: Caller, request: PricesRequest) -> Prices:
+    if request.refresh:
+        await _refresh(service, caller)
+    planner = service.planner(caller)
+    await to_thread.run_sync(planner.catalog.refresh, planner.prices)
+    used = sorted({model for entry in planner.catalog.entries() for model in entry.models})
+    found = {model: planner.prices.get(model) for model in used}
+    unpriced = next((model for model in used if found[model] is None), None)
+    next_step = how_to_price(unpriced, caller.config_file) if unpriced else "Every model in your history has a price."
+    return Prices(refreshed_at=planner.prices.refreshed_at, prices=found, next_step=next_step)
+
+
+async def _refresh(service: Service, caller: Caller) -> None:
+    url = service.planner(caller).settings.prices_url
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "thread_replay.costs.refresh",
+        str(service.store.prices),
+        *filter(None, [url]),
+    ]
+    done = await anyio.run_process(command, env=caller.env, check=False)
+    if done.returncode:
+        why = next(
+            (line for line in reversed(done.stderr.decode(errors="replace").splitlines()) if "Error" in line), ""
+        )
+        raise Refusal(f"The prices could not be refreshed. {why}", "Check the network. The old prices still apply.")
