@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from thread_replay.api.base import BatchId, CapUsd, Operation, Request, Result
+from thread_replay.api.team import TeamView
 from thread_replay.errors import FailureKind
 from thread_replay.records.base import Record
 from thread_replay.records.runs import BatchRecord, BatchState, RunState
@@ -64,6 +65,7 @@ class Status(Result):
     controller_pid: int
     next_cursor: str | None
     task_titles: dict[str, str]
+    team: TeamView | None = None
     runs: list[RunRow]
 
 

@@ -54,6 +54,8 @@ class Batch:
         """Beats on any change."""
         self.news = Pulse()
         """Beats when a run ends or something needs attention."""
+        self.heard: dict[str | None, int] = {}
+        """How much of the news each Codex thread has been told."""
 
     @classmethod
     def read(cls, record: BatchRecord, state_folder: Path) -> Batch:
@@ -83,6 +85,10 @@ class Batch:
     @property
     def spent_usd(self) -> float:
         return sum(run.spend.charged_usd for run in self.runs.values() if run.id not in self.inherited)
+
+    @property
+    def retry_hint(self) -> str:
+        return "" if self.plan.open_ended else f" To make the rest, preview with retry={self.id}."
 
     def own(self) -> list[tuple[RunSpec, Run]]:
         """The runs that this batch makes and pays for."""

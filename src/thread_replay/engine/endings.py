@@ -39,7 +39,7 @@ async def recover(store: Store, batch: Batch, hooks: Hooks) -> None:
     """End a batch that its controller left open. Nothing restarts: only the user decides to pay again."""
     interrupted = await to_thread.run_sync(_interrupt_open_runs, batch)
     if interrupted or batch.plan.open_ended:
-        batch.report("The controller stopped during this batch. Finished runs are intact; retry the rest.")
+        batch.report(f"The controller stopped during this batch. Finished runs are intact.{batch.retry_hint}")
         await end_batch(store, batch, hooks, "interrupted")
     else:
         await end_batch(store, batch, hooks, outcome(batch))

@@ -44,13 +44,19 @@ class Lane:
         """The first run that is ready and fits. Paid runs keep their order, so a capped batch holds whole tasks."""
         spending = [job.active for job in self.jobs.values() if job.spending]
         held_up: RunSpec | None = None
+        reserved = 0.0  # for earlier runs that are not ready yet, such as a task's reviews
         for spec in self.waiting.values():
-            if (held_up and spec.model) or not all(self.batch.runs[other].ended for other in spec.after):
+            if held_up and spec.model:
+                continue
+            if not all(self.batch.runs[other].ended for other in spec.after):
+                reserved += spec.estimate.usd
                 continue
             unspent = max(spec.estimate.usd - self.batch.runs[spec.id].spend.charged_usd, 0)
-            if not spec.model or budget.fits(unspent, self.batch.spent_usd, spending, self.batch.plan.cap_usd):
+            if not spec.model or budget.fits(
+                unspent + reserved, self.batch.spent_usd, spending, self.batch.plan.cap_usd
+            ):
                 return spec
-            if not spending:
+            if not spending and not reserved:
                 self._close_on_cap(f"The next run is estimated at {dollars(unspent)}, which does not fit under")
                 return self.next_run()
             held_up = spec
@@ -92,7 +98,7 @@ class Lane:
         self.batch.announce()
 
     def _close_on_cap(self, what: str) -> None:
-        problem = f"{what} the cap of {dollars(self.batch.plan.cap_usd)}. Retry the rest under a new cap."
+        problem = f"{what} the cap of {dollars(self.batch.plan.cap_usd)}.{self.batch.retry_hint}"
         self.close("capped", problem, "the cap was reached")
 
 

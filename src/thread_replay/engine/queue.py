@@ -41,10 +41,11 @@ class Queue:
         self.batch_ended = Pulse()
         self._store = store
         self._tasks = tasks
-        self._cores = anyio.CapacityLimiter(min(max((os.cpu_count() or 1) // 2, 1), CONCURRENCY // 2))
+        self.cores = anyio.CapacityLimiter(min(max((os.cpu_count() or 1) // 2, 1), CONCURRENCY // 2))
 
     def submit(self, batch: Batch, hooks: Hooks, caller: Caller, settings: Settings) -> None:
-        lane = self.lanes[batch.id] = Lane(Site(batch, caller, settings, self._cores), hooks)
+        lane = self.lanes[batch.id] = Lane(Site(batch, caller, settings, self.cores), hooks)
+        lane.site.enqueue = partial(self.enqueue, lane)
         self._tasks.start_soon(self._see_through, lane)
         self.advance()
 
@@ -62,6 +63,7 @@ class Queue:
 
     def stop(self, lane: Lane, run: str | None = None, because: str = "the user stopped it") -> None:
         if run is None:
+            lane.batch.record.stop_reason = lane.batch.record.stop_reason or because
             lane.abort("stopped", None, because)
         elif run in lane.jobs:
             lane.jobs[run].stop(f"Stopped: {because}.")

@@ -1,6 +1,7 @@
 """What the runs of one batch share while it is running."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import anyio
@@ -9,6 +10,7 @@ from anyio import to_thread
 from thread_replay.engine.batch import Batch
 from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
+from thread_replay.records.plans import RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.settings import Settings
 from thread_replay.workspace.bases import Base, build_base
@@ -24,6 +26,8 @@ class Site:
         """Held by setup scripts and test suites, over all batches."""
         self.locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
         """For work that several runs need and only one should do."""
+        self.enqueue: Callable[[RunSpec], None] | None = None
+        """Set while the batch is in the queue. See `Queue.enqueue`."""
         self._bases: dict[str, Base] = {}
         self._private: tuple[Path, ...] | None = None
 

@@ -68,6 +68,7 @@ class BatchRecord(Record):
     started_at: datetime = Field(default_factory=now)
     ended_at: datetime | None = None
     leader: str | None = Field(None, description="The Codex thread that started it.")
+    stop_reason: str | None = None
     retry_of: str | None = None
     problems: list[str] = Field(default_factory=list)
 

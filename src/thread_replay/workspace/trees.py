@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,11 +56,11 @@ class Trees:
             entries.append(f"{'0' if content is None else modes.get(path, '100644')} {blob}\t{path}")
         return self._with_entries(tree, entries)
 
-    def with_changes(self, tree: str, before: str, after: str) -> str:
+    def with_changes(self, tree: str, before: str, after: str, only: Callable[[str], bool] = bool) -> str:
         """`tree`, taking from `after` each file that differs between `before` and `after`."""
         fields = self.git.fields("diff-tree", "-r", "-z", before, after)
         changes = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
-        return self._with_entries(tree, [f"{meta[1]} {meta[3]}\t{path}" for meta, path in changes])
+        return self._with_entries(tree, [f"{meta[1]} {meta[3]}\t{path}" for meta, path in changes if only(path)])
 
     def with_patch(self, tree: str, patch: bytes) -> str:
         with self.index(tree) as git:

@@ -47,18 +47,20 @@ async def start(service: Service, caller: Caller, request: StartRequest) -> Star
 
 @handles(STATUS)
 async def status(service: Service, caller: Caller, request: StatusRequest) -> Status:
-    batch = await service.batch(request.batch)
-    if request.wait_seconds and not batch.ended:
+    batch = await service.batch(request.batch or _own_team(service, caller))
+    unheard = batch.plan.open_ended and batch.heard.get(caller.thread, 0) < batch.news.count
+    if request.wait_seconds and not batch.ended and not unheard:
         with anyio.move_on_after(min(request.wait_seconds, LONGEST_WAIT)):
             await batch.news.wait()
     await _wound_up(service, batch)
+    batch.heard[caller.thread] = batch.news.count
     return status_of(batch, request.cursor, request.limit)
 
 
 @handles(STOP)
 async def stop(service: Service, caller: Caller, request: StopRequest) -> Status:
     holders = [lane.batch.id for lane in service.queue.lanes.values() if request.run in lane.batch.runs]
-    batch = await service.batch(request.batch or next(iter(holders), None))
+    batch = await service.batch(request.batch or next(iter(holders), _own_team(service, caller)))
     run = batch.find_run(request.run) if request.run else None
     if lane := service.queue.lanes.get(batch.id):
         service.queue.stop(lane, run, request.reason or "the user stopped it")
@@ -71,7 +73,7 @@ async def stop(service: Service, caller: Caller, request: StopRequest) -> Status
 
 @handles(COMPARE)
 async def compare(service: Service, caller: Caller, request: CompareRequest) -> Comparison:
-    batch = await service.batch(request.batch)
+    batch = await service.batch(request.batch or _own_team(service, caller))
     return await mode_named(batch.plan.mode).compare(batch, request)
 
 
@@ -113,6 +115,13 @@ def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None)
         next_step="Compare the results." if batch.ended else "Wait with wait_seconds=45, or come back later.",
     )
     return mode_named(batch.plan.mode).extend_status(batch, status)
+
+
+def _own_team(service: Service, caller: Caller) -> str | None:
+    """A leader that names no batch means its team, unless that has ended and it has since started something else."""
+    own = [each for each in service.store.ledger.batches.values() if caller.thread and each.leader == caller.thread]
+    teams = [each.id for each in own if each.mode == "team" and (each.state == "running" or each is own[-1])]
+    return teams[-1] if teams else None
 
 
 async def _wound_up(service: Service, batch: Batch) -> None:
