@@ -1,0 +1,71 @@
+"""review-preview and review-profile, and how a review's comparison is printed."""
+
+from collections.abc import Sequence
+
+from thread_replay.api.reviews import REVIEW_PREVIEW, REVIEW_PROFILE, ChangeReview, Finding, ProfileText, ProfileTotals
+from thread_replay.cli.output import console, plain, say, state, table
+from thread_replay.cli.previews import show_preview
+from thread_replay.cli.verbs import verb
+from thread_replay.records.usage import dollars
+
+verb(REVIEW_PREVIEW, "changes")(show_preview)
+
+
+@verb(REVIEW_PROFILE)
+def show_profile(result: ProfileText) -> None:
+    print(result.text, end="")
+
+
+def show_review(profiles: Sequence[ProfileTotals], changes: Sequence[ChangeReview]) -> None:
+    rows = (
+        (
+            f"{each.side}: {each.name}",
+            f"{each.complete}/{each.changes}",
+            ", ".join(f"{count} {severity}" for severity, count in each.findings.items()) or "none",
+            each.only,
+            each.doubted,
+            each.killed,
+            dollars(each.cost_usd),
+        )
+        for each in profiles
+    )
+    console.print(table(("Profile~", "Complete>", "Findings~", "Only>", "Doubted>", "Killed>", "Cost>"), rows))
+    for change in changes:
+        _show_change(change)
+
+
+def _show_change(change: ChangeReview) -> None:
+    say(f"\n{change.title}", "bold")
+    old, new, shared = (dollars(usd) for _, usd in change.cost)
+    say(f"Task {change.id}. Old {old}, new {new}; each includes {shared} shared.")
+    for side, complete in change.complete:
+        if not complete:
+            say(f"The {side} profile's review is incomplete.", "yellow")
+    for note in change.notes:
+        say(note, "yellow")
+    for heading, findings in change.groups.items():
+        if findings:
+            say(f"\n{heading}", "underline")
+        for finding in findings:
+            _show_finding(finding)
+    if not any(change.groups.values()):
+        say("No findings." if change.complete.old and change.complete.new else "No findings from the finished runs.")
+    if change.runs:
+        rows = ((r.id, r.label, r.model, state(r.state), r.findings, dollars(r.cost_usd)) for r in change.runs)
+        say()
+        console.print(table(("Run", "Reviewer~", "Model", "State", "Findings>", "Cost>"), rows))
+        for run in change.runs:
+            for claim in run.dropped:
+                say(f"Dropped from {run.label}: {claim}", "dim")
+
+
+def _show_finding(finding: Finding) -> None:
+    colour = {"critical": "bold red", "high": "red", "medium": "yellow"}.get(finding.severity, "dim")
+    console.print(plain(f"  {finding.severity} ", colour).append(plain(finding.place, "bold")), soft_wrap=True)
+    say(f"    {finding.claim}")
+    for side, seen in finding.sightings.items():
+        severity = seen.severity if seen.severity != finding.severity else None
+        said = "; ".join(
+            filter(None, (", ".join(seen.lenses), severity, seen.claim and f'"{seen.claim}"', seen.verdict))
+        )
+        say(f"    {side}: {said}{f' ({seen.reason})' if seen.reason else ''}", "dim")

@@ -1,0 +1,121 @@
+"""The life of a lens, and of a validator."""
+
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from anyio import to_thread
+from pydantic import JsonValue
+
+from thread_replay.agents.protocol import Activity
+from thread_replay.engine.job import Job
+from thread_replay.errors import RunFailed
+from thread_replay.modes.planner import counted
+from thread_replay.modes.review import questions
+from thread_replay.modes.review.changes import removed_lines
+from thread_replay.modes.review.reading import opened_any, outside_reads
+from thread_replay.modes.review.records import LENS, OUTPUT, Brief, Claim, Output, output_of
+from thread_replay.records.tasks import Prompt
+from thread_replay.workspace.worktrees import Workspace
+
+
+async def perform(job: Job) -> None:
+    await (_lens if job.spec.kind == LENS else _validator)(job)
+
+
+async def _lens(job: Job) -> None:
+    async with _desk(job) as desk:
+        prompt = questions.lens_prompt(desk.brief.instructions, desk.diff, desk.description)
+        reply = await desk.ask(prompt, questions.LENS_SCHEMA)
+        if not desk.output.opened:
+            raise RunFailed("model", "The lens opened neither the diff nor any changed file, so it reviewed nothing.")
+        for reported in questions.read_findings(reply):
+            if claim := await to_thread.run_sync(desk.locate, reported):
+                desk.output.claims.append(claim)
+            else:
+                desk.output.dropped.append(reported.claim)
+        if desk.output.dropped and not desk.output.claims:
+            raise RunFailed("model", f"The lens gave {counted(len(desk.output.dropped), 'finding')}, but no location.")
+
+
+async def _validator(job: Job) -> None:
+    finished = [run for run in job.spec.after if job.batch.runs[run].state == "done"]
+    claims = [claim for run in finished for claim in output_of(job.batch, run).claims]
+    if claims:
+        async with _desk(job) as desk:
+            prompt = questions.validator_prompt(desk.brief.instructions, desk.diff, desk.description, claims)
+            desk.output.rulings = questions.read_rulings(await desk.ask(prompt, questions.VALIDATOR_SCHEMA), claims)
+
+
+@dataclass
+class _Desk:
+    """A reviewer's read-only view of one change, and the record of what it did there."""
+
+    job: Job
+    workspace: Workspace
+    brief: Brief
+    output: Output
+    activities: list[Activity]
+
+    @property
+    def diff(self) -> Path:
+        return self.workspace.temporary / "change.diff"
+
+    @property
+    def description(self) -> Path:
+        return self.workspace.temporary / "description.txt"
+
+    async def ask(self, prompt: str, schema: dict[str, JsonValue]) -> str:
+        seal = await self.job.seal(self.workspace, read_only=True)
+        # The change's own AGENTS.md must not instruct its reviewer.
+        async with self.job.agent(replace(self.job.assignment(seal), project_docs=False)) as session:
+            reply = self.job.run.reply = await session.ask(Prompt(text=prompt), schema)
+        self.output.opened = await to_thread.run_sync(opened_any, self.activities, self._sources())
+        return reply
+
+    def locate(self, reported: questions.Reported) -> Claim | None:
+        """The finding, if it names a line that exists or that the change removed."""
+        lines = sorted(filter(None, (reported.start_line, reported.end_line)))
+        given = os.path.normpath(reported.path or ".").removeprefix(f"{self.workspace.root}/")
+        for path in (given, given.removeprefix("a/").removeprefix("b/")):  # as a diff spells it
+            text = self._read(path)
+            if lines and (text is not None or path in self._changed):
+                last = (text or "").removesuffix("\n").count("\n") + 1 + self._changed.get(path, 0)
+                if lines[0] <= last:
+                    span = lines[0], min(lines[-1], last)
+                    return Claim(path=path, lines=span, severity=reported.severity, claim=reported.claim.strip())
+        return None
+
+    @cached_property
+    def _changed(self) -> dict[str, int]:
+        reference = self.job.task.reference
+        assert reference and reference.patch_path
+        return removed_lines(self.workspace.trees.git, reference.patch_path.read_bytes())
+
+    def _sources(self) -> Iterator[tuple[str, str]]:
+        yield self.diff.name, self.brief.diff.read_bytes().decode(errors="replace")
+        for path in self._changed:
+            yield path, self._read(path) or ""
+
+    def _read(self, path: str) -> str | None:
+        """From git, since a link in the worktree could lead out of it."""
+        data = None if "\0" in path else self.workspace.trees.read(self.workspace.baseline_tree, path)
+        return None if data is None else data.decode(errors="replace")
+
+
+@asynccontextmanager
+async def _desk(job: Job) -> AsyncIterator[_Desk]:
+    async with job.workspace(setup=False, capture=False) as workspace:
+        desk = _Desk(job, workspace, Brief.of(job.spec), Output(), [])
+        desk.diff.write_bytes(desk.brief.diff.read_bytes())
+        desk.description.write_text(job.task.prompts[0].text, encoding="utf-8")
+        job.watchers.append(lambda event: desk.activities.append(event) if isinstance(event, Activity) else None)
+        try:
+            yield desk
+        finally:
+            roots = workspace.root, workspace.reachable, job.caller.home
+            desk.output.outside_reads = outside_reads(desk.activities, *roots)
+            job.save_output(OUTPUT, desk.output)

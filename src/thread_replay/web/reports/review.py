@@ -1,0 +1,44 @@
+"""The report of a review batch."""
+
+from markupsafe import Markup
+
+from thread_replay.api.reviews import SIDES
+from thread_replay.engine.batch import Batch
+from thread_replay.modes.review.compare import review_of, totals
+from thread_replay.web.diffs import Note, render_patch
+from thread_replay.web.rendering import render
+
+
+def overview(batch: Batch) -> Markup:
+    changes = [review_of(batch, task) for task in batch.tasks]
+    profiles = [totals(batch, side, changes) for side in SIDES]
+    return render("reports/review.html", profiles=profiles, changes=changes, tasks=batch.tasks)
+
+
+def detail(batch: Batch, task_id: str) -> Markup:
+    change = review_of(batch, task_id)
+    notes = [
+        Note(finding.path, finding.lines[0], render("reports/review_finding.html", finding=finding, group=group))
+        for group, findings in change.groups.items()
+        for finding in findings
+        if findings is not change.killed
+    ]
+    patch = render_patch(change.diff_path, f"change-{task_id}", notes)
+    return render("reports/review_change.html", change=change, task=batch.tasks[task_id], patch=patch)
+
+
+def rows(batch: Batch) -> list[dict[str, object]]:
+    """One row for each finding. A change that has none still gets a row, for its cost."""
+    table: list[dict[str, object]] = []
+    for change in (review_of(batch, task) for task in batch.tasks):
+        found = [(group.lower(), finding) for group, findings in change.groups.items() for finding in findings]
+        for group, finding in found or [(None, None)]:
+            row: dict[str, object] = {"change": change.id, "title": change.title, "found_by": group}
+            row |= {name: getattr(finding, name, None) for name in ("severity", "place", "claim")}
+            for side in SIDES:
+                seen = finding.sightings.get(side) if finding else None
+                row[f"{side}_lenses"] = seen and ", ".join(seen.lenses)
+                row[f"{side}_verdict"] = seen and seen.verdict
+            row |= {f"{side}_complete": complete for side, complete in change.complete}
+            table.append(row | {f"change_{whose}_usd": usd for whose, usd in change.cost})
+    return table
