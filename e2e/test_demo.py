@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 from codex_cli_bin import bundled_codex_path
 
-from tests.support.plugin import ROOT, copy_source, installer_env, succeed
+from tests.support.plugin import CACHE, ROOT, copy_source, installer_env, succeed
+from tests.support.programs import require
 from tests.support.world import PATIENCE, until
 from thread_replay.demo.scratch import Scratch
 from thread_replay.workspace.git import Git
@@ -25,17 +26,20 @@ def user(folder):
     return Scratch(home, bundled_codex_path()).env | installer_env() | {"THREAD_REPLAY_CACHE": str(folder / "cache")}
 
 
-def pip(python, *arguments, env):
-    """pip, or its quicker stand-in, for an environment that has none of its own."""
-    if shutil.which("uv"):
-        return succeed("uv", "pip", "install", "--python", python, *arguments, env=env)
-    return succeed(python.resolve(), "-m", "pip", "--python", python, "install", "--no-compile", *arguments, env=env)
-
-
 def installed(requirement, folder, env):
     venv.create(folder / "venv", symlinks=True)
-    pip(folder / "venv/bin/python", "--constraint", ROOT / "constraints.txt", requirement, env=env)
+    pins = ("--constraint", ROOT / "constraints.txt")
+    succeed(require("uv"), "pip", "install", "--python", folder / "venv/bin/python", *pins, requirement, env=env)
     return folder / "venv/bin/thread-replay"
+
+
+def path_without(unwanted, folder):
+    """A PATH with every program of ours but these."""
+    folder.mkdir()
+    programs = {path.name: path for each in reversed(os.get_exec_path()) for path in Path(each).absolute().glob("*")}
+    for name in programs.keys() - unwanted:
+        (folder / name).symlink_to(programs[name])
+    return str(folder)
 
 
 def read_results(env, *arguments):
@@ -49,30 +53,32 @@ def read_results(env, *arguments):
         succeed(*command, "quit", env=env)
 
 
-def test_the_whole_demo_from_the_launcher(user):
-    env = user | installer_env()
-    output = succeed(ROOT / "scripts/run", "demo", env=env)
-    totals, commits = read_results(env, ["compare"], ["compare", "--task", "ebe451c7"])
+def test_the_whole_demo_from_the_launcher(user, folder):
+    (CACHE / "installs").mkdir(parents=True, exist_ok=True)
+    (folder / "cache").mkdir()
+    (folder / "cache/installs").symlink_to(CACHE / "installs")  # the other tests' build will do
+    output = succeed(ROOT / "scripts/run", "demo", env=user)
+    totals, commits = read_results(user, ["compare"], ["compare", "--task", "ebe451c7"])
 
     assert output.startswith("SCRIPTED DEMO") and output.count("SCRIPTED DEMO") == 2
-    assert f"THREAD_REPLAY_HOME={env['THREAD_REPLAY_CACHE']}/demo/thread-replay" in output
+    assert f"THREAD_REPLAY_HOME={folder}/cache/demo/thread-replay" in output
     for model in totals["models"]:
         assert (model["done"], model["paired"]) == (9, 7)
         assert model["excluded"] == {"historical_lower_bound": 1, "historical_cost_unknown": 1}
     hasty, careful = commits["runs"]
     assert (len(hasty["files"]), len(careful["files"])) == (4, 6)
-    patches = Path(env["THREAD_REPLAY_CACHE"]).glob("demo/thread-replay/batches/*/runs/*/patch.diff")
+    patches = folder.glob("cache/demo/thread-replay/batches/*/runs/*/patch.diff")
     assert sum(bool(patch.read_bytes()) for patch in patches) == 18, "every scripted patch applies"
-    assert {path.name for path in Path(env["HOME"]).iterdir()} <= {".cache"}, "nothing of the user's is touched"
+    assert list(Path(user["HOME"]).iterdir()) == [], "nothing of the user's is touched"
 
 
 def test_the_demo_from_a_wheel_fetches_codex_where_there_is_none(user, folder):
-    build = (os.path.realpath(sys.executable), "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder)
+    build = (require("uv"), "build", "--wheel", "--python", sys.executable, "--out-dir", folder)
     succeed(*build, copy_source(folder / "source"), env=user)
     shutil.rmtree(folder / "source")
     command = installed(next(folder.glob("*.whl")), folder, user)
     del user["CODEX_CLI_PATH"]
-    user["PATH"] = os.pathsep.join(each for each in user["PATH"].split(os.pathsep) if not Path(each, "codex").exists())
+    user["PATH"] = path_without({"codex", "uv"}, folder / "bin")
 
     output = succeed(command, "demo", "--limit", "1", env=user, cwd=user["HOME"])
 

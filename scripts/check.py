@@ -38,6 +38,8 @@ def main() -> None:
         missing.append("No npm on PATH, so the tests that need MCP Inspector or Claude Code cannot run.")
     if not shutil.which("chromium"):
         missing.append("No `chromium` on PATH, so the browser tests cannot run.")
+    if not shutil.which("gh"):
+        missing.append("No `gh` on PATH, so the pull request test cannot run.")
     os.environ["PATH"] = os.pathsep.join([*map(str, bins), os.environ["PATH"]])
 
     failed = []

@@ -36,11 +36,12 @@ def provide(kind: str, inputs: list[bytes], what: str, install: Callable[[Path],
     try:
         if not _hold(folder):
             _install_once(folder, what, install)
-        os.utime(folder)
     except OSError as error:
         sys.exit(f"Cannot install {what} in {folder.parent}: {error}.\nFix that, or set THREAD_REPLAY_CACHE.")
     except KeyboardInterrupt:
         sys.exit("\nThe installation goes on in the background.")
+    with suppress(OSError):  # a copy still runs where the cache is read-only, as in a sandbox
+        os.utime(folder)
     return folder
 
 

@@ -11,7 +11,7 @@ from thread_replay import __version__
 from thread_replay.api import OPERATIONS
 from thread_replay.demo import codex
 
-PINS = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines() if line[0] != "#")
+PINS = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines())
 
 
 @pytest.mark.parametrize("name", ["plugin.json", ".codex-plugin/plugin.json"])
