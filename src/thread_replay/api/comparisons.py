@@ -1,10 +1,14 @@
 """Reading a batch's results."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
 from thread_replay.api.base import BatchId, Operation, Request, Result
+from thread_replay.api.reviews import ChangeReview, ProfileTotals
+from thread_replay.api.team import TeamView
+from thread_replay.api.verdicts import HeadToHead, ModelTotals, Named, Recommendation
 from thread_replay.records.base import Record
 from thread_replay.records.runs import BatchState, RunState
 from thread_replay.records.tasks import Reference
@@ -15,52 +19,50 @@ class CompareRequest(Request):
     task: str | None = Field(None, description="Show this task's runs instead of the totals.")
 
 
-class AtLeast(Record):
-    """Pairs whose historical cost is only a lower bound."""
-
-    paired: int
-    historical_usd: float
-    replay_usd: float
-
-
-class ModelTotals(Record):
-    model: str
-    effort: str
-    planned: int
-    done: int
-    paired: int
-    historical_usd: float | None
-    replay_usd: float | None
-    at_least: AtLeast | None
-    excluded: dict[str, int]
-
-
 class TaskSummary(Record):
     id: str
     title: str
     caveats: list[str]
 
 
-class RunResult(Record):
+class RunResult(Named):
     id: str
-    model: str
-    effort: str
+    task: str
+    repeat: int
+    control: bool = Field(description="A fresh run of the model that held the thread.")
     state: RunState
     error: str | None
     cost_usd: float | None
     seconds: float | None
     files: list[str]
     patch_path: Path | None
+    tests: Literal["passed", "failed"] | None
+    reference_tests: Literal["passed", "failed"] | None
+    weakened_tests: list[str]
+    verdict: Literal["win", "tie", "loss"] | None = Field(description="Against the reference, or else the other runs.")
+    verdict_basis: str = Field(description="What decided the verdict, or why there is none.")
+    rank: int | None = Field(description="Among the finished runs of a task that has no reference.")
     reply: str | None
 
 
 class Comparison(Result):
     batch: str
     state: BatchState
+    recommendation: Recommendation | None = None
+    report_path: Path | None = None
+    against: Literal["reference", "other_models"] | None = Field(None, description="What `models` are scored against.")
     models: list[ModelTotals] = Field(default_factory=list)
+    head_to_head: list[HeadToHead] = Field(default_factory=list)
+    reviewer: str | None = None
+    review_usd: float | None = Field(None, description="What the reviews reported. No task's cost includes it.")
+    caveats: list[str] = Field(default_factory=list)
     tasks: list[TaskSummary] = Field(default_factory=list)
+    skipped: list[TaskSummary] = Field(default_factory=list, description="Blocked threads, which were not run.")
     reference: Reference | None = None
     runs: list[RunResult] = Field(default_factory=list)
+    profiles: list[ProfileTotals] = Field(default_factory=list)
+    changes: list[ChangeReview] = Field(default_factory=list)
+    team: TeamView | None = None
 
 
 COMPARE = Operation(

@@ -1,7 +1,11 @@
-"""compare."""
+"""compare and export."""
 
-from thread_replay.api.comparisons import COMPARE, Comparison
-from thread_replay.cli.output import console, cost, say, short_id, state, table
+from collections.abc import Callable
+
+from thread_replay.api.comparisons import COMPARE, Comparison, RunResult
+from thread_replay.api.exports import EXPORT, Exported
+from thread_replay.api.verdicts import Contest, Figure, ModelTotals, points, times
+from thread_replay.cli.output import console, cost, plain, say, short_id, state, table
 from thread_replay.cli.verbs import verb
 from thread_replay.records.usage import dollars
 
@@ -9,43 +13,141 @@ from thread_replay.records.usage import dollars
 @verb(COMPARE, "batch")
 def show_comparison(result: Comparison) -> None:
     say(f"Batch {result.batch} is {result.state}.\n")
+    if result.recommendation:
+        console.print(plain(f"{result.recommendation.reason}\n", "bold"))
     if result.runs:
-        _show_task(result)
-    else:
+        _show_runs(result)
+    elif result.models:
         _show_totals(result)
-    for task in result.tasks:
-        for caveat in task.caveats:
-            say(f"Caveat for {short_id(task.id)}: {caveat}", "yellow")
+    _show_caveats(result)
+    if result.report_path:
+        say(f"\nReport: {result.report_path}")
+
+
+@verb(EXPORT, "batch")
+def show_export(result: Exported) -> None:
+    say(result.path)
 
 
 def _show_totals(result: Comparison) -> None:
-    rows = (
-        (
-            f"{each.model}@{each.effort}",
-            f"{each.done}/{each.planned}",
-            each.paired,
-            dollars(each.historical_usd),
-            dollars(each.replay_usd),
-            ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in each.excluded.items()),
-        )
-        for each in result.models
-    )
-    console.print(table(("Model", "Done>", "Paired>", "Historical>", "Replay>", "Left out~"), rows))
-    for each in result.models:
-        if bound := each.at_least:
-            old, new = dollars(bound.historical_usd), dollars(bound.replay_usd)
-            say(f"{each.model}@{each.effort}, {bound.paired} more: historically at least {old}, replayed {new}.")
+    _show_quality(result)
+    _show_costs(result.models)
+    if result.reviewer:
+        say(f"Reviews by {result.reviewer} cost {dollars(result.review_usd)}, which these figures leave out.")
+    pairs = [
+        (f"{each.model}\nv {each.against}", _score(each), _quality(each), _figure(each.cost_ratio, times))
+        for each in result.head_to_head
+    ]
+    if pairs:
+        say("\nHead to head, on the tasks that both finished", "bold")
+        console.print(table(("Models~", "W-T-L>", "Quality>", "Cost>"), pairs))
     say()
     console.print(table(("Task (see one with --task)", "Title~"), ((short_id(t.id), t.title) for t in result.tasks)))
 
 
-def _show_task(result: Comparison) -> None:
+def _show_quality(result: Comparison) -> None:
+    say(f"Quality against the {'original work' if result.against == 'reference' else 'other models'}", "bold")
+    rows = (
+        (
+            f"{each.label}\n(control)" if each.control else each.label,
+            f"{each.done}/{each.planned}" + (f"\n{each.failed} failed" if each.failed else ""),
+            _score(each),
+            _quality(each),
+            _figure(each.pass_rate, "{:.0%}".format),
+        )
+        for each in result.models
+    )
+    console.print(table(("Model~", "Done>", "W-T-L>", "Quality>", "Tests pass>"), rows))
+    say("Quality is threads won minus threads lost. Ranges are 95% intervals on n threads.", "dim")
+
+
+def _show_costs(models: list[ModelTotals]) -> None:
+    say("\nCost and time", "bold")
+    if any(each.paired or each.time_ratio for each in models):
+        headers = ("Model~", "Historical>", "Replay>", "Typical cost>", "Typical time>")
+        rows = [
+            (
+                f"{each.label}\n{each.paired} paired",
+                dollars(each.historical_usd),
+                dollars(each.replay_usd),
+                _figure(each.cost_ratio, times),
+                _figure(each.time_ratio, times),
+            )
+            for each in models
+        ]
+        console.print(table(headers, rows))
+    else:
+        own = [(m.label, _figure(m.task_usd, dollars), _figure(m.task_seconds, "{:.0f} s".format)) for m in models]
+        console.print(table(("Model~", "Typical cost of a task>", "Typical time>"), own))
+    for each in models:
+        if each.excluded:
+            reasons = ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in each.excluded.items())
+            say(f"{each.label} leaves out: {reasons}.")
+        if bound := each.at_least:
+            old, new = dollars(bound.historical_usd), dollars(bound.replay_usd)
+            say(f"{each.label}, {bound.paired} more: historically at least {old}, replayed {new}.")
+
+
+def _show_runs(result: Comparison) -> None:
     rows: list[tuple[object, ...]] = []
     if old := result.reference:
-        rows.append(("historical", "", cost(old.cost_usd, old.cost_basis), ", ".join(old.files) or old.basis))
-    rows += [(f"{r.model}@{r.effort}", state(r.state), dollars(r.cost_usd), ", ".join(r.files)) for r in result.runs]
-    console.print(table(("Model", "State", "Cost>", "Files~"), rows))
+        rows.append(("historical", "", "", "", cost(old.cost_usd, old.cost_basis), _seconds(old.seconds)))
+    rows += [
+        (
+            _name(run),
+            state(run.state),
+            state(run.tests),
+            state(run.verdict),
+            dollars(run.cost_usd),
+            _seconds(run.seconds),
+        )
+        for run in result.runs
+    ]
+    console.print(table(("Model~", "State", "Tests", "Verdict", "Cost>", "Time>"), rows))
+    if old:
+        say(f"\nHistorical files: {', '.join(old.files) or ('unknown' if old.basis == 'unknown' else 'none')}")
     for run in result.runs:
-        say(f"\n{run.model}@{run.effort} (run {run.id})", "bold")
+        say(f"\n{_name(run)} (run {run.id})", "bold")
+        say(f"Verdict: {run.verdict or 'none'} ({run.verdict_basis}). Files: {', '.join(run.files) or 'none'}")
+        if run.reference_tests:
+            say(f"The reference's own tests {run.reference_tests}.")
+        for sign in run.weakened_tests:
+            say(f"Weakened tests: {sign}", "yellow")
         for line in filter(None, (run.error, run.reply, run.patch_path)):
             say(line)
+
+
+def _show_caveats(result: Comparison) -> None:
+    lines = [
+        *result.caveats,
+        *(f"Caveat for {short_id(task.id)}: {caveat}" for task in result.tasks for caveat in task.caveats),
+        *(f"Skipped {short_id(task.id)}: {' '.join(task.caveats)}" for task in result.skipped),
+    ]
+    if lines:
+        say("\n" + "\n".join(lines), "yellow")
+
+
+def _name(run: RunResult) -> str:
+    remarks = f"{f', repeat {run.repeat}' if run.repeat > 1 else ''}{' (control)' if run.control else ''}"
+    return f"{f'{run.rank}. ' if run.rank else ''}{run.label}{remarks}"
+
+
+def _score(contest: Contest) -> str:
+    return (
+        f"{contest.wins}-{contest.ties}-{contest.losses}\n{contest.finding or ''}".strip() if contest.quality else "–"
+    )
+
+
+def _quality(contest: Contest) -> str:
+    return _figure(contest.quality, points)
+
+
+def _figure(figure: Figure | None, show: Callable[[float], str]) -> str:
+    if figure is None:
+        return "unknown"
+    interval = "" if figure.low is None or figure.high is None else f"\n{show(figure.low)} to {show(figure.high)}"
+    return f"{show(figure.value)} (n={figure.threads}){interval}"
+
+
+def _seconds(seconds: float | None) -> str:
+    return "unknown" if seconds is None else f"{seconds:.0f} s"

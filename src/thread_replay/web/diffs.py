@@ -14,8 +14,8 @@ from pygments.token import Token, is_token_subtype
 from pygments.util import ClassNotFound
 from unidiff.patch import Hunk, Line
 
-from thread_replay.web.patches import FileChange, file_changes
 from thread_replay.web.rendering import presentable, render
+from thread_replay.workspace.patches import FileChange, file_changes
 
 MOST_FILES = 100
 MOST_LINES = 3000

@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
+from thread_replay.api.verdicts import points, times
 from thread_replay.modes.planner import counted
 from thread_replay.records.usage import dollars
 from thread_replay.web.masking import masked
@@ -14,10 +15,11 @@ from thread_replay.web.masking import masked
 STATIC = Path(__file__).with_name("static")
 
 _TONES = {
-    **dict.fromkeys(("done", "complete", "ready", "ok", "passed", "win", "merged"), "good"),
-    **dict.fromkeys(("failed", "blocked", "problem", "loss"), "bad"),
+    **dict.fromkeys(("done", "complete", "ready", "ok", "passed", "win", "better", "merged", "reported"), "good"),
+    **dict.fromkeys(("failed", "blocked", "problem", "loss", "worse", "stalled"), "bad"),
     **dict.fromkeys(("partial", "stopped", "capped", "interrupted", "caveats", "caveat", "warning"), "warn"),
-    "running": "busy",
+    **dict.fromkeys(("waiting", "not_started", "blocker", "question"), "warn"),
+    **dict.fromkeys(("running", "working", "in_command"), "busy"),
 }
 # Controls, and the marks that reorder text so that code reads as something it is not.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -72,4 +74,6 @@ environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-environment.filters |= {each.__name__: each for each in (badge, counted, dollars, duration, percent, words)}
+environment.filters |= {
+    each.__name__: each for each in (badge, counted, dollars, duration, percent, points, times, words)
+}

@@ -1,77 +1,97 @@
-"""Set replays beside what happened historically."""
+"""Set replays beside what happened historically, and beside each other."""
 
 from collections import Counter
+from collections.abc import Iterator
 
-from thread_replay.api.comparisons import AtLeast, CompareRequest, Comparison, ModelTotals, RunResult, TaskSummary
+from anyio import to_thread
+
+from thread_replay.api.comparisons import CompareRequest, Comparison, TaskSummary
 from thread_replay.engine.batch import Batch
-from thread_replay.records.models import ModelChoice
-from thread_replay.records.runs import Run
-from thread_replay.records.tasks import Reference
+from thread_replay.modes.planner import counted
+from thread_replay.modes.replay.duels import has_reference
+from thread_replay.modes.replay.recommendation import recommend
+from thread_replay.modes.replay.results import run_results
+from thread_replay.modes.replay.standings import Standings
+from thread_replay.records.tasks import Task
+from thread_replay.scoring.outcomes import Outcome, TaskTests, outcomes, reviewer, task_tests
+from thread_replay.scoring.statistics import DEFAULT_MARGIN
 
 
 async def compare(batch: Batch, request: CompareRequest) -> Comparison:
-    task = batch.find_task(request.task) if request.task else None
-    tasks = [TaskSummary(id=t.id, title=t.title, caveats=t.caveats) for t in batch.plan.tasks if task in (None, t.id)]
-    comparison = Comparison(batch=batch.id, state=batch.record.state, tasks=tasks)
-    if task:
-        comparison.reference = batch.tasks[task].reference
-        comparison.runs = [_result(batch, spec.model, run) for spec, run in batch.each(task=task) if spec.model]
-        comparison.next_step = "Read a patch_path to see a result."
-    else:
-        models = {spec.model.label: spec.model for spec in batch.plan.work if spec.model}
-        comparison.models = [_totals(batch, model) for model in models.values()]
-        comparison.next_step = "Report the totals with their coverage. Give `task` to see one task's patches."
+    def read() -> Comparison:
+        found, tests = outcomes(batch), task_tests(batch)
+        if request.task:
+            return _of_task(batch, batch.tasks[batch.find_task(request.task)], found, tests)
+        return of_batch(batch, found, tests)
+
+    return await to_thread.run_sync(read)
+
+
+def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) -> Comparison:
+    standings = Standings(found, tests, final=batch.ended)
+    margin = batch.plan.details.get("margin")
+    comparison = _begun(batch, batch.plan.tasks)
+    comparison.recommendation = recommend(standings, margin if isinstance(margin, int | float) else DEFAULT_MARGIN)
+    comparison.against = "reference" if standings.with_reference else "other_models"
+    comparison.models = list(standings.models.values())
+    comparison.head_to_head = standings.head_to_head
+    comparison.caveats = list(_caveats(batch, found))
+    comparison.skipped = [_summary(task) for task in batch.plan.skipped_tasks]
+    if len(batch.tasks) == 1 and not standings.with_reference:  # a new prompt: the ranking is the answer
+        comparison.runs = run_results(batch, found, tests)
+    comparison.next_step = (
+        "Give the recommendation as worded, with coverage, failures, caveats and report_path. "
+        "Quality is the share of threads won minus the share lost. Give `task` to see one task's runs."
+    )
     return comparison
 
 
-def _result(batch: Batch, model: ModelChoice, run: Run) -> RunResult:
-    return RunResult(
-        id=run.id,
-        model=model.model,
-        effort=model.effort,
-        state=run.state,
-        error=run.error,
-        cost_usd=run.spend.known_usd,
-        seconds=run.agent_seconds,
-        files=run.files,
-        patch_path=batch.patch_path(run.id),
-        reply=run.reply,
+def _of_task(batch: Batch, task: Task, found: list[Outcome], tests: dict[str, TaskTests]) -> Comparison:
+    comparison = _begun(batch, [task])
+    comparison.against = "reference" if has_reference(task) else "other_models"
+    comparison.reference = task.reference
+    comparison.runs = run_results(batch, [each for each in found if each.task.id == task.id], tests)
+    comparison.next_step = "Read a patch_path to see a result. The report has the reviewer's reasons and test output."
+    return comparison
+
+
+def _begun(batch: Batch, tasks: list[Task]) -> Comparison:
+    judge = reviewer(batch)
+    spends = [run.spend for _, run in batch.each(role="review")]
+    all_unknown = any(spend.assumed_usd for spend in spends) and not any(spend.reported_usd for spend in spends)
+    return Comparison(
+        batch=batch.id,
+        state=batch.record.state,
+        tasks=[_summary(task) for task in tasks],
+        reviewer=judge.label if judge else None,
+        review_usd=None if all_unknown else sum(spend.reported_usd for spend in spends),
     )
 
 
-def _totals(batch: Batch, model: ModelChoice) -> ModelTotals:
-    runs = [(run, batch.tasks[spec.task].reference) for spec, run in batch.each(role="work") if spec.model == model]
-    exact: list[tuple[float, float]] = []
-    bounded: list[tuple[float, float]] = []
-    excluded: Counter[str] = Counter()
-    for run, reference in runs:
-        reason = _exclusion(run, reference)
-        if reason:
-            excluded[reason] += 1
-        if reason in (None, "historical_lower_bound") and reference:
-            (bounded if reason else exact).append((reference.cost_usd or 0, run.spend.reported_usd))
-    at_least = AtLeast(
-        paired=len(bounded), historical_usd=sum(old for old, _ in bounded), replay_usd=sum(new for _, new in bounded)
-    )
-    return ModelTotals(
-        model=model.model,
-        effort=model.effort,
-        planned=len(runs),
-        done=sum(run.state == "done" for run, _ in runs),
-        paired=len(exact),
-        historical_usd=sum(old for old, _ in exact) if exact else None,
-        replay_usd=sum(new for _, new in exact) if exact else None,
-        at_least=at_least if bounded else None,
-        excluded=dict(excluded),
-    )
+def _summary(task: Task) -> TaskSummary:
+    return TaskSummary(id=task.id, title=task.title, caveats=task.caveats)
 
 
-def _exclusion(run: Run, reference: Reference | None) -> str | None:
-    """Why a run is left out of the two sums, which must cover the same tasks."""
-    if run.state != "done":
-        return run.state
-    if run.spend.known_usd is None:
-        return "replay_cost_unknown"
-    if reference is None or reference.cost_usd is None:
-        return "historical_cost_unknown"
-    return {"shared": "historical_cost_shared", "lower_bound": "historical_lower_bound"}.get(reference.cost_basis)
+def _caveats(batch: Batch, found: list[Outcome]) -> Iterator[str]:
+    """What a reader must know before trusting the totals. A long list of tasks may be cut, so these count them."""
+    judge, reviews = reviewer(batch), [run for _, run in batch.each(role="review")]
+    runs = Counter(each.run.state for each in found if each.run.ended and each.run.state != "done")
+    if runs:
+        states = ", ".join(f"{count} {state}" for state, count in runs.items())
+        yield f"{runs.total()} of {counted(len(found), 'run')} did not finish ({states}). A retry makes only those."
+    if judge is None:
+        yield "There was no blind review, so quality rests on tests alone."
+    elif any(each.model.model == judge.model for each in found):
+        yield f"The reviewer, {judge.model}, is also a contender, and may favour its own style."
+    unfinished = {each.run.id for each in found if each.run.state != "done"}
+    lost = [r for r in reviews if r.ended and r.state != "done" and not unfinished & set(batch.specs[r.id].after)]
+    if lost:
+        yield f"{counted(len(lost), 'review')} did not finish. A missing verdict is not counted as a tie."
+    if unpriced := sum(run.spend.assumed_usd > 0 for run in reviews):
+        yield f"The cost of {counted(unpriced, 'review')} is not fully known, so reviews cost more than is shown."
+    if weakened := sum(bool(each.tests.weakened) for each in found):
+        yield f"{counted(weakened, 'result')} deleted or weakened tests."
+    if doubtful := sum(bool(task.caveats) for task in batch.plan.tasks):
+        yield f"There are caveats on {doubtful} of {counted(len(batch.tasks), 'task')}."
+    if skipped := len(batch.plan.skipped_tasks):
+        yield f"{counted(skipped, 'blocked thread')} could not be replayed."

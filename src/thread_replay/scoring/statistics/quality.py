@@ -1,22 +1,101 @@
-"""Whether one side is better than another."""
+"""Whether one side is better than another, and how much worse it could be."""
 
-from math import comb
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import exp, lgamma, log
 
-ALPHA = 0.05
+from thread_replay.api.verdicts import Contest, Finding
+from thread_replay.scoring.statistics.bounded import ALPHA, lowest_mean, p_above
+from thread_replay.scoring.statistics.figures import Place, by_task, by_thread, mean_score
+
 POWER = 0.8
 DEFAULT_MARGIN = 0.2
 FEWEST_THREADS = 6
 """With fewer, even a clean sweep happens by chance more than one time in twenty."""
 
 
-def detectable(threads: int) -> str:
+@dataclass(frozen=True)
+class Duel:
+    """One result against another: 1 is a win, 0 a tie and −1 a loss.
+
+    Where there is no score, leaving the duel out could flatter a side, such as one that fails the hard tasks. A claim
+    in our favour must therefore hold with `least`, and a claim against us with `most`. None leaves it out.
+    """
+
+    place: Place
+    score: float | None = None
+    least: float | None = None
+    most: float | None = None
+
+    @classmethod
+    def decided(cls, place: Place, score: float) -> "Duel":
+        return cls(place, score, score, score)
+
+
+def sign(number: float) -> int:
+    return (number > 1e-9) - (number < -1e-9)
+
+
+def tally(duels: Sequence[Duel]) -> Contest:
+    """Describes the duels, and claims nothing."""
+    scores = [(duel.place, duel.score) for duel in duels]
+    signs = [sign(score) for score in by_task(scores).values()]
+    quality = mean_score(by_thread(scores))
+    return Contest(wins=signs.count(1), ties=signs.count(0), losses=signs.count(-1), quality=quality)
+
+
+def findings(comparisons: Sequence[Sequence[Duel]]) -> list[tuple[float | None, Finding]]:
+    """A corrected p-value and a finding for each. Among equals, there is any finding in at most 5% of batches."""
+    tested = {index: test for index, duels in enumerate(comparisons) if (test := _test(duels))}
+    corrected = dict(zip(tested, holm([p for p, _ in tested.values()]), strict=True))
+    return [
+        (corrected[index], tested[index][1] if corrected[index] <= ALPHA else None) if index in tested else (None, None)
+        for index in range(len(comparisons))
+    ]
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    corrected, highest = [1.0] * len(p_values), 0.0
+    for step, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, p_values[index] * (len(p_values) - step))
+        corrected[index] = min(highest, 1)
+    return corrected
+
+
+def cautious(duels: Sequence[Duel]) -> list[float]:
+    """Each thread's score, with every doubt counted against us."""
+    return by_thread((duel.place, duel.least) for duel in duels)
+
+
+def loss_bound(duels: Sequence[Duel], models: int) -> float:
+    """The loss that cannot be ruled out. It allows for the pick of the best-looking of several models."""
+    return max(0.0, -lowest_mean(cautious(duels), ALPHA / max(models, 2)))
+
+
+def detectable(threads: int, models: int = 1) -> str:
     """What a batch of this size can show, for its preview."""
     if threads < FEWEST_THREADS:
         return f"Under {FEWEST_THREADS} threads, a batch shows costs and examples but cannot name a quality winner."
-    needed = next(k for k in range(threads + 1) if _at_least(k, threads, 0.5) <= ALPHA / 2)
-    rate = next(rate for rate in range(50, 101) if _at_least(needed, threads, rate / 100) >= POWER)
-    return f"With {threads} threads, a model must truly win about {rate}% of them for that to be likely to show."
+    bound = 1 - (ALPHA / max(models, 2)) ** (1 / threads)
+    tied = f"A model that ties on all of them is shown to lose at most {bound:.0%}."
+    risk = ALPHA / (models * (models + 1))  # each model meets the reference and each other model, in two directions
+    needed = next((wins for wins in range(threads // 2, threads + 1) if _at_least(wins, threads, 0.5) <= risk), None)
+    if needed is None:
+        return f"With {models} models, {threads} threads are too few to name a quality winner. {tied}"
+    rate = next((rate for rate in range(50, 100) if _at_least(needed, threads, rate / 100) >= POWER), 100)
+    return f"With {threads} threads, a model's lead is likely to show if it truly wins {rate}% of them or more. {tied}"
 
 
-def _at_least(k: int, n: int, chance: float) -> float:
-    return sum(comb(n, i) * chance**i * (1 - chance) ** (n - i) for i in range(k, n + 1))
+def _test(duels: Sequence[Duel]) -> tuple[float, Finding] | None:
+    if len(by_thread((duel.place, duel.score) for duel in duels)) < FEWEST_THREADS:
+        return None
+    better = p_above(cautious(duels))
+    worse = p_above([-score for score in by_thread((duel.place, duel.most) for duel in duels)])
+    return 2 * min(better, worse), "better" if better < worse else "worse"
+
+
+def _at_least(wins: int, n: int, chance: float) -> float:
+    return sum(
+        exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * log(chance) + (n - k) * log(1 - chance))
+        for k in range(wins, n + 1)
+    )

@@ -1,0 +1,32 @@
+"""Saving a batch's results as a file."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from thread_replay.api.base import BatchId, Operation, Request, Result
+
+Format = Literal["html", "json", "csv"]
+
+
+class ExportRequest(Request):
+    batch: BatchId = None
+    format: Format | None = Field(None, description="html, json or csv. Default: the ending of `output`, or html.")
+    output: str | None = Field(None, description="The file or folder to write to. Default: the batch's own folder.")
+    overwrite: bool = Field(False, description="Replace `output` if it exists.")
+
+
+class Exported(Result):
+    batch: str
+    format: Format
+    path: Path
+
+
+EXPORT = Operation(
+    "export",
+    ExportRequest,
+    Exported,
+    "Save a batch's results as one self-contained HTML file, as JSON or as CSV, with credentials masked.",
+    effect="harmless",
+)

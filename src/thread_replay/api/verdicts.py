@@ -1,0 +1,98 @@
+"""What a replay batch says about each model. Quality is the share of threads won minus the share lost, from −1 to 1."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from thread_replay.records.base import Record
+
+Finding = Literal["better", "worse"] | None
+
+
+class Figure(Record):
+    """A value with its 95% interval, and how many threads it rests on."""
+
+    value: float
+    low: float | None
+    high: float | None
+    threads: int
+
+
+class Contest(Record):
+    """Quality against one opponent. Wins, ties and losses count tasks, after averaging their repeats."""
+
+    wins: int = 0
+    ties: int = 0
+    losses: int = 0
+    quality: Figure | None = None
+    p_value: float | None = Field(None, description="Two-sided, Holm-corrected over the batch's comparisons.")
+    finding: Finding = Field(None, description="Set only where the difference is beyond chance.")
+
+
+class AtLeast(Record):
+    """Pairs whose historical cost is only a lower bound."""
+
+    paired: int
+    historical_usd: float
+    replay_usd: float
+
+
+class Named(Record):
+    model: str
+    effort: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.model}@{self.effort}"
+
+
+class ModelTotals(Contest, Named):
+    control: bool = Field(description="It is the model that held some of these threads.")
+    planned: int
+    done: int
+    failed: int
+    paired: int = Field(description="The tasks in the two sums. A task's repeats are averaged.")
+    historical_usd: float | None
+    replay_usd: float | None
+    at_least: AtLeast | None
+    excluded: dict[str, int] = Field(description="Runs left out of the two sums, by reason.")
+    loss_bound: float | None = Field(None, description="The loss not ruled out, with failed runs counted as lost.")
+    pass_rate: Figure | None
+    cost_ratio: Figure | None = Field(description="The typical cost, as a multiple of the historical one.")
+    time_ratio: Figure | None
+    task_usd: Figure | None = Field(description="The typical cost of a task, among those that every model finished.")
+    task_seconds: Figure | None
+
+
+class Pairing(Record):
+    model: str
+    against: str
+
+
+class HeadToHead(Contest, Pairing):
+    """Two models, on the tasks that both finished."""
+
+    tasks: int
+    failure_rates: tuple[float | None, float | None] = Field(description="Of `model`, and of `against`.")
+    cost_ratio: Figure | None
+
+
+class Recommendation(Record):
+    model: str | None = None
+    effort: str | None = None
+    reason: str
+    leader: str | None = Field(None, description="The model that is ahead on quality, which may be chance.")
+    margin: float
+
+
+def failure_rate(done: int, failed: int) -> float | None:
+    """Runs that were stopped, skipped or interrupted say nothing about a model."""
+    return failed / (done + failed) if done + failed else None
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2f}×" if ratio >= 0.1 else f"{ratio:.2g}×"
+
+
+def points(quality: float) -> str:
+    return f"{round(quality * 100):+}%".replace("-", "−").replace("+0%", "0%")

@@ -1,0 +1,98 @@
+"""Writing a batch's reports and metrics into its folder."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import get_args
+
+from anyio import to_thread
+
+from thread_replay.api.comparisons import CompareRequest, Comparison
+from thread_replay.api.exports import Format
+from thread_replay.engine.batch import Batch
+from thread_replay.errors import Refusal
+from thread_replay.modes import mode_named
+from thread_replay.records.files import write_bytes, write_record
+from thread_replay.records.metrics import Attempt, Metrics
+from thread_replay.web.exports import as_csv, as_html, as_json
+
+log = logging.getLogger(__name__)
+
+
+async def write_reports(batch: Batch) -> None:
+    """At the end of a batch. Recovery may end one a second time, and the first metrics stand."""
+    if not (path := batch.folder / "metrics.json").exists():
+        await to_thread.run_sync(write_record, path, await _metrics(batch))
+    for kind in get_args(Format):
+        await write_report(batch, kind)
+    if _report_path(batch, "html", ended=False).exists():  # someone may have it open, and reload
+        final = await to_thread.run_sync(_report_path(batch, "html", ended=True).read_bytes)
+        await to_thread.run_sync(write_bytes, _report_path(batch, "html", ended=False), final)
+
+
+async def write_report(batch: Batch, kind: Format) -> Path:
+    batch = batch.with_record(batch.record)  # the batch may end meanwhile
+    if kind == "json":
+        text = await to_thread.run_sync(as_json, batch, await _compare(batch, None))
+    else:
+        text = await to_thread.run_sync(as_html if kind == "html" else as_csv, batch)
+    path = _report_path(batch, kind, ended=batch.ended)
+    await to_thread.run_sync(write_bytes, path, text.encode(errors="replace"))
+    return path
+
+
+async def compare_with_report(batch: Batch, request: CompareRequest) -> Comparison:
+    comparison = await _compare(batch, request.task)
+    path = _report_path(batch, "html", ended=batch.ended)
+    try:
+        comparison.report_path = path if batch.ended and path.exists() else await write_report(batch, "html")
+    except (OSError, Refusal) as error:  # a full disk must not hide results that were paid for
+        log.warning("The report of batch %s could not be written: %s", batch.id, error)
+        comparison.caveats.append(f"The report could not be written: {error}.")
+    return comparison
+
+
+def _report_path(batch: Batch, kind: Format, *, ended: bool) -> Path:
+    """Snapshots have a name of their own, so that a slow one cannot replace the final report."""
+    return batch.folder / f"{'report' if ended else 'report-so-far'}.{kind}"
+
+
+async def _compare(batch: Batch, task: str | None) -> Comparison:
+    return await mode_named(batch.plan.mode).compare(batch, CompareRequest(task=task))
+
+
+async def _metrics(batch: Batch) -> Metrics:
+    first = batch.plan.tasks[0]
+    results = {result.id: result for result in (await _compare(batch, first.id)).runs}
+    attempts, counts = [], Counter[str]()
+    for spec, run in batch.each(role="work", task=first.id):
+        if spec.model is None:
+            continue
+        counts[spec.model.label] += 1
+        result = results.get(run.id)
+        attempt = Attempt(
+            model=spec.model.model,
+            effort=spec.model.effort,
+            attempt=counts[spec.model.label],
+            state=run.state,
+            failure=run.failure,
+            started_at=run.started_at.timestamp() if run.started_at else None,
+            ended_at=run.ended_at.timestamp() if run.ended_at else None,
+            agent_seconds=run.agent_seconds,
+            cost_usd=run.spend.known_usd,
+            assumed_usd=run.spend.assumed_usd,
+            requests=run.spend.requests,
+            tokens=run.spend.tokens,
+            files_changed=len(run.files),
+            tests=result.tests if result else None,
+            verdict=result.verdict if result else None,
+        )
+        attempts.append(attempt)
+    return Metrics(
+        mode=batch.plan.mode,
+        state=batch.record.state,
+        groups=len(batch.tasks),
+        historical_usd=first.reference.cost_usd if first.reference else None,
+        historical_basis=first.reference.cost_basis if first.reference else "unknown",
+        attempts=attempts,
+    )

@@ -1,0 +1,91 @@
+"""Which of two results is better: the tests decide where they can, and the blind review otherwise."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from thread_replay.records.tasks import Task
+from thread_replay.scoring.outcomes import Judged, Outcome, Tested
+from thread_replay.scoring.statistics.figures import Place
+from thread_replay.scoring.statistics.quality import Duel, sign
+
+_SCORES = {"win": 1, "tie": 0, "loss": -1}
+
+
+def place_of(task: Task) -> Place:
+    return task.thread or task.id, task.id
+
+
+def has_reference(task: Task) -> bool:
+    return task.reference is not None and task.reference.basis != "unknown"
+
+
+def against_reference(ours: Outcome, reference: Tested) -> tuple[Duel, str]:
+    """With what decided it, or why nothing has."""
+    place = place_of(ours.task)
+    if ours.run.state != "done":
+        return Duel(place, least=-1 if ours.run.state == "failed" else None), f"run {ours.run.state}"
+    files = ours.task.reference.files if ours.task.reference else []
+    if score := _by_tests(ours.tests, ours.run.files, reference, files):
+        return Duel.decided(place, score), "tests"
+    if review := _review(ours, None):
+        return _by_review(place, review)
+    # Doing nothing also passes the old tests, so without a review only the reference's new ones can earn a tie.
+    if ours.tests.suite == ours.tests.reference_tests == "passed" and not ours.tests.weakened:
+        return Duel.decided(place, 0), "tests"
+    return Duel(place, least=-1, most=1), "no review"
+
+
+def between(ours: Outcome, theirs: Outcome, reference: Tested) -> Duel:
+    """Two results of one task. Where it has a reference, each was reviewed against that and not against the other."""
+    place, states = place_of(ours.task), (ours.run.state, theirs.run.state)
+    if states != ("done", "done"):
+        lost, won = states == ("failed", "done"), states == ("done", "failed")
+        return Duel(place, least=-1 if lost else None, most=1 if won else None)
+    if score := _by_tests(ours.tests, ours.run.files, theirs.tests, theirs.run.files):
+        return Duel.decided(place, score)
+    if not has_reference(ours.task):
+        review = _review(ours, theirs.run.id)
+        return _by_review(place, review)[0] if review else Duel(place, least=None if ours.reviews else -1)
+    (one, _), (other, _) = against_reference(ours, reference), against_reference(theirs, reference)
+    return Duel(place, _lead(one.score, other.score), _lead(one.least, other.most), _lead(one.most, other.least))
+
+
+def matched(ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> Iterator[tuple[Outcome, Outcome]]:
+    """Two models' results, task by task and repeat by repeat."""
+    others = {(each.task.id, repeat): each for repeat, each in numbered(theirs)}
+    return ((each, others[key]) for repeat, each in numbered(ours) if (key := (each.task.id, repeat)) in others)
+
+
+def numbered(results: Sequence[Outcome]) -> Iterator[tuple[int, Outcome]]:
+    """Each result with its repeat, from 1."""
+    seen: dict[tuple[str, str], int] = {}
+    for each in results:
+        key = each.task.id, each.model.label
+        seen[key] = seen.get(key, 0) + 1
+        yield seen[key], each
+
+
+def average(duels: Sequence[Duel]) -> float | None:
+    scores = [duel.score for duel in duels if duel.score is not None]
+    return fmean(scores) if scores else None
+
+
+def _by_tests(ours: Tested, our_files: list[str], theirs: Tested, their_files: list[str]) -> int:
+    def beats(one: Tested, files: list[str], other: Tested) -> bool:
+        return one.suite == "passed" and other.suite == "failed" and bool(files) and not one.weakened
+
+    return beats(ours, our_files, theirs) - beats(theirs, their_files, ours)
+
+
+def _review(ours: Outcome, against: str | None) -> Judged | None:
+    return next((review for review in ours.reviews if review.against == against), None)
+
+
+def _by_review(place: Place, review: Judged) -> tuple[Duel, str]:
+    if review.verdict is None:
+        return Duel(place), f"review {review.state}"
+    return Duel.decided(place, _SCORES[review.verdict]), "orders disagreed" if review.orders_disagreed else "review"
+
+
+def _lead(ours: float | None, theirs: float | None) -> float | None:
+    return None if ours is None or theirs is None else sign(ours - theirs)

@@ -1,0 +1,80 @@
+"""Each run's own verdict, and the ranking of a task that has no reference."""
+
+from collections import Counter, defaultdict
+from math import inf
+
+from thread_replay.api.comparisons import RunResult
+from thread_replay.engine.batch import Batch
+from thread_replay.modes.replay.duels import against_reference, average, between, has_reference, numbered
+from thread_replay.scoring.outcomes import Outcome, TaskTests, Tested, Verdict
+from thread_replay.scoring.statistics.quality import sign
+
+_VERDICTS: dict[int, Verdict] = {1: "win", 0: "tie", -1: "loss"}
+
+
+def run_results(batch: Batch, outcomes: list[Outcome], tests: dict[str, TaskTests]) -> list[RunResult]:
+    """Task by task: in the plan's order where there is a reference, and best first where there is none."""
+    by_task = defaultdict(list)
+    for each in outcomes:
+        by_task[each.task.id].append(each)
+    return [result for task, runs in by_task.items() for result in _of_task(batch, runs, tests[task].reference)]
+
+
+def _of_task(batch: Batch, outcomes: list[Outcome], reference: Tested) -> list[RunResult]:
+    runs = list(numbered(outcomes))
+    if has_reference(outcomes[0].task):
+        duels = [(repeat, each, *against_reference(each, reference)) for repeat, each in runs]
+        return [_result(batch, each, repeat, duel.score, basis, None) for repeat, each, duel, basis in duels]
+    scores = {
+        each.run.id: average(
+            [between(each, other, reference) for n, other in runs if n == repeat and other is not each]
+        )
+        for repeat, each in runs
+    }
+    ranked = sorted(runs, key=lambda run: _merit(run[1], scores[run[1].run.id]))
+    return [
+        _result(batch, each, repeat, scores[each.run.id], _basis(each, scores[each.run.id]), rank)
+        for rank, (repeat, each) in enumerate(ranked, 1)
+    ]
+
+
+def _merit(outcome: Outcome, score: float | None) -> tuple[float, ...]:
+    """Tests and reviews, which the score holds in that order, and then cost and time."""
+    run = outcome.run
+    return run.state != "done", -(score or 0), run.spend.known_usd or inf, run.agent_seconds or inf
+
+
+def _basis(outcome: Outcome, score: float | None) -> str:
+    if outcome.run.state != "done":
+        return f"run {outcome.run.state}"
+    states = Counter(review.state for review in outcome.reviews)
+    if score is not None:
+        return "tests" if not states["done"] else "tests and reviews" if outcome.tests.suite else "reviews"
+    return f"review {next(iter(states))}" if states else "no review"
+
+
+def _result(
+    batch: Batch, outcome: Outcome, repeat: int, score: float | None, basis: str, rank: int | None
+) -> RunResult:
+    run = outcome.run
+    return RunResult(
+        id=run.id,
+        task=outcome.task.id,
+        model=outcome.model.model,
+        effort=outcome.model.effort,
+        repeat=repeat,
+        control=outcome.control,
+        state=run.state,
+        error=run.error,
+        cost_usd=run.spend.known_usd,
+        seconds=run.agent_seconds,
+        files=run.files,
+        patch_path=batch.patch_path(run.id),
+        tests=outcome.tests.suite,
+        reference_tests=outcome.tests.reference_tests,
+        weakened_tests=outcome.tests.weakened,
+        verdict=None if score is None else _VERDICTS[sign(score)],
+        verdict_basis=basis,
+        rank=rank if run.state == "done" else None,
+        reply=run.reply,
+    )

@@ -1,0 +1,172 @@
+"""A batch's outcomes as figures: each model against the reference, and each against each other."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations, permutations
+from statistics import fmean
+
+from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals, failure_rate
+from thread_replay.modes.replay.duels import against_reference, between, has_reference, matched, place_of
+from thread_replay.scoring.outcomes import Outcome, TaskTests
+from thread_replay.scoring.statistics.figures import Place, by_task, by_thread, mean_share, typical, typical_ratio
+from thread_replay.scoring.statistics.quality import Duel, cautious, findings, loss_bound, tally
+
+Measure = Callable[[Outcome], float | None]
+
+
+class Standings:
+    def __init__(self, outcomes: Sequence[Outcome], tests: Mapping[str, TaskTests], *, final: bool) -> None:
+        """Nothing is claimed until it is `final`: early results are the quick ones, and each look is another chance."""
+        self.final = final
+        self.with_reference = any(has_reference(each.task) for each in outcomes)
+        self._tests = tests
+        self._results: dict[str, list[Outcome]] = {}
+        for each in outcomes:
+            self._results.setdefault(each.model.label, []).append(each)
+        self._duels = {
+            (ours, theirs): [
+                between(one, other, tests[one.task.id].reference)
+                for one, other in matched(self._results[ours], self._results[theirs])
+            ]
+            for ours, theirs in permutations(self._results, 2)
+        }
+        self.models = {label: self._totals(label) for label in self._results}
+        self.head_to_head = [self._head_to_head(*pair) for pair in combinations(self._results, 2)]
+        if final:
+            self._add_findings()
+
+    def lead(self, label: str) -> float | None:
+        """A model's average score against the other models, with its failures as losses. None without any verdict."""
+        contests = self._against_others(label) or [self._against_all(label)]
+        judged = [duels for duels in contests if any(duel.score is not None for duel in duels)]
+        if not judged and not self.models[label].quality:
+            return None
+        return fmean(fmean(cautious(duels) or [0]) for duels in contests)
+
+    def cheapest(self, labels: Sequence[str]) -> str | None:
+        """The one that undercuts the most others, each on the tasks that both finished. None if none has a cost."""
+        costs = {label: known for label in labels if (known := self._measured(label, _cost))}
+
+        def advantage(label: str) -> tuple[int, float]:
+            ratios = [ratio.value for other in costs.values() if (ratio := typical_ratio(costs[label], other))]
+            return sum(ratio < 1 for ratio in ratios), -fmean(ratios or [1])
+
+        return max(costs, key=advantage, default=None)
+
+    def _against_others(self, label: str) -> list[list[Duel]]:
+        return [duels for (ours, _), duels in self._duels.items() if ours == label]
+
+    def _against_all(self, label: str) -> list[Duel]:
+        """Against the reference or, in a batch that has none, against the other models."""
+        if not self.with_reference:
+            return [duel for duels in self._against_others(label) for duel in duels]
+        results = [each for each in self._results[label] if has_reference(each.task)]
+        return [against_reference(each, self._tests[each.task.id].reference)[0] for each in results]
+
+    def _totals(self, label: str) -> ModelTotals:
+        results, duels = self._results[label], self._against_all(label)
+        states = Counter(each.run.state for each in results)
+        exact, bounded = (_sums(results, reason) for reason in (None, "historical_lower_bound"))
+        contest = tally(duels)
+        bound = max(
+            (
+                loss_bound(each, len(self._results))
+                for each in ([duels] if self.with_reference else self._against_others(label))
+            ),
+            default=1,
+        )
+        attributable = [each for each in results if not exclusion(each)]
+        return ModelTotals(
+            **dict(contest),
+            model=results[0].model.model,
+            effort=results[0].model.effort,
+            control=any(each.control for each in results),
+            planned=len(results),
+            done=states["done"],
+            failed=states["failed"],
+            paired=exact.paired if exact else 0,
+            historical_usd=exact.historical_usd if exact else None,
+            replay_usd=exact.replay_usd if exact else None,
+            at_least=bounded,
+            excluded=dict(Counter(filter(None, map(exclusion, results)))),
+            loss_bound=round(bound, 4) if contest.quality else None,
+            pass_rate=mean_share(by_thread(self._measured(label, _passed).items())),
+            cost_ratio=typical_ratio(_per_task(attributable, _cost), _per_task(attributable, _historical_cost)),
+            time_ratio=typical_ratio(self._measured(label, _seconds), self._measured(label, _historical_seconds)),
+            task_usd=self._on_common_tasks(label, _cost),
+            task_seconds=self._on_common_tasks(label, _seconds),
+        )
+
+    def _head_to_head(self, ours: str, theirs: str) -> HeadToHead:
+        one, other = self.models[ours], self.models[theirs]
+        return HeadToHead(
+            **dict(tally(self._duels[ours, theirs])),
+            model=ours,
+            against=theirs,
+            tasks=len(self._measured(ours, lambda _: 1).keys() & self._measured(theirs, lambda _: 1).keys()),
+            failure_rates=(failure_rate(one.done, one.failed), failure_rate(other.done, other.failed)),
+            cost_ratio=typical_ratio(self._measured(ours, _cost), self._measured(theirs, _cost)),
+        )
+
+    def _add_findings(self) -> None:
+        """All comparisons are one family, so that adding models adds no false winners."""
+        models = self.models if self.with_reference else {}
+        comparisons = [self._against_all(label) for label in models]
+        comparisons += [self._duels[pair.model, pair.against] for pair in self.head_to_head]
+        for contest, (p, finding) in zip([*models.values(), *self.head_to_head], findings(comparisons), strict=True):
+            contest.p_value, contest.finding = p and float(f"{p:.3g}"), finding
+
+    def _measured(self, label: str, measure: Measure) -> dict[Place, float]:
+        return _per_task(self._results[label], measure)
+
+    def _on_common_tasks(self, label: str, measure: Measure) -> Figure | None:
+        """These figures get compared down a column, so each must cover the same tasks."""
+        others = [known for other in self._results if (known := self._measured(other, measure))]
+        ours = self._measured(label, measure).items()
+        return typical(by_thread((place, value) for place, value in ours if all(place in each for each in others)))
+
+
+def exclusion(outcome: Outcome) -> str | None:
+    """Why a run is left out of the two sums, which must cover the same tasks."""
+    run, reference = outcome.run, outcome.task.reference
+    if run.state != "done":
+        return run.state
+    if run.spend.known_usd is None:
+        return "replay_cost_unknown"
+    if reference is None or reference.cost_usd is None:
+        return "historical_cost_unknown"
+    return {"shared": "historical_cost_shared", "lower_bound": "historical_lower_bound"}.get(reference.cost_basis)
+
+
+def _sums(results: Sequence[Outcome], reason: str | None) -> AtLeast | None:
+    pairs = [each for each in results if exclusion(each) == reason]
+    old, new = _per_task(pairs, _historical_cost), _per_task(pairs, _cost)
+    return AtLeast(paired=len(old), historical_usd=_total(old), replay_usd=_total(new)) if pairs else None
+
+
+def _total(costs: dict[Place, float]) -> float:
+    return round(sum(costs.values()), 10)
+
+
+def _per_task(results: Sequence[Outcome], measure: Measure) -> dict[Place, float]:
+    return by_task((place_of(each.task), measure(each)) for each in results if each.run.state == "done")
+
+
+def _cost(outcome: Outcome) -> float | None:
+    return outcome.run.spend.known_usd
+
+
+def _seconds(outcome: Outcome) -> float | None:
+    return outcome.run.agent_seconds
+
+
+def _passed(outcome: Outcome) -> float | None:
+    return None if outcome.tests.suite is None else outcome.tests.suite == "passed"
+
+
+def _historical_cost(outcome: Outcome) -> float | None:
+    return outcome.task.reference.cost_usd if outcome.task.reference else None
+
+
+def _historical_seconds(outcome: Outcome) -> float | None:
+    return outcome.task.reference.seconds if outcome.task.reference else None

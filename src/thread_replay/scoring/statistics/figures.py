@@ -1,0 +1,89 @@
+"""Figures with 95% intervals, from one number for each thread."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from math import atan, cos, exp, log, pi, sin, sqrt
+from statistics import fmean, stdev
+from typing import TypeVar
+
+from thread_replay.api.verdicts import Figure
+from thread_replay.scoring.statistics.bounded import ALPHA, crossing, highest_mean, lowest_mean
+
+K = TypeVar("K")
+Place = tuple[str, str]
+"""A thread, and a task in it."""
+
+
+def grouped(samples: Iterable[tuple[K, float | None]]) -> dict[K, list[float]]:
+    groups = defaultdict(list)
+    for key, value in samples:
+        if value is not None:
+            groups[key].append(value)
+    return dict(groups)
+
+
+def by_task(samples: Iterable[tuple[Place, float | None]]) -> dict[Place, float]:
+    """Average each task's repeats. Unknown values are left out."""
+    return {place: fmean(values) for place, values in grouped(samples).items()}
+
+
+def by_thread(samples: Iterable[tuple[Place, float | None]]) -> list[float]:
+    """A thread's chunks are not independent, so however many it has, it gives one number."""
+    chunks = grouped((thread, value) for (thread, _), value in by_task(samples).items())
+    return [fmean(values) for values in chunks.values()]
+
+
+def mean_score(scores: Sequence[float]) -> Figure | None:
+    """Of scores from −1 to 1."""
+    return _figure(fmean(scores), lowest_mean(scores), highest_mean(scores), len(scores)) if scores else None
+
+
+def mean_share(shares: Sequence[float]) -> Figure | None:
+    """Of shares from 0 to 1."""
+    if not shares:
+        return None
+    scores = [2 * share - 1 for share in shares]
+    return _figure(fmean(shares), (lowest_mean(scores) + 1) / 2, (highest_mean(scores) + 1) / 2, len(shares))
+
+
+def typical(amounts: Iterable[float]) -> Figure | None:
+    """The geometric mean, with a t interval on the logarithms. Zero has no logarithm, so it lowers the coverage."""
+    logs = [log(amount) for amount in amounts if amount > 0]
+    if not logs:
+        return None
+    centre = fmean(logs)
+    if len(logs) == 1:
+        return _figure(exp(centre), None, None, 1)
+    reach = t_critical(len(logs) - 1) * stdev(logs) / sqrt(len(logs))
+    return _figure(exp(centre), exp(centre - reach), exp(centre + reach), len(logs))
+
+
+def typical_ratio(ours: dict[Place, float], theirs: dict[Place, float]) -> Figure | None:
+    """On the tasks that both sides have. A thread's chunks are added up before dividing."""
+    shared = [place for place in ours if place in theirs]
+    above, below = (grouped((place[0], side[place]) for place in shared) for side in (ours, theirs))
+    return typical(sum(above[thread]) / sum(below[thread]) for thread in above if sum(below[thread]) > 0)
+
+
+@cache
+def t_critical(freedom: int) -> float:
+    """The multiple of the standard error that a 95% t interval reaches."""
+    return crossing(lambda t: _t_within(t, freedom) <= 1 - ALPHA, 0, 13)
+
+
+def _t_within(t: float, freedom: int) -> float:
+    """The chance that Student's t lies within ±t. For whole degrees of freedom it is a finite series."""
+    angle, odd = atan(t / sqrt(freedom)), freedom % 2
+    term, series = cos(angle) ** odd, 0.0
+    for power in range(odd, freedom - 1, 2):
+        series += term
+        term *= cos(angle) ** 2 * (power + 1) / (power + 2)
+    return 2 / pi * (angle + sin(angle) * series) if odd else sin(angle) * series
+
+
+def _figure(value: float, low: float | None, high: float | None, threads: int) -> Figure:
+    def short(number: float) -> float:
+        return float(f"{round(number, 9):.4g}")  # tool replies have little room
+
+    return Figure(value=short(value), low=low and short(low), high=high and short(high), threads=threads)
