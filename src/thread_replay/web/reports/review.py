@@ -2,11 +2,13 @@
 
 from markupsafe import Markup
 
-from thread_replay.api.reviews import SIDES
+from thread_replay.api.reviews import SIDES, Finding
 from thread_replay.engine.batch import Batch
 from thread_replay.modes.review.compare import review_of, totals
 from thread_replay.web.diffs import Note, render_patch
 from thread_replay.web.rendering import render
+
+_NOTHING: list[tuple[str, Finding | None]] = [("", None)]
 
 
 def overview(batch: Batch) -> Markup:
@@ -32,7 +34,7 @@ def rows(batch: Batch) -> list[dict[str, object]]:
     table: list[dict[str, object]] = []
     for change in (review_of(batch, task) for task in batch.tasks):
         found = [(group.lower(), finding) for group, findings in change.groups.items() for finding in findings]
-        for group, finding in found or [(None, None)]:
+        for group, finding in found or _NOTHING:
             row: dict[str, object] = {"change": change.id, "title": change.title, "found_by": group}
             row |= {name: getattr(finding, name, None) for name in ("severity", "place", "claim")}
             for side in SIDES:
