@@ -2,6 +2,7 @@
 
 from thread_replay.costs.prices import PriceBook
 from thread_replay.history.catalog import Catalog
+from thread_replay.records.overrides import Override
 from thread_replay.rewind.tasks import Surroundings, rewind
 from thread_replay.settings import Settings
 from thread_replay.workspace.trees import Trees
@@ -15,9 +16,18 @@ def catalog_of(scratch):
     return catalog
 
 
-def rewound(scratch, thread):
-    around = Surroundings(scratch.client().caller, Settings(), PRICES, scratch.state / "blobs")
-    return rewind(catalog_of(scratch).thread(thread), around)
+def around(scratch, **settings):
+    folders = tuple(catalog_of(scratch).repositories())
+    return Surroundings(scratch.client().caller, Settings(**settings), PRICES, scratch.state / "blobs", folders)
+
+
+def chunks(scratch, thread, split_after, **override):
+    return rewind(catalog_of(scratch).thread(thread), around(scratch), Override(**override), split_after)
+
+
+def rewound(scratch, thread, **override):
+    [whole] = chunks(scratch, thread, [], **override)
+    return whole
 
 
 def tree_after(repo, commit, *patches):

@@ -8,7 +8,8 @@ from pydantic import Field
 from thread_replay.api.base import Operation, Request, Result
 from thread_replay.records.base import Record
 from thread_replay.records.models import Account
-from thread_replay.records.tasks import Baseline, Check, Readiness, Reference
+from thread_replay.records.overrides import Override
+from thread_replay.records.tasks import Baseline, Check, Preparation, Readiness, Reference
 from thread_replay.records.usage import CostBasis, Tokens
 
 
@@ -44,6 +45,19 @@ class Threads(Result):
 
 class InspectRequest(Request):
     thread: str = Field(description="A thread id, or a unique prefix.")
+    override: Override | None = Field(None, description="Corrections to try, as in a preview's `overrides`.")
+    split_after: list[int] = Field(default_factory=list, description="Also show the chunks of this split.")
+    network: bool = Field(False, description="Judge readiness with the network on.")
+
+
+class Chunk(Record):
+    id: str
+    title: str
+    turns: int
+    baseline: Baseline | None
+    reference: Reference | None
+    readiness: Readiness
+    checks: list[Check]
 
 
 class Inspection(ThreadSummary, Result):
@@ -53,6 +67,9 @@ class Inspection(ThreadSummary, Result):
     reference: Reference | None
     readiness: Readiness
     checks: list[Check]
+    preparation: Preparation
+    original_model: str | None
+    chunks: list[Chunk] = Field(description="Empty without `split_after`. The other fields are of the whole thread.")
 
 
 class ModelRow(Record):

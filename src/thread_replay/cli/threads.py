@@ -1,8 +1,9 @@
 """threads, inspect and models."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from thread_replay.api.threads import INSPECT, MODELS, THREADS, Inspection, Models, Threads
+from thread_replay.api.threads import INSPECT, MODELS, THREADS, Chunk, Inspection, Models, Threads
 from thread_replay.cli.output import console, cost, say, short_id, state, table
 from thread_replay.cli.verbs import verb
 from thread_replay.records.usage import dollars
@@ -34,18 +35,31 @@ def show_threads(result: Threads) -> None:
 
 @verb(INSPECT, "thread")
 def show_inspection(result: Inspection) -> None:
-    baseline, reference = result.baseline, result.reference
+    preparation = result.preparation
     rows: list[tuple[str, object]] = [
         ("Repository", result.repo),
-        ("Cost", f"{cost(result.cost_usd, result.cost_basis)} ({result.cost_basis}; {', '.join(result.tokens)})"),
-        ("Baseline", f"{baseline.commit or 'an empty folder'} ({baseline.basis})" if baseline else "unknown"),
-        *(("Restored", name) for name in (baseline.restored_files if baseline else [])),
-        ("Reference", f"{', '.join(reference.files) or 'no files'} ({reference.basis})" if reference else "none"),
+        ("Models", ", ".join(result.tokens) or "unknown"),
         *((f"Prompt {number}", prompt) for number, prompt in enumerate(result.prompts, 1)),
-        ("Readiness", state(result.readiness)),
-        *((check.level.capitalize(), f"{check.message} {check.remedy}") for check in result.checks),
+        *([("Setup", preparation.command)] if preparation.command else []),
+        *([("Included", ", ".join(preparation.included_files))] if preparation.included_files else []),
+        *_findings(result),
     ]
     console.print(table((result.source, f"{result.id}~"), rows))
+    for chunk in result.chunks:
+        say("")
+        console.print(table((chunk.id, f"{chunk.title}~"), _findings(chunk)))
+
+
+def _findings(result: Inspection | Chunk) -> Iterator[tuple[str, object]]:
+    baseline, reference = result.baseline, result.reference
+    yield "Baseline", f"{baseline.commit or 'an empty folder'} ({baseline.basis})" if baseline else "unknown"
+    if reference:
+        nothing = "its last reply" if reference.basis == "reply" else "no patch"
+        yield "Reference", f"{', '.join(reference.files) or nothing} ({reference.basis})"
+        yield from [("Patch", reference.patch_path)] if reference.patch_path else []
+        yield "Cost", f"{cost(reference.cost_usd, reference.cost_basis)} ({reference.cost_basis})"
+    yield "Readiness", state(result.readiness)
+    yield from ((check.level.capitalize(), f"{check.message} {check.remedy}") for check in result.checks)
 
 
 @verb(MODELS)

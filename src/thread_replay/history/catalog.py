@@ -106,17 +106,24 @@ class Catalog:
         """The folders that threads were held in, some of which may be gone."""
         return sorted({Path(entry.repo) for entry in self.entries() if entry.repo})
 
+    def full_id(self, prefix: str) -> str:
+        """The id of an import stands for that of its original. Call `refresh` first."""
+        homes = self._homes()
+        name = by_prefix(prefix, homes, "thread", "List the threads, and give one of their ids.")
+        return self._imports[name] if self._imports.get(name) in homes else name
+
     def thread(self, prefix: str) -> Thread:
         """Read one thread in full. Call `refresh` first."""
-        homes = {entry.id: family for family, reading in list(self._readings.items()) for entry in reading.entries}
-        name = by_prefix(prefix, homes, "thread", "List the threads, and give one of their ids.")
-        if self._imports.get(name) in homes:
-            name = self._imports[name]
+        name = self.full_id(prefix)
         problems: list[str] = []
-        for thread in _read(homes[name], problems, details=True):
+        family = self._homes().get(name)
+        for thread in _read(family, problems, details=True) if family else ():
             if thread.id == name:
                 return thread
         raise Refusal(" ".join([f"Thread {name} can no longer be read.", *problems]), "List the threads again.")
+
+    def _homes(self) -> dict[str, Family]:
+        return {entry.id: family for family, reading in list(self._readings.items()) for entry in reading.entries}
 
     def _files(self) -> Iterator[File]:
         found: dict[Writer, Iterator[Path]] = {

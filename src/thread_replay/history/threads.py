@@ -89,8 +89,7 @@ class Thread:
 
     @property
     def title(self) -> str:
-        words = " ".join((self.given_title or self.turns[0].prompt or "An image")[: TITLE_LENGTH * 4].split())
-        return words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1] + "…"
+        return title_of(self.given_title or self.turns[0].prompt or "An image")
 
     @property
     def started_at(self) -> datetime | None:
@@ -122,6 +121,11 @@ class Thread:
         for turn in turns:
             turn.actions.sort(key=lambda action: epoch(action.at))
         self.rewound_edits = any(isinstance(action, Edit) for turn in rewound for action in turn.actions)
+
+
+def title_of(text: str) -> str:
+    words = " ".join(text.lstrip()[: TITLE_LENGTH * 4].split())
+    return words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1] + "…"
 
 
 def epoch(at: datetime | None) -> float:

@@ -1,16 +1,25 @@
 """The user's corrections to what was worked out from a thread."""
 
+from typing import Annotated
+
 from pydantic import ConfigDict, Field
 
 from thread_replay.records.base import Record
+
+Text = Annotated[str, Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
+"""Not blank, and fit to be a program's argument."""
 
 
 class Override(Record):
     model_config = ConfigDict(extra="forbid")
 
-    repo: str | None = Field(None, description="Where the repository is now.")
-    baseline: str | None = Field(None, description='The commit to start from, or "empty" for an empty folder.')
-    end_commit: str | None = Field(None, description="The commit that holds the historical result.")
-    include: list[str] | None = Field(None, description="Untracked files to copy from the checkout.")
-    prompts: list[str] | None = Field(None, description="Send these instead of the thread's own.")
-    test: str | None = Field(None, description='The test command, or "none".')
+    repo: Text | None = Field(None, description="Where the repository is now.")
+    baseline: Text | None = Field(None, description='The commit to start from, or "empty" for an empty folder.')
+    end_commit: Text | None = Field(None, description="The commit that holds the historical result.")
+    include: list[Text] | None = Field(None, description="Untracked files to copy from the checkout, as in .gitignore.")
+    prompts: list[Text] | None = Field(None, min_length=1, description="Send these instead of the thread's own.")
+    test: Text | None = Field(None, description='The test command, or "none".')
+
+    @property
+    def starts_empty(self) -> bool:
+        return self.baseline == "empty"

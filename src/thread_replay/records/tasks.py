@@ -57,6 +57,7 @@ class Preparation(Record):
 
     command: str | None = None
     included_files: list[str] = Field(default_factory=list)
+    included_stamp: str | None = Field(None, description="A digest of their sizes and times, as previewed.")
     network: bool = False
 
 

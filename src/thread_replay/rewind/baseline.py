@@ -19,7 +19,7 @@ MOST_COMPARED_FILES = 40
 @dataclass(frozen=True)
 class Choice:
     commit: Commit
-    source: Literal["recorded", "reflog", "search"]
+    source: Literal["given", "recorded", "reflog", "search"]
 
 
 @dataclass

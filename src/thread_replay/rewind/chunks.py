@@ -21,16 +21,17 @@ def split(thread: Thread, after: Sequence[int]) -> list[Thread]:
         if not 1 <= number < count:
             cause = f"Thread {thread.id} has {count} turns, so it cannot be split after turn {number}."
             raise Refusal(cause, f"Give `split_after` numbers from 1 to {count - 1}.")
-    return [_chunk(thread, first, end) for first, end in pairwise([0, *sorted(set(after)), count])]
+    bounds = pairwise([0, *sorted(set(after)), count])
+    return [_chunk(thread, f"{thread.id[:8]}-{number}", *each) for number, each in enumerate(bounds, 1)]
 
 
-def _chunk(thread: Thread, first: int, end: int) -> Thread:
+def _chunk(thread: Thread, name: str, first: int, end: int) -> Thread:
     starts = turn_starts(thread.turns)
     turns = f"turn {end}" if end - first == 1 else f"turns {first + 1}-{end}"
     reported = thread.reported
     chunk = replace(
         thread,
-        id=f"{thread.id}:{first + 1}-{end}",
+        id=name,
         given_title=None,
         start=Start() if first else thread.start,
         turns=thread.turns[first:end],

@@ -26,6 +26,11 @@ _IN_PLACE = re.compile(r"-[a-zA-Z]{0,3}i(\.\w+)?|-i[Er]|--in-place.*")
 _REWRITES = frozenset({"-w", "--write", "--fix", "format", "fmt"})
 _SCRIPT_WRITES = re.compile(r"""write|unlink|remove|rename|shutil|['"][wa]b?\+?['"]""", re.IGNORECASE)
 _MOVES_HEAD = frozenset({"checkout", "cherry-pick", "merge", "pull", "rebase", "reset", "stash", "switch"})
+_ONLINE = re.compile(
+    r"(curl|wget|gh|ssh|scp|git (fetch|pull|push|clone)|go get|(npm|pnpm|yarn|bun|pip3?|uv pip|uv|cargo|bundle|brew)"
+    r" (install|add|ci|sync))\b"
+)
+_LOOPBACK = re.compile(r"localhost|127\.0\.0\.1")
 _HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?\n\s*\2(?=\n|$)", re.DOTALL)
 
 
@@ -38,6 +43,8 @@ class Effects:
     """What was certainly moved, or removed where there is no destination."""
     folders: list[str] = field(default_factory=list)
     """Where it changed directory to."""
+    online: list[str] = field(default_factory=list)
+    """The programs that need the network."""
     commits: bool = False
     moves_head: bool = False
     opaque: bool = False
@@ -52,6 +59,8 @@ def effects_of(script: str, cwd: str) -> Effects:
             cwd = _path(cwd, words[-1] if words[1:] else "~")
             effects.folders.append(cwd)
         elif words:
+            online = _ONLINE.match(" ".join(words[:3]))
+            effects.online += [online[0]] if online and not _LOOPBACK.search(" ".join(words)) else []
             _add_program(effects, words, cwd, script)
     return effects
 

@@ -1,33 +1,34 @@
 """The files at the start and at the end of a thread, as a baseline and a reference."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from thread_replay.history.threads import Thread, epoch
 from thread_replay.records.files import keep_blob
+from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Baseline, Check, Reference
 from thread_replay.rewind.baseline import Choice, Search
+from thread_replay.rewind.doubts import end_checks, start_checks
+from thread_replay.rewind.equipment import missing_objects
 from thread_replay.rewind.evidence import Sighting, sightings_in
-from thread_replay.rewind.ledger import Ledger
 from thread_replay.rewind.leftovers import Leftovers
-from thread_replay.rewind.outcome import outcome_of
+from thread_replay.rewind.locating import START_EMPTY
+from thread_replay.rewind.outcome import Outcome, outcome_of
 from thread_replay.rewind.places import Place
-from thread_replay.rewind.repository import Files, Repository
+from thread_replay.rewind.repository import Commit, Files, Repository
 from thread_replay.rewind.restoring import Restoration, restoration
 from thread_replay.rewind.secrets import holds_a_secret, named_like_a_secret
 from thread_replay.rewind.story import story_of
 from thread_replay.rewind.timeline import Timeline
-from thread_replay.rewind.wording import caveat, listed
+from thread_replay.rewind.wording import Blocked, caveat, listed
 from thread_replay.workspace.git import printable
 
 _INSTALLED = re.compile(r"(^|/)(node_modules|\.?venv|site-packages|vendor|target|dist|build|__pycache__|\.next)/")
-_GIVE_THE_END = "If a commit holds the result, give it as the override `end_commit`."
 
 
 class States:
-    """Call `choose`, `begin` and `end` in that order."""
+    """Call `begin`, then `end`."""
 
     def __init__(self, thread: Thread, place: Place, repository: Repository, blobs: Path) -> None:
         self.thread, self.place, self.repository, self.blobs = thread, place, repository, blobs
@@ -35,42 +36,73 @@ class States:
         self.timeline = Timeline(repository, self.story, epoch(thread.started_at))
         self.sightings = sightings_in(self.story)
         self.checks: list[Check] = []
-        self.leftovers = Leftovers()
         self._commit: str | None = None
-        self._start = ""
+        self._parent = self._start = ""
         self._restored = Restoration()
 
-    def choose(self, earlier: Leftovers | None) -> Choice | None:
-        return Search(
-            self.thread, self.place, self.timeline, self.sightings, earlier.head if earlier else None
-        ).choose()
-
-    def begin(self, commit: str | None, earlier: Leftovers | None) -> Baseline:
-        """The baseline on `commit`. Its basis says only whether the transcript bears the commit out."""
+    def begin(self, override: Override, earlier: Leftovers | None) -> Baseline:
+        choice = self._choose(override, earlier)
+        self._commit = commit = choice.commit.id if choice else None
+        if lack := missing_objects(self.repository, commit):
+            raise Blocked(lack.message, lack.remedy)
         committed = self.repository.files(commit, self.sightings)
-        self._commit, self._restored = commit, self._restore(commit, committed, earlier)
-        parent = self.repository.write(commit, {})
-        self._start = self.repository.write(parent, self._restored.files)
-        telling = [path for path, sighting in self.sightings.items() if sighting.tells]
-        verified = telling and not self._restored.missing and self._restored.files.keys().isdisjoint(telling)
-        verified = verified and any(self.sightings[path].fits(committed[path]) for path in telling)
-        baseline = Baseline(commit=commit, basis="verified" if verified else "inferred")
-        baseline.missing_files = sorted(map(printable, self._restored.missing))
+        self._restored = self._restore(commit, committed, earlier)
+        self._parent = self.repository.write(commit, {})
+        self._start = self.repository.write(self._parent, self._restored.files)
+        baseline = Baseline(commit=commit, basis="empty", missing_files=sorted(map(printable, self._restored.missing)))
+        if choice and (choice.source == "recorded" or choice.source == "given"):
+            baseline.basis = choice.source
+        elif choice:
+            baseline.basis = "verified" if self._bears_out(committed) else "inferred"
         if self._restored.files:
-            baseline.restored_files, baseline.patch_path = self._patch(parent, self._start)
-        self.checks += self._start_checks(baseline)
+            baseline.restored_files, baseline.patch_path = self._patch(self._parent, self._start)
+        self.checks += start_checks(baseline, choice, self.thread, self._restored)
         return baseline
 
-    def end(self, reference: Reference, given: str | None) -> None:
-        """Fill in the reference's patch: up to the commit `given`, or else as the thread tells it."""
+    def end(self, reference: Reference, end_commit: str | None) -> Leftovers:
+        """Fill in the reference's patch: up to `end_commit`, or else as the thread tells it."""
         outcome = outcome_of(self.timeline, self._start, self._commit, self._restored.missing)
-        self.leftovers = Leftovers.of(outcome, self.timeline, self._commit, self._restored)
-        if given:
-            parent = self.repository.write(self._commit, {})
-            result = self.repository.trees.with_changes(self._start, parent, given)
+        if end_commit:
+            given = self._given(end_commit, "end_commit").id
             reference.basis = "given"
+            result = self.repository.trees.with_changes(self._start, self._parent, given)
             reference.files, reference.patch_path = self._patch(self._start, result)
-            return
+        else:
+            self._rebuild(reference, outcome)
+        if outcome.ledger.by_person:
+            message = f"The person changed {listed(outcome.ledger.by_person)} between turns; the replay lacks that."
+            self.checks.append(caveat(message, "Use `split_after` there, so that the next part starts from it."))
+        return Leftovers.of(outcome, self.timeline, self._commit, self._restored)
+
+    def _choose(self, override: Override, earlier: Leftovers | None) -> Choice | None:
+        """None stands for an empty folder."""
+        if override.starts_empty:
+            return None
+        if override.baseline:
+            return Choice(self._given(override.baseline, "baseline"), "given")
+        search = Search(self.thread, self.place, self.timeline, self.sightings, earlier.head if earlier else None)
+        choice = search.choose() if self.place.repo else None
+        if choice or (earlier and not earlier.head):
+            return choice
+        shallow = (self.repository.common_folder / "shallow").exists()
+        message = f"{self.place.repo} {'is a shallow clone and ' * shallow}has no commit from before the thread."
+        fetch = "Run `git fetch --unshallow` there." if shallow else "Or fetch its start and give that as `baseline`."
+        raise Blocked(message, fetch if shallow else f"{START_EMPTY} {fetch}")
+
+    def _given(self, revision: str, name: str) -> Commit:
+        found = self.repository.git.commit(revision)
+        if found is None:
+            where = self.place.repo or "a folder outside git"
+            raise Blocked(f"There is no commit {revision!r} in {where}.", f"Correct the override `{name}`.")
+        return self.repository.named(found)[0]
+
+    def _bears_out(self, committed: Files) -> bool:
+        """Whether the commit has every file as the transcript shows it, but for what the thread had done by then."""
+        telling = {path for path, sighting in self.sightings.items() if sighting.tells}
+        differing = self._restored.files.keys() | self._restored.missing
+        return telling.isdisjoint(differing) and any(self.sightings[path].fits(committed[path]) for path in telling)
+
+    def _rebuild(self, reference: Reference, outcome: Outcome) -> None:
         ledger, work = outcome.ledger, outcome.ledger.work()
         # A replay's patch leaves out new files that git ignores, so the reference does too.
         new = [
@@ -84,9 +116,9 @@ class States:
                 "edits" if not ledger.committed else "edits_and_commits" if ledger.used_edits else "commits"
             )
             reference.files, reference.patch_path = self._patch(self._start, self.repository.write(self._start, work))
-        elif not unseen and not any(shell.effects.opaque or shell.effects.commits for shell in self.story.shells):
+        elif not unseen and not self.story.edited_outside and not any(s.effects.opaque for s in self.story.shells):
             reference.basis = "reply"
-        self.checks += self._end_checks(reference, ledger, unseen)
+        self.checks += end_checks(reference, unseen)
 
     def _restore(self, commit: str | None, committed: Files, earlier: Leftovers | None) -> Restoration:
         ignored = self.repository.ignored(path for path, text in committed.items() if text is None)
@@ -124,28 +156,6 @@ class States:
     def _patch(self, before: str, after: str) -> tuple[list[str], Path]:
         trees = self.repository.trees
         return trees.changed_files(before, after), keep_blob(self.blobs, trees.diff(before, after), ".diff")
-
-    def _start_checks(self, baseline: Baseline) -> Iterator[Check]:
-        if baseline.restored_files:
-            yield Check(level="ok", message=f"Uncommitted files are restored: {listed(baseline.restored_files)}.")
-        if baseline.missing_files:
-            message = "These files differed from the start commit, and the transcript lacks their content: "
-            remedy = "Give a commit that has them as the override `baseline`, or name untracked ones in `include`."
-            yield caveat(f"{message}{listed(baseline.missing_files)}.", remedy)
-        if late := self._restored.seen_late & self._restored.files.keys():
-            message = f"These are restored as first seen, after the first turn or a move of HEAD: {listed(late)}."
-            yield caveat(message, "Use `split_after`, so that each part starts from its own files.")
-
-    def _end_checks(self, reference: Reference, ledger: Ledger, unseen: list[str]) -> Iterator[Check]:
-        if reference.basis == "unknown":
-            cause = f"it wrote {listed(unseen)}" if unseen else "it ran commands that may have changed files"
-            message = f"The historical result is unknown: {cause}, and neither the transcript nor git shows how."
-            yield caveat(message, _GIVE_THE_END)
-        elif unseen:
-            yield caveat(f"The historical patch may lack what the thread wrote to {listed(unseen)}.", _GIVE_THE_END)
-        if ledger.by_person:
-            message = f"The person changed {listed(ledger.by_person)} between turns; the replay lacks those changes."
-            yield caveat(message, "Use `split_after` at that turn, so that the next part starts from them.")
 
 
 def _is_withheld(sighting: Sighting) -> bool:

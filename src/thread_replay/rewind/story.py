@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache
+from pathlib import Path
 
 from thread_replay.history.actions import Command, Edit, Read, Replacement
 from thread_replay.history.threads import Turn
@@ -14,6 +15,8 @@ from thread_replay.rewind.repository import unix_text
 from thread_replay.rewind.shell import Effects, effects_of
 
 _WORD = re.compile(r"\w+")
+_NO_PROJECT = re.compile(r"^(/private)?/(tmp|var|dev|usr|etc|opt|proc)(/|$)|/\.\w|/pkg/mod/|\*")
+"""Temporary files, the system, settings and installed packages."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Story:
     events: list[tuple[int, Edit | Read | Shell]] = field(default_factory=list)
     """Each with the index of its turn."""
     outside: list[str] = field(default_factory=list)
-    """The paths it used that are not in the repository."""
+    """The paths it used in other projects."""
+    edited_outside: bool = False
 
     @property
     def edits(self) -> list[Edit]:
@@ -40,6 +44,12 @@ class Story:
     @property
     def shells(self) -> list[Shell]:
         return [event for _, event in self.events if isinstance(event, Shell)]
+
+    @property
+    def written(self) -> set[str]:
+        """The paths and patterns that it says it wrote."""
+        edited = {path for edit in self.edits for path in (edit.path, edit.moved_to) if path}
+        return edited | {pattern for shell in self.shells for pattern in shell.effects.writes}
 
     @property
     def paths(self) -> list[str]:
@@ -52,7 +62,8 @@ def story_of(turns: Sequence[Turn], place: Place) -> Story:
     @cache
     def inside(path: str) -> str | None:
         name = place.relative(path)
-        story.outside += [path] if name is None else []
+        if name is None and not _NO_PROJECT.search(_beyond(path, place.root)):
+            story.outside.append(path)
         return name
 
     def shell(command: Command) -> Shell:
@@ -72,7 +83,14 @@ def story_of(turns: Sequence[Turn], place: Place) -> Story:
                 story.events.append((number, replace(action, path=path, text=unix_text(action.text))))
             elif isinstance(action, Edit) and (path := inside(action.path)):
                 story.events.append((number, _local(action, path, action.moved_to and inside(action.moved_to))))
+            elif isinstance(action, Edit):
+                story.edited_outside |= action.path in story.outside
     return story
+
+
+def _beyond(path: str, root: Path) -> str:
+    """Without the folders that it shares with the repository, which may itself lie in a temporary or hidden one."""
+    return f"./{path.removeprefix(f'{root.parent}/')}" if path.startswith(f"{root.parent}/") else path
 
 
 def _local(edit: Edit, path: str, moved_to: str | None) -> Edit:

@@ -1,29 +1,32 @@
 """A thread as a task, or as several when it is split."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from thread_replay.costs.prices import PriceBook
+from thread_replay.errors import Refusal
 from thread_replay.history.actions import Command
 from thread_replay.history.pricing import cost_of
-from thread_replay.history.threads import Thread
-from thread_replay.records.caller import Caller
-from thread_replay.records.tasks import Exchange, Prompt, Reference, Task
+from thread_replay.history.threads import Thread, epoch
+from thread_replay.records.overrides import Override
+from thread_replay.records.tasks import Check, Exchange, Reference, Task
 from thread_replay.records.usage import Tokens
-from thread_replay.rewind.places import enclosing_repository, place_in
+from thread_replay.rewind.chunks import split
+from thread_replay.rewind.equipment import Wishes, equip_from
+from thread_replay.rewind.included import Answer
+from thread_replay.rewind.leftovers import Leftovers
+from thread_replay.rewind.locating import locate
+from thread_replay.rewind.places import Place
+from thread_replay.rewind.prompts import prompts_of
+from thread_replay.rewind.reliance import reliance_checks
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.states import States
-from thread_replay.rewind.wording import Blocked, caveat
-from thread_replay.settings import Settings
+from thread_replay.rewind.story import Story
+from thread_replay.rewind.surroundings import Surroundings
+from thread_replay.rewind.wording import Blocked, blocked, caveat
+from thread_replay.workspace.git import GitError
 from thread_replay.workspace.trees import Trees
 
-
-@dataclass(frozen=True)
-class Surroundings:
-    caller: Caller
-    settings: Settings
-    prices: PriceBook
-    blobs: Path
+__all__ = ["Rewound", "Surroundings", "rewind"]
 
 
 @dataclass(frozen=True)
@@ -37,43 +40,108 @@ class Rewound:
     """The thread's main model, with `claude:` in front for Claude Code."""
 
 
-def rewind(thread: Thread, around: Surroundings) -> Rewound:
-    cost = cost_of(thread, around.prices)
-    task = Task(
-        id=thread.id,
-        title=thread.title,
-        thread=thread.id,
-        prompts=[Prompt(text=turn.sent) for turn in thread.turns],
-        context=[Exchange(prompt=turn.sent, reply=turn.reply) for turn in thread.inherited],
-        checks=[caveat(problem, "") for problem in thread.problems],
-    )
-    task.reference = Reference(
-        basis="unknown",
-        reply=thread.turns[-1].reply,
-        seconds=thread.seconds,
-        cost_usd=cost.usd,
-        cost_basis=cost.basis,
-        tokens=cost.tokens,
-    )
+@dataclass(frozen=True)
+class Part:
+    """A whole thread or a chunk, with its share of the override and the task that it becomes."""
+
+    thread: Thread
+    override: Override
+    task: Task
+
+
+def rewind(
+    thread: Thread,
+    around: Surroundings,
+    override: Override | None = None,
+    split_after: Sequence[int] = (),
+    *,
+    network: bool = False,
+) -> list[Rewound]:
+    """One task for each chunk. Nothing in the thread is refused: what stands in the way is a blocked check. Blocks."""
+    override = override or Override()
+    chunks = split(thread, split_after)
+    parts = [
+        Part(chunk, share, _task(thread, chunk, share, around))
+        for chunk, share in zip(chunks, _shares(override, thread, chunks), strict=True)
+    ]
     try:
-        _locate(task, task.reference, thread, around)
-    except Blocked as blocked:
-        task.checks.append(blocked.check)
+        place = locate(thread, override, around)
+        with Trees.scratch(place.repo) as trees:
+            repository, left = Repository(place.repo, trees), None
+            for part in parts:
+                left = _add_files(part, States(part.thread, place, repository, around.blobs), left, around, network)
+    except (Blocked, GitError) as error:
+        damaged = blocked(
+            f"Its repository could not be read: {error}", "Check it with `git fsck`, and fetch what it lacks."
+        )
+        for part in parts:
+            part.task.checks += [error.check if isinstance(error, Blocked) else damaged]
+            part.task.checks += reliance_checks(part.thread, Story(), network=network)
     commands = [action.text for action in thread.actions if isinstance(action, Command) and action.succeeded]
-    return Rewound(task, [request.tokens for request in thread.requests], commands, thread.main_model)
+    return [
+        Rewound(part.task, [request.tokens for request in part.thread.requests], commands, part.thread.main_model)
+        for part in parts
+    ]
 
 
-def _locate(task: Task, reference: Reference, thread: Thread, around: Surroundings) -> None:
-    repo = task.repo = enclosing_repository(Path(thread.cwd)) if thread.cwd else None
-    if repo is None:
-        raise Blocked(f"The repository at {thread.cwd} is missing.", "Restore it at that path.")
-    with Trees.scratch(repo) as trees:
-        states = States(thread, place_in(repo, thread), Repository(repo, trees), around.blobs)
-        choice = states.choose(None)
-        if choice is None:
-            raise Blocked(f"{repo} has no commit from before the thread.", "Fetch the history it started from.")
-        task.baseline = states.begin(choice.commit.id, None)
-        if choice.source == "recorded":
-            task.baseline.basis = "recorded"
-        states.end(reference, None)
-        task.checks += states.checks
+def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterator[Override]:
+    """The baseline is the first chunk's and the end commit the last one's. Prompts go turn by turn."""
+    if len(chunks) == 1:
+        yield override
+        return
+    if override.prompts and len(override.prompts) != len(thread.turns):
+        cause = f"The thread has {len(thread.turns)} turns to split, but {len(override.prompts)} prompts were given."
+        raise Refusal(cause, "Give one prompt for each turn, or leave out `split_after`.")
+    for chunk in chunks:
+        first = len(chunk.inherited) - len(thread.inherited)
+        yield override.model_copy(
+            update={
+                "baseline": override.baseline if chunk is chunks[0] else None,
+                "end_commit": override.end_commit if chunk is chunks[-1] else None,
+                "prompts": override.prompts and override.prompts[first : first + len(chunk.turns)],
+            }
+        )
+
+
+def _task(thread: Thread, chunk: Thread, share: Override, around: Surroundings) -> Task:
+    """All that needs no repository."""
+    cost = cost_of(chunk, around.prices)
+    prompts, checks = prompts_of(chunk, share.prompts, around.blobs)
+    checks += (caveat(problem, "Check that the prompts shown are complete.") for problem in thread.problems)
+    return Task(
+        id=chunk.id,
+        title=chunk.title,
+        thread=thread.id,
+        prompts=prompts,
+        context=[Exchange(prompt=turn.sent, reply=turn.reply) for turn in chunk.inherited],
+        reference=Reference(
+            basis="unknown",
+            reply=next((turn.reply for turn in reversed(chunk.turns) if turn.reply), None),
+            seconds=chunk.seconds,
+            cost_usd=cost.usd,
+            cost_basis=cost.basis,
+            tokens=cost.tokens,
+        ),
+        test=share.test,
+        checks=checks,
+    )
+
+
+def _add_files(part: Part, states: States, left: Leftovers | None, around: Surroundings, network: bool) -> Leftovers:
+    task, override, place = part.task, part.override, states.place
+    assert task.reference
+    task.repo, task.subfolder = place.repo, place.subfolder
+    task.former_roots = [place.root] if place.root != place.repo and place.root.is_absolute() else []
+    task.baseline = states.begin(override, left)
+    left = states.end(task.reference, override.end_commit)
+    task.checks += [*_moved(place, override), *states.checks]
+    task.checks += reliance_checks(part.thread, states.story, network=network)
+    answer = Answer(states.story.written, epoch(part.thread.started_at))
+    equip_from(states.repository, task, around, Wishes(network, override.include, bool(override.repo), answer))
+    return left
+
+
+def _moved(place: Place, override: Override) -> Iterator[Check]:
+    if place.repo and not place.is_original and not override.repo:
+        message = f"{place.root} is gone, and is taken to have been a worktree of {place.repo}."
+        yield Check(level="ok", message=message, remedy="If it was not, give the override `repo`.")

@@ -14,6 +14,7 @@ from thread_replay.api.threads import (
     INSPECT,
     MODELS,
     THREADS,
+    Chunk,
     Inspection,
     InspectRequest,
     ModelRow,
@@ -28,10 +29,12 @@ from thread_replay.controller.service import Service
 from thread_replay.costs.prices import PriceBook
 from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog, Entry
+from thread_replay.modes.planner import Planner
+from thread_replay.modes.replay.threads import surroundings
 from thread_replay.records.base import now
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo, AgentName, ModelChoice
-from thread_replay.rewind.tasks import Surroundings, rewind
+from thread_replay.rewind.tasks import rewind
 
 FIRST_PAGE_SECONDS = 0.4
 WHOLE_INDEX_SECONDS = 30
@@ -69,11 +72,19 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
 
 @handles(INSPECT)
 async def inspect(service: Service, caller: Caller, request: InspectRequest) -> Inspection:
-    planner = service.planner(caller)
-    await to_thread.run_sync(planner.catalog.refresh, planner.prices)
-    thread = await to_thread.run_sync(planner.catalog.thread, request.thread)
-    around = Surroundings(caller, planner.settings, planner.prices, service.store.blobs)
-    task = (await to_thread.run_sync(rewind, thread, around)).task
+    return await to_thread.run_sync(_inspection, service.planner(caller), request)
+
+
+def _inspection(planner: Planner, request: InspectRequest) -> Inspection:
+    around = surroundings(planner)
+    thread = planner.catalog.thread(request.thread)
+    [whole] = rewind(thread, around, request.override, network=request.network)
+    chunks = (
+        rewind(thread, around, request.override, request.split_after, network=request.network)
+        if request.split_after
+        else []
+    )
+    task = whole.task
     assert task.reference
     return Inspection(
         id=thread.id,
@@ -84,12 +95,17 @@ async def inspect(service: Service, caller: Caller, request: InspectRequest) -> 
         turns=len(thread.turns),
         cost_usd=task.reference.cost_usd,
         cost_basis=task.reference.cost_basis,
-        prompts=[turn.prompt for turn in thread.turns],
+        prompts=(request.override and request.override.prompts) or [turn.prompt for turn in thread.turns],
         tokens=task.reference.tokens,
         baseline=task.baseline,
         reference=task.reference,
         readiness=task.readiness,
         checks=task.checks,
+        preparation=task.preparation,
+        original_model=whole.original_model,
+        chunks=[
+            Chunk(turns=len(each.task.prompts), readiness=each.task.readiness, **dict(each.task)) for each in chunks
+        ],
         next_step="Apply the remedies in `checks`." if task.readiness == "blocked" else "Preview it on some models.",
     )
 

@@ -1,0 +1,56 @@
+"""How far a baseline and a reference can be trusted, as readiness checks."""
+
+from collections.abc import Iterator
+
+from thread_replay.history.threads import Thread, epoch
+from thread_replay.records.tasks import Baseline, Check, Reference
+from thread_replay.rewind.baseline import Choice
+from thread_replay.rewind.restoring import Restoration
+from thread_replay.rewind.wording import caveat, listed
+
+_GIVE_THE_START = "If you know the commit that it began on, give it as the override `baseline`."
+_GIVE_THE_END = "If a commit holds the result, give it as the override `end_commit`."
+_SOURCES = {
+    "given": "was given",
+    "recorded": "was recorded by the agent",
+    "reflog": "is where the reflog has HEAD at the first prompt",
+    "search": "has the files as the transcript shows them",
+}
+
+
+def start_checks(baseline: Baseline, choice: Choice | None, thread: Thread, restored: Restoration) -> Iterator[Check]:
+    yield (
+        _commit_check(baseline, choice, thread)
+        if choice
+        else Check(level="ok", message="It starts in an empty folder.")
+    )
+    if baseline.restored_files:
+        yield Check(level="ok", message=f"Uncommitted files are restored: {listed(baseline.restored_files)}.")
+    if baseline.missing_files:
+        names = listed(baseline.missing_files)
+        message = f"These files differed from the start commit, and the transcript lacks their content: {names}."
+        yield caveat(message, "Give a commit that has them as the override `baseline`, or name them in `include`.")
+    if late := restored.seen_late & restored.files.keys():
+        message = f"These are restored as first seen, and may have changed between turns or with HEAD: {listed(late)}."
+        yield caveat(message, "Use `split_after`, so that each part starts from its own files.")
+
+
+def _commit_check(baseline: Baseline, choice: Choice, thread: Thread) -> Check:
+    name = f"The start commit {choice.commit.id[:12]}"
+    if choice.source == "search":
+        if thread.start.commit:
+            return caveat(f"{name} stands in for {thread.start.commit[:12]}, which is gone.", _GIVE_THE_START)
+        if choice.commit.committed > epoch(thread.started_at):
+            return caveat(f"{name} was rewritten after the thread, so may have later changes.", _GIVE_THE_START)
+        if baseline.basis == "inferred":
+            return caveat(f"{name} is a best guess, which the transcript's files do not confirm.", _GIVE_THE_START)
+    return Check(level="ok", message=f"{name} {_SOURCES[choice.source]}.")
+
+
+def end_checks(reference: Reference, unseen: list[str]) -> Iterator[Check]:
+    if reference.basis == "unknown":
+        cause = f"it wrote {listed(unseen)}" if unseen else "it may have changed files"
+        message = f"The historical result is unknown: {cause}, and neither the transcript nor git shows how."
+        yield caveat(message, _GIVE_THE_END)
+    elif unseen:
+        yield caveat(f"The historical patch may lack what the thread wrote to {listed(unseen)}.", _GIVE_THE_END)

@@ -1,0 +1,146 @@
+"""What makes a task's workspace ready to work in, and what it will still lack."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from thread_replay.errors import Refusal
+from thread_replay.records.base import Record
+from thread_replay.records.tasks import Check, Preparation, Task
+from thread_replay.records.toml import load_toml
+from thread_replay.rewind.included import Answer, included
+from thread_replay.rewind.repository import Repository
+from thread_replay.rewind.surroundings import Surroundings
+from thread_replay.rewind.wording import blocked, caveat, listed
+from thread_replay.workspace.preparation import stamp
+from thread_replay.workspace.trees import Trees
+
+ENVIRONMENT_FILE = ".codex/environments/environment.toml"
+_DECLARES_DEPENDENCIES = {
+    "package.json": r'ependencies"\s*:\s*\{\s*"',
+    "requirements.txt": r"^\w",
+    "pyproject.toml": r"""^(dependencies|dev|test)\s*=\s*\[\s*["']|^\[tool\.poetry\.dependencies""",
+    "Gemfile": r"^\s*gem ",
+    "composer.json": r'"require',
+    "go.mod": r"^require",
+    "Cargo.toml": r"dependencies\]\s+\w",
+}
+
+
+class Script(Record):
+    script: str = ""
+
+
+class Setup(Script):
+    darwin: Script = Script()
+    linux: Script = Script()
+
+
+class Environment(Record):
+    """The file is Codex's, so keys that we do not know are allowed."""
+
+    setup: Setup = Setup()
+
+
+@dataclass(frozen=True)
+class Wishes:
+    network: bool = False
+    include: Sequence[str] | None = None
+    """In place of the setting."""
+    repo_is_argument: bool = True
+    """A tool argument can name any folder, so that folder's own setup script is not trusted for it."""
+    answer: Answer = field(default_factory=Answer)
+
+
+def equip(task: Task, around: Surroundings, *, network: bool = False) -> None:
+    """Give a task that has no thread its preparation, and the checks of its repository. Blocks."""
+    if task.baseline is None:
+        return
+    commit = task.baseline.commit
+    with Trees.scratch(task.repo) as trees:
+        repository = Repository(task.repo, trees)
+        if lack := missing_objects(repository, commit):
+            task.checks.append(lack)
+            return
+        began = next((each.authored for each in repository.named(commit)), None) if commit else None
+        answer = Answer(task.reference.files, began) if task.reference else Answer()
+        equip_from(repository, task, around, Wishes(network, answer=answer))
+
+
+def equip_from(repository: Repository, task: Task, around: Surroundings, wishes: Wishes) -> None:
+    assert task.baseline
+    settings, commit = around.settings.for_repo(task.repo, around.caller), task.baseline.commit
+    task.preparation = preparation = Preparation(network=wishes.network)
+    command = around.caller.setup.get(task.thread or task.id, settings.setup)
+    if command is None and task.repo:
+        command = _own_setup(task, task.repo, around, wishes)
+    preparation.command = command if command and command.strip() else None
+    if task.repo:
+        found = included(
+            repository, commit, settings.include if wishes.include is None else wishes.include, wishes.answer
+        )
+        preparation.included_files = [path for path in found.files if path not in task.baseline.restored_files]
+        if preparation.included_files:
+            preparation.included_stamp = stamp(task.repo, preparation.included_files)
+        task.checks += found.checks
+    if commit:
+        task.checks += _lacks(repository, commit, task, around.caller.config_file)
+    if wishes.network:
+        message = "The network is on, so an agent could find the answer there or send the code elsewhere."
+        task.checks.append(caveat(message, "Leave `network` off unless the work needs it."))
+
+
+def missing_objects(repository: Repository, commit: str | None) -> Check | None:
+    """A partial clone fetches files when they are needed, which we never let it do."""
+    if not commit or not any((repository.common_folder / "objects/pack").glob("*.promisor")):
+        return None
+    objects = repository.git.maybe("rev-list", "--objects", "--missing=print", "--no-walk", commit)
+    if objects is not None and "\n?" not in objects:
+        return None
+    message = f"{repository.git.folder} is a partial clone that lacks files of commit {commit[:12]}."
+    return blocked(message, f"Fetch them: run `git archive {commit[:12]} >/dev/null` there.")
+
+
+def _own_setup(task: Task, repo: Path, around: Surroundings, wishes: Wishes) -> str | None:
+    """From the checkout as it is today: an old commit's script is not one that the user has in use."""
+    path = repo / ENVIRONMENT_FILE
+    if not path.is_file():
+        return None
+    if wishes.repo_is_argument and repo not in around.known_folders():
+        message = f"The setup script in {path} is not run: it would run unsealed, and you have not worked there."
+        task.checks.append(caveat(message, "Run Thread Replay from that repository, or name it in your settings."))
+        return None
+    try:
+        setup = load_toml(path, Environment).setup
+    except Refusal as refusal:
+        task.checks.append(caveat(f"No setup runs. {refusal.cause}", refusal.remedy))
+        return None
+    return (setup.darwin if sys.platform == "darwin" else setup.linux).script.strip() or setup.script.strip()
+
+
+def _lacks(repository: Repository, commit: str, task: Task, config_file: Path) -> Iterator[Check]:
+    folders = dict.fromkeys(["", f"{task.subfolder}/" if task.subfolder else ""])
+    manifests = {folder + name: pattern for folder in folders for name, pattern in _DECLARES_DEPENDENCIES.items()}
+    files = repository.files(commit, [".gitmodules", ".gitattributes", *manifests])
+    command = task.preparation.command or ""
+    where = f'`setup` under [repos."{task.repo}"] in {config_file}'
+    if (
+        submodules := re.findall(r"^\s*path\s*=\s*(.+)", files[".gitmodules"] or "", re.MULTILINE)
+    ) and "submodule" not in command:
+        message = f"The folders of submodules are empty in the workspace: {listed(submodules)}."
+        yield caveat(message, f"Add `git submodule update --init --recursive` to {where}.")
+    if "filter=lfs" in (files[".gitattributes"] or "") and "lfs" not in command:
+        message = "Files kept in Git LFS are only pointers in the workspace."
+        yield caveat(message, f'If the work needs them, copy them from "$CODEX_SOURCE_TREE_PATH" with {where}.')
+    declaring = [path for path, pattern in manifests.items() if re.search(pattern, files[path] or "", re.MULTILINE)]
+    if declaring and not command and not task.preparation.network:
+        message = f"The dependencies in {listed(declaring)} may be missing: no setup runs, and the network is off."
+        yield caveat(message, f"Install them with {where}, or in {ENVIRONMENT_FILE}.")
+    if (repository.common_folder / "shallow").exists():
+        message = "The repository is a shallow clone, so the agent may see less history than there was."
+        yield Check(level="ok", message=message, remedy="Run `git fetch --unshallow`.")
+    if len(commit) == 64:
+        message = "The repository uses SHA-256, and so does its workspace."
+        yield Check(level="ok", message=message, remedy="Tools that the work needs must support that.")

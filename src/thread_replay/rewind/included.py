@@ -1,0 +1,86 @@
+"""The untracked files that a workspace gets from the user's checkout."""
+
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from thread_replay.records.tasks import Check
+from thread_replay.rewind.repository import Repository
+from thread_replay.rewind.secrets import holds_a_secret, named_like_a_secret
+from thread_replay.rewind.story import covers
+from thread_replay.rewind.wording import caveat, listed
+from thread_replay.workspace.git import GitError, printable
+from thread_replay.workspace.preparation import is_plain_file
+
+MOST_FILES = 1_000
+SNIFFED_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What could give a task's answer away."""
+
+    written: Collection[str] = ()
+    """The paths and patterns that the thread wrote."""
+    since: float | None = None
+
+
+@dataclass
+class Included:
+    files: list[str] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+
+    def drop(self, paths: Collection[str], why: str, remedy: str) -> None:
+        if paths:
+            self.files = [path for path in self.files if path not in paths]
+            self.checks.append(caveat(f"Not copied into the workspace, as {why}: {listed(paths)}.", remedy))
+
+
+def included(repository: Repository, commit: str | None, asked: Sequence[str], answer: Answer) -> Included:
+    """`asked` are the user's own patterns. They add to the ignored files that .worktreeinclude matches."""
+    repo = repository.git.folder
+    matched = {pattern: _untracked(repository, pattern.removeprefix("./").encode()) for pattern in asked}
+    paths = {path for each in matched.values() for path in each}
+    if is_plain_file(repo, ".worktreeinclude"):
+        paths |= repository.ignored(_untracked(repository, (repo / ".worktreeinclude").read_bytes()))
+    found = Included(sorted(paths))
+    if unmatched := [pattern for pattern, each in matched.items() if not each]:
+        message = f"No untracked file in {repo} matches {listed(unmatched)}."
+        found.checks.append(caveat(message, "Write each `include` as in .gitignore, from the top of the repository."))
+    if len(paths) > MOST_FILES:
+        found.drop(paths, f"there are over {MOST_FILES:,}", "Include fewer, and let a setup command install the rest.")
+    unplain = {path for path in found.files if printable(path) != path or not is_plain_file(repo, path)}
+    found.drop(unplain, "they are links, repositories or unreadable", "Let a setup command make them.")
+    found.files = [path for path, text in repository.files(commit, found.files).items() if text is None]
+    opted_in = set(_opted_in(matched))
+    secrets = {path for path in found.files if path not in opted_in and _is_secret(repo, path)}
+    found.drop(secrets, "they look like secrets", "To let the models read one, name it in `include`.")
+    written = {path for path in found.files if any(covers(name, path) for name in answer.written if name.strip("*"))}
+    found.drop(written, "the thread wrote them and they hold its answer", "Let a setup command make them afresh.")
+    if newer := [path for path in found.files if answer.since and (repo / path).stat().st_mtime > answer.since]:
+        message = f"These included files changed after the work began, so may give its answer away: {listed(newer)}."
+        found.checks.append(caveat(message, "Check them, or leave them out of `include` and .worktreeinclude."))
+    return found
+
+
+def _untracked(repository: Repository, patterns: bytes) -> list[str]:
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(patterns.removeprefix(b"\xef\xbb\xbf"))
+        file.flush()
+        try:
+            return repository.git.fields("ls-files", "-z", "--others", "--ignored", f"--exclude-from={file.name}")
+        except GitError:  # a repository without a work tree
+            return []
+
+
+def _opted_in(matched: dict[str, list[str]]) -> Iterator[str]:
+    """A secret must be named. A folder or a wide pattern that happens to hold one is not consent."""
+    for pattern, paths in matched.items():
+        name = pattern.removeprefix("./").lstrip("/")
+        yield from (path for path in paths if name == path or named_like_a_secret(name.rstrip("*")))
+
+
+def _is_secret(repo: Path, path: str) -> bool:
+    with (repo / path).open("rb") as file:
+        return named_like_a_secret(path) or holds_a_secret(file.read(SNIFFED_BYTES).decode(errors="replace"))

@@ -1,0 +1,113 @@
+"""Find the repository of a thread, which may have moved, or have been reached through a worktree that is gone."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from os.path import isdir
+from pathlib import Path
+
+from thread_replay.history.actions import Command, Edit
+from thread_replay.history.threads import Thread
+from thread_replay.records.overrides import Override
+from thread_replay.rewind.places import Place, place_in, real
+from thread_replay.rewind.surroundings import Surroundings
+from thread_replay.rewind.wording import Blocked
+from thread_replay.workspace.git import Git, GitError, repository_root
+
+MOST_SEARCHED = 40
+START_EMPTY = 'If it began in an empty folder, confirm that with the override `baseline` set to "empty".'
+_GIVE_THE_REPO = "Restore it, or give its path today as the override `repo`."
+
+
+def locate(thread: Thread, override: Override, around: Surroundings) -> Place:
+    cwd = Path(thread.cwd or "")
+    is_usable = cwd.is_absolute() and "\0" not in str(cwd)
+    if override.repo:
+        folder = around.caller.path(override.repo)
+        repo = repository_root(folder) if isdir(folder) else None  # noqa: PTH112
+        if repo is None and not override.starts_empty:
+            raise Blocked(f"{folder} is not a git repository.", "Correct the override `repo`.")
+    elif is_usable:
+        repo = _repository(thread, cwd, override, around)
+    else:
+        raise Blocked(f"The thread names no folder on this machine ({thread.cwd!r}).", _GIVE_THE_REPO)
+    return place_in(repo, cwd if is_usable else repo, thread) if repo else Place(None, cwd)
+
+
+def _repository(thread: Thread, cwd: Path, override: Override, around: Surroundings) -> Path | None:
+    nearest = _nearest(cwd)
+    enclosing = repository_root(nearest)
+    if enclosing and (nearest == cwd or enclosing != real(around.caller.home)):
+        return enclosing
+    if override.starts_empty:
+        return None
+    if nearest == cwd and (below := _only_repository_edited(thread)):
+        return below
+    found = _with_most_traces(thread, cwd, [*around.known_folders(), *_nearby(cwd, around.caller.home)])
+    if found and _had_the_worktree(found, thread, cwd):
+        return found
+    remedy = f"If it is {found}, give that as the override `repo`." if found else _GIVE_THE_REPO
+    if nearest == cwd:
+        raise Blocked(f"{cwd} is not a git repository.", f"{START_EMPTY} {remedy}")
+    was_in_git = found or thread.start.commit
+    raise Blocked(f"The repository at {cwd} is missing.", remedy if was_in_git else f"{remedy} {START_EMPTY}")
+
+
+def _nearest(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if isdir(folder))  # noqa: PTH112
+
+
+def _only_repository_edited(thread: Thread) -> Path | None:
+    """For a thread begun in a folder that holds several repositories."""
+    paths = (Path(action.path) for action in thread.actions if isinstance(action, Edit) and "\0" not in action.path)
+    folders = {_nearest(path.parent) for path in paths if path.is_relative_to(thread.cwd or "")}
+    roots = {repository_root(folder) for folder in folders}
+    return roots.pop() if len(roots) == 1 else None
+
+
+def _nearby(cwd: Path, home: Path) -> Iterator[Path]:
+    """Worktrees are mostly made beside their repository, or elsewhere under its name."""
+    yield from (home / name for name in reversed(cwd.parts[1:]))
+    with suppress(OSError):
+        yield from sorted(_nearest(cwd).iterdir())
+
+
+def _with_most_traces(thread: Thread, cwd: Path, folders: list[Path]) -> Path | None:
+    repos = [folder for folder in dict.fromkeys(map(real, folders)) if os.path.lexists(folder / ".git")]
+    repos.sort(key=lambda repo: not any(part.startswith(repo.name) for part in cwd.parts[-4:]))
+    objects = "\n".join(_objects(thread)).encode()
+    traces = {repo: _traces(Git(repo), cwd, objects, thread.branch) for repo in repos[:MOST_SEARCHED]}
+    return max((repo for repo in traces if any(traces[repo])), key=traces.__getitem__, default=None)
+
+
+def _objects(thread: Thread) -> Iterator[str]:
+    """The commits that the thread names, and the blobs of files it saw, but for those too short to prove much."""
+    actions = thread.actions
+    commits = [thread.start.commit, *(name for each in actions if isinstance(each, Command) for name in each.commits)]
+    yield from (f"{name}^{{commit}}" for name in commits if name and re.fullmatch(r"[0-9a-f]{7,64}", name))
+    texts = [each.before for each in actions if isinstance(each, Edit) and each.before and len(each.before) > 30]
+    for data in map(str.encode, texts[:20]):
+        yield hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def _traces(git: Git, cwd: Path, objects: bytes, branch: str | None) -> tuple[bool, int, bool]:
+    try:
+        answers = git("cat-file", "--batch-check", stdin=objects).splitlines()
+    except GitError:
+        return False, 0, False
+    has_branch = branch not in (None, "", "main", "master", "develop") and bool(git.commit(f"refs/heads/{branch}"))
+    return _lists_worktree(git, cwd), sum(len(answer.split()) == 3 for answer in answers), has_branch
+
+
+def _lists_worktree(git: Git, cwd: Path) -> bool:
+    listed = re.findall(r"^worktree (.+)$", git.maybe("worktree", "list", "--porcelain") or "", re.MULTILINE)
+    return any(cwd.is_relative_to(folder) for folder in listed)
+
+
+def _had_the_worktree(repo: Path, thread: Thread, cwd: Path) -> bool:
+    """Otherwise `repo` may be the checkout moved, or only a copy of it, and the user should say."""
+    git = Git(repo)
+    on_another_branch = thread.branch != git.maybe("branch", "--show-current")
+    return on_another_branch or "worktree" in str(cwd) or _lists_worktree(git, cwd)

@@ -1,0 +1,49 @@
+"""What a thread relied on that its replay will not have."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from thread_replay.history.actions import Use
+from thread_replay.history.threads import Thread
+from thread_replay.records.tasks import Check
+from thread_replay.rewind.story import Story
+from thread_replay.rewind.wording import caveat, listed
+
+_SAY_IT = "Put what it gave the agent into the override `prompts`, or choose another thread."
+_SKILL_COMMAND = "Base directory for this skill"
+
+
+def reliance_checks(thread: Thread, story: Story, *, network: bool) -> Iterator[Check]:
+    uses = [action for action in thread.actions if isinstance(action, Use)]
+    skills = {use.name for use in uses if use.kind == "skill"}
+    skills |= {turn.prompt.partition(" ")[0] for turn in thread.turns if turn.sent.startswith(_SKILL_COMMAND)}
+    if skills:
+        yield caveat(f"It used skills that the replay may lack: {listed(skills)}.", _SAY_IT)
+    if servers := {use.name for use in uses if use.kind == "mcp"}:
+        yield caveat(f"It used MCP servers that the replay lacks: {listed(servers)}.", _SAY_IT)
+    if any(use.kind == "web" for use in uses):
+        remedy = _SAY_IT if network else f"Set `network`, so that the agent's commands can fetch pages. {_SAY_IT}"
+        yield caveat("It used web search or fetched web pages, with tools that the replay lacks.", remedy)
+    if not network and (programs := {name for shell in story.shells for name in shell.effects.online}):
+        message = f"It ran commands that need the network, which is off: {listed(programs)}."
+        yield caveat(message, "Set `network`, or install what is needed with a setup command.")
+    if any(use.kind == "question" for use in uses):
+        yield caveat("The person answered the agent's questions mid-turn; nobody will in the replay.", _SAY_IT)
+    if story.outside:
+        message = (
+            f"It used other repositories or folders, which the replay lacks: {listed(map(_project, story.outside))}."
+        )
+        yield caveat(message, f"If the work was there, give that as the override `repo`. {_SAY_IT}")
+    if any(s.effects.moves_head and not re.search(r"git (stash|reset)", s.command.text) for s in story.shells):
+        message = "It changed branch, pulled or rebased; the replay has only the branch that it started on."
+        yield caveat(message, "Use `split_after` at that turn, so that the next part starts from the new commit.")
+    if thread.rewound_edits:
+        message = "Edits made in turns that were rewound are left out of the historical result, though not of its cost."
+        yield caveat(message, "If they were kept, give the commit that has them as the override `end_commit`.")
+
+
+def _project(recorded: str) -> Path:
+    path = Path(recorded)
+    return next((folder for folder in (path, *path.parents) if os.path.lexists(folder / ".git")), path)
