@@ -6,6 +6,7 @@ from thread_replay.api.comparisons import COMPARE, Comparison, RunResult
 from thread_replay.api.exports import EXPORT, Exported
 from thread_replay.api.verdicts import Contest, Figure, ModelTotals, points, times
 from thread_replay.cli.output import console, cost, plain, say, short_id, state, table
+from thread_replay.cli.reviews import show_review
 from thread_replay.cli.verbs import verb
 from thread_replay.records.usage import dollars
 
@@ -15,7 +16,9 @@ def show_comparison(result: Comparison) -> None:
     say(f"Batch {result.batch} is {result.state}.\n")
     if result.recommendation:
         console.print(plain(f"{result.recommendation.reason}\n", "bold"))
-    if result.runs:
+    if result.changes:
+        show_review(result.profiles, result.changes)
+    elif result.runs:
         _show_runs(result)
     elif result.models:
         _show_totals(result)
