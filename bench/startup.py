@@ -1,0 +1,35 @@
+"""From spawning the MCP server to its answer to `tools/list`, against an empty `MCPServer`."""
+
+import sys
+import time
+
+import anyio
+from mcp import Client, StdioServerParameters
+
+from bench.bench import report, scratch_world
+
+EMPTY = ["-c", "from mcp.server.mcpserver import MCPServer; MCPServer('empty').run()"]
+OURS = ["-m", "thread_replay", "mcp"]
+ROUNDS = 11
+
+
+async def to_tools_list(world, arguments):
+    began = time.perf_counter()
+    async with Client(StdioServerParameters(command=sys.executable, args=arguments, env=world.env)) as client:
+        await client.list_tools()
+        return time.perf_counter() - began
+
+
+def main():
+    with scratch_world() as world:
+        ours, empty = [], []
+        for _ in range(ROUNDS):
+            empty.append(anyio.run(to_tools_list, world, EMPTY))
+            ours.append(anyio.run(to_tools_list, world, OURS))
+            world.call("batches")
+            world.cli("quit")  # so that each round also starts a controller
+        report("Spawn to tools/list", ours, empty, target=1.2)
+
+
+if __name__ == "__main__":
+    main()

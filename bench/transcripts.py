@@ -1,0 +1,55 @@
+"""A large synthetic Claude Code history: 500 kB a thread, most of it tool output, as in real ones."""
+
+import json
+import random
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+WORDS = "parse cache retry token header route index merge schema queue client render widget ledger".split()  # noqa: SIM905
+TURNS, CALLS = 4, 15
+
+
+def write_history(scratch, threads):
+    folder = scratch.claude_home / "projects" / str(scratch.repo).replace("/", "-")
+    folder.mkdir(parents=True, exist_ok=True)
+    chance = random.Random(1)
+    output = "\n".join(" ".join(chance.choices(WORDS, k=8)) for _ in range(400))
+    for number in range(threads):
+        name = str(uuid4())
+        rows = _rows(
+            name, str(scratch.repo), datetime.now(UTC) - timedelta(minutes=10 * (threads - number)), chance, output
+        )
+        (folder / f"{name}.jsonl").write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))
+
+
+def _rows(session, cwd, at, chance, output):
+    parent = None
+
+    def row(kind, message, **more):
+        nonlocal parent, at
+        before, parent, at = parent, str(uuid4()), at + timedelta(seconds=2)
+        stamp = at.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        where = {"cwd": cwd, "sessionId": session, "version": "2.1.100", "gitBranch": "main"}
+        place = {"parentUuid": before, "isSidechain": False, "type": kind, "uuid": parent, "timestamp": stamp}
+        return {**place, **where, "message": message, **more}
+
+    def answer(block, stop):
+        usage = {
+            "input_tokens": 5,
+            "cache_creation_input_tokens": 900,
+            "cache_read_input_tokens": 40_000,
+            "output_tokens": 200,
+        }
+        message = {"id": f"msg_{uuid4().hex}", "role": "assistant", "model": "claude-sonnet-4-6", "content": [block]}
+        return row("assistant", {**message, "stop_reason": stop, "usage": usage}, requestId=f"req_{uuid4().hex}")
+
+    for _ in range(TURNS):
+        yield row("user", {"role": "user", "content": f"Fix the {' '.join(chance.choices(WORDS, k=30))}."})
+        for _ in range(CALLS):
+            call, text = f"toolu_{uuid4().hex}", output[: chance.randrange(200, 6_700)]
+            yield answer(
+                {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": "cat notes"}}, "tool_use"
+            )
+            result = {"type": "tool_result", "tool_use_id": call, "content": text}
+            yield row("user", {"role": "user", "content": [result]}, toolUseResult={"stdout": text, "stderr": ""})
+        yield answer({"type": "text", "text": "Done."}, "end_turn")
