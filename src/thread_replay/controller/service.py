@@ -10,6 +10,7 @@ from anyio import to_thread
 from anyio.abc import TaskGroup
 
 from thread_replay.controller.page.passes import Passes
+from thread_replay.controller.reports import write_reports
 from thread_replay.costs.prices import PriceBook
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.endings import recover
@@ -66,7 +67,13 @@ class Service:
         return await to_thread.run_sync(Batch.read, record, self.store.folder)
 
     def hooks(self, mode: str) -> Hooks:
-        return mode_named(mode).hooks
+        async def finish(batch: Batch) -> None:
+            try:
+                await mode_named(mode).finish(batch)
+            finally:
+                await write_reports(batch)
+
+        return Hooks(mode_named(mode).perform, finish)
 
     def catalog(self, caller: Caller) -> Catalog:
         homes = caller.claude_home, caller.codex_home

@@ -23,6 +23,11 @@ _RATE_NAMES = {
     "cache_write_5m": "cache_write_mtok",
     "cache_write_1h": "cache_write_1h_mtok",
 }
+# Claude Code's default models, which genai-prices 0.4 lacks, at the rates that Claude Code 2.1.358 itself charges.
+_NOT_YET_LISTED = {
+    "claude-opus-5-6": Price(input=4, output=20, cache_read=0.2, cache_write_5m=5, cache_write_1h=8),
+    "claude-sonnet-5-6": Price(input=2, output=10, cache_read=0.1, cache_write_5m=2.5, cache_write_1h=4),
+}
 
 
 class RefreshedPrices(Stored):
@@ -44,7 +49,8 @@ class PriceBook:
 
     def get(self, model: str) -> Price | None:
         name = model.lower()
-        return self._own.get(name) or self._refreshed.get(name) or self._refreshed.get(_undated(name)) or _listed(name)
+        refreshed = self._refreshed.get(name) or self._refreshed.get(_undated(name))
+        return self._own.get(name) or refreshed or _listed(name) or _NOT_YET_LISTED.get(name)
 
 
 def how_to_price(model: str, config_file: Path) -> str:

@@ -11,7 +11,8 @@ from thread_replay.api.base import Operation, R
 LONGEST_REPLY = 7_600
 _STEPS = ((2000, 200), (600, 100), (600, 40), (300, 24), (300, 16), (200, 10), (160, 6), (120, 3), (80, 1))
 """Ever tighter limits on the characters of a text and the items of a list."""
-_KEPT_WHOLE = ("next_step", "omitted", "models", "url")
+_KEPT_WHOLE = ("next_step", "omitted", "recommendation", "url")
+FEWEST_MODELS = 8
 
 
 def shortened(result: R, operation: Operation[Any, R]) -> R:
@@ -31,9 +32,10 @@ def _cut(record: BaseModel, characters: int, items: int, paged: tuple[str, ...] 
     for name, value in record:
         if name in _KEPT_WHOLE:
             continue
-        if isinstance(value, list) and len(value) > items and name not in paged:
-            yield f"{name}: the first {items} of {len(value)}"
-            value = value[:items]
+        most = max(items, FEWEST_MODELS) if name == "models" else items  # they are the point of a comparison
+        if isinstance(value, list) and len(value) > most and name not in paged:
+            yield f"{name}: the first {most} of {len(value)}"
+            value = value[:most]
         cuts: list[str] = []
         setattr(record, name, _within(value, name, characters, items, cuts))
         yield from cuts

@@ -9,7 +9,6 @@ from thread_replay.api.comparisons import CompareRequest, Comparison
 from thread_replay.api.previews import PlanRequest
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.job import Job
-from thread_replay.engine.lane import Hooks
 from thread_replay.modes.planner import Planner
 from thread_replay.records.plans import Plan
 
@@ -26,7 +25,3 @@ class Mode:
     compare: Callable[[Batch, CompareRequest], Awaitable[Comparison]]
     finish: Callable[[Batch], Awaitable[None]] = _nothing_to_finish
     extend_status: Callable[[Batch, Status], Status] = lambda batch, status: status
-
-    @property
-    def hooks(self) -> Hooks:
-        return Hooks(self.perform, self.finish)

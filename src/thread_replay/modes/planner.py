@@ -47,7 +47,8 @@ class Planner:
         text = typed.strip().lower()
         agent = next((agent for agent in AGENTS if text.startswith(f"{agent}:")), next(iter(AGENTS)))
         name, _, effort = text.removeprefix(f"{agent}:").partition("@")
-        offered = {model.name.lower(): model for model in (await self.agent(agent)).models}
+        models = (await self.agent(agent)).models
+        offered = {each.lower(): model for model in models for each in (model.name, *model.aliases)}
         if name not in offered:
             close = difflib.get_close_matches(name, offered, n=1)
             hint = f"Did you mean {close[0]}? " if close else ""

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from thread_replay.records.base import Record
 
 AgentName = Literal["codex", "claude"]
@@ -29,6 +31,7 @@ class OfferedModel(Record):
     efforts: list[str]
     default_effort: str
     is_default: bool = False
+    aliases: list[str] = Field(default_factory=list, description="Short names, such as `sonnet`.")
 
 
 class Account(Record):

@@ -28,6 +28,7 @@ from thread_replay.api.comparisons import COMPARE, CompareRequest, Comparison
 from thread_replay.controller.handlers.paging import page
 from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.keys import start_key
+from thread_replay.controller.reports import compare_with_report
 from thread_replay.controller.service import Service
 from thread_replay.engine.batch import Batch
 from thread_replay.modes import mode_named
@@ -74,7 +75,7 @@ async def stop(service: Service, caller: Caller, request: StopRequest) -> Status
 @handles(COMPARE)
 async def compare(service: Service, caller: Caller, request: CompareRequest) -> Comparison:
     batch = await service.batch(request.batch or _own_team(service, caller))
-    return await mode_named(batch.plan.mode).compare(batch, request)
+    return await compare_with_report(batch, request)
 
 
 @handles(BATCHES)
