@@ -12,10 +12,10 @@ _SIGNATURE = re.compile(
     r"(?im)^[^\w\n]*(?:co-authored-by|assisted-by|generated-by|signed-off-by):.*\n?"
     rf"|^[^\w\n]*generated (?:with|by) \W?(?:{_FAMILIES}).*\n?|co-authored-by:[^\n>]*>?|🤖"
 )
-_ADDRESS = re.compile(r"(?i)(?:https?://|[\w.+-]+@)[\w.-]*(?:claude|anthropic|openai|chatgpt)\.[^\s)>\]]*")
+_ADDRESS = re.compile(r"(?i)(?:https?://|(?<![\w.+-])[\w.+-]+@)[\w.-]*(?:claude|anthropic|openai|chatgpt)\.[^\s)>\]]*")
 _INSTRUCTION_FILE = re.compile(r"\b(?:CLAUDE|AGENTS)(?:\.local|\.override)?\.md\b")
 # Each agent has its own way to cite a file.
-_FILE_LINK = re.compile(r"\[([^\]\n]+)]\(<?(?!\w+://)[^)\n]*\)")
+_FILE_LINK = re.compile(r"(?<![\w)\]])\[([^][\n]+)]\(<?(?!\w+://)[^)\n]*\)")
 _CITATION = re.compile(r"【[^】\n]*】")
 _PATH_END = r"(?![\w-]|\.\w)"
 

@@ -24,6 +24,11 @@ _RUNNER = re.compile(
 _WHOLE_SUITE = re.compile(
     r"-[qv]+|--(quiet|verbose|run|workspace|all|all-features|)|discover|-[st]|\./\.\.\.|(\./)?(tests?|spec|src|\.)/?"
 )
+_TAKES_FILES = (  # runners, and the files that they can be given
+    (r"(pytest|-m unittest)", r"(.*/)?(test[^/]*|[^/]*_test)\.py"),
+    (r"(jest|vitest run|node --test)", r".*\.(test|spec)\.[cm]?[jt]sx?"),
+    (r"rspec", r".*_spec\.rb"),
+)
 _ASKS_FOR_HELP = {"--version", "--help", "-h"}
 _OPERATORS = "();<>|&\n"
 _SIGNS = (  # a file, what it must hold, and the command
@@ -56,6 +61,16 @@ def command_from_repository(task: Task) -> str | None:
         if command := _command_in(Git(task.repo), task.baseline.commit, folder):
             return _in_folder(os.path.relpath(folder, start), command)
     return None
+
+
+def narrowed(command: str, files: Sequence[str], subfolder: str) -> str:
+    """The command for just these test files, so that other failures do not count. Else, for the whole suite."""
+    for runner, runnable in _TAKES_FILES:
+        if re.fullmatch(rf"([\w./= -]*[ /])?{runner}( -[qvx]+)*", command):
+            named = [os.path.relpath(file, subfolder or ".") for file in files if re.fullmatch(runnable, file)]
+            if not any(name.startswith(("..", "-")) for name in named):
+                return " ".join([command, *map(shlex.quote, named)])
+    return command
 
 
 def _tests_in(task: Task, command: str) -> Iterator[str]:

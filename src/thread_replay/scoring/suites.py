@@ -9,17 +9,18 @@ from thread_replay.scoring.evidence import Suite
 KEPT_CHARACTERS = 20_000
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _NOT_EXECUTABLE = (126, 127)
+_SANDBOXES = ("bwrap: ", "sandbox-exec: ")
 _NO_TESTS = re.compile(
-    r"(?im)^Ran 0 tests|\bno tests ran\b|^No tests? (files )?found|\[no test files]|^running 0 tests|^\W+ tests 0$"
-    r"|^\s*0 (examples, 0 failures|passing)"
+    r"(?im)^Ran 0 tests|\bno tests ran\b|^No tests? (files )?found|\[no test files]|^running 0 tests|^. tests 0$"
+    r"|^ *0 (examples, 0 failures|passing)"
 )
 _SOME_TESTS = re.compile(r"(?m)^(Ran|running) [1-9]|^(ok|FAIL)\s|\b[1-9]\d* (passed|failed|passing|failing|errors?)\b")
 # Faults of the surroundings, unless a change to the code brought them about.
 _OBSTACLE = re.compile(
     r"""No module named '?[\w.]+'?|Cannot find (?:module|package) '[^'/.][^']*'|cannot load such file -- \S+"""
-    r"|[\w.-]+: (?:command )?not found|No rule to make target [`']\w+'|Missing script: \S+"
+    r"|(?<![\w.-])[\w.-]+: (?:command )?not found|No rule to make target [`']\w+'|Missing script: \S+"
     r"|Could not resolve host|Temporary failure in name resolution|Network is unreachable|Read-only file system"
-    r"|failed to (?:download|fetch)|\bbwrap: .*|sandbox-exec: .*"
+    r"|failed to (?:download|fetch)"
 )
 
 
@@ -40,6 +41,8 @@ def read_suite(execution: Execution, blameless: Set[str] = frozenset()) -> Suite
     output = _COLOUR.sub("", execution.output)
     if execution.exit_code is None:
         note = execution.problem
+    elif execution.exit_code and output.startswith(_SANDBOXES):
+        note = "The sandbox could not start; `thread-replay doctor` checks it."
     elif execution.exit_code in _NOT_EXECUTABLE:
         note = "The test command is missing, or cannot be executed."
     elif _NO_TESTS.search(output) and not _SOME_TESTS.search(output):
@@ -52,15 +55,10 @@ def read_suite(execution: Execution, blameless: Set[str] = frozenset()) -> Suite
 
 
 def excused(baseline: Execution, reference: Execution | None) -> set[str]:
-    """What stops the baseline is no result's fault, unless the reference overcame it: then that was the task."""
-    return set() if reference and reference.exit_code == 0 else baseline.obstacles
-
-
-def read_result(result: Execution, baseline: Execution, reference: Execution | None) -> Suite:
-    suite = read_suite(result, excused(baseline, reference))
-    if suite.result == "failed" and baseline.exit_code:
-        suite.note = "The suite did not pass on the baseline either."
-    return suite
+    """What stops the baseline or the reference is no result's fault, unless overcoming it was the task."""
+    if reference is None:
+        return baseline.obstacles
+    return set() if reference.exit_code == 0 else baseline.obstacles | reference.obstacles
 
 
 def ending(text: str, size: int) -> str:

@@ -1,0 +1,54 @@
+import pytest
+
+from thread_replay.scoring.suites import KEPT_CHARACTERS, Execution, excused, read_suite
+
+PASSES = Execution(exit_code=0, output="Ran 2 tests\n\nOK")
+FAILS = Execution(exit_code=1, output="Ran 2 tests\n\nFAILED (failures=1)")
+
+
+def lacks(module):
+    return Execution(exit_code=1, output=f"ModuleNotFoundError: No module named '{module}'\nRan 1 test")
+
+
+@pytest.mark.parametrize(
+    ("exit_code", "output", "result"),
+    [
+        (0, "3 passed in 0.1s", "passed"),
+        (0, "", "passed"),
+        (1, "\x1b[31m1 failed\x1b[0m, 2 passed", "failed"),
+        (139, "Segmentation fault", "failed"),
+        (0, "?   app/cmd [no test files]\nok  \tapp/core\t0.1s", "passed"),
+        (0, "running 3 tests\nrunning 0 tests", "passed"),
+        (0, "?   app/cmd [no test files]", None),
+        (0, "Ran 0 tests in 0.000s\n\nOK", None),
+        (5, "\x1b[33mno tests ran\x1b[0m in 0.01s", None),
+        (1, "No tests found, exiting with code 1", None),
+        (127, "sh: 1: pytest: not found", None),
+        (1, "bwrap: No permissions to create a new namespace", None),
+    ],
+)
+def test_a_suite_that_cannot_run_is_unknown_and_says_why(exit_code, output, result):
+    suite = read_suite(Execution(exit_code=exit_code, output=output))
+    assert (suite.result, bool(suite.note)) == (result, result is None)
+    assert "\x1b" not in suite.output
+
+
+@pytest.mark.parametrize(
+    ("baseline", "reference", "result", "expected"),
+    [
+        (lacks("numpy"), lacks("numpy"), lacks("numpy"), None),
+        (lacks("numpy"), None, lacks("numpy"), None),
+        (PASSES, lacks("numpy"), lacks("numpy"), None),
+        (PASSES, PASSES, lacks("numpy"), "failed"),
+        (lacks("numpy"), None, lacks("app.core"), "failed"),
+        (lacks("app.median"), PASSES, lacks("app.median"), "failed"),
+        (FAILS, FAILS, FAILS, "failed"),
+    ],
+)
+def test_a_missing_module_is_excused_only_where_the_result_is_not_to_blame(baseline, reference, result, expected):
+    assert read_suite(result, excused(baseline, reference)).result == expected
+
+
+def test_long_output_keeps_its_end_and_says_what_was_left_out():
+    output = read_suite(Execution(exit_code=1, output="." * (KEPT_CHARACTERS + 1_000_000) + "END")).output
+    assert output.startswith("[1,000,003 earlier characters left out]") and output.endswith("END")

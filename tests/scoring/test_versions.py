@@ -1,0 +1,73 @@
+"""Trees and patches from real git: mixing them, writing them out, and searching them for weakened tests."""
+
+import pytest
+
+from thread_replay.scoring.versions import Versions
+from thread_replay.scoring.weakening import weakening
+from thread_replay.workspace.trees import Trees
+
+PATH = "tests/test_ä b.py"
+ONE = "def test_one():\n    assert one() == 1\n"
+TWO = "def test_two():\n    assert two() == 2\n"
+BASELINE = {PATH: ONE + TWO, "app.py": "assert ready\n", "Makefile": "test:\n\tpytest\n", "[a].txt": "a\n"}
+
+
+@pytest.fixture(scope="module")
+def versions(tmp_path_factory):
+    trees = Trees.create(tmp_path_factory.mktemp("trees"), None)
+    return Versions(trees, changed(Versions(trees, trees.empty()), BASELINE))
+
+
+def changed(versions, files):
+    return versions.trees.with_files(versions.baseline, {path: text and text.encode() for path, text in files.items()})
+
+
+def patch(versions, files):
+    return versions.trees.diff(versions.baseline, changed(versions, files))
+
+
+@pytest.mark.parametrize(
+    ("files", "signs"),
+    [
+        ({PATH: None}, [f"Deletes {PATH}."]),
+        ({PATH: ONE}, [f"Removes 1 test in {PATH}.", f"Removes or changes 1 assertion in {PATH}."]),
+        ({PATH: ONE.replace("one() == 1", "True") + TWO}, [f"Removes or changes 1 assertion in {PATH}."]),
+        ({PATH: ONE.replace("assert", "# assert") + TWO}, [f"Removes or changes 1 assertion in {PATH}."]),
+        ({PATH: f"@pytest.mark.skip\n{ONE}{TWO}"}, [f"Skips tests in {PATH}."]),
+        ({PATH: None, "old.py": ONE + TWO}, [f"Moves {PATH} out of the tests."]),
+        ({"Makefile": "test:\n\tpytest || true\n"}, ["Excludes tests in Makefile."]),
+        ({"conftest.py": "collect_ignore = ['tests']\n"}, ["Excludes tests in conftest.py."]),
+        ({PATH: ONE + TWO + "def test_three():\n    assert three()\n", "tests/a.bin": "\0\1"}, []),
+        ({PATH: ONE, "tests/test_two.py": TWO}, []),
+        ({PATH: None, "tests/test_renamed.py": ONE + TWO}, []),
+        ({PATH: ONE.replace("test_one", "test_first") + TWO}, []),
+        ({"app.py": "ready\r\n\x0c\n"}, []),
+    ],
+)
+def test_deleted_and_weakened_tests_are_flagged(versions, files, signs):
+    assert weakening(patch(versions, files)) == signs
+
+
+@pytest.mark.parametrize("files", [{PATH: None}, {PATH: ONE}, {PATH: f"@pytest.mark.skip\n{ONE}{TWO}"}])
+def test_what_the_reference_did_too_is_not_flagged(versions, files):
+    assert weakening(patch(versions, files), patch(versions, files)) == []
+
+
+def test_the_references_tests_replace_all_of_a_results_own(versions):
+    result = changed(versions, {PATH: None, "tests/test_mine.py": ONE, "app.py": "mine\n"})
+    reference = changed(versions, {"tests/test_theirs.py": TWO, "app.py": "theirs\n"})
+
+    assert versions.new_tests(reference) == ["tests/test_theirs.py"]
+    mixed = versions.with_tests_of(result, reference)
+    assert mixed == changed(versions, {"tests/test_theirs.py": TWO, "app.py": "mine\n"})
+
+
+def test_a_tree_is_written_over_a_prepared_baseline(versions, tmp_path):
+    Versions(versions.trees, versions.trees.empty()).write(versions.baseline, tmp_path)
+    for name in ("Makefile", "app.py", "a.txt"):
+        (tmp_path / name).write_text("from the setup")
+
+    versions.write(changed(versions, {PATH: None, "app.py": "new\n", "[a].txt": None, "new/b.py": "b\n"}), tmp_path)
+
+    found = {str(path.relative_to(tmp_path)): path.read_text() for path in tmp_path.rglob("*") if path.is_file()}
+    assert found == {"Makefile": "from the setup", "a.txt": "from the setup", "app.py": "new\n", "new/b.py": "b\n"}
