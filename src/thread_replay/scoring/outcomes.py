@@ -67,11 +67,11 @@ class Outcome:
     """Whether this is a fresh run of the model that held the thread."""
 
 
-def outcomes(batch: Batch) -> list[Outcome]:
+def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
     """One for each work run, in the plan's order. It reads files, so keep it off the event loop."""
-    checks = {subjects(batch, spec)[0]: run for spec, run in batch.each(role="check")}
+    checks = {subjects(batch, spec)[0]: run for spec, run in batch.each(role="check", task=task)}
     reviews: defaultdict[str, list[Judged]] = defaultdict(list)
-    for spec, run in batch.each(role="review"):
+    for spec, run in batch.each(role="review", task=task):
         for subject, judged in _judgements(batch, spec, run):
             reviews[subject].append(judged)
     return [
@@ -83,22 +83,22 @@ def outcomes(batch: Batch) -> list[Outcome]:
             reviews=reviews[run.id],
             control=bool(spec.details.get("control")),
         )
-        for spec, run in batch.each(role="work")
+        for spec, run in batch.each(role="work", task=task)
         if spec.model
     ]
 
 
-def task_tests(batch: Batch) -> dict[str, TaskTests]:
-    """For every task. They are unknown until one of its results has been tested. It reads files."""
+def task_tests(batch: Batch, task: str | None = None) -> dict[str, TaskTests]:
+    """By task. They are unknown until one of its results has been tested. It reads files."""
     found: dict[str, TaskTests] = {}
-    for spec, _ in batch.each(role="check"):
+    for spec, _ in batch.each(role="check", task=task):
         if spec.task not in found and (checked := batch.output(spec.id, TESTS_FILE, Checked)):
             baseline, reference = (
                 Tested(suite.result, note=suite.note, output=suite.output)
                 for suite in (checked.baseline, checked.reference or Suite())
             )
             found[spec.task] = TaskTests(baseline, reference, checked.reference_test_files)
-    return {task: found.get(task, TaskTests()) for task in batch.tasks}
+    return {each: found.get(each, TaskTests()) for each in ([task] if task else batch.tasks)}
 
 
 def reviewer(batch: Batch) -> ModelChoice | None:

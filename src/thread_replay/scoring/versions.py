@@ -45,8 +45,7 @@ class Versions:
 
     def with_tests_of(self, tree: str, donor: str) -> str:
         """`tree` with the donor's test files in place of all of its own."""
-        differing = self.trees.git.fields("diff-tree", "-r", "-z", "--name-only", tree, donor)
-        return self.trees.with_files(tree, {path: self.trees.read(donor, path) for path in differing if is_test(path)})
+        return self.trees.with_changes(tree, tree, donor, only=is_test)
 
     def write(self, tree: str, folder: Path) -> None:
         """Turn the baseline in `folder` into `tree`, leaving alone what a setup did to other files."""

@@ -1,12 +1,10 @@
 """Which files are tests, and signs that a patch deletes or weakens them. Signs, not proof: they are only flagged."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable
 
-from unidiff.errors import UnidiffParseError
-from unidiff.patch import PatchedFile, PatchSet
+from thread_replay.workspace.patches import FileChange, file_changes
 
 _TEST_PATH = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|spec|e2e|testdata)/"
@@ -34,56 +32,43 @@ def bears_on_tests(path: str) -> bool:
 
 
 def weakening(patch: bytes, reference: bytes = b"") -> list[str]:
-    """What the reference removed too was presumably meant to go, and a line that only moved is not lost."""
-    try:
-        files, precedent = _parse(patch), _parse(reference)
-    except UnidiffParseError:
-        return ["The patch could not be searched for weakened tests."]
-    moved = Counter(line for file in files if is_test(_new_path(file)) for line in _lines(file, "+"))
+    """What the reference changed too was presumably meant to change, and a line that only moved is not lost."""
+    files = file_changes(patch)
+    precedents = {_former_path(file): file for file in file_changes(reference)}
+    moved = Counter(line for file in files if is_test(file.path) for line in _lines(file, "+"))
     signs = []
     for file in files:
-        path = _old_path(file)
-        same = [other for other in precedent if _old_path(other) == path]
-        meant = Counter(line for other in same for line in _lines(other, "-"))
-        if is_test(path) and not file.is_added_file and not any(other.is_removed_file for other in same):
-            signs += _losses(file, Counter(_lines(file, "-")) - moved - meant)
-        added = set(_lines(file, "+")) - set(_lines(file, "-")) - {line for o in same for line in _lines(o, "+")}
-        if is_test(path) and not file.is_added_file and any(map(_SKIP.match, added)):
-            signs.append(f"Skips tests in {path}.")
-        elif _RUNNER_CONFIG.search(path) and any(map(_EXCLUSION.search, added)):
+        path = _former_path(file)
+        precedent = precedents.get(path, FileChange(path, [], ""))
+        added = set(_lines(file, "+")) - set(_lines(file, "-")) - set(_lines(precedent, "+"))
+        if is_test(path) and "new" not in file.remarks and "deleted" not in precedent.remarks:
+            signs += _losses(file, Counter(_lines(file, "-")) - moved - Counter(_lines(precedent, "-")))
+            signs += [f"Skips tests in {path}."] * any(map(_SKIP.match, added))
+        if _RUNNER_CONFIG.search(path) and any(map(_EXCLUSION.search, added)):
             signs.append(f"Excludes tests in {path}.")
     return signs
 
 
-def _losses(file: PatchedFile, lost: Counter[str]) -> list[str]:
-    path = _old_path(file)
+def _losses(file: FileChange, lost: Counter[str]) -> list[str]:
+    path = _former_path(file)
     tests, assertions = _count(_TEST, lost.elements()), _count(_ASSERTION, lost.elements())
-    if file.is_removed_file:
+    if "deleted" in file.remarks:
         return [f"Deletes {path}."] if tests or assertions else []
-    if not is_test(_new_path(file)):
+    if not is_test(file.path):
         return [f"Moves {path} out of the tests."]
-    counts = (
-        ("Removes", min(tests, _count(_TEST, _lines(file, "-")) - _count(_TEST, _lines(file, "+"))), "test"),
-        ("Removes or changes", assertions, "assertion"),
-    )
+    tests = min(tests, _count(_TEST, _lines(file, "-")) - _count(_TEST, _lines(file, "+")))  # a rename loses none
+    counts = (("Removes", tests, "test"), ("Removes or changes", assertions, "assertion"))
     return [f"{verb} {n} {noun}{'s' * (n > 1)} in {path}." for verb, n, noun in counts if n > 0]
 
 
-def _parse(patch: bytes) -> PatchSet:
-    return PatchSet(io.StringIO(patch.decode(errors="replace"), newline="\n"))
-
-
-def _lines(file: PatchedFile, kind: str) -> list[str]:
-    return [line.value.strip() for hunk in file for line in hunk if line.line_type == kind]
+def _lines(file: FileChange, sign: str) -> list[str]:
+    return [line[1:].strip() for line in file.body.split("\n") if line.startswith(sign)]
 
 
 def _count(pattern: re.Pattern[str], lines: Iterable[str]) -> int:
     return sum(bool(pattern.match(line)) for line in lines)
 
 
-def _old_path(file: PatchedFile) -> str:
-    return str(file.target_file if file.is_added_file else file.source_file).strip('"')[2:]
-
-
-def _new_path(file: PatchedFile) -> str:
-    return "" if file.is_removed_file else str(file.target_file).strip('"')[2:]
+def _former_path(file: FileChange) -> str:
+    renames = (remark.removeprefix("renamed from ") for remark in file.remarks if remark.startswith("renamed from "))
+    return next(renames, file.path)

@@ -18,7 +18,7 @@ def choose_tests(found: list[Rewound], request: ReplayRequest, planner: Planner)
         command = next((command.strip() for command in given if command is not None), None)
         if command == "":
             raise Refusal("The test command is empty.", 'Give a command, or "none" to run no tests.')
-        command = command or command_from_thread(task, getattr(each, "commands", [])) or command_from_repository(task)
+        command = command or command_from_thread(task, each.commands) or command_from_repository(task)
         task.test = None if command is None or command.lower() == "none" else command
         untested += [task] if command is None else []
     return untested

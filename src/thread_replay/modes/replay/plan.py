@@ -1,5 +1,8 @@
 """Plan a replay task by task: its runs on each model, then their tests, then their reviews."""
 
+from collections import Counter
+from contextlib import suppress
+
 from anyio import to_thread
 
 from thread_replay.api.previews import ReplayRequest
@@ -8,6 +11,7 @@ from thread_replay.modes.planner import Planner, counted
 from thread_replay.modes.replay.checks import check_caveats, check_of, choose_tests
 from thread_replay.modes.replay.reviews import choose_reviewer, describe_reviews, reviews_of
 from thread_replay.modes.replay.sources import estimate, find_tasks
+from thread_replay.records.base import new_id
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task
@@ -32,7 +36,8 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     planned.caveats += check_caveats(untested)
     describe_reviews(planned, reviewer)
     if any(spec.role == "review" for spec in runs):
-        planned.summary.append(detectable(len({task.thread or task.id for task in tasks})))
+        planned.summary.append(detectable(len({task.thread or task.id for task in tasks}), len(models)))
+    planned.summary += await _control_advice(found, models, planner)
     return planned
 
 
@@ -40,15 +45,34 @@ def _runs(
     found: Rewound, models: list[ModelChoice], reviewer: ModelChoice | None, repeats: int, planner: Planner
 ) -> list[RunSpec]:
     task, runs = found.task, []
-    estimates = [estimate(found, model, planner) for model in models]
+    once = [
+        RunSpec(
+            kind="task",
+            task=task.id,
+            model=model,
+            estimate=estimate(found, model, planner),
+            details={"control": model.model == found.original_model},
+        )
+        for model in models
+    ]
     for _ in range(repeats):
-        work = [
-            RunSpec(kind="task", task=task.id, model=model, estimate=expected)
-            for model, expected in zip(models, estimates, strict=True)
-        ]
+        work = [spec.model_copy(update={"id": new_id()}) for spec in once]
         checks = [check_of(spec) for spec in work] if task.test else []
         runs += [*work, *checks, *(reviews_of(task, work, checks, reviewer, planner) if reviewer else [])]
     return runs
+
+
+async def _control_advice(found: list[Rewound], models: list[ModelChoice], planner: Planner) -> list[str]:
+    """About the model that held most of the threads, among those that can still be run."""
+    why = "a fresh run of the same model shows how much of a difference is noise"
+    for original, count in Counter(each.original_model for each in found if each.original_model).most_common():
+        held = "this work" if count == len(found) else f"{count} of these {len(found)} tasks"
+        if any(model.model == original for model in models):
+            return [f"{original} did {held} originally, so it is the control: {why}."]
+        with suppress(Refusal):
+            await planner.choose(original)
+            return [f"Consider adding {original} as a control. It did {held} originally, and {why}."]
+    return []
 
 
 def _title(request: ReplayRequest, tasks: list[Task], models: list[ModelChoice]) -> str:
