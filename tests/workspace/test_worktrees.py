@@ -106,11 +106,13 @@ def test_what_setup_made_is_left_out_unless_the_agent_changed_it(folder, repo):
     "making",
     [
         "git clone -q --depth 1 file://$PWD/repo odd",
+        "cd repo; seq 9 > a; git commit -qam 2; git config uploadpack.allowFilter true; "
+        "git clone -q --filter=blob:none file://$PWD ../odd",
         "git init -q --object-format=sha256 odd; cd odd; echo b > b; git add b; git commit -qm 1",
         "git clone -q repo odd; cd odd; git -c protocol.file.allow=always submodule add ../repo sub; git commit -m 2",
         "git clone -q repo odd; cd odd; echo 'b filter=lfs' > .gitattributes; git add -A; git commit -qm 2",
     ],
-    ids=["shallow", "sha256", "submodule", "lfs"],
+    ids=["shallow", "partial", "sha256", "submodule", "lfs"],
 )
 def test_awkward_repositories_give_a_working_workspace(folder, repo, making):
     sh(folder, making)
@@ -118,6 +120,20 @@ def test_awkward_repositories_give_a_working_workspace(folder, repo, making):
     sh(workspace.root, "git log; echo more >> b; git commit -qam more")
 
     assert workspace.capture().files == ["b"]
+
+
+def test_global_hooks_and_signing_do_not_reach_a_workspace(folder, repo):
+    workspace = workspace_of(folder, repo)
+    sh(
+        workspace.root,
+        f"""
+        export HOME={folder}; mkdir ~/hooks; printf '#!/bin/sh\\nexit 1' > ~/hooks/pre-commit; chmod +x ~/hooks/*
+        git config --global core.hooksPath ~/hooks; git config --global commit.gpgsign true
+        echo more >> b; git commit -qam more
+        """,
+    )
+
+    assert Git(workspace.root)("log", "-1", "--format=%s") == "more"
 
 
 def test_a_base_says_why_it_cannot_be_built(folder, repo):

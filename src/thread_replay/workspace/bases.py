@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from thread_replay.records.tasks import Baseline
@@ -27,7 +28,8 @@ def build_base(folder: Path, repo: Path | None, baseline: Baseline) -> Base:
     git = init_bare(folder, source)
     trees = Trees(git)
     if source and baseline.commit:
-        commit = _fetch(git, source, baseline.commit)
+        commit = baseline.commit
+        _fetch(git, source, commit)
     else:
         commit = git("commit-tree", "-m", "Start", trees.empty())
     git("update-ref", "refs/heads/base", commit)
@@ -35,12 +37,12 @@ def build_base(folder: Path, repo: Path | None, baseline: Baseline) -> Base:
     return Base(folder, commit, trees.with_patch(commit, restored))
 
 
-def _fetch(git: Git, source: Path, commit: str) -> str:
+def _fetch(git: Git, source: Path, commit: str) -> None:
     # A clone would carry later objects, and FETCH_HEAD would name the source.
+    fetch = partial(git, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", source, commit)
     try:
-        git("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", f"--depth={HISTORY_DEPTH}", source, commit)
+        fetch(f"--depth={HISTORY_DEPTH}")
     except GitError as error:
         if Git(source).commit(commit) is None:
             raise GitError(f"{source} no longer has commit {commit[:12]}; was it garbage-collected?") from error
-        raise
-    return commit
+        fetch("--depth=1")  # a partial clone often has a commit's files but not its ancestors'

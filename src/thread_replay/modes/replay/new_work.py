@@ -5,7 +5,7 @@ from pathlib import Path
 
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
-from thread_replay.history.threads import TITLE_LENGTH
+from thread_replay.history.threads import title_of
 from thread_replay.modes.planner import MOST_RUNS, Planner, refuse_repeats
 from thread_replay.records.base import by_prefix, digest
 from thread_replay.records.files import keep_blob
@@ -32,7 +32,7 @@ def prompt_task(request: ReplayRequest, planner: Planner) -> Task:
             if files := trees.changed_files(commit, tree):
                 baseline.restored_files = files
                 baseline.patch_path = keep_blob(planner.store.blobs, trees.diff(commit, tree), ".diff")
-    task = Task(id=digest(text)[:10], title=_title(text), repo=repo, prompts=[Prompt(text=text)], baseline=baseline)
+    task = Task(id=digest(text)[:10], title=title_of(text), repo=repo, prompts=[Prompt(text=text)], baseline=baseline)
     if baseline.restored_files:
         included = ", ".join(baseline.restored_files[:10]) + " and more" * (len(baseline.restored_files) > 10)
         task.checks.append(Check(level="caveat", message=f"It starts with your uncommitted changes to {included}."))
@@ -76,7 +76,7 @@ def _commit_task(repo: Path, trees: Trees, commit: str, blobs: Path) -> Task:
     header, _, message = printable(Git(repo)("cat-file", "commit", commit)).partition("\n\n")
     parent = next(iter(re.findall(r"^parent (\w+)$", header, re.MULTILINE)), None)
     message = _TRAILER.sub("", message).strip()
-    task = Task(id=commit[:12], title=_title(message.partition("\n")[0]), repo=repo, prompts=[Prompt(text=message)])
+    task = Task(id=commit[:12], title=title_of(message.partition("\n")[0]), repo=repo, prompts=[Prompt(text=message)])
     if parent and Git(repo).commit(parent) is None:
         task.checks.append(
             Check(level="blocked", message="Its parent is missing.", remedy="Run git fetch --unshallow.")
@@ -87,8 +87,3 @@ def _commit_task(repo: Path, trees: Trees, commit: str, blobs: Path) -> Task:
     patch = keep_blob(blobs, trees.diff(before, commit), ".diff")
     task.reference = Reference(basis="commits", files=trees.changed_files(before, commit), patch_path=patch)
     return task
-
-
-def _title(text: str) -> str:
-    words = " ".join(text.split())
-    return words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1] + "…"

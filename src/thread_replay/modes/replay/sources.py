@@ -7,10 +7,11 @@ from thread_replay.costs.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner
 from thread_replay.modes.replay.new_work import commit_tasks, prompt_task
-from thread_replay.modes.replay.threads import thread_tasks
+from thread_replay.modes.replay.threads import surroundings, thread_tasks
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Tokens
+from thread_replay.rewind.equipment import equip
 from thread_replay.rewind.tasks import Rewound
 
 _BELONG_TO = {
@@ -48,6 +49,8 @@ def estimate(found: Rewound, model: ModelChoice, planner: Planner) -> Estimate:
 
 def _without_threads(request: ReplayRequest, planner: Planner) -> list[Rewound]:
     tasks = commit_tasks(request, planner) if request.commits else [prompt_task(request, planner)]
+    for task in tasks:
+        equip(task, surroundings(planner), network=request.network)
     usage = _typical_usage(tasks[0], planner)
     return [Rewound(task, usage) for task in tasks]
 
