@@ -1,18 +1,80 @@
 """The report of a replay batch."""
 
+from collections import defaultdict
+
 from markupsafe import Markup
 
+from thread_replay.api.comparisons import RunResult
 from thread_replay.engine.batch import Batch
-from thread_replay.scoring.outcomes import outcomes
+from thread_replay.modes.replay.compare import of_batch
+from thread_replay.modes.replay.duels import has_reference
+from thread_replay.modes.replay.results import run_results
+from thread_replay.scoring.outcomes import Outcome, outcomes, task_tests
+from thread_replay.web.chart import chart
 from thread_replay.web.diffs import render_patch
 from thread_replay.web.rendering import render
 
 
 def overview(batch: Batch) -> Markup:
-    return render("reports/replay.html", tasks=batch.plan.tasks, outcomes=outcomes(batch))
+    found, tests = outcomes(batch), task_tests(batch)
+    comparison = of_batch(batch, found, tests)
+    assert comparison.recommendation
+    cells: defaultdict[tuple[str, str], list[RunResult]] = defaultdict(list)
+    for result in run_results(batch, found, tests):
+        cells[result.task, result.label].append(result)
+    return render(
+        "reports/replay.html",
+        comparison=comparison,
+        recommendation=comparison.recommendation,
+        chart=chart(comparison.models, comparison.recommendation.margin),
+        plan=batch.plan,
+        cells=cells,
+    )
 
 
 def detail(batch: Batch, task_id: str) -> Markup:
-    results = [each for each in outcomes(batch) if each.task.id == task_id]
-    patches = {each.run.id: render_patch(batch.patch_path(each.run.id), f"run-{each.run.id}") for each in results}
-    return render("reports/replay_task.html", task=batch.tasks[task_id], outcomes=results, patches=patches)
+    task, tests = batch.tasks[task_id], task_tests(batch)
+    found = [each for each in outcomes(batch) if each.task.id == task_id]
+    return render(
+        "reports/replay_task.html",
+        task=task,
+        has_reference=has_reference(task),
+        tests=tests[task_id],
+        results=run_results(batch, found, tests),
+        outcomes={each.run.id: each for each in found},
+        render_patch=render_patch,
+    )
+
+
+def rows(batch: Batch) -> list[dict[str, object]]:
+    """One for each run, and one for each thread that was skipped."""
+    found = {each.run.id: each for each in outcomes(batch)}
+    results = run_results(batch, list(found.values()), task_tests(batch))
+    return [
+        *(_row(result, found[result.id]) for result in results),
+        *({"task": t.id, "title": t.title, "state": "blocked", "caveats": t.caveats} for t in batch.plan.skipped_tasks),
+    ]
+
+
+def _row(result: RunResult, outcome: Outcome) -> dict[str, object]:
+    task, spend = outcome.task, outcome.run.spend
+    return {
+        "task": task.id,
+        "thread": task.thread,
+        "title": task.title,
+        "run": result.id,
+        **result.model_dump(exclude={"id", "task"}),
+        "assumed_usd": spend.assumed_usd,
+        "input_tokens": spend.tokens.all_input if spend.requests else None,
+        "output_tokens": spend.tokens.output if spend.requests else None,
+        "historical_usd": task.reference and task.reference.cost_usd,
+        "historical_basis": task.reference and task.reference.cost_basis,
+        "historical_seconds": task.reference and task.reference.seconds,
+        "reasons": [
+            f"As {side} against {review.against or 'the reference'}, {criterion}: {reason}"
+            for review in outcome.reviews
+            for side, reasons in zip(review.shown_as, review.reasons, strict=True)
+            for criterion, reason in reasons.items()
+        ],
+        "caveats": task.caveats,
+    }
