@@ -28,9 +28,14 @@ _POSITIONAL = "positional_"
 
 @app.callback(invoke_without_command=True)
 def _main(context: typer.Context, version: Annotated[bool, typer.Option("--version")] = False) -> None:
-    """Replay your past Claude Code and Codex threads on other models, and compare cost and quality."""
-    if context.invoked_subcommand is None:
-        print(__version__ if version else context.get_help())
+    """Replay your past Claude Code and Codex threads on other models, and compare cost and quality.
+
+    With no command, this opens the page.
+    """
+    if context.invoked_subcommand is None and version:
+        print(__version__)
+    elif context.invoked_subcommand is None:
+        app(["open"], prog_name=context.info_name)
 
 
 @contextmanager

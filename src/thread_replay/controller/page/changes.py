@@ -1,0 +1,48 @@
+"""The long poll: a tab says what it has seen, and is answered when there is more."""
+
+from collections.abc import Awaitable, Callable
+
+import anyio
+
+from thread_replay.controller.service import Service
+from thread_replay.records.base import Record
+
+POLL_SECONDS = 20
+
+
+class Seen(Record):
+    """Marks that differ when there is something new to draw."""
+
+    batch: str | None = None
+    changes: str = ""
+    """Any change in the batch, down to a run's activity."""
+    news: str = ""
+    """A run of the batch ended. Without a batch: any batch began or ended."""
+
+
+async def next_change(service: Service, seen: Seen) -> Seen:
+    async def changed() -> None:
+        while _current(service, seen.batch) == seen:
+            lane = service.queue.lanes.get(seen.batch or "")
+            await (lane.batch.changes if lane else service.queue.batch_ended).wait()
+
+    with anyio.move_on_after(POLL_SECONDS):
+        await _first_of(changed, service.leaving.wait)
+    return _current(service, seen.batch)
+
+
+def _current(service: Service, batch: str | None) -> Seen:
+    if lane := service.queue.lanes.get(batch or ""):
+        return Seen(batch=batch, changes=str(lane.batch.changes.count), news=str(lane.batch.news.count))
+    mark = "ended" if batch else f"{service.queue.batch_ended.count} {' '.join(service.queue.lanes)}"
+    return Seen(batch=batch, changes=mark, news=mark)
+
+
+async def _first_of(*waits: Callable[[], Awaitable[None]]) -> None:
+    async def wait_for(wait: Callable[[], Awaitable[None]]) -> None:
+        await wait()
+        tasks.cancel_scope.cancel()
+
+    async with anyio.create_task_group() as tasks:
+        for wait in waits:
+            tasks.start_soon(wait_for, wait)

@@ -1,0 +1,49 @@
+"""One request for a fragment of the page."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import cast
+
+from pydantic import Field
+
+from thread_replay.api.base import Operation, Q, R
+from thread_replay.controller.handlers import dispatch
+from thread_replay.controller.service import Service
+from thread_replay.records.base import Record
+from thread_replay.records.caller import Caller
+from thread_replay.web.page import render_view
+from thread_replay.web.page.forms import Draft
+
+
+class Slot(Record):
+    """What the script says of the place to fill."""
+
+    batch: str | None = None
+    task: str | None = None
+    of: str = Field("", description="The thread or the form that this place is about.")
+    draft: Draft = Field(default_factory=Draft)
+
+
+@dataclass(frozen=True)
+class Visit:
+    service: Service
+    caller: Caller
+    slot: Slot = field(default_factory=Slot)
+
+    async def call(self, operation: Operation[Q, R], /, **arguments: object) -> R:
+        return cast(R, await dispatch(self.service, operation.name, self.caller, arguments))
+
+    def render(self, template: str, /, **values: object) -> str:
+        return render_view(template, slot=self.slot, caller=self.caller, **values)
+
+
+View = Callable[[Visit], Awaitable[str]]
+
+
+def frame(template: str) -> View:
+    """A view that only lays out forms and other views, and so appears at once."""
+
+    async def view(visit: Visit) -> str:
+        return visit.render(template)
+
+    return view

@@ -1,0 +1,122 @@
+"""What a person has typed and chosen on the page, and the arguments that it stands for.
+
+Numbers stay text here, so that a bad one is refused by the operation, in the same words as anywhere else.
+"""
+
+from pydantic import Field
+
+from thread_replay.records.base import Record
+
+Arguments = dict[str, object]
+
+
+class Filters(Record):
+    query: str = ""
+    repo: str = ""
+    source: str = ""
+    since: str = ""
+    limit: int = 50
+
+    def arguments(self) -> Arguments:
+        return _given(**self.model_dump())
+
+
+class Edits(Record):
+    """Corrections to one thread."""
+
+    prompts: list[str] = Field(default_factory=list)
+    repo: str = ""
+    baseline: str = ""
+    end_commit: str = ""
+    include: str = ""
+    test: str = ""
+    setup: str = ""
+    chunked: str = ""
+    split_after: list[int] = Field(default_factory=list)
+
+    def override(self) -> Arguments:
+        fields = self.model_dump(include={"prompts", "repo", "baseline", "end_commit", "test"})
+        return _given(**fields, include=_items(self.include))
+
+
+class Form(Record):
+    cap_usd: str = ""
+    again: bool = False
+
+    def arguments(self) -> Arguments:
+        return _given(cap_usd=self.cap_usd.strip().removeprefix("$"), again=self.again)
+
+
+class ScoredForm(Form):
+    models: list[str] = Field(default_factory=list)
+    reviewer: str = ""
+    repeats: str = ""
+    test: str = ""
+    network: bool = False
+
+    def arguments(self) -> Arguments:
+        fields = self.model_dump(include={"models", "reviewer", "repeats", "test", "network"})
+        return super().arguments() | _given(**fields)
+
+
+class ReplayForm(ScoredForm):
+    threads: list[str] = Field(default_factory=list)
+    edits: dict[str, Edits] = Field(default_factory=dict)
+
+    def edits_of(self, thread: str) -> Edits:
+        return self.edits.get(thread, Edits())
+
+    @property
+    def split_after(self) -> list[int]:
+        """Only a thread that is replayed alone can be split."""
+        only = self.edits_of(self.threads[0]) if len(self.threads) == 1 else Edits()
+        return sorted(only.split_after) if only.chunked else []
+
+    @property
+    def setup(self) -> dict[str, str]:
+        """These run outside the sandbox, so they travel with the caller and are never arguments."""
+        return {thread: command for thread in self.threads if (command := self.edits_of(thread).setup.strip())}
+
+    def arguments(self) -> Arguments:
+        overrides = {thread: override for thread in self.threads if (override := self.edits_of(thread).override())}
+        own = _given(threads=self.threads, overrides=overrides, split_after=self.split_after, skip_blocked=True)
+        return super().arguments() | own
+
+
+class ComposeForm(ScoredForm):
+    prompt: str = ""
+    repo: str = ""
+    base: str = ""
+    include_uncommitted: bool = False
+
+    def arguments(self) -> Arguments:
+        own = _given(repo=self.repo, base=self.base, include_uncommitted=self.include_uncommitted)
+        return super().arguments() | own | {"prompt": self.prompt}
+
+
+class ReviewForm(Form):
+    repo: str = ""
+    changes: str = ""
+    old: str = ""
+    new: str = ""
+
+    def arguments(self) -> Arguments:
+        changes = self.changes.replace(",", " ").split()
+        return super().arguments() | _given(repo=self.repo, changes=changes, old=self.old, new=self.new)
+
+
+class Draft(Record):
+    filters: Filters = Field(default_factory=Filters)
+    replay: ReplayForm = Field(default_factory=ReplayForm)
+    compose: ComposeForm = Field(default_factory=ComposeForm)
+    review: ReviewForm = Field(default_factory=ReviewForm)
+    retry: Form = Field(default_factory=Form)
+
+
+def _given(**values: object) -> Arguments:
+    trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+    return {name: value for name, value in trimmed.items() if value}
+
+
+def _items(typed: str) -> list[str]:
+    return [item.strip() for item in typed.split(",") if item.strip()]

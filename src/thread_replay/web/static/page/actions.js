@@ -1,0 +1,49 @@
+// What a click does, by the data-action of the element clicked.
+
+import { ask } from "./controller.js";
+import { chooseModel, pick } from "./controls.js";
+import { include, set } from "./draft.js";
+import { confirmed, notify } from "./notices.js";
+import { here } from "./places.js";
+import { fillAll } from "./slots.js";
+import { begin } from "./starts.js";
+
+export const actions = {
+  pick,
+  model: chooseModel,
+  start: begin,
+  go: ({ dataset }) => (location.hash = dataset.to),
+  clear: ({ dataset }) => set(dataset.path, undefined),
+  more: ({ dataset }) => set("filters/limit", dataset.limit),
+  again: ({ dataset }) => set(`${dataset.form}/again`, true),
+
+  drop({ dataset }) {
+    include("replay/threads", [dataset.thread], false);
+    return fillAll("main > [data-view]");
+  },
+
+  async stop({ dataset: { batch, run } }) {
+    const question = "Stop every run of this batch? Finished results and partial patches are kept.";
+    if (run || (await confirmed(question, "Stop all"))) await ask("do/stop", { batch, run, limit: 1 });
+  },
+
+  async delete({ dataset: { batch, title } }) {
+    if (!(await confirmed(`Delete “${title}”, with its patches and logs? This cannot be undone.`, "Delete"))) return;
+    await ask("do/delete", { batch });
+    if (here().batch) location.replace("#/batches");
+    else await fillAll("[data-live]");
+  },
+
+  async export({ dataset: { batch, format } }) {
+    const { name, text } = await ask("download", { batch, format });
+    const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+    Object.assign(document.createElement("a"), { href, download: name }).click();
+    URL.revokeObjectURL(href);
+  },
+
+  async keep({ form }) {
+    const { run } = form.dataset;
+    const { branch, repo } = await ask("do/apply", { run, branch: form.elements[0].value.trim() || null });
+    notify(run, "good", `Kept on ${branch}`, { about: repo });
+  },
+};

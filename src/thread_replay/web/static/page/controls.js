@@ -1,0 +1,88 @@
+// Keeps controls and the draft in step. A control's name is its path in the draft.
+
+import { get, include, set } from "./draft.js";
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const named = (name) => [...document.getElementsByName(name)];
+const isMember = (control) => control.type === "checkbox" && control.hasAttribute("value");
+const isFilled = (value) => Object.keys(value ?? {}).length > 0;
+const modelOf = (label) => label.split("@")[0];
+let lastPicked = null;
+
+/** Write what was typed or ticked into the draft. */
+export function record(control) {
+  const { name, value, checked, dataset } = control;
+  if (dataset.all) include(dataset.all, named(dataset.all).map((box) => box.value), checked);
+  else if (!name) return;
+  else if (isMember(control)) include(name, [value], checked);
+  else if (control.type === "checkbox") set(name, checked || undefined);
+  else if (dataset.index) set(name, named(name).map((each) => each.value), control);
+  else set(name, value || undefined, control);
+}
+
+/** A click on a thread's row ticks it. With Shift, so are all back to the one clicked before. */
+export function pick(row, event) {
+  const box = row.querySelector("input");
+  const wanted = event.target === box ? box.checked : !box.checked;
+  const ids = named(box.name).map((each) => each.value);
+  const here = ids.indexOf(box.value);
+  const there = event.shiftKey && ids.includes(lastPicked) ? ids.indexOf(lastPicked) : here;
+  lastPicked = box.value;
+  include(box.name, ids.slice(Math.min(here, there), Math.max(here, there) + 1), wanted);
+}
+
+/** Where a list is for one model at a time, a click chooses that model alone unless Shift is held. */
+export function chooseModel(button, event) {
+  const { path, one } = button.closest(".models").dataset;
+  const { model, effort } = button.dataset;
+  const chosen = (get(path) ?? []).filter((label) => modelOf(label) === model);
+  const labels = chosen.length ? chosen : [`${model}@${effort}`];
+  if (one !== undefined && !event.shiftKey) set(path, labels);
+  else include(path, labels, !chosen.length);
+}
+
+/** Show the draft in the controls under `root`, but for one that is being typed in. */
+export function paint(root, typing) {
+  for (const control of all("[name*='/']", root)) paintControl(control, typing);
+  for (const box of all("[data-all]", root)) {
+    const boxes = named(box.dataset.all);
+    box.checked = boxes.every((each) => each.checked);
+    box.indeterminate = !box.checked && boxes.some((each) => each.checked);
+  }
+  for (const list of all(".models", root)) paintModels(list);
+  for (const button of all("[data-requires]", root)) {
+    button.disabled = !button.dataset.requires.split(" ").every((path) => isFilled(get(path)));
+  }
+  for (const counter of all("[data-count]", root)) {
+    const count = get(counter.dataset.count)?.length ?? 0;
+    say(counter, `${count} ${counter.dataset.noun}${count === 1 ? "" : "s"}`);
+  }
+}
+
+function paintControl(control, typing) {
+  const value = get(control.name);
+  if (isMember(control)) control.checked = value?.includes(control.value) ?? false;
+  else if (control.type === "checkbox") control.checked = Boolean(value);
+  else if (control.type === "radio") control.checked = control.value === (value ?? "");
+  else if (control !== typing) {
+    const text = (control.dataset.index ? value?.[control.dataset.index] : value) ?? control.defaultValue ?? "";
+    if (control.value !== text) control.value = text;
+  }
+}
+
+function paintModels(list) {
+  const { path } = list.dataset;
+  const buttons = new Map(all("button", list).map((button) => [button.dataset.model, button]));
+  const labels = get(path) ?? [];
+  // A model that is no longer offered has no control to take it out with.
+  const withdrawn = labels.filter((label) => !named(path).some((box) => box.value === label));
+  if (withdrawn.length) return include(path, withdrawn, false);
+  for (const [model, button] of buttons) button.ariaPressed = String(labels.map(modelOf).includes(model));
+  const names = labels.map((label) => `${label} from ${buttons.get(modelOf(label)).dataset.provider}`);
+  for (const line of all(`[data-chosen="${path}"]`)) say(line, names.join("\n") || "No model is chosen.");
+}
+
+/** A screen reader repeats a live region on every write, even of the same words. */
+function say(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}

@@ -1,0 +1,47 @@
+// All that has been typed and chosen, as one tree with paths such as "replay/models".
+// The tab keeps it over a reload. The controller keeps it for the next tab, which may be on another port.
+
+import { ask } from "./controller.js";
+
+const SAVE_DELAY_MS = 300;
+const listeners = [];
+let saveTimer = null;
+let saving = Promise.resolve();
+
+export let draft = {};
+
+export async function loadDraft() {
+  draft = sessionStorage.draft ? JSON.parse(sessionStorage.draft) : (await ask("draft/load")).draft;
+}
+
+export const onChange = (listener) => listeners.push(listener);
+
+export const get = (path) => path.split("/").reduce((node, name) => node?.[name], draft);
+
+/** Set a value, or remove it by giving none. `source` is the control that it was typed in. */
+export function set(path, value, source) {
+  const names = path.split("/");
+  const last = names.pop();
+  const parent = names.reduce((node, name) => (node[name] ??= {}), draft);
+  if (value === undefined) delete parent[last];
+  else parent[last] = value;
+  sessionStorage.draft = JSON.stringify(draft);
+  clearTimeout(saveTimer);
+  saveTimer = setTimeout(save, SAVE_DELAY_MS);
+  for (const listener of listeners) listener(path, source);
+}
+
+/** Add values to a list, or take them out of it. */
+export function include(path, values, wanted) {
+  const list = get(path) ?? [];
+  set(path, wanted ? [...new Set([...list, ...values])] : list.filter((each) => !values.includes(each)));
+}
+
+/** Saves go in order. One that fails is made good by the next, and the tab has its own copy meanwhile. */
+export function save() {
+  clearTimeout(saveTimer);
+  saveTimer = null;
+  saving = saving.then(() => ask("draft/save", { draft })).catch(() => {});
+}
+
+document.addEventListener("visibilitychange", () => saveTimer && save());

@@ -1,0 +1,66 @@
+"""The page in a real Chromium."""
+
+import re
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.programs import require
+from tests.support.world import PATIENCE
+
+expect.set_options(timeout=PATIENCE * 1000 / 3)
+
+
+@contextmanager
+def chromium():
+    executable = require("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable)
+
+
+class Window:
+    """A browser profile. `faults` gathers script errors and breaches of the content security policy in its tabs."""
+
+    def __init__(self, browser, **options):
+        self.context = browser.new_context(**options)
+        self.context.set_default_timeout(PATIENCE * 1000 / 3)
+        self.faults = []
+        self.context.on("weberror", lambda fault: self.faults.append(fault.error.stack))
+        self.context.on("console", lambda line: "Security Policy" in line.text and self.faults.append(line.text))
+
+    def open(self, url):
+        tab = self.context.new_page()
+        tab.goto(url)
+        return tab
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name)
+
+
+def go_to(tab, name):
+    tab.get_by_role("link", name=name, exact=True).click()
+
+
+def model(tab, name):
+    return tab.locator(f"button[data-model='{name}']")
+
+
+def row(tab, thread):
+    return tab.locator(f"#row-{thread}")
+
+
+def turn_judging_off(tab):
+    tab.get_by_label("Blind reviewer").select_option("none")
+    tab.get_by_label("Test command").last.fill("none")
+
+
+def start(tab):
+    """Press the one button, and return the batch that the page goes on to."""
+    tab.locator("#start").click()
+    return batch_on_show(tab)
+
+
+def batch_on_show(tab):
+    expect(tab).to_have_url(re.compile("#/runs/"))
+    return tab.url.rpartition("/")[2]
