@@ -8,7 +8,8 @@ from itertools import combinations
 from thread_replay.modes.review.records import Claim
 
 NEAR_LINES = 5
-ALIKE_ON_THE_SAME_LINES, ALIKE_NEARBY = 0.3, 0.5
+ALIKE_ON_THE_SAME_LINES, ALIKE_NEARBY = 0.3, 0.4
+_ENDING = re.compile(r"(?<=...)(ing|ies|ed|es|e|s|y)$")
 _FILLER = frozenset(
     re.findall(
         r"\w+",
@@ -47,6 +48,6 @@ def likeness(one: Claim, other: Claim) -> float:
 def _stems(claim: str) -> frozenset[str]:
     """An identifier stays one word, or two claims about the same variable would seem to agree."""
     text = re.sub(r"([\u3040-\u9fff])", r" \1 ", claim.casefold())  # these scripts put no spaces between words
-    words = (word for word in re.findall(r"\w+", text) if word not in _FILLER)
-    stems = frozenset(word if "_" in word else re.sub(r"(?<=...)(ing|ed|es|e|s)$", "", word)[:6] for word in words)
+    words = (word for word in re.findall(r"\w\w+|[\u3040-\u9fff]", text) if word not in _FILLER)
+    stems = frozenset(word if "_" in word else _ENDING.sub("", word)[:6] for word in words)
     return stems or frozenset([claim])

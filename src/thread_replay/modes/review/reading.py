@@ -22,14 +22,11 @@ def opened_any(activities: Sequence[Activity], sources: Iterable[tuple[str, str]
     Naming a file is not opening it, since `ls` and a failed `cat` do that too. Its lines must come back: one where a
     command named it, and otherwise enough to rule out chance, as after `cat src/*.py`.
     """
-    commands = "\n".join(each.text for each in activities if each.kind == "command")
-    read = [each.text for each in activities if each.kind == "read"]
+    commands = "\n".join(each.text for each in activities if each.kind in ("command", "read"))
     shown = {line.strip() for each in activities if each.kind == "output" for line in each.text.splitlines()}
     # Tools put line numbers, file names or a + in front, so lines are known by their ends.
     endings = {line[-length:] for line in shown for length in range(SHORTEST_MARK, LONGEST_MARK + 1)}
     for path, text in sources:
-        if any(f"/{each}".endswith(f"/{path}") for each in read):
-            return True
         marks = {line[-LONGEST_MARK:] for line in map(str.strip, text.splitlines()) if len(line) >= SHORTEST_MARK}
         named = PurePosixPath(path).name in commands or (text.startswith("diff --git") and _GIT_DIFF.search(commands))
         if marks and len(marks & endings) >= (1 if named else min((len(marks) + 1) // 2, ENOUGH_LINES)):
@@ -39,7 +36,8 @@ def opened_any(activities: Sequence[Activity], sources: Iterable[tuple[str, str]
 
 def outside_reads(activities: Sequence[Activity], cwd: Path, inside: Path, home: Path) -> list[str]:
     """The existing paths beyond `inside` that the agent named, whether or not the sandbox let it read them."""
-    named = [each.text for each in activities if each.kind == "read"]
+    # A search is given as its pattern and then its folder.
+    named = [path for each in activities if each.kind == "read" for path in (each.text, each.text.rpartition(" ")[2])]
     named += [word for each in activities if each.kind == "command" for word in _arguments(each.text)]
     found = []
     for word in named:
