@@ -1,0 +1,104 @@
+"""A seal as Claude Code's settings. Its sandbox holds the shell, and `--restricted` holds the file tools."""
+
+import re
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from thread_replay.agents.claude import wire
+from thread_replay.agents.claude.login import Login, matches
+from thread_replay.agents.claude.process import Launch
+from thread_replay.errors import RunFailed
+from thread_replay.workspace.seal import SECRET_VARIABLES, Seal
+
+# Subagents and the web tools are left out, as they are for Codex. They would also call other models.
+READING_TOOLS = ("Bash", "Read", "Glob", "Grep")
+WRITING_TOOLS = ("Edit", "Write", "NotebookEdit")
+REQUIRED = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
+BROKEN = "Sandbox is required but failed to initialize"
+
+_SECRETS = (*SECRET_VARIABLES, "ANTHROPIC_*")
+# While a command runs, the Linux sandbox mounts a device over each of these that does not exist.
+_PLACEHOLDERS = (
+    *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules", ".ripgreprc"),
+    *(".idea", ".vscode", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json", ".claude/launch.json"),
+    *(".claude/agents", ".claude/commands", ".claude/hooks", ".claude/skills", ".claude/workflows", ".claude/loop.md"),
+    *(".claude/output-styles", ".claude/routines", ".claude/scheduled_tasks.json"),
+)
+
+
+def sealed_launch(seal: Seal, login: Login, private: Path, flags: list[str]) -> Launch:
+    workspace = seal.workspace
+    readable = private / "open"  # holds the sockets through which commands reach the network
+    readable.mkdir()
+    secrets = [name for name in login.env if name.isascii() and name.isidentifier() and matches(name, _SECRETS)]
+    sandbox = REQUIRED | {
+        "autoAllowBashIfSandboxed": True,
+        "filesystem": {
+            "denyRead": list(map(str, seal.denied())),
+            "allowRead": [str(workspace.reachable), str(readable)],
+            "allowWrite": [str(workspace.reachable)],
+            "denyWrite": [str(workspace.root.parent), str(workspace.repository)] if seal.read_only else [],
+        },
+        "network": {"allowedDomains": ["*"] if seal.network else [], "strictAllowlist": True},
+        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secrets]},
+    }
+    tools = READING_TOOLS if seal.read_only else READING_TOOLS + WRITING_TOOLS
+    permissions = ["--permission-mode=acceptEdits", "--permission-prompt-tool=stdio"]
+    return Launch(
+        cwd=seal.cwd,
+        settings={"sandbox": sandbox},
+        flags=[*flags, *permissions, f"--tools={','.join(tools)}", f"--add-dir={workspace.reachable}"],
+        env={
+            "TMPDIR": str(readable),
+            "GIT_CONFIG_GLOBAL": str(_git_config(readable)),
+            "CLAUDE_ENV_FILE": str(_unset_script(private / "unset.sh")),
+        },
+    )
+
+
+def verify(settings: wire.Settings, denied: list[Path]) -> None:
+    """An organisation's managed settings outrank ours, so what is in force is checked before any prompt."""
+    sandbox = settings.effective.sandbox
+    faults = {
+        "its sandbox is off": not sandbox.enabled or not sandbox.fail_if_unavailable,
+        "commands may leave its sandbox": sandbox.allow_unsandboxed_commands or sandbox.excluded_commands,
+        "its sandbox does not guard files": sandbox.filesystem.disabled
+        or not set(map(str, denied)) <= set(sandbox.filesystem.deny_read),
+    }
+    if fault := next((text for text, found in faults.items() if found), None):
+        raise RunFailed("agent", f"With the settings in force, {fault}.")
+
+
+def permits(seal: Seal, question: wire.Question) -> bool:
+    """Claude Code still asks about commands that it cannot parse, and about editing files such as .vscode/*."""
+    if question.tool_name in WRITING_TOOLS:
+        path = seal.cwd / str(question.input.get("file_path") or question.input.get("notebook_path") or "/")
+        return not seal.read_only and path.resolve().is_relative_to(seal.workspace.root.resolve())
+    return question.tool_name == "Bash"
+
+
+def remove_placeholders(seal: Seal) -> None:
+    """A killed Claude Code leaves its mount points behind as empty read-only files, which would enter the patch."""
+    root = seal.workspace.root
+    folders = (folder for folder in (seal.cwd, *seal.cwd.parents) if folder.is_relative_to(root))
+    for path in (folder / name for folder in folders for name in _PLACEHOLDERS):
+        with suppress(OSError):
+            found = path.lstat()
+            inside = path.resolve().is_relative_to(seal.workspace.reachable.resolve())
+            if inside and stat.S_ISREG(found.st_mode) and not found.st_size and not found.st_mode & stat.S_IWUSR:
+                path.unlink()
+
+
+def _git_config(folder: Path) -> Path:
+    """`git add -A` fails on a placeholder that is not ignored. And Claude Code would add to the user's ignore file."""
+    (folder / "ignore").write_text("".join(f"**/{name}\n" for name in _PLACEHOLDERS))
+    (folder / "config").write_text(f"[core]\nexcludesFile = {folder / 'ignore'}\n")
+    return folder / "config"
+
+
+def _unset_script(path: Path) -> Path:
+    """Runs before each command, since the user's shell profile may export secrets again."""
+    names = "|".join(re.escape(pattern).replace(r"\*", "[A-Z0-9_]*") for pattern in _SECRETS)
+    path.write_text(f"unset _ $(env | cut -d= -f1 | grep -ixE '{names}' | grep -v ^GIT_CONFIG_KEY_)\n")
+    return path

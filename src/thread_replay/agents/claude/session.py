@@ -1,0 +1,164 @@
+"""One sealed Claude Code conversation."""
+
+import base64
+import json
+import mimetypes
+import re
+import shutil
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from thread_replay.agents.claude import sandbox, wire
+from thread_replay.agents.claude.account import NO_EFFORT
+from thread_replay.agents.claude.failures import failure
+from thread_replay.agents.claude.login import Login
+from thread_replay.agents.claude.meter import Meter
+from thread_replay.agents.claude.process import Connection, Message, connect, private_folder
+from thread_replay.agents.project_docs import standing_instructions
+from thread_replay.agents.protocol import Activity, Allowance, Assignment, Prompted, Spawned
+from thread_replay.errors import RunFailed
+from thread_replay.records.tasks import Prompt
+
+Schema = dict[str, JsonValue]
+_PROJECT_DOCS = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.override.md", "AGENTS.md")
+
+
+class ClaudeSession:
+    def __init__(self, claude: Connection, assignment: Assignment) -> None:
+        self._claude = claude
+        self._assignment = assignment
+        self._observe = assignment.observe
+        self._meter = Meter(assignment.model.name, assignment.observe)
+        self._begun = False
+        self._schema: Schema | None = None
+        self._error: str | None = None
+        self._allowance_spent = False
+
+    async def ask(self, prompt: Prompt, schema: Schema | None = None) -> str:
+        if not self._begun:
+            await self._begin(schema)
+        elif schema != self._schema:
+            raise RunFailed("agent", "Claude Code keeps one output schema for a whole conversation.")
+        content = [*map(_image, prompt.images), *([_text(prompt.text)] if prompt.text else [])]
+        self._observe(Prompted(prompt.text))
+        result = await self._turn(content)
+        if result.is_error:
+            raise failure(result, self._error, allowance_spent=self._allowance_spent)
+        return result.result if result.structured_output is None else json.dumps(result.structured_output)
+
+    async def _begin(self, schema: Schema | None) -> None:
+        self._begun, self._schema = True, schema
+        fields = {"jsonSchema": schema, "appendSystemPrompt": standing_instructions(self._assignment, _PROJECT_DOCS)}
+        given = {name: value for name, value in fields.items() if value}
+        await self._claude.request("initialize", wire.Wire, title="Thread Replay", **given)  # or a model writes one
+        for exchange in self._assignment.context:
+            if exchange.prompt:
+                await self._turn([_text(exchange.prompt)], shouldQuery=False)
+            if exchange.reply:
+                reply = {"role": "assistant", "id": f"msg_{uuid.uuid4().hex}", "content": [_text(exchange.reply)]}
+                await self._claude.send(type="assistant", message=reply)
+
+    async def _turn(self, content: list[Message], **options: object) -> wire.Result:
+        self._error = None
+        # `client_composed` keeps the text as it is: no slash command runs, and no @path is read outside the seal.
+        message = {"role": "user", "content": content}
+        await self._claude.send(type="user", message=message, client_composed=True, **options)
+        while (heard := await self._claude.receive()).get("type") != "result":
+            await self._notice(heard)
+        result = wire.Result.model_validate(heard)
+        self._meter.end_stream()
+        self._meter.on_totals(result)
+        return result
+
+    async def _notice(self, heard: Message) -> None:
+        match heard:
+            case {"type": "stream_event", "event": event}:
+                self._meter.on_event(wire.StreamEvent.model_validate(event))
+            case {"type": "assistant", "error": str(name)}:
+                self._error = name
+            case {"type": "assistant" | "user" as role, "message": said}:
+                for block in wire.Said.model_validate(said).blocks:
+                    self._show(role, block)
+            case {"type": "system", "subtype": "api_retry"}:
+                self._observe(Activity("retry", f"{heard.get('error')} ({heard.get('error_status') or 'no answer'})"))
+            case {"type": "system", "subtype": "compact_boundary"}:
+                await self._claude.send_request("get_usage", skip_behaviors=True)
+            case {"type": "control_response", "response": {"response": {"session": totals}}}:
+                self._meter.on_totals(wire.Totals.model_validate(totals))
+            case {"type": "rate_limit_event", "rate_limit_info": info}:
+                limit = wire.RateLimit.model_validate(info)
+                self._allowance_spent = limit.status == "rejected" and not limit.is_using_overage
+                if limit.used is not None:
+                    self._observe(Allowance(limit.used))
+            case {"type": "control_request", "request_id": request_id, "request": question}:
+                await self._answer(request_id, wire.Question.model_validate(question))
+
+    def _show(self, role: str, block: wire.Block) -> None:
+        if block.type == "tool_use":
+            self._observe(_activity(block))
+        elif block.type == "tool_result":
+            if block.output.startswith(sandbox.BROKEN):  # the model would go on spending without a shell
+                raise RunFailed("agent", f"Claude Code's sandbox did not start. {block.output}")
+            self._observe(Activity("output", block.output))
+        elif block.text and role == "assistant":
+            self._observe(Activity("message", block.text))
+
+    async def _answer(self, request_id: str, question: wire.Question) -> None:
+        answer: Message = {"behavior": "deny", "message": "This is not allowed here, and no user is present."}
+        if sandbox.permits(self._assignment.seal, question):
+            answer = {"behavior": "allow", "updatedInput": question.input}
+        response = {"subtype": "success", "request_id": request_id, "response": answer}
+        await self._claude.send(type="control_response", response=response)
+
+
+@asynccontextmanager
+async def open_session(assignment: Assignment) -> AsyncIterator[ClaudeSession]:
+    caller, seal, model = assignment.caller, assignment.seal, assignment.model
+    session_id, login, denied = str(uuid.uuid4()), Login.of(caller), seal.denied()
+    flags = [f"--model={model.name}", f"--session-id={session_id}"]
+    flags += [] if model.effort == NO_EFFORT else [f"--effort={model.effort}"]
+    try:
+        with private_folder() as folder:
+            launch = sandbox.sealed_launch(seal, login, Path(folder), flags)
+            async with connect(caller, login, Path(folder), launch) as claude:
+                assignment.observe(Spawned(claude.pid))
+                sandbox.verify(await claude.request("get_settings", wire.Settings), denied)
+                yield ClaudeSession(claude, assignment)
+    finally:
+        sandbox.remove_placeholders(seal)
+        _forget(caller.claude_home, session_id, seal.cwd)
+
+
+def _forget(home: Path, session_id: str, cwd: Path) -> None:
+    """Even without a transcript, Claude Code keeps folders for a session and its project, for long tool outputs."""
+    for folder in (home / "session-env" / session_id, *home.glob(f"projects/*/{session_id}")):
+        shutil.rmtree(folder, ignore_errors=True)
+    for project in home.glob(f"projects/{re.sub('[^a-zA-Z0-9]', '-', str(cwd))[:200]}*"):
+        with suppress(OSError):
+            project.rmdir()
+
+
+def _activity(call: wire.Block) -> Activity:
+    target = str(call.input.get("file_path") or call.input.get("notebook_path") or call.input.get("path") or "")
+    if call.name == "Bash":
+        return Activity("command", str(call.input.get("command", "")))
+    if call.name in sandbox.READING_TOOLS:
+        return Activity("read", f"{call.input.get('pattern', '')} {target}".strip())
+    return Activity("edit", target) if call.name in sandbox.WRITING_TOOLS else Activity("tool", call.name)
+
+
+def _text(text: str) -> Message:
+    return {"type": "text", "text": text}
+
+
+def _image(path: Path) -> Message:
+    try:
+        data = base64.b64encode(path.read_bytes()).decode()
+    except OSError as error:
+        return _text(f"[An image could not be read: {error}]")
+    kind = mimetypes.guess_type(path)[0] or "image/png"
+    return {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}

@@ -1,0 +1,22 @@
+import pytest
+from codex_cli_bin import bundled_codex_path
+
+from tests.support.agents import ClaudeRig, CodexRig
+from thread_replay.demo.scratch import Scratch
+
+
+@pytest.fixture(params=[CodexRig, ClaudeRig], ids=["codex", "claude"])
+def rig(request, folder):
+    yield from _rig(request.param, folder)
+
+
+@pytest.fixture
+def claude(folder):
+    yield from _rig(ClaudeRig, folder)
+
+
+def _rig(kind, folder):
+    scratch = Scratch(folder / "home", bundled_codex_path())
+    scratch.add_repository()
+    with kind.server(script=None) as model:
+        yield kind(scratch, model)
