@@ -15,7 +15,11 @@ from thread_replay.workspace.trees import Trees
 
 
 def known_reference(task: Task) -> Reference | None:
-    return task.reference if task.reference and task.reference.basis != "unknown" else None
+    """The reference, where there is a patch or an answer to set results against."""
+    reference = task.reference
+    if reference is None or reference.basis == "unknown" or (reference.basis == "reply" and not reference.reply):
+        return None
+    return reference
 
 
 @dataclass(frozen=True)
