@@ -54,7 +54,7 @@ def _arguments(command: str) -> Iterator[str]:
     try:
         words = list(lexer)
     except ValueError:  # an unclosed quote, as in a here-document
-        words = command.split()
+        words = re.findall(r"[^\s;|&<>()]+", command)
     if len(words) == 3 and _SHELL.fullmatch(words[0]) and words[1].endswith("c"):
         yield from _arguments(words[2])
         return
