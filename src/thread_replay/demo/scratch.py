@@ -48,6 +48,7 @@ class Scratch:
             "CLAUDE_CONFIG_DIR": str(self.claude_home),
             "THREAD_REPLAY_HOME": str(self.state),
             "CODEX_CLI_PATH": str(self.codex),
+            "BROWSER": "",  # opens no browser, even on a Mac
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
 
