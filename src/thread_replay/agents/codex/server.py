@@ -1,6 +1,7 @@
 """A JSON-RPC connection to one `codex app-server`.
 
-It has no reader task: whoever waits for an answer or a turn reads the stream, and passes on what else arrives.
+It has no reader task: whoever waits for an answer or a turn reads the stream, and passes on what else arrives. Two
+tasks may wait at once.
 """
 
 import json
@@ -54,30 +55,43 @@ class AppServer:
         self._stdout = BufferedByteReceiveStream(process.stdout)
         self._stderr = stderr
         self._ids = count(1)
+        self._answers: dict[int | str | None, Message] = {}
+        self._reading = anyio.Lock()
         self.version = "unknown"
+        self.serves: dict[str, Callable[[dict[str, Any]], object]] = {}
+        """What answers Codex's own requests, by method."""
         self.on_notification: Callable[[str, dict[str, Any]], None] = lambda method, params: None
 
     async def request(self, method: str, params: Mapping[str, object] | None, answer: type[W]) -> W:
         request_id = next(self._ids)
         await self._send({"id": request_id, "method": method, "params": params})
-        while (message := await self.receive()).method or message.id != request_id:
-            pass
+        await self.until(lambda: request_id in self._answers)
+        message = self._answers.pop(request_id)
         if message.error:
             raise RunFailed("agent", f"Codex refused {method}: {message.error.get('message')}")
         return answer.model_validate(message.result or {})
 
-    async def receive(self) -> Message:
+    async def until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            async with self._reading:
+                if not condition():  # the other reader may have met it
+                    await self._receive()
+
+    async def _receive(self) -> None:
         try:
             line = await self._stdout.receive_until(b"\n", LONGEST_MESSAGE)
         except (anyio.IncompleteRead, anyio.DelimiterNotFound) as error:
             raise self._gone() from error
         message = Message.model_validate_json(line) if line.startswith(b"{") else Message()
-        if message.method and message.id is not None:
+        if message.method is None:
+            self._answers[message.id] = message
+        elif message.id is None:
+            self.on_notification(message.method, message.params or {})
+        elif serve := self.serves.get(message.method):
+            await self._send({"id": message.id, "result": serve(message.params or {})})
+        else:
             # Nobody is there to answer a question or give an approval.
             await self._send({"id": message.id, "error": {"code": -32601, "message": "No user is present."}})
-        elif message.method:
-            self.on_notification(message.method, message.params or {})
-        return message
 
     async def initialize(self) -> None:
         hello = {

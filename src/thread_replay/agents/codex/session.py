@@ -1,17 +1,19 @@
 """One sealed Codex conversation."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from pydantic import JsonValue
 
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.failures import failure
+from thread_replay.agents.codex.lasting import open_lasting
 from thread_replay.agents.codex.sandbox import sealed_server
 from thread_replay.agents.codex.server import AppServer
 from thread_replay.agents.project_docs import standing_instructions
 from thread_replay.agents.protocol import Activity, Allowance, Assignment, Prompted, Used
+from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.records.usage import Tokens
 
@@ -19,6 +21,7 @@ _THREAD_CONFIG = {
     "agents.enabled": False,  # subagents' usage is missing from the totals, and they outlive an interrupt
     "features.goals": False,  # a goal keeps making requests after its turn
     "features.memories": False,  # they may recall the historical answer
+    "features.instant_interrupt": False,  # steering would cut the request in flight, which then reports no usage
     "features.sleep_tool": False,
     "features.unbounded_connection_retries": False,
     "notify": [],
@@ -30,30 +33,50 @@ _PROJECT_DOCS = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE
 
 
 class CodexSession:
-    def __init__(self, server: AppServer, thread: str, assignment: Assignment) -> None:
+    def __init__(self, server: AppServer, assignment: Assignment) -> None:
+        self.thread = ""
         self._server = server
-        self._thread = thread
         self._observe = assignment.observe
         self._counted = Tokens()
+        self._resuming = bool(assignment.lasting and assignment.lasting.resume)
         self._reply = ""
+        self._turn: str | None = None
+        self._given_up = False
         self._ended: wire.Turn | None = None
         server.on_notification = self._notice
 
     async def ask(self, prompt: Prompt, schema: dict[str, JsonValue] | None = None) -> str:
-        self._reply, self._ended = "", None
+        self._reply, self._turn, self._given_up, self._ended = "", None, False, None
         content = [{"type": "text", "text": prompt.text}]
         content += [{"type": "localImage", "path": str(image)} for image in prompt.images]
         self._observe(Prompted(prompt.text))
-        params = {"threadId": self._thread, "input": content, "outputSchema": schema}
+        params = {"threadId": self.thread, "input": content, "outputSchema": schema}
         await self._server.request("turn/start", params, wire.TurnStartResponse)
         turn = await self._end_of_turn()
-        if turn.status != "completed":
+        if turn.status == "interrupted" and self._given_up:
+            self._count(None)
+        elif turn.status != "completed":
             raise failure(turn.error)
         return self._reply
 
+    async def steer(self, text: str) -> bool:
+        await self._server.until(lambda: bool(self._turn or self._ended))
+        params = {"threadId": self.thread, "expectedTurnId": self._turn, "input": [{"type": "text", "text": text}]}
+        try:
+            await self._server.request("turn/steer", params, wire.Wire)
+        except RunFailed:  # the turn is over, and `ask` says how it ended
+            return False
+        return True
+
+    async def interrupt(self) -> None:
+        await self._server.until(lambda: bool(self._turn or self._ended))
+        self._given_up = True
+        with suppress(RunFailed):
+            await self._server.request("turn/interrupt", {"threadId": self.thread, "turnId": self._turn}, wire.Wire)
+
     async def _end_of_turn(self) -> wire.Turn:
-        while self._ended is None:
-            await self._server.receive()
+        await self._server.until(lambda: self._ended is not None)
+        assert self._ended
         return self._ended
 
     def _notice(self, method: str, params: dict[str, Any]) -> None:
@@ -62,10 +85,7 @@ class CodexSession:
                 usage = wire.RawResponseCompletedNotification.model_validate(params).usage
                 self._count(usage.tokens if usage else None)
             case "thread/tokenUsage/updated":
-                # The raw event is earlier but experimental, and skips incomplete responses. The total has them.
-                total = wire.ThreadTokenUsageUpdatedNotification.model_validate(params).token_usage.total
-                if missed := total.tokens.beyond(self._counted):
-                    self._count(missed)
+                self._catch_up(wire.ThreadTokenUsageUpdatedNotification.model_validate(params).token_usage)
             case "account/rateLimits/updated":
                 used = wire.AccountRateLimitsUpdatedNotification.model_validate(params).rate_limits.used
                 if used is not None:
@@ -78,8 +98,19 @@ class CodexSession:
                 notice = wire.ErrorNotification.model_validate(params)
                 if notice.will_retry:
                     self._observe(Activity("retry", notice.error.message))
+            case "turn/started":
+                self._turn = wire.TurnStartedNotification.model_validate(params).turn.id
             case "turn/completed":
                 self._ended = wire.TurnCompletedNotification.model_validate(params).turn
+
+    def _catch_up(self, usage: wire.ThreadTokenUsage) -> None:
+        """The raw event is earlier, but it skips incomplete responses and resumed threads. The total has them."""
+        total = usage.total.tokens
+        if self._resuming:  # the total spans earlier sessions, which have been charged
+            self._counted = total.beyond(usage.last.tokens) if self._turn else total
+            self._resuming = False
+        if missed := total.beyond(self._counted):
+            self._count(missed)
 
     def _count(self, tokens: Tokens | None) -> None:
         self._counted += tokens or Tokens()
@@ -105,11 +136,16 @@ class CodexSession:
 async def open_session(assignment: Assignment) -> AsyncIterator[CodexSession]:
     async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server:
         config = await server.request("config/read", {}, wire.ConfigReadResponse)
-        started = await server.request("thread/start", _thread(assignment, config), wire.ThreadStartResponse)
+        session, params = CodexSession(server, assignment), _thread(assignment, config)
+        if assignment.lasting:
+            session.thread = await open_lasting(server, params, assignment.lasting)
+        else:
+            started = await server.request("thread/start", params | {"ephemeral": True}, wire.ThreadStartResponse)
+            session.thread = started.thread.id
         if assignment.context:
             items = [item for exchange in assignment.context for item in _as_items(exchange)]
-            await server.request("thread/inject_items", {"threadId": started.thread.id, "items": items}, wire.Wire)
-        yield CodexSession(server, started.thread.id, assignment)
+            await server.request("thread/inject_items", {"threadId": session.thread, "items": items}, wire.Wire)
+        yield session
 
 
 def _thread(assignment: Assignment, found: wire.ConfigReadResponse) -> dict[str, object]:
@@ -130,7 +166,6 @@ def _thread(assignment: Assignment, found: wire.ConfigReadResponse) -> dict[str,
         "model": assignment.model.name,
         "approvalPolicy": "never",
         "serviceTier": "default",  # a faster tier would be inherited, at a price that the preview did not show
-        "ephemeral": True,
         "experimentalRawEvents": True,
         "config": config,
     }

@@ -84,6 +84,11 @@ class ThreadStartResponse(Wire):
     thread: Thread
 
 
+class DynamicToolCallParams(Wire):
+    tool: str
+    arguments: JsonValue = None
+
+
 class TurnError(Wire):
     message: str
     codex_error_info: JsonValue = None
@@ -96,6 +101,10 @@ class Turn(Wire):
 
 
 class TurnStartResponse(Wire):
+    turn: Turn
+
+
+class TurnStartedNotification(Wire):
     turn: Turn
 
 
@@ -127,6 +136,7 @@ class RawResponseCompletedNotification(Wire):
 
 class ThreadTokenUsage(Wire):
     total: TokenUsageBreakdown
+    last: TokenUsageBreakdown
 
 
 class ThreadTokenUsageUpdatedNotification(Wire):
