@@ -15,6 +15,7 @@ MOST_WORKERS = 16
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100_000)]
 TeamId = Annotated[str | None, Field(description="A batch id, or a unique prefix. Default: your latest team.")]
+Delivery = Literal["steered", "woken", "held"]
 WorkerState = Literal[
     "not_started",  # it has had no prompt yet: `activity` or `error` says why
     "queued",  # it has more to do, and waits for a slot
@@ -93,6 +94,7 @@ class Merge(Record):
     outside_ownership: list[str] = Field(default_factory=list, description="Changed files that it does not own.")
     verify: Literal["passed", "failed"] | None = Field(None, description="None when it did not run.")
     log_path: Path | None = Field(None, description="All that `verify` printed.")
+    note: str | None = Field(None, description="Why the review worktree is behind.")
 
 
 class WorkerRow(Record):
@@ -101,6 +103,7 @@ class WorkerRow(Record):
     state: WorkerState
     owns: list[str]
     activity: str | None
+    active_at: datetime | None
     quiet_seconds: int | None = Field(description="How long a busy worker has been silent.")
     waiting_on: list[str]
     error: str | None
@@ -134,9 +137,7 @@ class TeamView(Record):
 
 class Sent(Result):
     batch: str
-    delivery: dict[str, Literal["steered", "woken", "held"]] = Field(
-        description="By worker. A held message is read when the worker next works."
-    )
+    delivery: dict[str, Delivery] = Field(description="By worker. A held message is read when it next works.")
 
 
 class Replaced(Result):

@@ -1,0 +1,134 @@
+"""A desk: a workspace that lasts, for a worker, for the leader or for one run of `verify`.
+
+An agent can write its desk's git config and hooks. So once it has had the chance, git runs there only in the sandbox,
+and commits come and go as files that we treat as data.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from anyio import to_thread
+
+from thread_replay.agents.codex.sandbox import Finished, run_sealed
+from thread_replay.engine.site import Site
+from thread_replay.errors import Refusal, RunFailed
+from thread_replay.modes.team.branches import INTEGRATION, Branches
+from thread_replay.records.tasks import Task
+from thread_replay.workspace.git import Git, GitError
+from thread_replay.workspace.seal import Seal
+from thread_replay.workspace.worktrees import Workspace, remove_folder
+
+PULL = f"git pull team {INTEGRATION}"
+NOTES = "notes.md"
+GIT_SECONDS = 120
+_BUNDLE, _PACK = "integration.bundle", "commits.pack"
+
+_HAND_IN = """\
+test -z "$(git ls-files --unmerged)" && git add --all -- . {excluded} && {{
+  git diff --cached --quiet && ! git rev-parse -q --verify MERGE_HEAD || git commit -q --no-verify -m {message}
+}}
+committed=$?
+printf 'HEAD\\n^{base}\\n' | git pack-objects -q --revs --stdout > {pack} && git rev-parse HEAD && exit $committed
+"""
+
+
+@dataclass(frozen=True)
+class Desk:
+    workspace: Workspace
+    site: Site
+    branches: Branches
+
+    @classmethod
+    async def create(cls, site: Site, branches: Branches, folder: Path, branch: str, author: str) -> Desk:
+        """Always at the team's base, since setup runs outside the sandbox and must meet only the user's own files."""
+        task = site.batch.plan.tasks[0]
+        assert task.repo
+        base, name = await site.base(task), task.repo.name
+
+        def make() -> Workspace:
+            remove_folder(folder)
+            workspace = Workspace.create(folder, base, name, branch)
+            git = Git(workspace.repository)
+            git("remote", "add", "team", workspace.reachable / _BUNDLE)
+            git("config", "pull.rebase", "false")
+            git("config", "user.name", author)
+            return workspace
+
+        return cls(await to_thread.run_sync(make), site, branches)
+
+    @property
+    def task(self) -> Task:
+        """Any of the team's tasks: they differ only in their briefs."""
+        return self.site.batch.plan.tasks[0]
+
+    async def seal(self) -> Seal:
+        workspace = self.workspace
+        for path in (
+            workspace.root,
+            workspace.temporary,
+            workspace.repository,
+            *workspace.repository.glob("worktrees/*"),
+        ):
+            if path.resolve() != path:  # the sandbox would be opened to wherever it leads
+                raise RunFailed("workspace", f"{path} was replaced by a link.")
+        workspace.temporary.mkdir(exist_ok=True)
+        return Seal(workspace, workspace.root, await self.site.private(), network=self.task.preparation.network)
+
+    async def run(self, command: str, seconds: float = GIT_SECONDS) -> Finished:
+        return await run_sealed(self.site.caller, await self.seal(), command, seconds)
+
+    async def check_out(self, commit: str) -> None:
+        if commit != self.branches.base:
+            pack = self._put(_PACK, await to_thread.run_sync(self.branches.pack, commit))
+            done = await self.run(f"git unpack-objects -q < {shlex.quote(str(pack))} && git reset -q --hard {commit}")
+            if done.exit_code != 0:
+                raise RunFailed("workspace", f"Commit {commit[:12]} could not be checked out: {done.output[-500:]}")
+
+    async def offer_integration(self) -> None:
+        """Make the integration branch's tip what `PULL` brings."""
+        self._put(_BUNDLE, await to_thread.run_sync(self.branches.bundle))
+
+    async def hand_in(self, branch: str, message: str) -> str:
+        """Move `branch` to the desk's work, of which what was left uncommitted gets `message`."""
+        head, whole = await to_thread.run_sync(self.branches.head, branch), False
+        with suppress(RunFailed, Refusal, GitError, OSError):
+            head, whole = await self._commits(message)
+        if not whole:  # its git is broken, or halfway through a merge, but the files can still be read
+            captured = await to_thread.run_sync(self.workspace.capture)
+            head = await to_thread.run_sync(self.branches.commit_patch, captured.patch, head, message)
+        await to_thread.run_sync(self.branches.move, branch, head)
+        return head
+
+    def read(self, name: str) -> bytes:
+        """A file that an agent left. A link could lead out of the sandbox, and a pipe would never end."""
+        with os.fdopen(os.open(self.workspace.reachable / name, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            return file.read() or b""
+
+    async def _commits(self, message: str) -> tuple[str, bool]:
+        workspace = self.workspace
+        from_setup: list[str] = []
+        if workspace.prepared_tree != workspace.baseline_tree:
+            from_setup = await to_thread.run_sync(
+                workspace.trees.changed_files, workspace.baseline_tree, workspace.prepared_tree
+            )
+        script = _HAND_IN.format(
+            excluded=shlex.join(f":(exclude,literal){path}" for path in from_setup),
+            message=shlex.quote(message),
+            base=self.branches.base,
+            pack=shlex.quote(str(workspace.reachable / _PACK)),
+        )
+        done = await self.run(script)
+        head = done.output.strip().rpartition("\n")[2]
+        return await to_thread.run_sync(self.branches.unpack, self.read(_PACK), head), done.exit_code == 0
+
+    def _put(self, name: str, data: bytes) -> Path:
+        """Renaming replaces a link that an agent left under that name, where writing would follow it."""
+        with tempfile.NamedTemporaryFile(dir=self.workspace.reachable, delete=False) as file:
+            file.write(data)
+        return Path(file.name).replace(self.workspace.reachable / name)

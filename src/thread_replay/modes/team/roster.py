@@ -1,0 +1,96 @@
+"""Retiring workers, and hiring their replacements."""
+
+from anyio import to_thread
+
+from thread_replay.agents.codex.lasting import archive
+from thread_replay.api.team import LEADER, Message, ReplaceRequest
+from thread_replay.engine.lane import Lane
+from thread_replay.engine.queue import Queue
+from thread_replay.engine.site import Site
+from thread_replay.errors import Refusal, RunFailed
+from thread_replay.modes.team.desks import NOTES
+from thread_replay.modes.team.mail import deliver, settle, stop_waiting
+from thread_replay.modes.team.record import Worker
+from thread_replay.modes.team.team import Team
+from thread_replay.records.base import new_id
+from thread_replay.workspace.worktrees import remove_folder
+
+LONGEST_NOTES = 16_000
+
+
+def serving_worker(team: Team, typed: str) -> Worker:
+    worker = team.find(typed)
+    if worker.retired:
+        raise Refusal(f"Run {worker.run} was retired.", f"Name its replacement, {worker.name}.")
+    return worker
+
+
+async def replace_worker(team: Team, queue: Queue, lane: Lane, request: ReplaceRequest) -> tuple[Worker, Worker]:
+    """Returns the retired worker and the new one."""
+
+    async def start() -> str:
+        if request.base is None:
+            return team.record.tip
+        return await to_thread.run_sync(team.branches.find, request.base, team.charter.repo)
+
+    await team.open_branches(lane.site)
+    await start()  # a bad commit must be refused before anyone is retired
+    old = serving_worker(team, request.worker)
+    old.retired = request.reason or "the leader replaced it"
+    queue.stop(lane, old.run, f"it was retired ({old.retired})")
+    while not team.run_of(old).ended:
+        await team.batch.news.wait()
+    if not old.at_work:  # or else its work could not be kept, and the end of the team tries again
+        old.has_desk = False
+        await to_thread.run_sync(remove_folder, team.batch.work_folder / old.run)
+    await archive_threads(team, lane.site, [old])
+
+    generation = sum(each.name == old.name for each in team.record.workers) + 1
+    role = old.role.model_copy(update={"brief": request.brief or old.role.brief})
+    new = Worker(run=new_id(), role=role, branch=f"workers/{old.name}.{generation}", start=await start())
+    await to_thread.run_sync(team.branches.move, new.branch, new.start)
+    new.handover = _handover(team, old, new)
+    new.inbox = [*team.record.decisions, *(message for message in old.inbox if message.kind != "decision")]
+    if request.message:
+        new.inbox.append(Message(sender=LEADER, to=new.name, kind="message", text=request.message))
+        team.record.messages.append(new.inbox[-1])
+    queue.enqueue(lane, team.batch.specs[old.run].model_copy(update={"id": new.run}))
+    team.record.workers.append(new)
+    settle(team, old)
+    _tell_the_others(team, lane.site, old, new)
+    team.save()
+    return old, new
+
+
+async def archive_threads(team: Team, site: Site, workers: list[Worker]) -> None:
+    threads = [thread for worker in workers if not worker.archived for thread in worker.threads]
+    try:
+        if threads:
+            await archive(site.caller, threads)
+    except (RunFailed, Refusal) as error:
+        team.batch.report(f"The Codex threads {', '.join(threads)} could not be archived: {error}")
+    else:
+        for worker in workers:
+            worker.archived = True
+    team.save()
+
+
+def _handover(team: Team, old: Worker, new: Worker) -> str:
+    kept = "You start from its work." if new.start == old.commit else "Work of its that was not merged may be missing."
+    text = f"You replace an earlier worker in this role, which was retired: {old.retired}\n{kept}"
+    path = team.batch.run_folder(old.run) / NOTES
+    if path.exists():
+        text += f" Its notes:\n\n{path.read_text(errors='replace')[-LONGEST_NOTES:]}"
+    return text
+
+
+def _tell_the_others(team: Team, site: Site, old: Worker, new: Worker) -> None:
+    text = (
+        f"{old.name} was replaced: {old.retired}\nThe new worker has the same name and owns the same files. It starts "
+        f"from commit {new.start[:12]}, and has not seen what you told the old one."
+    )
+    notice = Message(sender=LEADER, to=None, kind="notice", text=text)
+    team.record.messages.append(notice)
+    for worker in team.serving:
+        if worker is not new:
+            deliver(team, site, worker, notice, wake=stop_waiting(worker, old.name))

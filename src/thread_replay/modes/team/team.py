@@ -1,0 +1,110 @@
+"""A team in the controller's memory: its record, and what its workers are doing right now."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio
+from anyio import to_thread
+
+from thread_replay.engine.batch import Batch, Pulse
+from thread_replay.engine.site import Site
+from thread_replay.errors import Refusal
+from thread_replay.modes.team.branches import Branches
+from thread_replay.modes.team.desks import Desk
+from thread_replay.modes.team.record import Charter, Host, TeamRecord, Worker
+from thread_replay.records.files import read_record, write_record
+from thread_replay.records.runs import Run
+from thread_replay.workspace.worktrees import Workspace
+
+_TEAMS: dict[Path, Team] = {}
+
+
+@dataclass
+class Presence:
+    """What is known of a worker only while its controller lives."""
+
+    mail: Pulse = field(default_factory=Pulse)
+    wanted: bool = False
+    """Its inbox holds something that is worth another turn."""
+    prodded: bool = False
+    """The leader wrote while it was stalled, so its request is not worth waiting for."""
+    heard_at: float = field(default_factory=time.monotonic)
+    silent: bool = False
+    commands: int = 0
+
+    @property
+    def stalled(self) -> bool:
+        return self.silent and not self.commands
+
+    def hear(self) -> None:
+        self.heard_at, self.silent = time.monotonic(), False
+
+
+class Team:
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.path = batch.folder / "team.json"
+        self.record = read_record(self.path, TeamRecord) if self.path.exists() else _founded(batch)
+        self.charter = self.record.charter
+        self.branches = Branches(batch.folder / "team.git", self.charter.base)
+        self.presence: defaultdict[str, Presence] = defaultdict(Presence)
+        self.locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+        self.merging: tuple[str, anyio.CancelScope] | None = None
+        self.closed = batch.ended
+        """Its desks are gone, or going."""
+
+    @classmethod
+    def of(cls, batch: Batch) -> Team:
+        """The one Team of a batch, however often that was read from disk, so that its locks hold."""
+        return _TEAMS.get(batch.folder) or _TEAMS.setdefault(batch.folder, cls(batch))
+
+    def save(self) -> None:
+        write_record(self.path, self.record)
+        self.batch.changes.beat()
+
+    @property
+    def serving(self) -> list[Worker]:
+        return [worker for worker in self.record.workers if not worker.retired]
+
+    def find(self, typed: str) -> Worker:
+        """The latest worker of that name, or the one with that branch or run id."""
+        wanted, workers = typed.strip(), self.record.workers
+        named = [each for each in workers if wanted.casefold() in (each.name.casefold(), each.branch.casefold())]
+        by_id = [each for each in workers if wanted and each.run.startswith(wanted)]
+        if not named and len(by_id) != 1:
+            raise Refusal(f"Unknown worker {typed!r}.", f"The team has: {', '.join(w.name for w in self.serving)}.")
+        return (named or by_id)[-1]
+
+    def run_of(self, worker: Worker) -> Run:
+        return self.batch.runs[worker.run]
+
+    def desk_of(self, worker: Worker, site: Site) -> Desk | None:
+        workspace = Workspace.find(self.batch.work_folder / worker.run) if worker.has_desk else None
+        return Desk(workspace, site, self.branches) if workspace else None
+
+    async def open_branches(self, site: Site) -> None:
+        async with self.locks["branches"]:
+            if not self.branches.folder.exists():
+                base = await site.base(self.batch.plan.tasks[0])
+                await to_thread.run_sync(self.branches.create, base, [each.branch for each in self.record.workers])
+                self.record.host = Host.of(site)
+                self.save()
+
+    async def branches_moved(self) -> None:
+        async with self.locks["branches"]:
+            self.record.unmerged = await to_thread.run_sync(self.branches.unmerged)
+        self.save()
+
+
+def _founded(batch: Batch) -> TeamRecord:
+    charter = Charter.model_validate(batch.plan.details)
+    workers = [
+        Worker(run=spec.id, role=role, branch=f"workers/{role.name}", start=charter.base)
+        for spec, role in zip(batch.plan.runs, charter.roles, strict=True)
+    ]
+    branch = charter.branch or f"team/{batch.id}"
+    return TeamRecord(leader=batch.record.leader, charter=charter, branch=branch, tip=charter.base, workers=workers)

@@ -1,0 +1,30 @@
+"""The report of a team."""
+
+from markupsafe import Markup
+
+from thread_replay.engine.batch import Batch
+from thread_replay.modes.team.perform import CHANGES
+from thread_replay.modes.team.team import Team
+from thread_replay.modes.team.view import view
+from thread_replay.web.diffs import render_patch
+from thread_replay.web.rendering import render
+
+
+def overview(batch: Batch) -> Markup:
+    return render("reports/team.html", team=view(batch), record=Team.of(batch).record, runs=batch.runs)
+
+
+def detail(batch: Batch, task_id: str) -> Markup:
+    """One role, with each worker that has held it."""
+    record = Team.of(batch).record
+    rows = [row for row in view(batch).workers if row.name == task_id]
+    paths = {row.run: batch.run_folder(row.run) / CHANGES for row in rows}
+    return render(
+        "reports/team_role.html",
+        name=task_id,
+        rows=rows,
+        runs=batch.runs,
+        roles={worker.run: worker.role for worker in record.workers},
+        patches={run: render_patch(path, f"run-{run}") for run, path in paths.items() if path.exists()},
+        messages=[message for message in record.messages if task_id in (message.sender, message.to)],
+    )
