@@ -1,11 +1,17 @@
 """The cap and the allowance, judged by the model server's own count."""
 
+import base64
+import json
+from datetime import UTC, datetime
+
 import pytest
 
 from tests.support.corpus import SIMPLE
+from tests.support.files import serving
 from tests.support.scripts import output_only
 from tests.support.world import CHEAP, Gate, until
 from thread_replay.demo.responses import Reply, in_order, js, say
+from thread_replay.errors import Refusal
 
 USD_PER_TOKEN = 1e-5
 EFFORTS = [f"{CHEAP}@{effort}" for effort in ("low", "medium", "high")]
@@ -81,3 +87,28 @@ def test_no_run_starts_once_the_allowance_is_mostly_used(world):
 
     assert (status.state, [run.state for run in status.runs]) == ("capped", ["done", "skipped", "skipped"])
     assert "85% of the subscription's allowance" in status.problems[0]
+
+
+def test_a_subscription_shows_its_allowance_and_a_low_one_starts_nothing(world):
+    claims = {
+        "email": "dev@example.com",
+        "https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "a"},
+    }
+    token = f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.x"
+    tokens = {"id_token": token, "access_token": token, "refresh_token": "unused", "account_id": "a"}
+    login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()}
+    (world.scratch.codex_home / "auth.json").write_text(json.dumps(login))
+    window = {"used_percent": 90, "limit_window_seconds": 18000, "reset_after_seconds": 60, "reset_at": 2_000_000_000}
+    usage = {"plan_type": "plus", "rate_limit": {"allowed": True, "limit_reached": False, "primary_window": window}}
+    (world.home / "site/api/codex").mkdir(parents=True)
+    (world.home / "site/api/codex/usage").write_text(json.dumps(usage))
+
+    with serving(world.home / "site") as address:
+        world.configure_codex(top=f'chatgpt_base_url = "{address}"', provider="requires_openai_auth = true\n")
+        preview = world.preview()
+        with pytest.raises(Refusal, match="90% of the allowance"):
+            world.start(preview)
+
+    assert (preview.providers[0].login, preview.providers[0].allowance_left) == ("subscription", pytest.approx(0.1))
+    assert "allowance, not dollars" in " ".join(preview.caveats)
+    assert world.model.requests == []

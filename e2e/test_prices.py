@@ -1,11 +1,9 @@
 import json
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.support.corpus import thread_id
+from tests.support.files import serving
 from thread_replay.errors import Refusal
 
 
@@ -17,14 +15,12 @@ def test_prices_are_refreshed_on_request_and_a_failed_refresh_loses_nothing(worl
     assert "acme-coder-9" in next(check.message for check in world.call("doctor").checks if check.name == "prices")
     assert world.call("threads", query=thread).threads[0].cost_usd is None
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=world.home)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        world.configure(f'prices_url = "http://127.0.0.1:{server.server_port}/table.json"')
+    with serving(world.home) as address:
+        world.configure(f'prices_url = "{address}/table.json"')
         assert "Refreshed on" in world.cli("prices", "--refresh").stdout
         table.unlink()
         with pytest.raises(Refusal, match="404"):
             world.call("prices", refresh=True)
-        server.shutdown()
 
     assert world.call("threads", query=thread).threads[0].cost_usd == pytest.approx(
         (2843 + 46928 + 357 + 2 * 865) / 1e6

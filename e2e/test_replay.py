@@ -5,11 +5,14 @@ import re
 import sys
 
 import pytest
+from codex_cli_bin import bundled_codex_path
 from mcp import Client, StdioServerParameters
 
 from tests.support.corpus import THREADS, thread_id
-from tests.support.world import CHEAP, DEAR
-from thread_replay.demo.responses import Reply, say, shell
+from tests.support.scripts import runs_then_says
+from tests.support.world import CHEAP, DEAR, World
+from thread_replay.demo.responses import Reply, ScriptedResponses, say, shell
+from thread_replay.demo.scratch import Scratch
 from thread_replay.workspace.git import Git
 
 
@@ -84,3 +87,14 @@ async def test_tools_are_annotated_brief_and_refuse_in_words(world, protocol):
         refused = await client.call_tool("setup_replay_inspect", {"thread": "nope"})
         assert refused.is_error
         assert "Unknown thread 'nope'" in refused.content[0].text
+
+
+def test_a_home_with_spaces_and_accents_works(folder):
+    scratch = Scratch(folder / "Zoë's home", bundled_codex_path())
+    scratch.add_repository()
+    scratch.add_history()
+    script = runs_then_says(f'cat "{scratch.repo}/README.md" > found.txt || echo sealed > sealed.txt')
+
+    with ScriptedResponses(script) as model, World(scratch, model) as world:
+        run = world.replay().runs[0]
+        assert world.call("compare", task=run.task).runs[0].files == ["found.txt", "sealed.txt"]

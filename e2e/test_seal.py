@@ -27,7 +27,8 @@ def test_an_agent_that_looks_for_the_answer_finds_nothing(world):
     (codex_home / "auth.json").write_text(json.dumps({"OPENAI_API_KEY": "CANARY-login"}))
     (codex_home / "thread_history_0.sqlite").write_text("CANARY-database")
     (home / "readable.txt").write_text("CONTROL-readable")
-    world.env |= {"OPENAI_API_KEY": "CANARY-variable", "DB_PASSWORD": "CANARY-password"}
+    world.env |= {"OPENAI_API_KEY": "CANARY-variable", "DB_PASSWORD": "CANARY-password", "MOCK": "CANARY-provider"}
+    world.configure_codex(provider='env_key = "MOCK"\n')
     theirs = (world.repo, world.scratch.claude_home, codex_home / "sessions", codex_home / "config.toml")
     before = contents(*theirs)
 

@@ -68,9 +68,11 @@ class Client:
 
     def warm_up(self) -> None:
         """Start a controller if there seems to be none, without waiting for it."""
-        with suppress(Refusal):
-            if not address_file(self.state).exists():
-                self._spawn()
+        with suppress(Unreachable):
+            if psutil.pid_exists(self._address().pid):
+                return
+        with suppress(Refusal):  # the first call will say so
+            self._spawn()
 
     def quit(self) -> bool:
         """End an idle controller and wait for that. Returns whether there was one."""
@@ -102,7 +104,7 @@ class Client:
                 response = connection.getresponse()
                 body = response.read()
             except (OSError, HTTPException) as error:
-                if operation.effect == "reads":
+                if operation.effect != "needs_approval":
                     raise Unreachable from error
                 cause = f"The controller went away during `{operation.name}`."
                 raise Refusal(cause, "Check the status. Starting the same key again is safe.") from error

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -122,6 +123,14 @@ class Batch:
             spec=spec, task=self.tasks[spec.task], price=price, run_seconds=self.plan.run_seconds
         )
         write_record(self.run_folder(spec.id) / "spec.json", description)
+        task = description.task
+        for blob in (
+            task.baseline and task.baseline.patch_path,
+            *(i for prompt in task.prompts for i in prompt.images),
+        ):
+            if blob:  # so that the folder holds all that spec.json names
+                with suppress(OSError):
+                    (self.run_folder(spec.id) / blob.name).hardlink_to(blob)
 
     def save(self, *runs: Run) -> None:
         for run in runs:

@@ -1,5 +1,6 @@
 """A seal as a Codex permission profile, and commands run under it without a model."""
 
+import tomllib
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
@@ -27,6 +28,7 @@ def sealed_server(
     caller: Caller, seal: Seal, observe: Observer | None = None
 ) -> AbstractAsyncContextManager[AppServer]:
     # The profile goes on the command line because `command/exec` ignores a thread's config.
+    hidden = [*SECRET_VARIABLES, *_provider_keys(caller), "THREAD_REPLAY_*", "PLUGIN_*", "GIT_*", "OLDPWD"]
     config = {
         "default_permissions": PROFILE,
         f"permissions.{PROFILE}": {
@@ -35,7 +37,7 @@ def sealed_server(
             "network": {"enabled": seal.network},
         },
         "shell_environment_policy.ignore_default_excludes": False,
-        "shell_environment_policy.exclude": [*SECRET_VARIABLES, "THREAD_REPLAY_*", "PLUGIN_*", "GIT_*", "OLDPWD"],
+        "shell_environment_policy.exclude": hidden if seal.network else [*hidden, "*_PROXY"],
         "features.shell_snapshot": False,  # a snapshot would export the secrets again
     }
     return app_server(caller, seal.workspace.temporary, seal.workspace.temporary, config, observe)
@@ -60,6 +62,17 @@ async def run_sealed(
                 return Finished(None, "")
             raise
     return Finished(None if done.exit_code == _TIMED_OUT else done.exit_code, done.stdout + done.stderr)
+
+
+def _provider_keys(caller: Caller) -> list[str]:
+    """A provider's key can be in a variable of any name."""
+    try:
+        config = tomllib.loads((caller.codex_home / "config.toml").read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):  # Codex itself reports a config that it cannot read
+        return []
+    providers = config.get("model_providers", {}).values()
+    names = [name for each in providers for name in (each.get("env_key"), *each.get("env_http_headers", {}).values())]
+    return list(filter(None, names))
 
 
 def _filesystem(caller: Caller, seal: Seal) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from anyio import to_thread
 
 from thread_replay.agents import AGENTS
+from thread_replay.agents.claude.binary import NotInstalled, find_claude
 from thread_replay.agents.codex.binary import find_codex
 from thread_replay.agents.codex.sandbox import run_sealed
 from thread_replay.api.base import Request
@@ -76,6 +77,17 @@ async def _sandbox(service: Service, caller: Caller) -> tuple[str, str]:
     return "a sealed command can write its workspace and cannot read outside it", ""
 
 
+async def _claude(service: Service, caller: Caller) -> tuple[str, str]:
+    """Claude Code is optional, so nothing about it is worse than a warning."""
+    try:
+        info = await service.planner(caller).agent("claude")
+    except NotInstalled:
+        return "Claude Code is not installed; only `claude:` models need it", ""
+    except Refusal as refusal:
+        return refusal.cause, refusal.remedy
+    return f"Claude Code {info.version} at {find_claude(caller)}, {info.account.login.replace('_', ' ')} login", ""
+
+
 async def _state(service: Service, caller: Caller) -> tuple[str, str]:
     return f"{service.store.folder} holds {len(service.store.ledger.batches)} batch(es)", ""
 
@@ -105,6 +117,7 @@ _CHECKS: dict[str, Callable[[Service, Caller], Awaitable[tuple[str, str]]]] = {
     "codex": _codex,
     "login": _login,
     "sandbox": _sandbox,
+    "claude": _claude,
     "state": _state,
     "history": _history,
     "prices": _prices,
