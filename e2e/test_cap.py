@@ -100,7 +100,9 @@ def test_a_subscription_shows_its_allowance_and_a_low_one_starts_nothing(world):
     (world.scratch.codex_home / "auth.json").write_text(json.dumps(login))
     window = {"used_percent": 90, "limit_window_seconds": 18000, "reset_after_seconds": 60, "reset_at": 2_000_000_000}
     usage = {"plan_type": "plus", "rate_limit": {"allowed": True, "limit_reached": False, "primary_window": window}}
-    (world.home / "site/api/codex").mkdir(parents=True)
+    account = {"id": "a", "workspace_backend_origin": "https://127.0.0.1", "account_routing_override": "NO_CONSTRAINT"}
+    (world.home / "site/api/codex/accounts").mkdir(parents=True)
+    (world.home / "site/api/codex/accounts/check").write_text(json.dumps({"accounts": [account]}))
     (world.home / "site/api/codex/usage").write_text(json.dumps(usage))
 
     with serving(world.home / "site") as address:

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from thread_replay.api.batches import BATCHES, START, STATUS, STOP, Batches, Started, Status, StatusRequest
 from thread_replay.cli.output import console, labelled, plain, say, state, table
+from thread_replay.cli.team import team_progress
 from thread_replay.cli.verbs import app, refusals, verb
 from thread_replay.client import Client
 from thread_replay.records.usage import dollars
@@ -92,6 +93,6 @@ def _progress(status: Status, most: int | None = None) -> Group:
     )
     return Group(
         Text.assemble(f"Batch {status.batch} is ", state(status.state), f": {counts}.\n{spend}\n"),
-        table(("Run", "Model", "State", "Cost>", "Task~"), rows),
+        team_progress(status.team) if status.team else table(("Run", "Model", "State", "Cost>", "Task~"), rows),
         *(plain(problem, "yellow") for problem in status.problems),
     )

@@ -101,6 +101,8 @@ class Job:
 
     async def seal(self, workspace: Workspace, *, read_only: bool = False) -> Seal:
         cwd = workspace.root / self.task.subfolder
+        if not cwd.resolve().is_relative_to(workspace.root.resolve()):
+            raise RunFailed("workspace", f"The starting folder {self.task.subfolder} leads out of the repository.")
         cwd.mkdir(parents=True, exist_ok=True)
         network = self.task.preparation.network and not read_only
         return Seal(workspace, cwd, await self.site.private(), network=network, read_only=read_only)

@@ -45,6 +45,11 @@ class Run(Stored):
     processes: list[Process] = Field(default_factory=list)
 
     @property
+    def cost_usd(self) -> float | None:
+        """What it reported. Zero only for a run that ended without sending a prompt."""
+        return self.spend.known_usd if not self.ended or self.spend.requests or self.spend.assumed_usd else 0
+
+    @property
     def ended(self) -> bool:
         return self.state not in ("pending", "running")
 

@@ -93,6 +93,16 @@ class Workspace(Stored):
     def trees(self) -> Trees:
         return Trees(Git(self.folder / "trees"))
 
+    @property
+    def git_folders(self) -> list[Path]:
+        return [self.repository, *self.repository.glob("worktrees/*")]
+
+    def check_intact(self) -> None:
+        """An agent can swap its folders for links, and following one would open a denied folder."""
+        for path in (self.root, self.temporary, *self.git_folders):
+            if path.resolve() != self.folder.resolve() / path.relative_to(self.folder):
+                raise OSError(f"{path} was replaced by a link.")
+
     def mark_prepared(self) -> None:
         """Leave all that has changed so far out of the patch."""
         prepared = snapshot(self.trees, self.root, self.baseline_tree)
@@ -102,8 +112,7 @@ class Workspace(Stored):
     def capture(self) -> Capture:
         """The agent's work as a patch against the baseline, committed or not."""
         trees = self.trees
-        if self.root.resolve() != self.folder.resolve() / self.root.relative_to(self.folder):
-            raise OSError(f"{self.root} was replaced by a link")  # following it could read a denied folder
+        self.check_intact()
         self.root.mkdir(parents=True, exist_ok=True)
         found = snapshot(trees, self.root, self.prepared_tree)
         tree = found.tree

@@ -40,8 +40,8 @@ async def _ask(caller: Caller) -> AgentInfo:
                 account = await _account(server, caller)
                 return AgentInfo(version=server.version, account=account, models=await _models(server))
     except (RunFailed, TimeoutError) as error:
-        cause = str(error) or "Codex did not answer."
-        raise Refusal(cause, "Check that `codex` starts, and upgrade it if it is old.") from error
+        cause = f"{str(error).rstrip('.') or 'Codex did not answer'}."
+        raise Refusal(cause, "Check that `codex` starts and is logged in, and upgrade it if it is old.") from error
 
 
 async def _models(server: AppServer) -> list[OfferedModel]:

@@ -77,10 +77,11 @@ def _provider_keys(caller: Caller) -> list[str]:
 
 def _filesystem(caller: Caller, seal: Seal) -> dict[str, str]:
     workspace = seal.workspace
+    workspace.check_intact()
     access = {str(path): "deny" for path in seal.denied([installation(find_codex(caller))])}
     # Only a write entry reopens a path below a denied one, so a read-only workspace lies inside a writable folder.
     access[str(workspace.reachable)] = "write"
     # Codex protects the git folders of a worktree unless each is named, and then the agent could not commit.
-    for path in (workspace.root, seal.cwd, workspace.repository, *workspace.repository.glob("worktrees/*")):
+    for path in (workspace.root, seal.cwd, *workspace.git_folders):
         access[str(path)] = "read" if seal.read_only else "write"
     return access

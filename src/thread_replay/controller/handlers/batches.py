@@ -145,7 +145,7 @@ def _row(spec: RunSpec, run: Run) -> RunRow:
         model=spec.model.model if spec.model else None,
         effort=spec.model.effort if spec.model else None,
         state=run.state,
-        cost_usd=run.spend.known_usd,
+        cost_usd=run.cost_usd if run.started_at else None,
         assumed_usd=run.spend.assumed_usd,
         failure=run.failure,
         error=run.error,
