@@ -10,6 +10,7 @@ import psutil
 import pytest
 from anyio import to_thread
 
+from tests.support.agents import name_of
 from tests.support.world import until
 from thread_replay.agents.protocol import Activity, Prompted, Spawned
 from thread_replay.demo.responses import HttpError
@@ -173,11 +174,3 @@ async def test_ending_during_a_command_leaves_the_work_and_no_process(rig, endin
     until(lambda: not any(map(name_of, [agent, *family])), "its processes to end")
     assert rig.workspace.capture().files == ["half.txt"]
     assert len(rig.model.requests) == 1
-
-
-def name_of(process):
-    """None once it has ended."""
-    try:
-        return process.name() if process.is_running() and process.status() != psutil.STATUS_ZOMBIE else None
-    except psutil.Error:
-        return None

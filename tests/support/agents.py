@@ -3,6 +3,8 @@
 import json
 from dataclasses import replace
 
+import psutil
+
 from tests.support.programs import require
 from tests.support.scripts import output_of
 from thread_replay.agents import AGENTS
@@ -136,3 +138,11 @@ class ClaudeRig(Rig):
 
     def printed(self, request):
         return "\n".join(request.tool_outputs)
+
+
+def name_of(process):
+    """None once it has ended."""
+    try:
+        return process.name() if process.is_running() and process.status() != psutil.STATUS_ZOMBIE else None
+    except psutil.Error:
+        return None
