@@ -246,3 +246,28 @@ def test_another_models_usage_is_unpriced_and_counted_once():
     meter.on_totals(totals)
 
     assert events == [Used(Tokens(input=5)), Used(None)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs socat")
+async def test_a_sandbox_that_fails_late_ends_the_run_at_once(claude):
+    write(claude.home / "bin/socat", "#!/bin/sh\nexit 1").chmod(0o755)
+    claude.env["PATH"] = f"{claude.home / 'bin'}:{claude.caller.env['PATH']}"
+    claude.play(claude.runs("touch made"))
+
+    with pytest.raises(RunFailed, match="sandbox did not start"):
+        await claude.ask()
+
+    assert claude.workspace.capture().files == []
+    assert len(claude.model.requests) <= 2
+
+
+async def test_a_run_in_a_subfolder_reaches_the_whole_repository(claude):
+    found = await claude.output(
+        claude.calls("Write", file_path=claude.root / "top.txt", content="x"),
+        claude.runs("touch here.txt; git add -A && git commit -qm Both && git show --name-only --format="),
+        claude.runs("echo CONTROL-temporary > $TMPDIR/note; cat $TMPDIR/note"),
+        seal={"cwd": claude.root / "tally"},
+    )
+
+    assert "\ntally/here.txt\ntop.txt\nCONTROL-temporary" in found
+    assert claude.workspace.capture().files == ["tally/here.txt", "top.txt"]
