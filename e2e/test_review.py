@@ -1,5 +1,6 @@
 """Pull requests under two review profiles, on the real Codex with a scripted model."""
 
+import csv
 import json
 import re
 
@@ -10,6 +11,7 @@ from tests.support.scripts import output_of, output_only
 from tests.support.world import CHEAP, DEAR
 from thread_replay.demo.responses import HttpError, Reply, say, shell
 from thread_replay.errors import Refusal
+from thread_replay.workspace.git import Git
 
 DISCOUNT = f"""{SHOP}
 
@@ -154,6 +156,9 @@ def test_two_profiles_are_compared_on_merged_and_open_pull_requests(world, forge
     report = result.report_path.read_text()
     assert re.search(r"select \* from items.*?class=\"note\".*?New only.*?name is pasted", report, re.DOTALL)
     assert "&lt;script&gt;alert(1)" in report and "<script>alert" not in report
+    world.cli("export", "--output", "findings.csv")
+    rows = csv.DictReader((world.home / "findings.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert [row["found_by"] for row in rows] == ["new only", "both", "both", "killed", ""]
 
     measured = preview(world, [1], old, new)
     assert {run.basis for run in planned.planned} == {"lines"}
@@ -202,6 +207,20 @@ def test_no_review_is_falsely_clean_and_a_retry_completes_it(world, forge):
     assert (dict(change.complete), change.notes) == ({"old": True, "new": True}, [])
     assert [f.new.verdict for f in change.both + change.new_only] == ["kept", "kept"]
     assert change.cost.new is None
+
+
+def test_a_range_with_odd_files_keeps_each_finding_that_has_a_place(world, forge):
+    guide = (forge.work / "docs/guide.md").read_text()
+    forge.propose(2, {"shop.py": None, "docs/guide.md": None, "docs/gü ide.md": guide, "logo.png": b"\0\1"})
+    Git(forge.clone)("fetch", "--quiet", "origin", "refs/pull/2/head:odd/files")
+    places = [("shop.py", 5), ("docs/gü ide.md", 1), ("logo.png", 1), ("docs", 1), ("../shop.py", 1), ("shop.py", 9)]
+    cast(world, odd=reviewer(findings(*((*place, "low", f"Claim {place}") for place in places))), sure=reviewer(NONE))
+
+    world.finish(world.start(preview(world, ["main..odd/files"], lens("odd"), lens("sure"), cap_usd=1)))
+
+    (change,) = world.call("compare", task="main..odd/files").changes
+    assert [f.place for f in change.old_only] == ["docs/gü ide.md:1", "logo.png:1", "shop.py:5"]
+    assert (change.old_only[0].old.verdict, change.dropped["old"], change.cost.shared) == (None, 3, 0)
 
 
 def test_a_moved_profile_commit_or_price_voids_the_key(world, forge):

@@ -39,8 +39,8 @@ async def compare(batch: Batch, request: CompareRequest) -> Comparison:
         profiles=[totals(batch, side, changes) for side in SIDES],
         changes=changes if request.task else [change.model_copy(update={"runs": []}) for change in changes],
         tasks=[TaskSummary(id=t.id, title=t.title, caveats=t.caveats) for t in batch.plan.tasks if t.id in tasks],
-        next_step="Report what only one side found, with each side's cost. A side that is not complete has missed "
-        "nothing yet: pass on the notes. Give `task` to see one change with its runs.",
+        next_step="Report what only one side found, with each side's cost. An incomplete side's silence is no "
+        "clean review: pass on the notes. Give `task` to see one change with its runs.",
     )
 
 

@@ -113,7 +113,8 @@ class PullRequests:
         base = min(bases, key=lambda base: int(self.git("rev-list", "--count", f"{base}..{head}")))
         if shown or self.git.maybe("merge-base", str(default), head) == head:
             return Pull(base, head)
-        return Pull(base, head, caveat=f"Its target branch is assumed to be {self._default_branch}; `gh` would know.")
+        caveat = f"Its target branch is assumed to be {self._default_branch}. If not, log in to gh or give a range."
+        return Pull(base, head, caveat=caveat)
 
     def _ask_gh(self, number: int) -> GhPull | None:
         """None where gh is missing, logged out or a stranger to this host: the pull refs serve without it."""
