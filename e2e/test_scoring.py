@@ -5,10 +5,12 @@ import re
 
 import pytest
 
+from tests.support.agents import HAIKU, claude_env
 from tests.support.ballots import asks_for_ballot, ballot
 from tests.support.corpus import SIMPLE, THREADS, thread_id
 from tests.support.scripts import output_of, runs_then_says
 from tests.support.world import CHEAP, DEAR
+from thread_replay.demo import messages
 from thread_replay.demo.responses import HttpError, Reply, say, shell, usage
 from thread_replay.demo.reviewer import exhibits
 from thread_replay.engine.batch import Batch
@@ -150,6 +152,23 @@ def test_a_question_is_judged_by_its_replies_and_a_commit_without_them(world):
     world.replay(threads=[], commits=["HEAD"], repo=str(world.repo), reviewer=REVIEWER)
     shown = evidence(world.model.requests[-1])
     assert shown["last reply A"] == shown["last reply B"], "only the commit has none, which would give it away"
+
+
+def test_claude_code_reviews_and_reads_a_large_patch(world):
+    def review(request):
+        side, path = re.search(r"The patch (.) does not fit.* the file (.*)", "".join(request.texts("user"))).groups()
+        if request.index == 0:
+            return messages.Reply([messages.shell(f"tail -n 1 {path}")])
+        winner = side if "+20000" in request.tool_outputs[0] else "tie"
+        return messages.Reply([messages.tool("StructuredOutput", **json.loads(ballot(winner)))])
+
+    world.model.script = runs_then_says("seq 20000 > numbers.txt")
+    with messages.ScriptedMessages(review) as claude:
+        world.env |= claude_env(claude)
+        status = world.replay(reviewer=f"claude:{HAIKU}")
+
+    [outcome] = outcomes(read(world, status))
+    assert [(each.verdict, each.error) for each in outcome.reviews] == [("win", None)]
 
 
 def test_a_capped_batch_holds_whole_comparisons(world):

@@ -35,7 +35,7 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     planned.details["margin"] = request.margin or planner.settings.margin
     planned.caveats += check_caveats(untested)
     describe_reviews(planned, reviewer)
-    if any(spec.role == "review" for spec in runs):
+    if any(spec.role != "work" for spec in runs):
         planned.summary.append(detectable(len({task.thread or task.id for task in tasks}), len(models)))
     planned.summary += await _control_advice(found, models, planner)
     return planned

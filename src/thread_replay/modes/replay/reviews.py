@@ -69,7 +69,10 @@ def pairs(count: int) -> list[tuple[int, ...]]:
 def describe_reviews(plan: Plan, reviewer: ModelChoice | None) -> None:
     reviews = [spec for spec in plan.runs if spec.role == "review"]
     if reviewer is None:
-        plan.summary.append("Blind review is off, so only tests speak to quality.")
+        tested = any(task.test for task in plan.tasks)
+        plan.summary.append(
+            f"Blind review is off, so {'only tests' if tested else 'nothing'} can detect a difference in quality."
+        )
         return
     if unknown := [task.id for task in plan.tasks if task.reference and not known_reference(task)]:
         which = unknown[0] if len(unknown) == 1 else counted(len(unknown), "task")
