@@ -31,7 +31,6 @@ START_SECONDS = 90
 # Given on the command line, because plugins would start, and this plugin recurse, before any thread does.
 _QUIET = {"features.plugins": False, "features.apps": False, "features.hooks": False}
 _UNWANTED = (
-    "rawResponseItem/completed",
     "item/agentMessage/delta",
     "item/reasoning/summaryTextDelta",
     "item/reasoning/textDelta",

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from thread_replay.agents.codex import wire
+from thread_replay.agents.codex.blocked import BlockedCommands
 from thread_replay.agents.codex.failures import failure
 from thread_replay.agents.codex.lasting import open_lasting
 from thread_replay.agents.codex.sandbox import sealed_server
@@ -37,6 +38,7 @@ class CodexSession:
         self.thread = ""
         self._server = server
         self._observe = assignment.observe
+        self._blocked = BlockedCommands()
         self._counted = Tokens()
         self._resuming = bool(assignment.lasting and assignment.lasting.resume)
         self._reply = ""
@@ -94,6 +96,9 @@ class CodexSession:
                 self._started(wire.ItemStartedNotification.model_validate(params).item)
             case "item/completed":
                 self._completed(wire.ItemCompletedNotification.model_validate(params).item)
+            case "rawResponseItem/completed":
+                for activity in self._blocked.revealed_by(params.get("item") or {}):
+                    self._observe(activity)
             case "error":
                 notice = wire.ErrorNotification.model_validate(params)
                 if notice.will_retry:
@@ -118,6 +123,7 @@ class CodexSession:
 
     def _started(self, item: wire.ThreadItem) -> None:
         if item.type == "commandExecution":
+            self._blocked.announced(item.command or "")
             self._observe(Activity("command", item.command or ""))
         elif item.type == "fileChange":
             self._observe(Activity("edit", ", ".join(change.path for change in item.changes)))
