@@ -55,7 +55,6 @@ class Comparison(Result):
     head_to_head: list[HeadToHead] = Field(default_factory=list)
     reviewer: str | None = None
     review_usd: float | None = Field(None, description="What the reviews reported. No task's cost includes it.")
-    caveats: list[str] = Field(default_factory=list)
     tasks: list[TaskSummary] = Field(default_factory=list)
     skipped: list[TaskSummary] = Field(default_factory=list, description="Blocked threads, which were not run.")
     reference: Reference | None = None

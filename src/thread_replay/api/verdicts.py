@@ -83,6 +83,7 @@ class Recommendation(Record):
     reason: str
     leader: str | None = Field(None, description="The model that is ahead on quality, which may be chance.")
     margin: float
+    caveats: list[str] = Field(default_factory=list, description="What to know before trusting it.")
 
 
 def failure_rate(done: int, failed: int) -> float | None:

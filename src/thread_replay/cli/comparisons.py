@@ -23,8 +23,7 @@ def show_comparison(result: Comparison) -> None:
     elif result.models:
         _show_totals(result)
     _show_caveats(result)
-    if result.report_path:
-        say(f"\nReport: {result.report_path}")
+    say(f"\nReport: {result.report_path or 'it could not be written; `thread-replay export` says why.'}")
 
 
 @verb(EXPORT, "batch")
@@ -61,18 +60,17 @@ def _show_quality(result: Comparison) -> None:
         for each in result.models
     )
     console.print(table(("Model~", "Done>", "W-T-L>", "Quality>", "Tests pass>"), rows))
-    say("Quality is threads won minus threads lost. Ranges are 95% intervals on n threads.", "dim")
+    say("Quality: threads won minus threads lost. Ranges: 95% intervals on n threads.", "dim")
 
 
 def _show_costs(models: list[ModelTotals]) -> None:
     say("\nCost and time", "bold")
     if any(each.paired or each.time_ratio for each in models):
-        headers = ("Model~", "Historical>", "Replay>", "Typical cost>", "Typical time>")
+        headers = ("Model~", "Sum of costs>", "Typical cost>", "Typical time>")
         rows = [
             (
                 f"{each.label}\n{each.paired} paired",
-                dollars(each.historical_usd),
-                dollars(each.replay_usd),
+                f"{dollars(each.replay_usd)}\nwas {dollars(each.historical_usd)}" if each.paired else "unknown",
                 _figure(each.cost_ratio, times),
                 _figure(each.time_ratio, times),
             )
@@ -83,9 +81,10 @@ def _show_costs(models: list[ModelTotals]) -> None:
         own = [(m.label, _figure(m.task_usd, dollars), _figure(m.task_seconds, "{:.0f} s".format)) for m in models]
         console.print(table(("Model~", "Typical cost of a task>", "Typical time>"), own))
     for each in models:
-        if each.excluded:
-            reasons = ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in each.excluded.items())
-            say(f"{each.label} leaves out: {reasons}.")
+        left_out = {reason: count for reason, count in each.excluded.items() if reason != "historical_lower_bound"}
+        if left_out:
+            reasons = ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in left_out.items())
+            say(f"{each.label}, left out of the sums: {reasons}.")
         if bound := each.at_least:
             old, new = dollars(bound.historical_usd), dollars(bound.replay_usd)
             say(f"{each.label}, {bound.paired} more: historically at least {old}, replayed {new}.")
@@ -122,7 +121,7 @@ def _show_runs(result: Comparison) -> None:
 
 def _show_caveats(result: Comparison) -> None:
     lines = [
-        *result.caveats,
+        *(result.recommendation.caveats if result.recommendation else []),
         *(f"Caveat for {short_id(task.id)}: {caveat}" for task in result.tasks for caveat in task.caveats),
         *(f"Skipped {short_id(task.id)}: {' '.join(task.caveats)}" for task in result.skipped),
     ]

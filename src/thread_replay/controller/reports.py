@@ -48,7 +48,7 @@ async def compare_with_report(batch: Batch, request: CompareRequest) -> Comparis
         comparison.report_path = path if batch.ended and path.exists() else await write_report(batch, "html")
     except (OSError, Refusal) as error:  # a full disk must not hide results that were paid for
         log.warning("The report of batch %s could not be written: %s", batch.id, error)
-        comparison.caveats.append(f"The report could not be written: {error}.")
+        comparison.next_step = f"The report could not be written ({error}). {comparison.next_step}"
     return comparison
 
 

@@ -77,7 +77,7 @@ def chart(models: Sequence[ModelTotals], margin: float) -> Chart | None:
         return round(_LINE + (height - 2 * _LINE) * (1 - quality) / 2, 1)
 
     marks = [
-        Point(_short(each.label), series, x(cost.value), y(quality.value), _span(cost, x), _span(quality, y))
+        Point(_name(each, models), series, x(cost.value), y(quality.value), _span(cost, x), _span(quality, y))
         for series, (each, cost, quality) in shown.items()
     ]
     marks += [Point("original work", None, x(1), y(0))] if relative else []
@@ -113,8 +113,9 @@ def _span(figure: Figure, position: Callable[[float], float]) -> Span | None:
     return None if figure.low is None or figure.high is None else Span(position(figure.low), position(figure.high))
 
 
-def _short(label: str) -> str:
-    """The end of a label, with its effort, is what tells it from its neighbours."""
+def _name(model: ModelTotals, models: Sequence[ModelTotals]) -> str:
+    """As short as tells it from the others. That is usually done by its end."""
+    label = model.label if sum(each.model == model.model for each in models) > 1 else model.model
     return label if len(label) <= _LONGEST_LABEL else f"…{label[1 - _LONGEST_LABEL :]}"
 
 

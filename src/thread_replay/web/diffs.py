@@ -83,6 +83,16 @@ def render_patch(patch: bytes | Path | None, id: str, notes: Sequence[Note] = ()
         data = patch.read_bytes() if isinstance(patch, Path) else patch
     except OSError:
         data = None
+    return _render(data, id, notes) if notes else _remembered(data, id)
+
+
+@lru_cache(maxsize=256)
+def _remembered(data: bytes | None, id: str) -> Markup:
+    """Highlighting is most of a report's work, and a running batch's report is made again at each look."""
+    return _render(data, id, ())
+
+
+def _render(data: bytes | None, id: str, notes: Sequence[Note]) -> Markup:
     changes = file_changes(data or b"")
     tables, room = [], MOST_LINES
     for change in changes[:MOST_FILES]:

@@ -2,40 +2,38 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import cast
 
 from anyio import to_thread
 
 from thread_replay.api.comparisons import CompareRequest, Comparison, TaskSummary
 from thread_replay.engine.batch import Batch
 from thread_replay.modes.planner import counted
-from thread_replay.modes.replay.duels import has_reference
 from thread_replay.modes.replay.recommendation import recommend
 from thread_replay.modes.replay.results import run_results
 from thread_replay.modes.replay.standings import Standings
 from thread_replay.records.tasks import Task
 from thread_replay.scoring.outcomes import Outcome, TaskTests, outcomes, reviewer, task_tests
-from thread_replay.scoring.statistics import DEFAULT_MARGIN
+from thread_replay.scoring.versions import known_reference
 
 
 async def compare(batch: Batch, request: CompareRequest) -> Comparison:
     def read() -> Comparison:
-        found, tests = outcomes(batch), task_tests(batch)
         if request.task:
-            return _of_task(batch, batch.tasks[batch.find_task(request.task)], found, tests)
-        return of_batch(batch, found, tests)
+            return _of_task(batch, batch.tasks[batch.find_task(request.task)])
+        return of_batch(batch, outcomes(batch), task_tests(batch))
 
     return await to_thread.run_sync(read)
 
 
 def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) -> Comparison:
     standings = Standings(found, tests, final=batch.ended)
-    margin = batch.plan.details.get("margin")
     comparison = _begun(batch, batch.plan.tasks)
-    comparison.recommendation = recommend(standings, margin if isinstance(margin, int | float) else DEFAULT_MARGIN)
+    comparison.recommendation = recommend(standings, cast(float, batch.plan.details["margin"]))
     comparison.against = "reference" if standings.with_reference else "other_models"
     comparison.models = list(standings.models.values())
     comparison.head_to_head = standings.head_to_head
-    comparison.caveats = list(_caveats(batch, found))
+    comparison.recommendation.caveats = list(_caveats(batch, found))
     comparison.skipped = [_summary(task) for task in batch.plan.skipped_tasks]
     if len(batch.tasks) == 1 and not standings.with_reference:  # a new prompt: the ranking is the answer
         comparison.runs = run_results(batch, found, tests)
@@ -46,11 +44,11 @@ def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) ->
     return comparison
 
 
-def _of_task(batch: Batch, task: Task, found: list[Outcome], tests: dict[str, TaskTests]) -> Comparison:
+def _of_task(batch: Batch, task: Task) -> Comparison:
     comparison = _begun(batch, [task])
-    comparison.against = "reference" if has_reference(task) else "other_models"
+    comparison.against = "reference" if known_reference(task) else "other_models"
     comparison.reference = task.reference
-    comparison.runs = run_results(batch, [each for each in found if each.task.id == task.id], tests)
+    comparison.runs = run_results(batch, outcomes(batch, task.id), task_tests(batch, task.id))
     comparison.next_step = "Read a patch_path to see a result. The report has the reviewer's reasons and test output."
     return comparison
 

@@ -7,16 +7,13 @@ from thread_replay.records.tasks import Task
 from thread_replay.scoring.outcomes import Judged, Outcome, Tested
 from thread_replay.scoring.statistics.figures import Place
 from thread_replay.scoring.statistics.quality import Duel, sign
+from thread_replay.scoring.versions import known_reference
 
 _SCORES = {"win": 1, "tie": 0, "loss": -1}
 
 
 def place_of(task: Task) -> Place:
     return task.thread or task.id, task.id
-
-
-def has_reference(task: Task) -> bool:
-    return task.reference is not None and task.reference.basis != "unknown"
 
 
 def against_reference(ours: Outcome, reference: Tested) -> tuple[Duel, str]:
@@ -43,9 +40,10 @@ def between(ours: Outcome, theirs: Outcome, reference: Tested) -> Duel:
         return Duel(place, least=-1 if lost else None, most=1 if won else None)
     if score := _by_tests(ours.tests, ours.run.files, theirs.tests, theirs.run.files):
         return Duel.decided(place, score)
-    if not has_reference(ours.task):
-        review = _review(ours, theirs.run.id)
-        return _by_review(place, review)[0] if review else Duel(place, least=None if ours.reviews else -1)
+    if not known_reference(ours.task):
+        if review := _review(ours, theirs.run.id):
+            return _by_review(place, review)[0]
+        return Duel(place) if ours.reviews else Duel(place, least=-1, most=1)
     (one, _), (other, _) = against_reference(ours, reference), against_reference(theirs, reference)
     return Duel(place, _lead(one.score, other.score), _lead(one.least, other.most), _lead(one.most, other.least))
 

@@ -41,18 +41,19 @@ def _for(chosen: ModelTotals, standings: Standings, margin: float) -> str:
     loss = f"a loss of at most {_loss(chosen)}" if chosen.loss_bound else "no loss"
     return (
         f"Use {chosen.label}: it is the cheapest model shown to stay within your {_share(margin)} quality margin, "
-        f"with {loss} against {_opponent(standings)} over {_threads(chosen)} threads{cost}."
+        f"with {loss} against {_opponent(standings)} over {_threads(chosen)} threads{_failures(chosen)}{cost}."
     )
 
 
 def _against_deciding(leader: ModelTotals, level: bool, standings: Standings, margin: float) -> str:
-    ahead = "is level in the lead" if level else "leads"
+    ahead = "shares the lead" if level else "leads"
     who = f"{leader.label} {ahead}" if len(standings.models) > 1 else f"{leader.label} is the only model"
     threads = counted(_threads(leader), "thread")
-    failures = f" (counting {counted(leader.failed, 'failed run')} as lost)" if leader.failed else ""
-    loss = f"a quality loss of {_loss(leader)} against {_opponent(standings)} cannot be ruled out{failures}"
+    loss = f"a quality loss of {_loss(leader)} against {_opponent(standings)} cannot be ruled out{_failures(leader)}"
     if not standings.final:
         return f"No recommendation until the batch ends: so far {who}, on {threads}."
+    if _threads(leader) == 1 and not standings.with_reference:
+        return f"Too close to call in general: {who} on this task, but on other work {loss}."
     if _threads(leader) < FEWEST_THREADS:
         return f"Too close to call: {who}, but a verdict needs {FEWEST_THREADS} threads, and on {threads} {loss}."
     if _within(leader, margin):
@@ -72,6 +73,10 @@ def _without_evidence(standings: Standings) -> str:
         return "No recommendation: there is neither a reference nor a second model to compare with."
     cost = f"{cheapest} cost the least, but " if cheapest and len(standings.models) > 1 else ""
     return f"Too close to call: {cost}no test or review told the results apart, so no quality loss can be ruled out."
+
+
+def _failures(totals: ModelTotals) -> str:
+    return f" (counting {counted(totals.failed, 'failed run')} as lost)" if totals.failed else ""
 
 
 def _opponent(standings: Standings) -> str:

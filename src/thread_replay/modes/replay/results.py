@@ -5,9 +5,10 @@ from math import inf
 
 from thread_replay.api.comparisons import RunResult
 from thread_replay.engine.batch import Batch
-from thread_replay.modes.replay.duels import against_reference, average, between, has_reference, numbered
+from thread_replay.modes.replay.duels import against_reference, average, between, numbered
 from thread_replay.scoring.outcomes import Outcome, TaskTests, Tested, Verdict
 from thread_replay.scoring.statistics.quality import sign
+from thread_replay.scoring.versions import known_reference
 
 _VERDICTS: dict[int, Verdict] = {1: "win", 0: "tie", -1: "loss"}
 
@@ -22,7 +23,7 @@ def run_results(batch: Batch, outcomes: list[Outcome], tests: dict[str, TaskTest
 
 def _of_task(batch: Batch, outcomes: list[Outcome], reference: Tested) -> list[RunResult]:
     runs = list(numbered(outcomes))
-    if has_reference(outcomes[0].task):
+    if known_reference(outcomes[0].task):
         duels = [(repeat, each, *against_reference(each, reference)) for repeat, each in runs]
         return [_result(batch, each, repeat, duel.score, basis, None) for repeat, each, duel, basis in duels]
     scores = {

@@ -6,10 +6,11 @@ from itertools import combinations, permutations
 from statistics import fmean
 
 from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals, failure_rate
-from thread_replay.modes.replay.duels import against_reference, between, has_reference, matched, place_of
+from thread_replay.modes.replay.duels import against_reference, between, matched, place_of
 from thread_replay.scoring.outcomes import Outcome, TaskTests
 from thread_replay.scoring.statistics.figures import Place, by_task, by_thread, mean_share, typical, typical_ratio
 from thread_replay.scoring.statistics.quality import Duel, cautious, findings, loss_bound, tally
+from thread_replay.scoring.versions import known_reference
 
 Measure = Callable[[Outcome], float | None]
 
@@ -18,7 +19,7 @@ class Standings:
     def __init__(self, outcomes: Sequence[Outcome], tests: Mapping[str, TaskTests], *, final: bool) -> None:
         """Nothing is claimed until it is `final`: early results are the quick ones, and each look is another chance."""
         self.final = final
-        self.with_reference = any(has_reference(each.task) for each in outcomes)
+        self.with_reference = any(known_reference(each.task) for each in outcomes)
         self._tests = tests
         self._results: dict[str, list[Outcome]] = {}
         for each in outcomes:
@@ -60,7 +61,7 @@ class Standings:
         """Against the reference or, in a batch that has none, against the other models."""
         if not self.with_reference:
             return [duel for duels in self._against_others(label) for duel in duels]
-        results = [each for each in self._results[label] if has_reference(each.task)]
+        results = [each for each in self._results[label] if known_reference(each.task)]
         return [against_reference(each, self._tests[each.task.id].reference)[0] for each in results]
 
     def _totals(self, label: str) -> ModelTotals:

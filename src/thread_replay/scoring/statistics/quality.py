@@ -9,7 +9,6 @@ from thread_replay.scoring.statistics.bounded import ALPHA, lowest_mean, p_above
 from thread_replay.scoring.statistics.figures import Place, by_task, by_thread, mean_score
 
 POWER = 0.8
-DEFAULT_MARGIN = 0.2
 FEWEST_THREADS = 6
 """With fewer, even a clean sweep happens by chance more than one time in twenty."""
 

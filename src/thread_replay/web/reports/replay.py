@@ -7,9 +7,9 @@ from markupsafe import Markup
 from thread_replay.api.comparisons import RunResult
 from thread_replay.engine.batch import Batch
 from thread_replay.modes.replay.compare import of_batch
-from thread_replay.modes.replay.duels import has_reference
 from thread_replay.modes.replay.results import run_results
 from thread_replay.scoring.outcomes import Outcome, outcomes, task_tests
+from thread_replay.scoring.versions import known_reference
 from thread_replay.web.chart import chart
 from thread_replay.web.diffs import render_patch
 from thread_replay.web.rendering import render
@@ -33,12 +33,11 @@ def overview(batch: Batch) -> Markup:
 
 
 def detail(batch: Batch, task_id: str) -> Markup:
-    task, tests = batch.tasks[task_id], task_tests(batch)
-    found = [each for each in outcomes(batch) if each.task.id == task_id]
+    task, found, tests = batch.tasks[task_id], outcomes(batch, task_id), task_tests(batch, task_id)
     return render(
         "reports/replay_task.html",
         task=task,
-        has_reference=has_reference(task),
+        has_reference=known_reference(task) is not None,
         tests=tests[task_id],
         results=run_results(batch, found, tests),
         outcomes={each.run.id: each for each in found},
@@ -50,10 +49,10 @@ def rows(batch: Batch) -> list[dict[str, object]]:
     """One for each run, and one for each thread that was skipped."""
     found = {each.run.id: each for each in outcomes(batch)}
     results = run_results(batch, list(found.values()), task_tests(batch))
-    return [
-        *(_row(result, found[result.id]) for result in results),
-        *({"task": t.id, "title": t.title, "state": "blocked", "caveats": t.caveats} for t in batch.plan.skipped_tasks),
-    ]
+    table = [_row(result, found[result.id]) for result in results]
+    for task in batch.plan.skipped_tasks:
+        table.append({"task": task.id, "title": task.title, "state": "blocked", "caveats": task.caveats})
+    return table
 
 
 def _row(result: RunResult, outcome: Outcome) -> dict[str, object]:

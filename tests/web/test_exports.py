@@ -1,0 +1,134 @@
+"""What leaves the machine: the HTML in a real browser, the JSON and the CSV."""
+
+import csv
+import io
+import json
+from itertools import combinations
+
+import pytest
+
+from tests.support.batches import Builder, lifelike
+from tests.support.browser import chromium
+from thread_replay.web.exports import as_csv, as_html, as_json
+from thread_replay.web.masking import masked
+
+# Built from pieces, so that no scanner takes this file for a leak.
+TAIL = "Zx81" * 9
+HOSTILE = f'=HYPERLINK("http://example.invalid") <script>document.title="ran"</script><img src=x> ghp_{TAIL}'
+PRIVATE_KEY = "\n".join(["-----BEGIN RSA PRIVATE" + " KEY-----", TAIL, TAIL, "-----END RSA PRIVATE KEY-----"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"key {prefix}{TAIL} here" for prefix in ("sk-", "sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "hf_")),
+        f"postgres://admin:{TAIL}@db/app",
+        f"curl -H 'Authorization: Bearer {TAIL}'",
+        f"export AWS_SECRET_ACCESS_KEY={TAIL}",
+        f'{{"apiKey": "{TAIL}"}}',
+        f"password: {TAIL}",
+        f"my token is {TAIL}.",
+        f"eyJ{TAIL}.eyJ{TAIL}.{TAIL}",
+        PRIVATE_KEY,
+    ],
+)
+def test_credentials_are_masked_and_lines_kept(text):
+    assert "Zx81" not in masked(text)
+    assert masked(text).count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "token = next_token(stream)",
+        "password = self.password2",
+        'api_key = os.environ["API_KEY"]',
+        'TOKEN="$GITHUB_TOKEN"',
+        "max_tokens = 100000000",
+        "task-runner-for-the-2nd-stage-of-it",
+        "commit 5e1f0a9c3b7d5e1f0a9c3b7d5e1f0a9c3b7d5e1f at http://localhost:8000/a@b",
+    ],
+)
+def test_ordinary_code_is_left_alone(text):
+    assert masked(text) == text
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def hostile(tmp_path):
+    build = Builder(tmp_path)
+    build.batch.record.title = HOSTILE
+    task = build.task(text=HOSTILE, caveat=HOSTILE)
+    lines = "".join(f"+{line}\n" for line in (HOSTILE, *PRIVATE_KEY.splitlines(), f'API_KEY = "{TAIL}"'))
+    patch = f"diff --git a/x.py b/x.py\n@@ -0,0 +1,6 @@\n{lines}".encode()
+    run = build.run(task, "model", patch=patch, reply=HOSTILE, files=[HOSTILE])
+    build.review("win", run, reason=HOSTILE)
+    build.tests(run, "passed", output=HOSTILE)
+    build.run(task, "other", state="failed", usd=None, error=f" @SUM(1);-2+3 {HOSTILE}")
+    return build
+
+
+def test_the_html_is_inert_self_contained_and_masked(hostile, browser):
+    page, requests = browser.new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.set_content(as_html(hostile.batch))
+
+    assert requests == []
+    assert page.locator("script, img, link, [style], [src], a:not([href^='#'])").count() == 0
+    text = page.locator("main").text_content()
+    assert "Zx81" not in text
+    for place in ("h1", ".prose", "pre", ".reasons", ".diff", ".callout.bad", ".sub.caveat"):
+        assert '<script>document.title="ran"</script>' in page.locator(place).first.text_content()
+
+
+def test_spreadsheets_get_text_numbers_and_blanks(hostile):
+    done, failed = csv.DictReader(io.StringIO(as_csv(hostile.batch)))
+    assert done["title"] == done["caveats"] == done["reply"] == done["files"] == f"'{masked(HOSTILE)}"
+    assert failed["error"].startswith("' @SUM(1);'-2")
+    assert (done["cost_usd"], done["verdict"], failed["cost_usd"], failed["verdict"]) == ("0.5", "win", "", "")
+
+
+def test_the_json_is_masked_and_keeps_its_prices(hostile):
+    text = as_json(hostile.batch, hostile.compare())
+    assert "Zx81" not in text
+    document = json.loads(text)
+    assert document["prices"]["model"]["output"] == 10
+    assert document["comparison"]["models"][0]["wins"] == 1
+    assert document["rows"][0]["reply"] == masked(HOSTILE)
+
+
+@pytest.mark.parametrize("spread", [0, 1], ids=["models on one spot", "models apart"])
+def test_the_report_fits_any_width_and_its_labels_never_collide(tmp_path, browser, spread):
+    names = ("gpt-5.6-sol", "gpt-5.6-luna@low", "gpt-5.6-luna@xhigh", "claude-sonnet-5-20260801", "gpt-5.6-terra")
+    build = lifelike(
+        tmp_path, 12, {name: (0.4 ** (n * spread), (spread, 5, spread * n)) for n, name in enumerate(names)}
+    )
+    page = browser.new_page()
+    page.set_content(as_html(build.batch))
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+
+    for width in (400, 480, 700, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        boxes = page.locator(".chart text").evaluate_all(
+            "all => all.map(each => each.getBoundingClientRect().toJSON())"
+        )
+        assert len(boxes) > len(names)
+        assert all(box["left"] >= 0 and box["right"] <= width for box in boxes)
+        for a, b in combinations(boxes, 2):
+            assert (
+                a["right"] <= b["left"] or b["right"] <= a["left"] or a["bottom"] <= b["top"] or b["bottom"] <= a["top"]
+            )
+
+    ids = page.locator("details, section.task").evaluate_all("all => all.map(each => each.id)")
+    assert all(ids)
+    assert len(set(ids)) == len(ids)
+    assert {link.get_attribute("href")[1:] for link in page.locator("#grid a[data-task]").all()} < set(ids)
+    assert page.locator("#grid tbody td .cell").count() == 12 * len(names)
+    assert "control" in page.locator("#models tbody tr").first.inner_text()
+    assert "Its repository is gone." in page.locator("#skipped").inner_text()
