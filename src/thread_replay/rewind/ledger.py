@@ -7,7 +7,7 @@ from thread_replay.history.actions import Edit, Read
 from thread_replay.history.threads import epoch
 from thread_replay.rewind.evidence import same_when_read
 from thread_replay.rewind.repository import Change, Files, Repository
-from thread_replay.rewind.story import Shell, Story, covers, edited, explains
+from thread_replay.rewind.story import Shell, Story, covers, edited, only_reformatted
 
 
 @dataclass
@@ -128,7 +128,7 @@ class Ledger:
         if any(shell.effects.moves_head for shell in shells):
             return "agent" if text in track.versions else "git"  # a stash or a reset can undo its own work
         same_turn = events[index][0] == (events[track.seen][0] if track.seen >= 0 else 0)
-        only_formatted = any(shell.effects.opaque for shell in shells) and explains([], track.text, text)
+        only_formatted = any(shell.effects.opaque for shell in shells) and only_reformatted(track.text, text)
         return "agent" if same_turn or only_formatted else "person"
 
     def _changed_by_others(self, track: Track, text: str | None) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from thread_replay.history.threads import epoch
 from thread_replay.rewind.ledger import Ledger
 from thread_replay.rewind.repository import Change, Commit
-from thread_replay.rewind.story import Shell, covers, explains, new_words
+from thread_replay.rewind.story import Shell, covers, explains, only_reformatted
 from thread_replay.rewind.timeline import DAY, Timeline
 
 COMMITTED_WITHIN = 7 * DAY
@@ -94,6 +94,6 @@ def _is_described(change: Change, ledger: Ledger, moved: list[str], *, is_next: 
         return any(covers(old, change.path) for shell in naming for old, _ in shell.effects.moves)
     if change.after in moved or change.after == track.text:
         return True
-    if not sources or not new_words(track.text, change.after):
-        return is_next  # nothing to compare: an import lost the edit, or it only removed or rearranged
+    if not sources or only_reformatted(track.text, change.after):
+        return is_next  # there are no words to compare, as when an import lost the edit
     return explains(sources, track.text, change.after)

@@ -1,14 +1,14 @@
 """The files that differed from the start commit when a thread began."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from thread_replay.history.actions import Read
 from thread_replay.rewind.evidence import Sighting
 from thread_replay.rewind.repository import Files
-from thread_replay.rewind.story import covers, explains
+from thread_replay.rewind.story import covers, explains, only_reformatted
 
 _GENERATES = re.compile(r"\b(init|new|create|generate|gen|scaffold|makemigrations|startapp|startproject)\b")
 
@@ -25,14 +25,16 @@ class Restoration:
 def restoration(
     sightings: Mapping[str, Sighting],
     committed: Files,
-    uncommitted: Mapping[str, str] | None,
-    is_off_limits: Callable[[str], bool],
+    uncommitted: Mapping[str, str],
+    off_limits: Collection[str],
+    *,
+    only_listed: bool,
 ) -> Restoration:
-    """`uncommitted` is git's status at the start, where it was recorded. It then says which files differed."""
+    """`uncommitted` is git's status at the start. Against the commit that it was taken on, no other file differed."""
     found = Restoration()
     for path, sighting in sightings.items():
-        listed = any(covers(name.rstrip("/"), path) for name in uncommitted or ())
-        if is_off_limits(path) or sighting.fits(committed[path]) or (uncommitted is not None and not listed):
+        listed = any(covers(name.rstrip("/"), path) for name in uncommitted)
+        if path in off_limits or sighting.fits(committed[path]) or (only_listed and not listed):
             continue
         if _is_own_work(path, sighting, committed[path]):
             continue
@@ -43,10 +45,10 @@ def restoration(
         elif sighting.text is not None or not sighting.after_head_moved:
             found.files[path] = sighting.text
             found.seen_late |= {path} if (sighting.turn and not listed) or sighting.after_head_moved else set()
-    for path, status in (uncommitted or {}).items():
+    for path, status in uncommitted.items():
         if "D" in status:
             found.files[path] = None
-        elif path not in found.files and not is_off_limits(path):
+        elif path not in found.files and path not in off_limits:
             found.missing.add(path)
     return found
 
@@ -55,6 +57,8 @@ def _is_own_work(path: str, sighting: Sighting, committed: str | None) -> bool:
     """Whether the thread's commands had made the difference by the time the file was seen."""
     naming = [shell for shell in sighting.shells if shell.names(path)]
     if committed is not None:
+        if any(shell.effects.opaque for shell in sighting.shells) and only_reformatted(committed, sighting.text):
+            return True
         commands = [shell.command.text for shell in naming]
         return bool(naming) and (sighting.text is None or explains(commands, committed, sighting.text))
     if any(pattern.strip("*") for shell in naming for pattern in shell.effects.writes if covers(pattern, path)):

@@ -31,6 +31,8 @@ _ONLINE = re.compile(
     r" (install|add|ci|sync))\b"
 )
 _LOOPBACK = re.compile(r"localhost|127\.0\.0\.1")
+_NOISE = re.compile(r"""(?P<quoted>'[^']*'|"(?:\\.|[^"\\])*"|\\.)|(?<!\S)#.*|\\\n|(?<=\s)\d(?=>)""")
+"""Comments, continued lines and descriptor numbers, which shlex would misread."""
 _HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?\n\s*\2(?=\n|$)", re.DOTALL)
 
 
@@ -68,7 +70,7 @@ def effects_of(script: str, cwd: str) -> Effects:
 def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str]]]:
     """Each program with its arguments, and the files that its output goes to."""
     text = _HEREDOC.sub(r"\3", script[:1_000_000]) if script.count("<<") < 100 else script
-    text = re.sub(r"(?m)^[ \t]*#.*$|\\\n|(?<=\s)\d(?=>)", " ", text[:LONGEST_PARSED])
+    text = _NOISE.sub(lambda found: found["quoted"] or " ", text[:LONGEST_PARSED])
     lexer = shlex.shlex(text, posix=True, punctuation_chars="();<>|&\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     words: list[str] = []
@@ -110,7 +112,8 @@ def _add_program(effects: Effects, words: list[str], cwd: str, script: str) -> N
             effects.writes += (_path(cwd, name) for name in re.findall(r"""['"]([\w./*@ -]+\.\w+)\\?['"]""", script))
     elif program not in _HARMLESS and _ONLY_CHECKS.isdisjoint(word.partition(":")[0] for word in arguments[:3]):
         effects.opaque = True
-        effects.writes += paths if _REWRITES.intersection(arguments) else []
+        if _REWRITES.intersection(arguments):  # a formatter, whose other arguments are subcommands or whole trees
+            effects.writes += (path for path in paths if posixpath.splitext(path)[1][1:].isalnum())
 
 
 def _add_git(effects: Effects, arguments: list[str], cwd: str) -> None:

@@ -46,7 +46,7 @@ class States:
         if lack := missing_objects(self.repository, commit):
             raise Blocked(lack.message, lack.remedy)
         committed = self.repository.files(commit, self.sightings)
-        self._restored = self._restore(commit, committed, earlier)
+        self._restored = self._restore(choice, committed, earlier)
         self._parent = self.repository.write(commit, {})
         self._start = self.repository.write(self._parent, self._restored.files)
         baseline = Baseline(commit=commit, basis="empty", missing_files=sorted(map(printable, self._restored.missing)))
@@ -120,7 +120,8 @@ class States:
             reference.basis = "reply"
         self.checks += end_checks(reference, unseen)
 
-    def _restore(self, commit: str | None, committed: Files, earlier: Leftovers | None) -> Restoration:
+    def _restore(self, choice: Choice | None, committed: Files, earlier: Leftovers | None) -> Restoration:
+        commit = self._commit
         ignored = self.repository.ignored(path for path, text in committed.items() if text is None)
         status = self.thread.start.uncommitted
         off_limits = {path for path, text in committed.items() if text is None and _is_withheld(self.sightings[path])}
@@ -137,7 +138,8 @@ class States:
                 caveat(message, "To copy today's from the checkout, name them in the override `include`.")
             )
         carried = (earlier or self._left_by_parent(commit)).on(self.repository, commit)
-        found = restoration(self.sightings, committed | carried.files, status, off_limits.__contains__)
+        exact = status is not None and not (choice and choice.source == "search")
+        found = restoration(self.sightings, committed | carried.files, status or {}, off_limits, only_listed=exact)
         found.files = carried.files | found.files
         found.missing |= carried.missing - {path for path, seen in self.sightings.items() if seen.text is not None}
         unchanged = self.repository.files(commit, found.files).items()

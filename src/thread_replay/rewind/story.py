@@ -1,5 +1,6 @@
 """A thread's actions on the files of one repository, in order, with paths as git names them."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -62,8 +63,8 @@ def story_of(turns: Sequence[Turn], place: Place) -> Story:
     @cache
     def inside(path: str) -> str | None:
         name = place.relative(path)
-        if name is None and not _NO_PROJECT.search(_beyond(path, place.root)):
-            story.outside.append(path)
+        if name is None and not _NO_PROJECT.search(_beyond(posixpath.normpath(path), place.root)):
+            story.outside.append(posixpath.normpath(path))
         return name
 
     def shell(command: Command) -> Shell:
@@ -84,7 +85,7 @@ def story_of(turns: Sequence[Turn], place: Place) -> Story:
             elif isinstance(action, Edit) and (path := inside(action.path)):
                 story.events.append((number, _local(action, path, action.moved_to and inside(action.moved_to))))
             elif isinstance(action, Edit):
-                story.edited_outside |= action.path in story.outside
+                story.edited_outside |= posixpath.normpath(action.path) in story.outside
     return story
 
 
@@ -151,15 +152,24 @@ def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def new_words(before: str | None, after: str | None) -> set[str]:
+def _new_words(before: str | None, after: str | None) -> set[str]:
     return set(Counter(_WORD.findall(after or "")) - Counter(_WORD.findall(before or "")))
 
 
+def only_reformatted(before: str | None, after: str | None) -> bool:
+    return None not in (before, after) and not _new_words(before, after) and not _new_words(after, before)
+
+
 def explains(sources: Iterable[str], before: str | None, after: str | None) -> bool:
-    """Whether nearly every word that a change adds occurs in `sources`, such as the commands said to have made it."""
+    """Whether `sources`, such as commands, have nearly every word that a change adds.
+
+    Of a change that only removes, they must have a word of each line.
+    """
     known = {word for source in sources for word in _words(source)}
-    added = new_words(before, after)
-    return len(added - known) <= len(added) // 5
+    if added := _new_words(before, after):
+        return len(added - known) <= len(added) // 5
+    removed = (set(_WORD.findall(line)) for line in Counter(_lines(before or "")) - Counter(_lines(after or "")))
+    return only_reformatted(before, after) or all(words & known for words in removed if words)
 
 
 def _words(source: str) -> Iterator[str]:

@@ -1,0 +1,204 @@
+"""Finding the files that a thread began with."""
+
+import shutil
+
+import pytest
+
+from tests.support.project import CORE, Project, said
+
+FIX = ("return 1", "return 'the answer to it'")
+
+
+def fixing(project, **where):
+    return project.claude(**where).prompt("Fix it.").edit("core.py", *FIX).reply()
+
+
+def test_the_reflog_beats_a_newer_commit_on_another_branch(project):
+    project.sh("git switch -qc other")
+    project.commit("Elsewhere", {"other.txt": "x"})
+    project.sh("git switch -q --detach main")
+    task = project.task(fixing(project, branch="HEAD"))
+    assert (task.baseline.commit, task.baseline.basis, task.readiness) == (project.start, "verified", "ready")
+
+
+def test_a_reflog_with_expired_entries_is_not_believed(project):
+    second = project.commit("Second", {"core.py": CORE + "# more\n"})
+    thread = fixing(project)
+    project.commit("Fix")
+    project.sh("sed -i.old 2d .git/logs/HEAD .git/logs/refs/heads/main")
+    assert project.task(thread).baseline.commit == second
+
+
+def test_without_a_reflog_the_contents_decide(project):
+    project.sh("git switch -qc feature")
+    feature = project.commit("Feature", {"core.py": CORE + "# feature\n"})
+    project.sh("git switch -q main")
+    project.commit("Newer", {"core.py": "# main\n" + CORE})
+    project.sh("git switch -q feature")
+    thread = fixing(project, branch="since-renamed")
+    project.sh("git checkout -q . && git switch -q main")
+    project.forget()
+    task = project.task(thread)
+    assert (task.baseline.commit, task.baseline.basis) == (feature, "verified")
+
+
+def test_a_guess_is_called_one(project):
+    thread = project.claude().prompt("Explain it.").reply()
+    project.commit("Later", {"later.txt": "x"})
+    project.forget()
+    task = project.task(thread)
+    assert (task.baseline.commit, task.baseline.basis) == (project.start, "inferred")
+    said(task, "best guess")
+
+
+@pytest.mark.parametrize("landing", ["git rebase -q main; git switch -q main; git merge -q feature", "squash"])
+def test_work_that_was_rebased_or_squashed(project, landing):
+    project.sh("git switch -qc feature")
+    earlier = CORE + "# earlier work on the branch\n"
+    gone = project.commit("Start", {"core.py": earlier})
+    thread = project.claude(branch="feature").prompt("Fix it.").status(gone).edit("core.py", *FIX)
+    thread.bash("git commit -am 'Fix it'", project.sh).reply()
+    project.sh("git switch -q main")
+    project.commit("Unrelated", {"unrelated.txt": "x"})
+    squash = "git merge -q --squash feature; git commit -qm Squashed"
+    project.sh(squash if landing == "squash" else f"git switch -q feature; {landing}")
+    project.sh("git branch -qD feature")
+    project.forget()
+    task = project.task(thread)
+    assert project.before(task, "core.py") == earlier
+    assert (task.reference.files, project.after(task, "core.py")) == (["core.py"], earlier.replace(*FIX))
+    said(task, "which is gone")
+
+
+@pytest.mark.parametrize("how", ["edit", "create", "shell"])
+def test_a_commit_amended_with_the_work_is_never_the_start(project, how):
+    project.commit("Draft", {"draft.txt": "draft\n"})
+    thread = project.claude().prompt("Finish it.")
+    if how == "shell":
+        thread.bash("echo the answer to it >> core.py", project.sh)
+    else:
+        thread.edit("core.py", *FIX) if how == "edit" else thread.create("new.py", "the answer to it")
+    project.sh("git add -A; git commit -q --amend --no-edit")
+    project.forget()
+    assert project.task(thread.reply()).baseline.commit == project.start
+
+
+def test_a_commit_made_in_the_second_of_the_prompt_is_not_the_start(project):
+    thread = project.claude().prompt("Fix it.")
+    prompted = project.clock.seconds
+    thread.edit("core.py", *FIX)
+    project.clock.seconds = prompted
+    project.sh("git commit -qam Quick")
+    assert project.task(thread).baseline.commit == project.start
+
+
+@pytest.mark.parametrize(
+    "where", ["tally/.claude/worktrees/fix", "tally/trees/1", "tally-fix", ".codex/worktrees/ab/tally"]
+)
+def test_a_deleted_worktree_and_a_subfolder_of_it(project, where):
+    worktree = project.home / where
+    project.sh(f"git worktree add -q -b fix '{worktree}'")
+    begun_on = project.commit("On the branch", {"docs/guide.md": "# The guide, as it is on the branch\n"}, worktree)
+    project.commit("On main", {"core.py": "# main\n"}) if not where.startswith("tally/") else None
+    thread = project.claude(worktree / "docs", "fix").prompt("Retitle it.").edit("guide.md", "The", "A").reply()
+    project.sh(f"git worktree remove --force '{worktree}'")
+    task = project.task(thread)
+    assert (task.repo, task.subfolder, task.former_roots) == (project.repo, "docs", [worktree])
+    assert (task.baseline.commit, task.reference.files, task.readiness) == (begun_on, ["docs/guide.md"], "ready")
+
+
+def test_a_subfolder_that_was_deleted_since(project):
+    thread = project.claude(project.repo / "docs").prompt("Retitle it.").edit("guide.md", "Guide", "Manual").reply()
+    project.sh("git rm -rqf docs; git commit -qm 'No docs'")
+    task = project.task(thread)
+    assert (task.subfolder, task.former_roots, task.reference.files) == ("docs", [], ["docs/guide.md"])
+
+
+def test_a_thread_begun_above_its_repository(project):
+    task = project.task(project.claude(project.home).prompt("Fix it.").edit("tally/core.py", *FIX).reply())
+    assert (task.repo, task.subfolder, task.reference.files) == (project.repo, "", ["core.py"])
+
+
+def test_a_moved_repository_is_blocked_until_it_is_named(project):
+    thread, moved = fixing(project), project.home / "moved"
+    project.repo.rename(moved)
+    assert str(moved) in said(project.task(thread), "is missing", "blocked").remedy
+    said(project.task(thread, repo="~/nowhere"), "not a git repository", "blocked")
+    task = project.task(thread, repo="~/moved")
+    assert (task.repo, task.former_roots, task.reference.files) == (moved, [project.repo], ["core.py"])
+
+
+@pytest.mark.parametrize("since", ["", "git init -q; git add -A; git commit -qm First", "rm -r ../fresh"])
+def test_an_empty_folder_needs_confirming(project, since):
+    fresh = project.home / "fresh"
+    fresh.mkdir()
+    thread = project.claude(fresh, "").prompt("Start a game.").create("game.py", "play()\n").reply()
+    project.sh(since, fresh)
+    assert '"empty"' in said(project.task(thread), "", "blocked").remedy
+    task = project.task(thread, baseline="empty")
+    assert (task.baseline.commit, task.baseline.basis, task.readiness) == (None, "empty", "ready")
+    assert (project.before(task, "game.py"), project.after(task, "game.py")) == (None, "play()\n")
+
+
+def test_uncommitted_files_are_restored_or_named(project):
+    project.write({"core.py": CORE + "# stub\n", "plan é.md": "The plan.\n", "unseen.txt": "?", ".env": "KEY=1\n"})
+    project.sh("rm docs/guide.md")
+    listing = project.sh("git status --short")
+    thread = project.claude().prompt("Go.").status(project.start, listing).read("plan é.md").read(".env")
+    thread.edit("core.py", *FIX).bash("git add -A && git commit -m Everything", project.sh).reply()
+    task = project.task(thread)
+    assert task.baseline.restored_files == ["core.py", "docs/guide.md", "plan é.md"]
+    assert (project.before(task, "core.py"), project.before(task, "docs/guide.md")) == (CORE + "# stub\n", None)
+    assert (task.baseline.missing_files, task.reference.files) == (["unseen.txt"], ["core.py"])
+    said(task, "lacks their content: unseen.txt")
+    said(task, "look like secrets, and are not restored: .env")
+
+
+def test_a_codex_patch_that_does_not_fit_names_the_file(project):
+    thread = project.codex(git={"commit_hash": project.start}).prompt("Finish my stub.")
+    task = project.task(thread.change("core.py", type="update", unified_diff="@@ -30 +30 @@\n-# stub\n+done\n").reply())
+    assert (task.baseline.missing_files, task.reference.basis, task.reference.patch_path) == (
+        ["core.py"],
+        "unknown",
+        None,
+    )
+
+
+def test_what_the_thread_wrote_by_shell_is_not_restored(project):
+    thread = project.claude().prompt("Fix it.")
+    thread.bash("sed -i.log 's/return 2/return answer/' core.py; echo answer > made.py", project.sh)
+    task = project.task(thread.read("made.py").edit("core.py", *FIX).reply())
+    assert (task.baseline.restored_files, task.reference.files) == ([], ["core.py", "made.py"])
+    assert project.after(task, "core.py") == (project.repo / "core.py").read_text()
+
+
+def test_given_commits(project):
+    thread = fixing(project)
+    end = project.commit("Fix and more", {"more.txt": "more\n"})
+    task = project.task(thread, baseline="main~1", end_commit=end[:8])
+    assert (task.baseline.commit, task.baseline.basis) == (project.start, "given")
+    assert (task.reference.basis, task.reference.files) == ("given", ["core.py", "more.txt"])
+    said(project.task(thread, baseline="--all"), "no commit '--all'", "blocked")
+    said(project.task(thread, end_commit="nope"), "no commit 'nope'", "blocked")
+
+
+def test_a_sha256_repository(tmp_path):
+    project = Project(tmp_path.resolve(), "--object-format=sha256")
+    task = project.task(fixing(project))
+    assert project.after(task, "core.py") == CORE.replace(*FIX)
+    said(task, "SHA-256", "ok")
+
+
+@pytest.mark.parametrize(("kind", "words"), [("--depth=1", "shallow"), ("--filter=blob:none", "partial clone")])
+def test_a_clone_that_lacks_the_start_is_blocked_and_its_remedy_works(project, kind, words):
+    thread, origin = fixing(project), project.home / "origin"
+    project.commit("Fix")
+    shutil.move(project.repo, origin)
+    project.sh(
+        f"git -C origin config uploadpack.allowFilter true; git clone -q {kind} 'file://{origin}' tally", project.home
+    )
+    objects = sorted((project.repo / ".git").rglob("*"))
+    remedy = said(project.task(thread), words, "blocked").remedy
+    assert sorted((project.repo / ".git").rglob("*")) == objects
+    project.sh(remedy.split("`")[1])
+    assert project.task(thread).reference.files == ["core.py"]

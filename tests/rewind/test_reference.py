@@ -1,0 +1,158 @@
+"""Rebuilding what a thread did."""
+
+import json
+
+import pytest
+
+from tests.support.project import CORE, said
+
+BUMP = "sed -i.log 's/return 2/return 200/' core.py"
+
+
+def test_a_shell_edit_is_taken_from_the_commit_that_shows_it_and_nothing_else_is(project):
+    thread = project.claude().prompt("Bump it.").bash(BUMP, project.sh).reply()
+    project.commit("Bump, and something of my own", {"mine.txt": "mine\n"})
+    project.commit("Later", {"core.py": "later\n"})
+    task = project.task(thread)
+    assert (task.reference.basis, task.reference.files, task.caveats) == ("commits", ["core.py"], [])
+    assert project.after(task, "core.py") == CORE.replace("return 2", "return 200")
+
+
+@pytest.mark.parametrize("command", [BUMP, "sh -c true"])
+@pytest.mark.parametrize("later", [CORE + "unrelated = True\n", CORE.replace("def step_6():\n    return 6\n", "")])
+def test_a_discarded_shell_edit_is_unknown_although_a_later_commit_touches_the_file(project, command, later):
+    thread = project.claude().prompt("Bump it.").bash(command, project.sh).reply()
+    project.commit("Something else", {"core.py": later})
+    task = project.task(thread)
+    assert (task.reference.basis, task.reference.patch_path) == ("unknown", None)
+    assert "end_commit" in said(task, "result is unknown").remedy
+
+
+def test_a_thread_that_only_looked_compares_replies(project):
+    thread = (
+        project.claude().prompt("Why?").bash("git log | head -3; python3 -m pytest -q 2>&1 > /tmp/out").reply("So.")
+    )
+    project.commit("Later", {"core.py": "later\n"})
+    reference = project.task(thread).reference
+    assert (reference.basis, reference.reply, reference.patch_path) == ("reply", "So.", None)
+
+
+def test_its_own_quiet_commit_has_what_a_program_generated_but_a_colleagues_does_not_count(project):
+    thread = project.claude().prompt("Generate it.")
+    project.commit("From a colleague", {"theirs.txt": "theirs\n"})
+    script = r"""sh -c "printf '\000\001' > logo.bin; echo run > run.sh; chmod +x run.sh"; git rm -q docs/guide.md"""
+    thread.bash(script, project.sh).bash("git add -A; git commit -q -m 'Generate the files'", project.sh).reply()
+    task = project.task(thread)
+    assert (task.reference.basis, task.reference.files) == ("commits", ["docs/guide.md", "logo.bin", "run.sh"])
+    assert project.after(task, "logo.bin") == "\0\1"
+    assert b"new file mode 100755" in task.reference.patch_path.read_bytes()
+
+
+def test_what_the_person_changed_between_turns_is_reported_and_not_credited(project):
+    thread = project.claude().prompt("One.").edit("core.py", "return 1", "return 100").reply()
+    project.sh("sed -i.log 's/return 3/return by_hand/' core.py")
+    task = project.task(thread.prompt("Six.").edit("core.py", "return 6", "return 600").reply())
+    assert project.after(task, "core.py") == CORE.replace("return 1", "return 100").replace("return 6", "return 600")
+    said(task, "The person changed core.py between turns")
+
+
+def test_what_a_pull_brought_is_not_credited(project):
+    project.sh("git switch -qc upstream")
+    project.commit("Upstream", {"core.py": CORE.replace("return 3", "return upstream")})
+    project.sh("git switch -q main")
+    thread = project.claude().prompt("Update, then fix.").status(project.start).bash("git merge upstream", project.sh)
+    task = project.task(thread.edit("core.py", "return 6", "return 600").reply())
+    assert (project.before(task, "core.py"), project.after(task, "core.py")) == (
+        CORE,
+        CORE.replace("return 6", "return 600"),
+    )
+    said(task, "changed branch, pulled or rebased")
+
+
+def test_scratch_ignored_failed_and_rewound_edits_are_left_out(project):
+    thread = project.claude().prompt("Go.").create("try.py", "x").create("out.log", "x").create("old.py", "kept\n")
+    thread.bash("rm try.py && mv old.py docs", project.sh)
+    thread.tool("Write", {"file_path": str(project.repo / "denied.py"), "content": "x"}, is_error=True).reply()
+    kept = thread.leaf
+    thread.prompt("A wrong turn.").create("wrong.py", "x").reply()
+    thread.leaf = kept
+    task = project.task(thread.prompt("Instead, nothing.").reply())
+    assert task.reference.files == ["docs/old.py"]
+    assert task.caveats == [said(task, "rewound").message]
+
+
+def test_edits_that_only_the_call_holds(project):
+    """As in a subagent's file, or in the progress rows that relay it."""
+    core, notebook = str(project.repo / "core.py"), str(project.repo / "n.ipynb")
+    project.commit("Notebook", {"n.ipynb": "{}"})
+    edits = [
+        {"old_string": "return 1", "new_string": "one"},
+        {"old_string": "def", "new_string": "fn", "replace_all": True},
+    ]
+    thread = project.claude().prompt("Go.").tool("MultiEdit", {"file_path": core, "edits": edits})
+    thread.tool("NotebookEdit", {"notebook_path": notebook}, {"original_file": "{}", "updated_file": '{"cells": []}'})
+    helper = project.claude().tool("Edit", {"file_path": core, "old_string": "return 2", "new_string": "two"})
+    for row in helper.rows:
+        thread.row("progress", data={"type": "agent_progress", "message": row})
+    task = project.task(thread.reply())
+    assert project.after(task, "core.py") == CORE.replace("return 1", "one").replace("return 2", "two").replace(
+        "def", "fn"
+    )
+    assert project.after(task, "n.ipynb") == '{"cells": []}'
+
+
+def test_line_ends_modes_and_links_are_kept(project):
+    project.write({"run.bat": "one\r\ntwo\r\n"})
+    project.sh("chmod +x run.bat; ln -s docs/guide.md GUIDE.md")
+    project.commit("More")
+    thread = project.claude().prompt("Go.").edit("run.bat", "two", "2").edit("GUIDE.md", "Guide", "Manual").reply()
+    task = project.task(thread)
+    assert (task.baseline.restored_files, task.reference.files) == ([], ["docs/guide.md", "run.bat"])
+    assert project.after(task, "run.bat") == "one\r\n2\r\n"
+    assert b" mode " not in task.reference.patch_path.read_bytes()
+
+
+def test_paths_that_leave_the_repository_or_enter_git_are_not_files_of_it(project):
+    thread = project.claude().prompt("Go.")
+    for name in ("../other/file.py", ".git/hooks/pre-commit", 'odd "name"\\.txt'):
+        thread.create(name, "x\n")
+    task = project.task(thread.reply())
+    assert task.reference.files == ['odd "name"\\.txt']
+    said(task, "other repositories or folders")
+
+
+@pytest.mark.parametrize("recorded_as", ["events", "calls"])
+def test_codex_hunks_moves_and_deletions(project, recorded_as):
+    thread = project.codex(git={"commit_hash": project.start}).prompt("Go.")
+    first, last = (
+        " def step_1():\n-    return 1\n+    return 10\n+    # ten\n",
+        " def step_6():\n-    return 6\n+    pass\n",
+    )
+    if recorded_as == "events":
+        diff = f"@@ -1,2 +1,3 @@\n{first}@@ -21,2 +22,2 @@\n{last}\n\nMoved to: lib/core.py"
+        thread.change("core.py", type="update", unified_diff=diff, move_path=str(project.repo / "lib/core.py"))
+        thread.change("docs/guide.md", type="delete", content="# Guide\n").change("a.txt", type="add", content="a\n")
+    else:
+        patch = f"*** Begin Patch\n*** Update File: core.py\n*** Move to: lib/core.py\n@@\n{first}@@\n{last}"
+        patch += "*** Delete File: docs/guide.md\n*** Add File: a.txt\n+a\n*** End Patch\n"
+        thread.call(
+            "shell", "Success. Updated the following files:", arguments=json.dumps({"command": ["apply_patch", patch]})
+        )
+        thread.call("apply_patch", "Failed", input="*** Begin Patch\n*** Add File: b.txt\n+b\n*** End Patch\n")
+    task = project.task(thread.reply())
+    assert (task.reference.files, task.caveats) == (["a.txt", "core.py", "docs/guide.md", "lib/core.py"], [])
+    assert project.after(task, "lib/core.py") == CORE.replace("return 1", "return 10\n    # ten").replace(
+        "return 6", "pass"
+    )
+    assert project.after(task, "a.txt") == "a\n"
+
+
+def test_a_shell_edit_and_a_patch_to_one_file_are_both_in_the_result(project):
+    thread = project.codex(git={"commit_hash": project.start}).prompt("Go.")
+    thread.item("CommandExecution", command=["bash", "-lc", BUMP], exit_code=0)
+    thread.change("core.py", type="update", unified_diff="@@ -22 +22 @@\n-    return 6\n+    return six\n").reply()
+    said(project.task(thread), "may lack what the thread wrote to core.py")
+    both = CORE.replace("return 2", "return 200").replace("return 6", "return six")
+    project.commit("Both", {"core.py": both})
+    task = project.task(thread)
+    assert (project.after(task, "core.py"), task.reference.basis, task.caveats) == (both, "edits_and_commits", [])

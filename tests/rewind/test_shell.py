@@ -1,0 +1,50 @@
+"""Judging commands by their text."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from thread_replay.rewind.secrets import named_like_a_secret
+from thread_replay.rewind.shell import effects_of
+
+
+@pytest.mark.parametrize(
+    ("script", "writes", "opaque"),
+    [
+        ("grep -rn 'a > b' . | head 2>&1; git diff # it's fine", [], False),
+        ("CI=1 go test ./... && npm run test:unit", [], False),
+        ("cd src && sed -i '' -e 's/a/b/' a.py", ["/r/src/a.py"], False),
+        ("sed -n 1,5p a.py 2>/dev/null", ["/dev/null"], False),
+        ("cat > 'a b.txt' <<'EOF'\nrm -rf x > y\nEOF\nls", ["/r/a b.txt"], False),
+        ("grep -l a *.py | xargs sed -i s/a/b/", ["/r/*"], False),
+        (r"find . -name '*.py' -exec perl -pi -e 's/a/b/' {} \;", ["/r/*"], False),
+        ("for f in a b; do echo x | tee -a docs/$f.md; done", ["/r/docs/*.md"], False),
+        ("git -C lib mv a b; git restore c", ["/r/lib/a", "/r/lib/b", "/r/c"], False),
+        ("python3 - <<EOF\nopen('a.py', 'w').write('x')\nEOF", ["/r/a.py"], True),
+        ("python3 -c 'print(1)'", [], False),
+        ("gofmt -w a.go; mise run fmt", ["/r/a.go"], True),
+        ("./scripts/release.sh", [], True),
+        ("echo 'open", [], True),
+    ],
+)
+def test_what_a_command_writes(script, writes, opaque):
+    effects = effects_of(script, "/r")
+    assert (effects.writes, effects.opaque) == (writes, opaque)
+
+
+def test_what_moves_head():
+    scripts = ("git pull -r", "git checkout main", "git checkout -b new", "git checkout -- a", "git stash list")
+    assert [effects_of(script, "/r").moves_head for script in scripts] == [True, True, False, False, False]
+
+
+@given(
+    st.lists(st.sampled_from([*"\n\"'\\<>|&;() $#\0", "git", "-C", "cd", "mv", "find", "-exec", "sed", "-i", "<<E"]))
+)
+def test_any_text_can_be_judged(words):
+    assert all(path.startswith("/") for path in effects_of(" ".join(words), "/r").writes)
+
+
+def test_what_is_named_like_a_secret():
+    secrets = [".env", "api/.env.local", "prod.env", "a/key.pem", "secrets/db", "credentials.json", ".npmrc", "id_rsa"]
+    others = [".env.example", "tokenizer.py", "src/secrets.go", "environment.toml", "keys.md"]
+    assert list(filter(named_like_a_secret, secrets + others)) == secrets
