@@ -52,7 +52,7 @@ def row(tab, thread):
 
 def turn_judging_off(tab):
     tab.get_by_label("Blind reviewer").select_option("none")
-    tab.get_by_label("Test command").last.fill("none")
+    tab.get_by_role("textbox", name=re.compile("^Test command")).fill("none")
 
 
 def start(tab):
@@ -64,3 +64,21 @@ def start(tab):
 def batch_on_show(tab):
     expect(tab).to_have_url(re.compile("#/runs/"))
     return tab.url.rpartition("/")[2]
+
+
+def set_up(tab, threads, models):
+    for thread in threads:
+        row(tab, thread).click()
+    for name in models:
+        if model(tab, name).get_attribute("aria-pressed") == "false":
+            model(tab, name).click()
+    button(tab, "Set up").click()
+    turn_judging_off(tab)
+
+
+def notice(tab, text):
+    return tab.locator("#tray li", has_text=text)
+
+
+def answer(tab, choice):
+    button(tab.get_by_role("dialog"), choice).click()

@@ -2,16 +2,19 @@
 
 import shlex
 import signal
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from thread_replay.api.batches import START, StartRequest, Status
 from thread_replay.api.comparisons import COMPARE, CompareRequest
+from thread_replay.api.page import OPEN, OpenRequest
 from thread_replay.api.previews import PREVIEW, ReplayRequest
 from thread_replay.cli.batches import follow
 from thread_replay.cli.comparisons import show_comparison
 from thread_replay.cli.output import say
+from thread_replay.cli.page import has_display, open_browser
 from thread_replay.cli.previews import show_preview
 from thread_replay.cli.verbs import app, refusals
 from thread_replay.client import Client
@@ -40,6 +43,9 @@ def demo(limit: Annotated[int | None, typer.Option(min=1, help="Replay only this
         with staged(scratch) as models:
             threads = [thread.id for thread in THREADS[:limit]]
             status = _replay(scratch.client(), ReplayRequest(threads=threads, models=models, cap_usd=CAP_USD))
+            if has_display():
+                with suppress(EOFError, KeyboardInterrupt):
+                    input("\nThe page works for as long as the demo runs. Press Enter to end it. ")
         say(f"\n{LABEL}", "bold yellow")
         say("The results stay until the next demo. To read them, or one task with --task:")
         say(f"  THREAD_REPLAY_HOME={shlex.quote(str(scratch.state))} thread-replay compare")
@@ -55,6 +61,10 @@ def _replay(client: Client, request: ReplayRequest) -> Status:
     show_preview(preview)
     say("\n2. Replay (the demo approves for you)\n", "bold")
     batch = client.call(START, StartRequest(key=preview.key, cap_usd=preview.cap_usd)).batch
+    if has_display():
+        url = client.call(OPEN, OpenRequest(batch=batch)).url + "&demo"  # the page then says that it is scripted
+        say(f"Opening {url}")
+        open_browser(url)
     status = follow(client, batch)
     if status.state == "running":  # interrupted, and the scripted models end with this process
         raise Refusal("The demo stops its batch instead, since its models end with it.", "Run it again when you like.")

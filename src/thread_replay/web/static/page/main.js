@@ -54,6 +54,8 @@ function actOnShiftKey(event) {
 
 async function open() {
   const { launch } = here();
+  if (location.hash.endsWith("&demo")) sessionStorage.demo = "yes";
+  document.getElementById("demo").hidden = !sessionStorage.demo;
   history.replaceState(null, "", location.hash.split("?")[0] || "#/pick");
   if (!(await enter(launch))) {
     addEventListener("hashchange", () => here().launch && location.reload());

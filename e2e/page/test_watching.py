@@ -1,0 +1,134 @@
+"""A batch on the page, while it runs and after."""
+
+import os
+import signal
+
+from playwright.sync_api import expect
+
+from tests.support.browser import answer, button, go_to, row, start
+from tests.support.corpus import SIMPLE
+from tests.support.many_threads import add_threads
+from tests.support.world import CHEAP, DEAR, Gate, until
+from thread_replay.demo.responses import HttpError, Reply, add_file, in_order, say
+
+HOSTILE = "</textarea><img src=x onerror=alert(1)><script>alert(2)</script>\"'&amp;"
+
+
+def test_a_report_being_read_stays_as_it_is_while_other_runs_finish(world, window, open_page):
+    script = in_order(Reply([add_file("long.txt", "line\n" * 120)]), Reply([say("Made it.")]))
+    gate = world.model.script = Gate(script, lambda request: request.model == DEAR and request.index == 1)
+    batch = world.start(threads=SIMPLE[:2], models=[CHEAP, DEAR], cap_usd=5)
+    tab = open_page(batch)
+    states = tab.locator(".run .badge")
+    expect(states).to_have_text(["done", "running"] * 2)
+    until(lambda: gate.waiting == 2)
+    expect(tab.locator(".run .activity").last).not_to_be_empty()
+    expect(tab.locator("#spend")).to_contain_text("of $5.00")
+
+    tab.reload()
+    button(tab, "Stop gpt").last.click()
+    expect(states).to_have_text(["done", "running", "done", "stopped"])
+    expect(tab.locator(".run").last).to_contain_text("the user stopped it")
+    tab.close()
+    tab = open_page()
+    tab.get_by_role("link", name="Watch").click()
+    tab.locator(".grid a").first.click()
+
+    expect(tab.locator("#keep li")).to_have_count(1)
+    report, sections = tab.url, tab.locator(".task details")
+    sections.evaluate_all("all => all.forEach(each => each.open = !each.open || each.matches('.file'))")
+    expanded = "all => all.filter(each => each.open).map(each => each.id)"
+    before = sections.evaluate_all("all => Object.fromEntries(all.map(each => [each.id, each.open]))")
+    line = tab.locator(".task .file", has_text="long.txt").first.locator("tr").nth(60)
+    line.scroll_into_view_if_needed()
+    place = line.bounding_box()
+    gate.open()
+    expect(tab.locator("#batch-state")).to_have_text("partial")
+    expect(tab.locator("#keep li")).to_have_count(2)
+
+    assert tab.url == report
+    assert abs(line.bounding_box()["y"] - place["y"]) < 2
+    assert set(sections.evaluate_all(expanded)) & before.keys() == {name for name in before if before[name]}
+    expect(window.open(report).locator(f"#task-{SIMPLE[0]}")).to_be_visible()
+
+
+def test_a_batch_is_stopped_exported_retried_and_deleted(world, open_page):
+    works = world.model.script
+    fails = HttpError(400, {"message": "No such luck."})
+    gate = Gate(works)
+    world.model.script = lambda request: fails if request.model == CHEAP else gate(request)
+    batch = world.start(models=[CHEAP, DEAR], cap_usd=5)
+    tab = open_page(batch)
+    expect(tab.locator(".run").first).to_contain_text("No such luck.")
+    button(tab, "Stop all").click()
+    answer(tab, "Cancel")
+    assert world.call("status").state == "running"
+    button(tab, "Stop all").click()
+    answer(tab, "Stop all")
+    expect(tab.locator(".run .badge")).to_have_text(["failed", "stopped"])
+    gate.open()
+
+    go_to(tab, "Batches")
+    for label, ending in (("Export", "html"), ("CSV", "csv")):
+        with tab.expect_download() as download:
+            button(tab.locator(f"#batch-{batch}"), label).click()
+        assert download.value.suggested_filename == f"thread-replay-{batch}.{ending}"
+        assert DEAR in download.value.path().read_text()
+
+    world.model.script = works
+    go_to(tab, "Retry")
+    retried = start(tab)
+    expect(tab.locator(".run .badge")).to_have_text(["done", "done"])
+    go_to(tab, "Batches")
+    button(tab.locator(f"#batch-{batch}"), "Delete").click()
+    answer(tab, "Delete")
+    expect(tab.locator(".batches li")).to_have_count(1)
+    assert [each.id for each in world.call("batches").batches] == [retried]
+
+
+def test_the_page_says_when_the_controller_is_gone_and_a_new_one_has_everything(world, open_page):
+    gate = world.model.script = Gate(world.model.script)
+    batch = world.start()
+    tab = open_page()
+    row(tab, SIMPLE[1]).click()
+    tab.get_by_role("link", name="Watch").click()
+    saved = world.state / "page.json"
+    until(lambda: gate.waiting and saved.exists() and SIMPLE[1] in saved.read_text())
+
+    os.kill(world.controller_pid(), signal.SIGKILL)
+
+    expect(tab.locator("#gone")).to_be_visible()
+    expect(tab.locator("#gone")).to_contain_text("thread-replay open")
+    tab = open_page(batch)
+    expect(tab.locator("#batch-state")).to_have_text("interrupted")
+    go_to(tab, "Replay")
+    expect(row(tab, SIMPLE[1]).get_by_role("checkbox")).to_be_checked()
+
+
+def test_hostile_text_stays_text(world, open_page):
+    (thread,) = add_threads(world, [f"Print {HOSTILE}"])
+    name = "<img src=y onerror=alert(3)>.txt"
+    world.model.script = in_order(Reply([add_file(name, f"diff {HOSTILE}")]), Reply([say(f"reply {HOSTILE}")]))
+    world.replay(threads=[thread], cap_usd=5)
+    tab = open_page()
+
+    def shows(*texts):
+        for text in texts:
+            expect(tab.locator("main")).to_contain_text(text)
+        assert tab.locator("main :is(img, script)").count() == 0
+
+    shows("Print </textarea><img")
+    row(tab, thread).click()
+    tab.locator(f"[data-model='{CHEAP}']").click()
+    button(tab, "Set up").click()
+    expect(tab.get_by_label("Prompt 1")).to_have_value(f"Print {HOSTILE}")
+    shows()
+    button(tab, "See the price").click()
+    shows("Estimate", "Print </textarea><img")
+    go_to(tab, "Batches")
+    tab.locator(".batches a.name").click()
+    go_to(tab, "Runs")
+    tab.locator(".grid a").click()
+    shows(name, f"diff {HOSTILE}", f"reply {HOSTILE}", f"Print {HOSTILE}")
+    tab.goto(f"{tab.url.partition('#')[0]}#/results/{HOSTILE.replace('/', '%2F')}")
+    shows("Unknown batch")
