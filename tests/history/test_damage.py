@@ -42,7 +42,7 @@ def slots(value):
 
 
 def mutate(path, original, mutations):
-    """Replace values anywhere in the rows. `...` takes the same field of another row, which makes cycles and repeats."""
+    """Replace values anywhere in the rows. `...` takes the same field of another row, to make cycles and repeats."""
     rows = [json.loads(line) for line in original.splitlines()]
     places = [list(slots(row)) for row in rows]
     for row, slot, value in mutations:
