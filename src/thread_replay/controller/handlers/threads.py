@@ -162,7 +162,8 @@ def _since(typed: str | None) -> datetime | None:
 
 def _matches(entry: Entry, request: ThreadsRequest, caller: Caller, since: datetime | None) -> bool:
     return (
-        request.source in (None, entry.source)
+        entry.id != caller.thread  # the conversation that is asking is not past work
+        and request.source in (None, entry.source)
         and (since is None or (entry.started_at is not None and entry.started_at >= since))
         and entry.turns <= (request.max_turns or entry.turns)
         and all(word in entry.words for word in (request.query or "").casefold().split())
