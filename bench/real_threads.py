@@ -2,18 +2,23 @@
 
     python bench/real_threads.py CLONE [--every N] [--only ID] [--details]
 
-The clone is only read. What the transcripts show of the files is parsed here, apart from the readers under test.
+The clone is only read. Each task is judged with `json` and plain git alone, so a fault in the product cannot hide
+itself: which measures apply to a thread never depends on what the product made of it. Exits with 1 on a missed target.
 """
 
 import argparse
 import json
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 import traceback
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from thread_replay.costs.prices import PriceBook
@@ -21,18 +26,62 @@ from thread_replay.history.catalog import Catalog
 from thread_replay.records.caller import Caller
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Task
-from thread_replay.rewind.repository import Repository, unix_text
 from thread_replay.rewind.tasks import Surroundings, rewind
 from thread_replay.settings import Settings
-from thread_replay.workspace.git import Git, GitError
-from thread_replay.workspace.trees import Trees
 
-BRANCHES = ("entire/checkpoints/v1", "origin/entire/checkpoints/v1")
-TARGETS = {
-    "commit matches every recorded original": 0.68,
-    "workspace matches every recorded original": 0.95,
-    "reference patch applies to the baseline": 0.85,
-}
+BRANCH = "entire/checkpoints/v1"
+NO_CRASH = "rewinds without a crash"
+COMMIT = "start commit matches every recorded original"
+WORKSPACE = "workspace matches every recorded original"
+APPLIES = "reference patch applies to the baseline"
+FAIR = "start commit holds none of the thread's linked commits"
+PRECISE = "90% of the lines that the reference adds are in the linked commits"
+COMPLETE = "90% of the lines that the linked commits add are in the reference"
+TARGETS = {NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, APPLIES: 0.85, FAIR: 1, PRECISE: None, COMPLETE: None}
+
+
+class Clone:
+    """Plain git, with an index and a store for new objects outside the clone."""
+
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self.folder, self.env = folder, {"PATH": os.environ["PATH"]}
+        objects = self.git("rev-parse", "--path-format=absolute", "--git-path", "objects").strip()
+        if not objects or not self.git("rev-parse", "--show-toplevel"):
+            raise SystemExit(f"{folder} is not a git checkout. Give the path of an ordinary clone.")
+        (scratch / "objects").mkdir()
+        self.env |= {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
+        self.env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = objects
+        self.folders = set(self.git("ls-tree", "-rd", "--name-only", "HEAD").splitlines())
+
+    def run(self, *words: str | Path) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(["git", "-C", self.folder, *words], env=self.env, capture_output=True, check=False)
+
+    def git(self, *words: str | Path) -> str:
+        return self.run(*words).stdout.decode(errors="replace").replace("\r\n", "\n")
+
+    def has(self, tree: str | None, files: dict[str, str]) -> bool:
+        return bool(tree) and all(self.git("cat-file", "blob", f"{tree}:{path}") == files[path] for path in files)
+
+    def applied(self, tree: str | None, patch: Path | None) -> str | None:
+        """None where the patch does not apply."""
+        if not tree or not patch:
+            return tree
+        self.git("read-tree", tree)
+        return None if self.run("apply", "--cached", patch).returncode else self.git("write-tree").strip()
+
+    def added(self, before: str, after: str) -> set[tuple[str, str]]:
+        """Each new line with its file, but for those too short to tell anything."""
+        found, path = set(), ""
+        for line in self.git("diff-tree", "-r", "-U0", "-M", before, after).split("\n"):
+            if line.startswith("+++ b/"):
+                path = line[6:].rstrip("\t")
+            elif line.startswith("+") and len(words := " ".join(line[1:].split())) > 8:
+                found.add((path, words))
+        return found
+
+    def holding(self, tree: str, lines: set[tuple[str, str]]) -> set[tuple[str, str]]:
+        texts = {path: self.git("cat-file", "blob", f"{tree}:{path}") for path in {path for path, _ in lines}}
+        return lines & {(path, " ".join(line.split())) for path, text in texts.items() for line in text.split("\n")}
 
 
 @dataclass
@@ -40,133 +89,162 @@ class Session:
     transcript: str = ""
     size: int = 0
     checkpoints: set[str] = field(default_factory=set)
+    """Entire names one in a trailer of each commit that the thread's work went into."""
+    is_sole_author: bool = True
+    """No other thread has a part in its checkpoints, and the clone has the transcripts of them all."""
 
 
-def sessions_in(git: Git) -> tuple[dict[str, Session], int]:
-    """Each checkpoint has the transcript so far, so the largest is taken. Also counts those that the clone lacks."""
-    branch = next(filter(git.commit, BRANCHES), None)
-    if branch is None:
-        raise SystemExit(f"{git.folder} has no branch {BRANCHES[0]}. Fetch it first.")
-    entries = {path: meta.split()[2:] for meta, path in (e.split("\t") for e in git.fields("ls-tree", "-rlz", branch))}
-    folders = [path.removesuffix("full.jsonl") for path in entries if path.endswith("/full.jsonl")]
-    present = [folder for folder in folders if entries[f"{folder}full.jsonl"][1].isdigit()]
-    with Trees.scratch(git.folder) as trees:
-        notes = Repository(git.folder, trees).files(git.commit(branch), (f"{name}metadata.json" for name in present))
+def sessions_in(clone: Clone) -> dict[str, Session]:
+    """Each checkpoint has the transcript so far, so the largest is taken."""
+    listing = clone.git("ls-tree", "-rl", BRANCH) or clone.git("ls-tree", "-rl", f"origin/{BRANCH}")
+    if not listing:
+        raise SystemExit(f"{clone.folder} has no branch {BRANCH}. Fetch it first.")
+    entries = {path: meta.split()[2:] for meta, path in (line.split("\t") for line in listing.splitlines())}
     sessions: dict[str, Session] = defaultdict(Session)
-    for folder in present:
-        note, (blob, size) = json.loads(notes[f"{folder}metadata.json"] or "{}"), entries[f"{folder}full.jsonl"]
-        session = sessions[str(note.get("session_id"))[-36:]]  # older ones have a date before the id
-        session.checkpoints.add(note.get("checkpoint_id", ""))
+    authors = defaultdict(set)
+    for folder in (path.removesuffix("full.jsonl") for path in entries if path.endswith("/full.jsonl")):
+        note = json.loads(clone.git("cat-file", "blob", entries.get(f"{folder}metadata.json", [""])[0]) or "{}")
+        name, (blob, size) = str(note.get("session_id"))[-36:], entries[f"{folder}full.jsonl"]  # some have a date first
+        authors[note.get("checkpoint_id")].add(name)
+        session = sessions[name]
+        if not size.isdigit():  # a partial clone lacks it
+            session.is_sole_author = False
+            continue
+        session.checkpoints.add(note.get("checkpoint_id"))
         if int(size) > session.size:
             session.transcript, session.size = blob, int(size)
-    return sessions, len(folders) - len(present)
+    for session in sessions.values():
+        session.is_sole_author &= all(len(authors[checkpoint]) == 1 for checkpoint in session.checkpoints)
+    return {name: session for name, session in sessions.items() if session.transcript}
 
 
-def recorded_originals(transcript: Path) -> dict[str, str | None]:
-    """Each edited file as it was before its first edit, or None where the thread created it."""
-    originals: dict[str, str | None] = {}
-    for line in transcript.read_bytes().split(b"\n"):
-        if b'"originalFile"' in line or b'"type":"create"' in line:
-            try:
-                result = json.loads(line)["toolUseResult"]
-                originals.setdefault(result["filePath"], result.get("originalFile") or None)
-            except (ValueError, KeyError, TypeError):
-                continue
-    return originals
-
-
-def measure(task: Task, transcript: Path, repository: Repository, own_commits: list[str]) -> Iterator[tuple[str, bool]]:
-    """The measures that apply to this thread, and whether it meets each."""
-    root, trees = (task.former_roots or [repository.git.folder])[0], repository.trees
-    recorded = recorded_originals(transcript)
-    edited = {str(Path(path).relative_to(root)): text for path, text in recorded.items() if root in Path(path).parents}
-    originals = {path: unix_text(text) for path, text in edited.items() if text is not None}
-    commit = task.baseline and task.baseline.commit
-    start = commit and _applied(trees, commit, task.baseline.patch_path)
-    if originals:
-        yield (
-            "commit matches every recorded original",
-            bool(commit) and repository.files(commit, originals) == originals,
-        )
-        yield (
-            "workspace matches every recorded original",
-            bool(start) and repository.files(start, originals) == originals,
-        )
-    if edited:
-        patch = task.reference.patch_path
-        yield "reference patch applies to the baseline", bool(start and patch and _applied(trees, start, patch))
-    if commit and own_commits:
-        outside = repository.git("rev-list", *own_commits, "--not", commit).split()
-        yield "baseline holds none of the thread's checkpointed commits", set(own_commits) <= set(outside)
-
-
-def _applied(trees: Trees, tree: str, patch: Path | None) -> str | None:
-    try:
-        return trees.with_patch(tree, patch.read_bytes()) if patch else tree
-    except GitError:
-        return None
-
-
-def commits_by_checkpoint(git: Git) -> dict[str, list[tuple[str, int]]]:
-    """Entire names the checkpoint in a trailer of each commit that a thread's work went into."""
+def commits_by_checkpoint(clone: Clone) -> dict[str, list[tuple[int, str]]]:
+    """With the time of authoring. A squash names several checkpoints, and is left out."""
     found = defaultdict(list)
     layout = "--format=%H %at %(trailers:key=Entire-Checkpoint,valueonly,separator=%x20)"
-    for commit, authored, *checkpoints in map(str.split, git("log", "--all", layout).splitlines()):
-        for checkpoint in checkpoints:
-            found[checkpoint].append((commit, int(authored)))
+    for commit, authored, *checkpoints in map(str.split, clone.git("log", "--all", "--no-merges", layout).splitlines()):
+        if len(checkpoints) == 1:
+            found[checkpoints[0]].append((int(authored), commit))
     return found
 
 
-def run(clone: Path, scratch: Path, options: argparse.Namespace) -> None:
-    git, prices = Git(clone), PriceBook({})
-    sessions, absent = sessions_in(git)
-    chosen = [name for name in sorted(sessions)[:: options.every] if name.startswith(tuple(options.only or [""]))]
+@dataclass
+class Recorded:
+    """What a transcript shows."""
+
+    began: float = 0
+    originals: dict[str, str | None] = field(default_factory=dict)
+    """Each edited file of the repository before its first edit, or None where the thread created it."""
+
+
+def recorded_in(transcript: Path, clone: Clone) -> Recorded:
+    recorded, root = Recorded(), None
+    for row in _rows(transcript):
+        if root is None and row.get("cwd") and row.get("type") == "user":
+            cwd, recorded.began = Path(row["cwd"]), datetime.fromisoformat(row["timestamp"]).timestamp()
+            root = next((top for top in cwd.parents[::-1] if str(cwd.relative_to(top)) in clone.folders), cwd)
+        match row.get("toolUseResult"):
+            case {"filePath": str(path), "structuredPatch": _, **rest} if root in Path(path).parents:
+                original = rest.get("originalFile")
+                name = str(Path(path).relative_to(root))
+                recorded.originals.setdefault(name, original.replace("\r\n", "\n") if original else None)
+    return recorded
+
+
+def _rows(transcript: Path) -> Iterator[dict]:
+    for line in transcript.read_bytes().split(b"\n"):
+        try:
+            row = json.loads(line)
+        except ValueError:
+            continue
+        if isinstance(row, dict):
+            yield row
+
+
+def measure(task: Task, recorded: Recorded, linked: list[str], sole: bool, clone: Clone) -> Iterator[tuple[str, bool]]:
+    """The measures that apply to this thread, and whether it meets each. `linked` are its commits, in order."""
+    commit = task.baseline and task.baseline.commit
+    start = clone.applied(commit, task.baseline and task.baseline.patch_path)
+    end = task.reference.patch_path and clone.applied(start, task.reference.patch_path)
+    if originals := {path: text for path, text in recorded.originals.items() if text is not None}:
+        yield COMMIT, clone.has(commit, originals)
+        yield WORKSPACE, clone.has(start, originals)
+    if recorded.originals:
+        yield APPLIES, bool(end) and end != start
+    if linked and commit:
+        yield FAIR, set(linked) <= set(clone.git("rev-list", *linked, "--not", commit).split())
+    if linked and sole and recorded.originals:
+        committed = clone.holding(linked[-1], set().union(*(clone.added(f"{each}^", each) for each in linked)))
+        ours = clone.added(start, end) if end else set()
+        yield PRECISE, bool(end) and len(set().union(*(clone.holding(c, ours) for c in linked))) >= 0.9 * len(ours)
+        yield COMPLETE, bool(end) and len(clone.holding(end, committed)) >= 0.9 * len(committed)
+
+
+def catalog_of(sessions: dict[str, Session], clone: Clone, scratch: Path, prices: PriceBook) -> Catalog:
     folder = scratch / "claude/projects/real"
     folder.mkdir(parents=True)
-    for name in chosen:
-        (folder / f"{name}.jsonl").write_bytes(git.raw("cat-file", "blob", sessions[name].transcript))
-    catalog = Catalog(scratch / "claude", scratch / "codex", scratch / "cache")
-    began = time.process_time()
+    for name, session in sessions.items():
+        (folder / f"{name}.jsonl").write_bytes(clone.run("cat-file", "blob", session.transcript).stdout)
+    catalog, began = Catalog(scratch / "claude", scratch / "codex", scratch / "cache"), time.process_time()
     catalog.refresh(prices)
-    megabytes, indexing = sum(sessions[name].size for name in chosen) / 1e6, time.process_time() - began
-    print(f"{len(chosen)} transcripts of {megabytes:.0f} MB; the clone lacks {absent} checkpoints' transcripts.")
-    print(f"{len(catalog.entries())} threads listed in {indexing:.1f} s of CPU.")
+    megabytes, seconds = sum(session.size for session in sessions.values()) / 1e6, time.process_time() - began
+    listed = f"{len(catalog.entries())} threads, listed in {seconds:.1f} s of CPU"
+    print(f"{len(sessions)} transcripts of {megabytes:.0f} MB hold {listed}.")
+    return catalog
+
+
+def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
+    sessions, prices = sessions_in(clone), PriceBook({})
+    chosen = [name for name in sorted(sessions)[:: options.every] if name.startswith(tuple(options.only or [""]))]
+    catalog = catalog_of({name: sessions[name] for name in chosen}, clone, scratch, prices)
     caller = Caller(env={}, folder=scratch, home=scratch, config_file=scratch / "config.toml")
     around = Surroundings(caller, Settings(), prices, scratch / "blobs")
-    checkpointed = commits_by_checkpoint(git)
-    results: dict[str, list[bool]] = {name: [] for name in ("no crash", *TARGETS)}
+    checkpointed = commits_by_checkpoint(clone)
+    results: dict[str, list[bool]] = {name: [] for name in TARGETS}
     kinds, seconds = Counter[str](), []
     for entry in catalog.entries():
-        began = time.monotonic()
+        began = _cpu_seconds()
         try:
-            [found] = rewind(catalog.thread(entry.id), around, Override(repo=str(clone)))
+            [found] = rewind(catalog.thread(entry.id), around, Override(repo=str(clone.folder)))
         except Exception:
             traceback.print_exc()
-            results["no crash"].append(False)
+            results[NO_CRASH].append(False)
             continue
-        seconds.append(time.monotonic() - began)
-        task = found.task
-        linked = (each for checkpoint in sessions[entry.id].checkpoints for each in checkpointed[checkpoint])
-        own = [commit for commit, authored in linked if authored > entry.started_at.timestamp()]
-        with Trees.scratch(clone) as trees:
-            measured = dict(measure(task, folder / f"{entry.id}.jsonl", Repository(clone, trees), own))
-        for name, met in {"no crash": True, **measured}.items():
-            results.setdefault(name, []).append(met)
+        seconds.append(_cpu_seconds() - began)
+        task, session = found.task, sessions[entry.id]
+        recorded = recorded_in(catalog.claude_home / f"projects/real/{entry.id}.jsonl", clone)
+        linked = sorted(each for checkpoint in session.checkpoints for each in checkpointed[checkpoint])
+        own = [commit for authored, commit in linked if authored > recorded.began]
+        measured = {NO_CRASH: True, **dict(measure(task, recorded, own, session.is_sole_author, clone))}
+        for name, met in measured.items():
+            results[name].append(met)
         basis = task.baseline.basis if task.baseline else "none"
-        kinds.update([f"readiness {task.readiness}", f"baseline {basis}", f"reference {task.reference.basis}"])
+        described = [f"readiness {task.readiness}", f"baseline {basis}", f"reference {task.reference.basis}"]
+        kinds.update(described)
         if options.details:
-            missed = [name for name, met in measured.items() if not met]
-            print(entry.id, f"{seconds[-1]:.2f} s", basis, task.reference.basis, missed, *task.caveats, sep="\n    ")
-    report(results, kinds, seconds)
-
-
-def report(results: dict[str, list[bool]], kinds: Counter[str], seconds: list[float]) -> None:
-    for name, met in results.items():
-        share, target = sum(met) / max(len(met), 1), TARGETS.get(name, 1)
-        verdict = "met" if share >= target else "MISSED"
-        print(f"{name}: {sum(met)} of {len(met)}, {share:.1%} (target {target:.0%}: {verdict})")
+            missed = (f"MISSED: {name}" for name, met in measured.items() if not met)
+            summary = f"{entry.id} {seconds[-1]:.2f} s, {', '.join(described)}"
+            print(summary, *missed, *task.caveats, sep="\n    ", flush=True)
     print(", ".join(f"{kind}: {count}" for kind, count in sorted(kinds.items())))
-    print(f"Reading and rewinding one thread: median {statistics.median(seconds):.2f} s, most {max(seconds):.2f} s.")
+    if seconds:
+        print(f"CPU to read and rewind a thread: median {statistics.median(seconds):.2f} s, most {max(seconds):.2f} s.")
+    return all([report(name, met) for name, met in results.items()])  # noqa: C419
+
+
+def _cpu_seconds() -> float:
+    """Git's too."""
+    return sum(os.times()[:4])
+
+
+def report(name: str, results: Iterable[bool]) -> bool:
+    counts, target = Counter(results), TARGETS[name]
+    if not counts:
+        print(f"{name}: applies to no thread")
+        return target is None
+    share = counts[True] / counts.total()
+    verdict = f" (target {target:.0%}: {'met' if share >= target else 'MISSED'})" if target else ""
+    print(f"{name}: {counts[True]} of {counts.total()}, {share:.1%}{verdict}")
+    return share >= (target or 0)
 
 
 if __name__ == "__main__":
@@ -177,4 +255,5 @@ if __name__ == "__main__":
     parser.add_argument("--details", action="store_true", help="print each thread's misses and caveats")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        run(arguments.clone.resolve(), Path(temporary), arguments)
+        passed = run(Clone(arguments.clone.resolve(), Path(temporary)), Path(temporary), arguments)
+    sys.exit(not passed)
