@@ -62,6 +62,8 @@ class Batch:
     def read(cls, record: BatchRecord, state_folder: Path) -> Batch:
         folder = state_folder / "batches" / record.id
         batch = cls(record, read_record(folder / "plan.json", Plan), state_folder)
+        for task in batch.plan.tasks:
+            task.find_files_in(state_folder / "blobs")
         saved = [read_record(path, Run) for path in folder.glob("runs/*/run.json")]
         for run in sorted(saved, key=lambda run: str(run.started_at)):
             if run.id not in batch.specs:  # added after the start
@@ -123,14 +125,9 @@ class Batch:
             spec=spec, task=self.tasks[spec.task], price=price, run_seconds=self.plan.run_seconds
         )
         write_record(self.run_folder(spec.id) / "spec.json", description)
-        task = description.task
-        for blob in (
-            task.baseline and task.baseline.patch_path,
-            *(i for prompt in task.prompts for i in prompt.images),
-        ):
-            if blob:  # so that the folder holds all that spec.json names
-                with suppress(OSError):
-                    (self.run_folder(spec.id) / blob.name).hardlink_to(blob)
+        for blob in description.task.inputs:  # so that the folder holds all that the run needs
+            with suppress(OSError):
+                (self.run_folder(spec.id) / blob.name).hardlink_to(blob)
 
     def save(self, *runs: Run) -> None:
         for run in runs:

@@ -84,3 +84,17 @@ class Task(Record):
     @property
     def caveats(self) -> list[str]:
         return [check.message for check in self.checks if check.level != "ok"]
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that a run of it needs, beside the repository."""
+        images = [image for prompt in self.prompts for image in prompt.images]
+        return [self.baseline.patch_path, *images] if self.baseline and self.baseline.patch_path else images
+
+    def find_files_in(self, blobs: Path) -> None:
+        """Its files are named by their hashes, so they can be found again after the state folder has moved."""
+        for part in (self.baseline, self.reference):
+            if part and part.patch_path:
+                part.patch_path = blobs / part.patch_path.name
+        for prompt in self.prompts:
+            prompt.images = [blobs / image.name for image in prompt.images]
