@@ -76,13 +76,13 @@ def test_a_workspace_swapped_for_a_link_is_not_followed(folder, repo):
         workspace.capture()
 
 
-def test_an_enormous_new_file_is_named_and_left_out(folder, repo):
+def test_enormous_files_are_named_and_left_out(folder, repo):
     workspace = workspace_of(folder, repo)
-    sh(workspace.root, "dd if=/dev/zero of=huge bs=1 count=0 seek=5000000000; echo small > small")
+    sh(workspace.root, "for f in b huge; do dd if=/dev/zero of=$f bs=1 count=0 seek=5000000000; done; echo hi > small")
 
     captured = workspace.capture()
 
-    assert (captured.files, captured.too_large) == (["small"], ["huge"])
+    assert (captured.files, captured.too_large) == (["small"], ["b", "huge"])
 
 
 def test_restored_files_are_uncommitted_and_not_part_of_the_patch(folder, repo):

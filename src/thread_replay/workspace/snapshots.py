@@ -4,12 +4,13 @@ An agent can write its workspace's git config, and `git add` there would run the
 names. So the folder is only ever the work tree of a repository that the agent could not reach.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
 from thread_replay.workspace.git import Git, printable
-from thread_replay.workspace.trees import SUBMODULE, Trees
+from thread_replay.workspace.trees import Trees
 
 MOST_NEW_BYTES = 64 * 2**20
 
@@ -23,22 +24,26 @@ class Snapshot:
 
 def snapshot(trees: Trees, folder: Path, tracked: str) -> Snapshot:
     """The files in `folder`. Those in the tree `tracked` count even where .gitignore matches them."""
-    submodules = [path for path, mode in trees.modes(tracked).items() if mode == SUBMODULE]
+    sizes = trees.sizes(tracked)
+    submodules = [path for path, size in sizes.items() if size is None]
     with trees.index(tracked) as index:
         git = Git(folder, index.env).with_env(GIT_DIR=trees.git.folder, GIT_WORK_TREE=folder)
         _open_nested_repositories(git)
-        too_large = _too_large(git)
+        too_large = _too_large(git, sizes)
         git("add", "--all", "--", ".", *(f":(exclude,literal){path}" for path in (*submodules, *too_large)))
         ignored = git.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         return Snapshot(git("write-tree"), list(map(printable, ignored)), list(map(printable, too_large)))
 
 
-def _too_large(git: Git) -> list[str]:
-    """The largest new files, until the rest fit in a patch."""
-    new = git.fields("ls-files", "-z", "--others", "--exclude-standard")
-    sizes = sorted(((git.folder / path).lstat().st_size, path) for path in new)
-    totals = accumulate(size for size, _ in sizes)
-    return [path for (_, path), total in zip(sizes, totals, strict=True) if total > MOST_NEW_BYTES]
+def _too_large(git: Git, before: dict[str, int | None]) -> list[str]:
+    """The files that grew the most, until the rest fit in a patch."""
+    growths = []
+    for path in (*before, *git.fields("ls-files", "-z", "--others", "--exclude-standard")):
+        with suppress(OSError):  # deleted
+            growths.append((max((git.folder / path).lstat().st_size - (before.get(path) or 0), 0), path))
+    growths.sort()
+    totals = accumulate(growth for growth, _ in growths)
+    return [path for (_, path), total in zip(growths, totals, strict=True) if total > MOST_NEW_BYTES]
 
 
 def _open_nested_repositories(git: Git) -> None:

@@ -47,6 +47,11 @@ class Trees:
         entries = (entry.split("\t", 1) for entry in self.git.fields("ls-tree", "-r", "-z", tree))
         return {path: meta.split()[0] for meta, path in entries}
 
+    def sizes(self, tree: str) -> dict[str, int | None]:
+        """In bytes. A submodule has none."""
+        entries = (entry.split("\t", 1) for entry in self.git.fields("ls-tree", "-r", "-z", "--long", tree))
+        return {path: None if meta.startswith(SUBMODULE) else int(meta.split()[3]) for meta, path in entries}
+
     def with_files(self, tree: str, files: Mapping[str, bytes | None]) -> str:
         """`tree` with these contents, where None deletes. Existing files keep their modes."""
         modes = self.modes(tree)
