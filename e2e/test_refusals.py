@@ -116,3 +116,13 @@ def test_a_stranger_on_a_dead_controllers_port_is_sent_no_secrets(world):
     assert b"/hello" in heard[0]
     assert b"the-token" not in b"".join(heard)
     assert b"CODEX_HOME" not in b"".join(heard)
+
+
+def test_the_model_in_codexs_config_can_be_run_although_codex_does_not_list_it(world):
+    world.configure_codex(top='model = "Acme/Coder-9"\nmodel_reasoning_effort = "high"')
+    world.configure('[prices."acme/coder-9"]\ninput = 1\noutput = 2\n')
+
+    run = world.replay(models=["acme/coder-9"]).runs[0]
+
+    assert (run.state, run.model, run.effort) == ("done", "Acme/Coder-9", "high")
+    assert {request.model for request in world.model.requests} == {"Acme/Coder-9"}

@@ -18,6 +18,7 @@ from thread_replay.records.models import Account, AgentInfo, OfferedModel
 
 FRESH_SECONDS = 60
 ANSWER_SECONDS = 40
+USUAL_EFFORTS = ("low", "medium", "high")
 _answers: dict[str, tuple[float, AgentInfo]] = {}
 
 
@@ -37,8 +38,9 @@ async def _ask(caller: Caller) -> AgentInfo:
     try:
         with tempfile.TemporaryDirectory() as folder, anyio.fail_after(ANSWER_SECONDS):
             async with app_server(caller, Path(folder), Path(folder), {}) as server:
-                account = await _account(server, caller)
-                return AgentInfo(version=server.version, account=account, models=await _models(server))
+                config = await server.request("config/read", {}, wire.ConfigReadResponse)
+                account, models = await _account(server, config, caller), await _models(server)
+                return AgentInfo(version=server.version, account=account, models=models + _unlisted(config, models))
     except (RunFailed, TimeoutError) as error:
         cause = f"{str(error).rstrip('.') or 'Codex did not answer'}."
         raise Refusal(cause, "Check that `codex` starts and is logged in, and upgrade it if it is old.") from error
@@ -63,8 +65,16 @@ async def _models(server: AppServer) -> list[OfferedModel]:
     ]
 
 
-async def _account(server: AppServer, caller: Caller) -> Account:
-    name, provider = (await server.request("config/read", {}, wire.ConfigReadResponse)).provider
+def _unlisted(config: wire.ConfigReadResponse, listed: list[OfferedModel]) -> list[OfferedModel]:
+    """The model that the user's config names, such as another provider's, where Codex does not list it."""
+    name, effort = config.config.get("model"), config.config.get("model_reasoning_effort") or "medium"
+    if not name or any(model.name == name for model in listed):
+        return []
+    return [OfferedModel(name=name, efforts=list(dict.fromkeys((*USUAL_EFFORTS, effort))), default_effort=effort)]
+
+
+async def _account(server: AppServer, config: wire.ConfigReadResponse, caller: Caller) -> Account:
+    name, provider = config.provider
     host = urlsplit(provider.get("base_url") or "").hostname
     account = Account(agent="codex", provider=f"{name} ({host})" if host else name, login="provider")
     signed_in = await server.request("account/read", {}, wire.GetAccountResponse)
