@@ -35,6 +35,7 @@ def processes_of(world):
     return found
 
 
+@pytest.mark.timeout(400 + 60 * KILLS)
 def test_the_controller_may_be_killed_at_any_point(world):
     world.model.script = runs_then_says("echo whole > whole.txt")
     began = time.monotonic()

@@ -248,11 +248,13 @@ def test_another_models_usage_is_unpriced_and_counted_once():
     assert events == [Used(Tokens(input=5)), Used(None)]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs socat")
+@pytest.mark.skipif(sys.platform != "linux", reason="only the Linux sandbox has sockets")
 async def test_a_sandbox_that_fails_late_ends_the_run_at_once(claude):
-    write(claude.home / "bin/socat", "#!/bin/sh\nexit 1").chmod(0o755)
-    claude.env["PATH"] = f"{claude.home / 'bin'}:{claude.caller.env['PATH']}"
-    claude.play(claude.runs("touch made"))
+    too_long_for_a_socket = f'#!/bin/sh\nexport TMPDIR="$TMPDIR/{"x" * 120}"; mkdir "$TMPDIR"\n'
+    wrapper = write(claude.home / "bin/claude", f'{too_long_for_a_socket}exec {claude.env["CLAUDE_CLI_PATH"]} "$@"')
+    wrapper.chmod(0o755)
+    claude.env["CLAUDE_CLI_PATH"] = str(wrapper)
+    claude.play(claude.runs("touch made"), claude.runs("touch made"), claude.says("Done."))
 
     with pytest.raises(RunFailed, match="sandbox did not start"):
         await claude.ask()
