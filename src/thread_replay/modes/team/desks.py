@@ -69,14 +69,7 @@ class Desk:
 
     async def seal(self) -> Seal:
         workspace = self.workspace
-        for path in (
-            workspace.root,
-            workspace.temporary,
-            workspace.repository,
-            *workspace.repository.glob("worktrees/*"),
-        ):
-            if path.resolve() != path:  # the sandbox would be opened to wherever it leads
-                raise RunFailed("workspace", f"{path} was replaced by a link.")
+        workspace.check_intact()
         workspace.temporary.mkdir(exist_ok=True)
         return Seal(workspace, workspace.root, await self.site.private(), network=self.task.preparation.network)
 
