@@ -123,5 +123,5 @@ def _request(operation: Operation[Any, Any], typed: Mapping[str, Any]) -> Any:
 def _json(name: str, typed: str) -> Any:
     try:
         return json.loads(Path(typed[1:]).expanduser().read_bytes() if typed.startswith("@") else typed)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise Refusal(f"Cannot read {name}: {error}.", "Give JSON, or @ and the path of a JSON file.") from error

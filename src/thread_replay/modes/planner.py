@@ -1,6 +1,7 @@
 """What every mode needs to make a plan: validated models, prices, history and the cap."""
 
 import difflib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -75,8 +76,7 @@ class Planner:
         return price
 
     def plan(self, mode: str, title: str, request: PlanRequest, tasks: list[Task], runs: list[RunSpec]) -> Plan:
-        if len(runs) > MOST_RUNS:
-            raise Refusal(f"That makes {len(runs):,} runs; the limit is {MOST_RUNS:,}.", "Split it into batches.")
+        refuse_too_many(len(runs))
         for task in tasks:
             if (longest := max((len(prompt.text) for prompt in task.prompts), default=0)) > LONGEST_PROMPT:
                 cause = f"A prompt of {task.id} has {longest:,} characters; the limit is {LONGEST_PROMPT:,}."
@@ -99,8 +99,13 @@ class Planner:
         )
 
 
+def refuse_too_many(runs: int) -> None:
+    if runs > MOST_RUNS:
+        raise Refusal(f"That makes {runs:,} runs; the limit is {MOST_RUNS:,}.", "Split it into batches.")
+
+
 def refuse_repeats(names: Sequence[str], noun: str) -> None:
-    if repeated := next((name for index, name in enumerate(names) if name in names[:index]), None):
+    if repeated := next((name for name, count in Counter(names).items() if count > 1), None):
         raise Refusal(f"The {noun} {repeated} is repeated.", f"Name each {noun} once.")
 
 

@@ -7,7 +7,7 @@ from anyio import to_thread
 
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
-from thread_replay.modes.planner import Planner, counted
+from thread_replay.modes.planner import Planner, counted, refuse_too_many
 from thread_replay.modes.replay.checks import check_caveats, check_of, choose_tests
 from thread_replay.modes.replay.reviews import choose_reviewer, describe_reviews, reviews_of
 from thread_replay.modes.replay.sources import estimate, find_tasks
@@ -20,6 +20,7 @@ from thread_replay.scoring.statistics import detectable
 
 
 async def plan(request: ReplayRequest, planner: Planner) -> Plan:
+    refuse_too_many(len(request.threads) * len(request.models) * request.repeats)  # before the slow part
     models = await planner.choose_all(request.models)
     reviewer = await choose_reviewer(request, planner, models)
     found = await find_tasks(request, planner)
