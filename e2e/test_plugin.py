@@ -83,7 +83,7 @@ def test_an_upgrade_during_a_batch_loses_nothing(world, folder):
 
 def test_mcp_inspector_lists_and_calls_the_tools(world):
     env = world.env | installer_env()
-    passed_on = [word for name, value in env.items() for word in ("-e", f"{name}={value}")]
+    passed_on = [word for name, value in env.items() if value for word in ("-e", f"{name}={value}")]
     inspect = (require("mcp-inspector"), "--cli", ROOT / "scripts/run", "mcp", *passed_on, "--method")
     succeed(ROOT / "scripts/run", "--version", env=env)
 

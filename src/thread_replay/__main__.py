@@ -2,15 +2,17 @@
 
 import sys
 
+from thread_replay.starting import lasting_imports
+
 
 def main() -> None:
     if sys.argv[1:] == ["mcp"]:  # Codex is waiting, so skip the CLI's imports
-        from thread_replay.mcp_server import serve
-
+        with lasting_imports():
+            from thread_replay.mcp_server import serve
         serve()
     else:
-        from thread_replay.cli import app
-
+        with lasting_imports():
+            from thread_replay.cli import app
         app(prog_name="thread-replay")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from thread_replay.api.transport import lock_file
+from thread_replay.starting import lasting_imports
 
 ELECTION_SECONDS = 1
 
@@ -18,9 +19,10 @@ def main(state: Path) -> None:
     except Timeout:
         return
     with lock:
-        import anyio  # the losers of an election need none of this
+        with lasting_imports():  # the losers of an election need none of this
+            import anyio
 
-        from thread_replay.controller.server import serve
+            from thread_replay.controller.server import serve
 
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
         anyio.run(serve, state)

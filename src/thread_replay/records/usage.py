@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
@@ -11,6 +13,7 @@ from thread_replay.records.base import Record
 
 CostBasis = Literal["priced", "reported", "lower_bound", "shared", "unknown"]
 Usd = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_COUNTS = attrgetter("input", "cache_read", "cache_write_5m", "cache_write_1h", "output")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,11 @@ class Tokens:
     def from_inclusive(cls, all_input: int, cached: int, written: int, output: int) -> Tokens:
         """From OpenAI's counts, whose input includes cache reads and writes."""
         return cls(max(all_input - cached - written, 0), cached, written, 0, output)
+
+    @classmethod
+    def total(cls, counts: Iterable[Tokens]) -> Tokens:
+        """Much quicker than adding one by one, which matters over a whole history."""
+        return cls(*map(sum, zip(*map(_COUNTS, counts), strict=True)))
 
     @property
     def all_input(self) -> int:
