@@ -12,6 +12,7 @@ FAULTS = {  # by the effort that gets each
     "low": (HttpError(429, {"message": "Slow down."}), "rate_limit"),
     "medium": (HttpError(500, {"message": "Oops."}), "model"),
     "high": (Reply(end="drop"), "model"),
+    "max": (HttpError(400, {"message": "Not so."}), "model"),
     "xhigh": (Reply(end="failed", usage=None, extra=OVERFLOW), "context"),
 }
 
@@ -28,9 +29,10 @@ def test_each_failure_has_its_kind_and_keeps_its_partial_patch(world):
     assert status.state == "partial"
     assert [(run.state, run.failure) for run in status.runs] == [("failed", kind) for _, kind in FAULTS.values()]
     assert all(run.error and run.assumed_usd == pytest.approx(2 * run.cost_usd) for run in status.runs)
-    assert [run.files for run in world.call("compare", task=status.runs[0].task).runs] == [["half.txt"]] * 4
+    assert [run.files for run in world.call("compare", task=status.runs[0].task).runs] == [["half.txt"]] * len(FAULTS)
     totals = [(each.paired, each.replay_usd, each.excluded) for each in world.call("compare").models]
-    assert totals == [(0, None, {"failed": 1})] * 4
+    assert totals == [(0, None, {"failed": 1})] * len(FAULTS)
+    assert status.runs[3].error == "Not so."
 
 
 @pytest.mark.parametrize(

@@ -122,3 +122,12 @@ def test_a_killed_controller_leaves_interrupted_runs_and_no_process(world):
     until(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in agents))
     assert world.call("status", wait_seconds=1).state == "interrupted"
     assert len(world.model.requests) == requests
+
+
+def test_status_says_briefly_what_a_run_is_doing(world):
+    world.model.script = lambda request: Reply([shell("sleep 600", yield_time_ms=600_000)])
+    world.start()
+
+    activity = until(lambda: (said := world.call("status").runs[0].activity or "").startswith("Command") and said)
+
+    assert activity == "Command: 'sleep 600'"

@@ -1,6 +1,7 @@
 """A run in progress. A mode's performer builds a run's life from the pieces here."""
 
 import json
+import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -45,6 +46,8 @@ class Job:
         self.watchers: list[Callable[[Event], None]] = []
         """Also told of each event."""
         self._on_cost = on_cost
+        own = re.escape(str(self.batch.work_folder / spec.id))
+        self._noise = re.compile(rf"^\S*sh -l?c |{own}/open/work/[^/]+/")  # the shell, and the way to the workspace
 
     @property
     def active(self) -> budget.Active:
@@ -149,7 +152,7 @@ class Job:
             case Activity("output", _):
                 self.show("Waiting for the model")
             case Activity(kind, text):
-                self.show(f"{kind.capitalize()}: {text}")
+                self.show(f"{kind.capitalize()}: {self._noise.sub('', text[:1000])}")
         for watcher in self.watchers:
             watcher(event)
         self._log(event)

@@ -77,9 +77,10 @@ async def _control_advice(found: list[Rewound], models: list[ModelChoice], plann
 
 
 def _title(request: ReplayRequest, tasks: list[Task], models: list[ModelChoice]) -> str:
-    noun = "commit" if request.commits else "prompt" if request.prompt else "chunk" if request.split_after else "thread"
+    noun = "commit" if request.commits else "chunk" if request.split_after else "thread"
+    what = f"“{tasks[0].title}”" if request.prompt else counted(len(tasks), noun)
     repeats = f", {request.repeats} times each" if request.repeats > 1 else ""
-    return f"{counted(len(tasks), noun)} on {', '.join(model.label for model in models)}{repeats}"
+    return f"{what} on {', '.join(model.label for model in models)}{repeats}"
 
 
 def _refusal(tasks: list[Task]) -> Refusal:
