@@ -26,6 +26,7 @@ def test_codex_opens_the_page_for_one_thread_then_chunks_then_several(world, win
         tab = window.open(codex.converse(ask_for_the_page()))
         assert codex.server()["pluginId"] == PLUGIN
     assert codex.approvals == []
+    world.model.requests.clear()
     script = "src/thread_replay/web/static/page/main.js"
     served = tab.request.get(tab.url.partition("#")[0] + "static/page/main.js").body()
     assert served == (installed / script).read_bytes() == (ROOT / script).read_bytes()

@@ -11,7 +11,8 @@ let saving = Promise.resolve();
 export let draft = {};
 
 export async function loadDraft() {
-  draft = sessionStorage.draft ? JSON.parse(sessionStorage.draft) : (await ask("draft/load")).draft;
+  sessionStorage.draft ??= JSON.stringify((await ask("draft/load")).draft);
+  draft = JSON.parse(sessionStorage.draft);
 }
 
 export const onChange = (listener) => listeners.push(listener);

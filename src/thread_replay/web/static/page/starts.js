@@ -20,7 +20,7 @@ export async function begin(button) {
     start.compose = structuredClone(get("compose"));
     forget("compose", "prompt", "again");
   }
-  await send(start);
+  send(start); // not awaited: the same button can send another prompt meanwhile
 }
 
 /** Find out what became of the starts that an earlier load of the page left open. */
