@@ -1,10 +1,15 @@
 """The composer, and the form for review profiles."""
 
+import json
+import re
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import answer, button, go_to, model, notice, start, turn_judging_off
-from tests.support.world import CHEAP, DEAR, Gate, until
+from tests.support.world import CHEAP, DEAR, Gate
+from thread_replay.demo.responses import Reply, say, shell
 from thread_replay.workspace.git import Git
 
 START, LOOKUP = "**/page/do/start", "**/page/do/lookup"
@@ -124,24 +129,36 @@ def test_a_lost_reply_is_looked_up_and_an_unknown_outcome_needs_confirming(world
     assert len(batches(world)) == 3
 
 
-def test_review_profiles_are_previewed_and_started(world, open_page):
-    gate = world.model.script = Gate(world.model.script)
+def reviewer(request):
+    """Reads the change. Only the new profile finds a fault, in the first file that the change touches."""
+    diff = Path(re.search(r"review: (\S+)", request.prompt)[1])
+    if request.index == 0:
+        return Reply([shell(f"cat {diff}")])
+    path = re.search(r"^\+\+\+ b/(.+)", diff.read_text(), re.MULTILINE)[1]
+    fault = {"path": path, "start_line": 1, "end_line": 1, "severity": "high", "claim": "It can overflow."}
+    found = [fault] if "Find new faults." in request.prompt else []
+    return Reply([say(json.dumps({"findings": found, "none": not found}))])
+
+
+def test_review_profiles_are_previewed_started_and_compared(world, open_page):
+    world.model.script = reviewer
     for name in ("old", "new"):
         lens = f'[[lens]]\nname = "{name}-eyes"\nmodel = "{CHEAP}"\ninstructions = "Find {name} faults."\n'
         (world.home / f"{name}.toml").write_text(lens)
     tab = open_page()
     go_to(tab, "Review profiles")
     tab.get_by_label("Repository").fill(str(world.repo))
-    tab.get_by_label("Pull requests or ranges").fill("main~2..main~1, main~1..main")
+    tab.get_by_label("Pull requests or ranges").fill("main~1..main")
     tab.get_by_label("Old profile").fill("old.toml")
     tab.get_by_label("New profile").fill("missing.toml")
     expect(tab.get_by_role("alert")).to_contain_text("missing.toml")
     tab.get_by_label("New profile").fill("new.toml")
-    expect(tab.locator("#start")).to_contain_text("Start 4 runs")
+    expect(tab.locator("#start")).to_contain_text("Start 2 runs")
 
     start(tab)
 
-    expect(tab.locator(".run")).to_contain_text(["old-eyes", "new-eyes"] * 2)
-    until(lambda: gate.waiting == 4, "every lens to reach the model")
-    tab.locator(".grid a").first.click()
-    expect(tab.locator(".task")).to_be_visible()
+    expect(tab.locator(".run")).to_contain_text(["old-eyes", "new-eyes"])
+    go_to(tab, "Read the results")
+    expect(tab.locator("#changes [data-label='New only']")).to_have_text("1")
+    tab.locator("#changes a").click()
+    expect(tab.locator(".patch .note")).to_contain_text("New only. It can overflow.")

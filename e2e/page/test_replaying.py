@@ -35,7 +35,7 @@ def test_codex_opens_the_page_for_one_thread_then_chunks_then_several(world, win
     tab.get_by_label("Prompt 1").fill("An edited prompt.")
     tab.get_by_label("Setup command").fill(f"touch {world.home}/set-up")
     button(tab, "See the price").click()
-    expect(tab.get_by_text("outside the sandbox: touch")).to_be_visible()
+    expect(tab.locator("dt:text('outside the sandbox') + dd")).to_contain_text("touch")
     start(tab)
     expect(tab.locator("#batch-state")).to_have_text("complete")
     assert {request.prompt for request in world.model.requests} == {"An edited prompt."}
@@ -49,6 +49,10 @@ def test_codex_opens_the_page_for_one_thread_then_chunks_then_several(world, win
     tab.get_by_label("Branch name").press("Enter")
     expect(notice(tab, "Kept on winner")).to_be_visible()
     assert Git(world.repo)("show", "winner:made.txt") == "made"
+    tab.get_by_label("New folder").fill("~/trial")
+    button(tab, "Recreate in a folder").click()
+    expect(notice(tab, "Recreated in")).to_contain_text(str(world.home / "trial"))
+    assert (world.home / "trial/made.txt").read_text() == "made\n"
 
     go_to(tab, "Replay")
     set_up(tab, [THREE_TURNS["id"]], [CHEAP])
@@ -66,11 +70,13 @@ def test_codex_opens_the_page_for_one_thread_then_chunks_then_several(world, win
 
     go_to(tab, "Replay")
     set_up(tab, SIMPLE[1:3], [CHEAP, DEAR])
+    tab.get_by_label("Quality loss you would accept").select_option("5%")
     button(tab, "See the price").click()
     start(tab)
     expect(tab.locator(".run .badge")).to_have_text(["done"] * 4)
-    go_to(tab, "Results")
-    expect(tab.locator("[data-view=overview]")).to_contain_text(DEAR)
+    go_to(tab, "Read the results")
+    expect(tab.locator("#models tbody tr")).to_contain_text([CHEAP, DEAR])
+    assert world.call("compare").recommendation.margin == 0.05
 
 
 def test_thirty_threads_run_on_two_models_within_eight_clicks(world, window, open_page):
@@ -185,7 +191,15 @@ def test_a_side_panel_needs_no_mouse_and_no_sideways_scrolling(world, open_page)
             tab.keyboard.press("Tab")
         raise AssertionError(f"Tab never reaches {target}")
 
-    press(row(tab, SIMPLE[0]).get_by_role("checkbox"), "Space")
+    boxes = tab.locator(".threads tbody input")
+    press(boxes.first, "Space")
+    for key in ("ArrowDown", "ArrowDown", "Shift+Space"):
+        tab.keyboard.press(key)
+    expect(tab.locator(".tally")).to_contain_text("3 threads")
+    for key in ("Space", "ArrowUp", "Space", "Tab"):
+        tab.keyboard.press(key)
+    expect(tab.locator(".tally")).to_contain_text("1 thread ")
+    expect(tab.locator(".models button").first).to_be_focused()
     press(model(tab, CHEAP))
     press(tab.locator(f"[value='{CHEAP}@high']"), "Space")
     press(button(tab, "Set up"))
@@ -193,5 +207,6 @@ def test_a_side_panel_needs_no_mouse_and_no_sideways_scrolling(world, open_page)
     press(tab.locator("#start"))
     assert {run.effort for run in world.call("status", batch=batch_on_show(tab)).runs} == {"medium", "high"}
     press(tab.locator(".grid a"))
+    press(button(tab, "Keep a result"))
     press(button(tab, "Keep on a branch").first)
     expect(notice(tab, "Kept on replay/")).to_be_visible()

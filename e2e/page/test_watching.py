@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.support.browser import answer, button, go_to, row, start
 from tests.support.corpus import SIMPLE
 from tests.support.many_threads import add_threads
+from tests.support.team import Leader, crew, role, runs, says, writes
 from tests.support.world import CHEAP, DEAR, Gate, until
 from thread_replay.demo.responses import HttpError, Reply, add_file, in_order, say
 
@@ -69,9 +70,9 @@ def test_a_batch_is_stopped_exported_retried_and_deleted(world, open_page):
     gate.open()
 
     go_to(tab, "Batches")
-    for label, ending in (("Export", "html"), ("CSV", "csv")):
+    for ending in ("html", "json", "csv"):
         with tab.expect_download() as download:
-            button(tab.locator(f"#batch-{batch}"), label).click()
+            button(tab.locator(f"#batch-{batch}"), f"Export {ending}").click()
         assert download.value.suggested_filename == f"thread-replay-{batch}.{ending}"
         assert DEAR in download.value.path().read_text()
 
@@ -103,6 +104,26 @@ def test_the_page_says_when_the_controller_is_gone_and_a_new_one_has_everything(
     expect(tab.locator("#batch-state")).to_have_text("interrupted")
     go_to(tab, "Replay")
     expect(row(tab, SIMPLE[1]).get_by_role("checkbox")).to_be_checked()
+
+
+def test_a_team_is_followed_from_a_question_to_a_merge(world, open_page):
+    commit = runs("mkdir api; echo json > api/format; git add -A; git commit -qm 'Add the API'")
+    world.model.script = crew(api=[writes(("leader", "question", HOSTILE)), says("Waiting."), commit, says("Done.")])
+    leader = Leader(world)
+    tab = open_page(leader.start(role("api")))
+    worker = tab.locator("#workers tbody tr")
+    expect(tab.locator("#blockers")).to_contain_text(HOSTILE)
+    expect(worker).to_contain_text("Waiting on leader")
+
+    leader("team-send", worker="api", message="Use JSON.")
+    expect(worker).to_contain_text("reported")
+    expect(tab.locator("#blockers .callout")).to_have_count(0)
+    merged = leader("team-merge", worker="api")
+
+    expect(tab.locator("#integration")).to_contain_text(f"The merged work is on {merged.branch}")
+    go_to(tab, "api")
+    expect(tab.locator(".file")).to_contain_text("api/format")
+    expect(tab.locator(".messages li")).to_contain_text([HOSTILE, "Use JSON."])
 
 
 def test_hostile_text_stays_text(world, open_page):

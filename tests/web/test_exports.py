@@ -82,7 +82,7 @@ def test_the_html_is_inert_self_contained_and_masked(hostile, browser):
     assert page.locator("script, img, link, [style], [src], a:not([href^='#'])").count() == 0
     text = page.locator("main").text_content()
     assert "Zx81" not in text
-    for place in ("h1", ".prose", "pre", ".reasons", ".diff", ".callout.bad", ".sub.caveat"):
+    for place in ("h1", ".prose", "pre", ".reasons", "[id^=run-] .diff", ".callout.bad", ".sub.caveat"):
         assert '<script>document.title="ran"</script>' in page.locator(place).first.text_content()
 
 

@@ -12,7 +12,7 @@ from math import ceil, floor, log10
 from thread_replay.api.verdicts import Figure, ModelTotals, points
 from thread_replay.records.usage import dollars
 
-HEIGHT = 300
+HEIGHT = 250
 _WIDTHS = range(260, 1200, 40)
 _LINE, _LETTER, _GAP, _MARKER = 16, 7.4, 9, 7
 """In pixels: a label's height, a generous letter's width, a label's distance from its marker, a marker's radius."""

@@ -15,9 +15,8 @@ from thread_replay.errors import Refusal
 async def threads(visit: Visit) -> str:
     filters = visit.slot.draft.filters
     found = await visit.call(THREADS, **filters.arguments())
-    everything = visit.service.catalog(visit.caller).entries()
-    repos = Counter(entry.repo for entry in everything if entry.repo)
-    return visit.render("threads", found=found, filters=filters, repos=repos, has_history=bool(everything))
+    has_history = bool(visit.service.catalog(visit.caller).entries())
+    return visit.render("threads", found=found, filters=filters, repos=_repos(visit), has_history=has_history)
 
 
 async def readiness(visit: Visit) -> str:
@@ -50,8 +49,16 @@ def _offering(template: str) -> View:
     return view
 
 
+async def repos(visit: Visit) -> str:
+    return visit.render("repos", repos=_repos(visit))
+
+
 async def branches(visit: Visit) -> str:
-    return visit.render("branches", found=await visit.call(BRANCHES, repo=visit.slot.draft.compose.repo or None))
+    try:
+        found = await visit.call(BRANCHES, repo=visit.slot.draft.compose.repo.strip() or None)
+    except Refusal as refusal:
+        return visit.render("branches", branches=[], refusal=refusal)
+    return visit.render("branches", branches=found.branches, refusal=None)
 
 
 async def approval(visit: Visit) -> str:
@@ -85,12 +92,17 @@ async def _inspect(visit: Visit, split_after: list[int]) -> Inspection:
     return await _with_setup(visit).call(INSPECT, thread=thread, **edited)
 
 
+def _repos(visit: Visit) -> Counter[str]:
+    """How many threads each repository has."""
+    return Counter(entry.repo for entry in visit.service.catalog(visit.caller).entries() if entry.repo)
+
+
 def _with_setup(visit: Visit) -> Visit:
     return replace(visit, caller=visit.caller.model_copy(update={"setup": visit.slot.draft.replay.setup}))
 
 
 VIEWS: dict[str, View] = {
-    **{name: frame(name) for name in ("pick", "setup", "approve", "compose", "review", "retry")},
+    **{name: frame(name) for name in ("setup", "approve", "compose", "review", "retry")},
     **{name: _offering(name) for name in ("models", "reviewers")},
-    **{view.__name__: view for view in (threads, readiness, thread, branches, approval)},
+    **{view.__name__: view for view in (threads, readiness, thread, repos, branches, approval)},
 }

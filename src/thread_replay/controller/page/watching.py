@@ -1,8 +1,13 @@
-"""The views of batches that were started."""
+"""The views of batches that were started.
+
+None calls the status operation: a tab stands for the Codex thread that opened it, and that call would mark a team's
+news as heard by its leader.
+"""
 
 from anyio import to_thread
 
-from thread_replay.api.batches import BATCHES, STATUS
+from thread_replay.api.batches import BATCHES
+from thread_replay.controller.handlers.batches import status_of
 from thread_replay.controller.page.visits import View, Visit, frame
 from thread_replay.web import reports
 
@@ -14,13 +19,19 @@ def _listing(template: str) -> View:
     return view
 
 
-async def heading(visit: Visit) -> str:
-    status = await visit.call(STATUS, batch=visit.slot.batch, limit=1)
-    return visit.render("heading", status=status, record=visit.service.store.find_batch(status.batch))
+def _headed(template: str) -> View:
+    """A view that begins with the batch's title, state and totals."""
+
+    async def view(visit: Visit) -> str:
+        batch = await visit.service.batch(visit.slot.batch)
+        return visit.render(template, status=status_of(batch, limit=1), record=batch.record)
+
+    return view
 
 
 async def grid(visit: Visit) -> str:
-    return visit.render("grid", status=await visit.call(STATUS, batch=visit.slot.batch))
+    status = status_of(await visit.service.batch(visit.slot.batch))
+    return await to_thread.run_sync(lambda: visit.render("grid", status=status))
 
 
 async def overview(visit: Visit) -> str:
@@ -30,17 +41,20 @@ async def overview(visit: Visit) -> str:
 async def detail(visit: Visit) -> str:
     batch = await visit.service.batch(visit.slot.batch)
     task = batch.find_task(visit.slot.task or "")
+    work = batch.each(role="work", task=task)
     return visit.render(
         "detail",
         report=await to_thread.run_sync(reports.detail, batch, task),
+        mode=batch.plan.mode,
         tasks=list(batch.tasks),
         task=task,
-        results=[(spec, run) for spec, run in batch.each(role="work", task=task) if run.ended and run.files],
+        results=[(spec, run) for spec, run in work if batch.plan.mode == "replay" and run.ended and run.files],
     )
 
 
 VIEWS: dict[str, View] = {
-    **{name: frame(name) for name in ("batches", "runs", "results", "task")},
-    **{name: _listing(name) for name in ("batch-list", "running")},
-    **{view.__name__: view for view in (heading, grid, overview, detail)},
+    "batches": frame("batches"),
+    **{name: _listing(name) for name in ("pick", "latest", "batch-list")},
+    **{name: _headed(name) for name in ("heading", "runs", "results", "task")},
+    **{view.__name__: view for view in (grid, overview, detail)},
 }

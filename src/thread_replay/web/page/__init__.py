@@ -10,5 +10,6 @@ def render_view(template: str, /, **values: object) -> str:
 
 
 def batch_link(record: BatchRecord) -> str:
-    """Where a batch opens: on its progress while it runs, and on its results after."""
-    return f"#/{'runs' if record.state == 'running' else 'results'}/{record.id}"
+    """Where a batch opens: on its progress while it runs, and on its results after. A team has only the latter."""
+    is_progress = record.state == "running" and record.mode != "team"
+    return f"#/{'runs' if is_progress else 'results'}/{record.id}"

@@ -62,6 +62,7 @@ class ScoredForm(Form):
 class ReplayForm(ScoredForm):
     threads: list[str] = Field(default_factory=list)
     edits: dict[str, Edits] = Field(default_factory=dict)
+    margin: str = ""
 
     def edits_of(self, thread: str) -> Edits:
         return self.edits.get(thread, Edits())
@@ -79,8 +80,8 @@ class ReplayForm(ScoredForm):
 
     def arguments(self) -> Arguments:
         overrides = {thread: override for thread in self.threads if (override := self.edits_of(thread).override())}
-        own = _given(threads=self.threads, overrides=overrides, split_after=self.split_after, skip_blocked=True)
-        return super().arguments() | own
+        own = _given(threads=self.threads, overrides=overrides, split_after=self.split_after, margin=self.margin)
+        return super().arguments() | own | {"skip_blocked": True}
 
 
 class ComposeForm(ScoredForm):

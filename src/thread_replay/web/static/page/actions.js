@@ -1,9 +1,10 @@
 // What a click does, by the data-action of the element clicked.
 
 import { ask } from "./controller.js";
-import { chooseModel, pick } from "./controls.js";
+import { chooseModel } from "./controls.js";
 import { include, set } from "./draft.js";
 import { confirmed, notify } from "./notices.js";
+import { pick } from "./picking.js";
 import { here } from "./places.js";
 import { fillAll } from "./slots.js";
 import { begin } from "./starts.js";
@@ -16,6 +17,12 @@ export const actions = {
   clear: ({ dataset }) => set(dataset.path, undefined),
   more: ({ dataset }) => set("filters/limit", dataset.limit),
   again: ({ dataset }) => set(`${dataset.form}/again`, true),
+
+  jump({ dataset }) {
+    const place = document.getElementById(dataset.to);
+    place.scrollIntoView();
+    place.querySelector("input, button:enabled")?.focus({ preventScroll: true });
+  },
 
   drop({ dataset }) {
     include("replay/threads", [dataset.thread], false);
@@ -44,6 +51,13 @@ export const actions = {
   async keep({ form }) {
     const { run } = form.dataset;
     const { branch, repo } = await ask("do/apply", { run, branch: form.elements[0].value.trim() || null });
-    notify(run, "good", `Kept on ${branch}`, { about: repo });
+    notify(run, "good", `Kept on ${branch}`, { text: `In ${repo}. Your checkout is as it was.` });
+  },
+
+  async recreate({ form }) {
+    const { run } = form.dataset;
+    const { value, placeholder } = form.elements[0];
+    const { folder, next_step } = await ask("do/recreate", { run, folder: value.trim() || placeholder });
+    notify(`${run}-folder`, "good", `Recreated in ${folder}`, { text: next_step });
   },
 };

@@ -1,13 +1,13 @@
 // Keeps controls and the draft in step. A control's name is its path in the draft.
 
 import { get, include, set } from "./draft.js";
+import { keepOneTabStop } from "./picking.js";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const named = (name) => [...document.getElementsByName(name)];
 const isMember = (control) => control.type === "checkbox" && control.hasAttribute("value");
 const isFilled = (value) => Object.keys(value ?? {}).length > 0;
 const modelOf = (label) => label.split("@")[0];
-let lastPicked = null;
 
 /** Write what was typed or ticked into the draft. */
 export function record(control) {
@@ -18,17 +18,6 @@ export function record(control) {
   else if (control.type === "checkbox") set(name, checked || undefined);
   else if (dataset.index) set(name, named(name).map((each) => each.value), control);
   else set(name, value || undefined, control);
-}
-
-/** A click on a thread's row ticks it. With Shift, so are all back to the one clicked before. */
-export function pick(row, event) {
-  const box = row.querySelector("input");
-  const wanted = event.target === box ? box.checked : !box.checked;
-  const ids = named(box.name).map((each) => each.value);
-  const here = ids.indexOf(box.value);
-  const there = event.shiftKey && ids.includes(lastPicked) ? ids.indexOf(lastPicked) : here;
-  lastPicked = box.value;
-  include(box.name, ids.slice(Math.min(here, there), Math.max(here, there) + 1), wanted);
 }
 
 /** Where a list is for one model at a time, a click chooses that model alone unless Shift is held. */
@@ -49,6 +38,7 @@ export function paint(root, typing) {
     box.checked = boxes.every((each) => each.checked);
     box.indeterminate = !box.checked && boxes.some((each) => each.checked);
   }
+  if (root.querySelector(".threads")) keepOneTabStop();
   for (const list of all(".models", root)) paintModels(list);
   for (const button of all("[data-requires]", root)) {
     button.disabled = !button.dataset.requires.split(" ").every((path) => isFilled(get(path)));

@@ -5,7 +5,8 @@ import { enter, Refusal } from "./controller.js";
 import { paint, record } from "./controls.js";
 import { loadDraft, onChange } from "./draft.js";
 import { follow } from "./live.js";
-import { notify } from "./notices.js";
+import { dismiss, notify } from "./notices.js";
+import { moveInList } from "./picking.js";
 import { here } from "./places.js";
 import { fill, fillDependents } from "./slots.js";
 import { resume } from "./starts.js";
@@ -22,6 +23,7 @@ async function navigate() {
   await fill(slot);
   if (!slot.isConnected) return;
   slot.focus({ preventScroll: true });
+  document.title = [slot.querySelector("h1")?.textContent, "Thread Replay"].filter(Boolean).join(" · ");
   for (const link of document.querySelectorAll("[data-covers]")) {
     link.ariaCurrent = link.dataset.covers.split(" ").includes(view) ? "page" : null;
   }
@@ -32,6 +34,7 @@ async function act(event) {
   const element = event.target.closest("[data-action]");
   if (!element || busy.has(element)) return;
   busy.add(element);
+  dismiss("complaint");
   try {
     await actions[element.dataset.action](element, event);
   } catch (error) {
@@ -68,6 +71,7 @@ async function open() {
   });
   main.addEventListener("click", act);
   main.addEventListener("keydown", actOnShiftKey);
+  main.addEventListener("keydown", moveInList);
   main.addEventListener("input", (event) => record(event.target));
   main.addEventListener("submit", (event) => event.preventDefault());
   addEventListener("hashchange", navigate);
