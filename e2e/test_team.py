@@ -200,7 +200,7 @@ def test_workers_write_only_to_peers_stay_sealed_and_keep_their_work_through_an_
     assert any(batch in caveat and "workers/cli" in caveat for caveat in leader.preview(role("next")).caveats)
     with pytest.raises(Refusal, match="has ended"):
         leader("team-send", worker="api", message="More.")
-    assert "The plan changed." in world.cli("status").stdout
+    assert all("The plan changed." in world.cli(verb).stdout for verb in ("status", "compare"))
 
 
 def test_a_crash_keeps_the_work_and_it_can_still_be_merged(world, leader):

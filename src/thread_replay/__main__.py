@@ -1,6 +1,7 @@
 """The `thread-replay` command."""
 
 import sys
+from io import TextIOWrapper
 
 from thread_replay.starting import lasting_imports
 
@@ -13,6 +14,8 @@ def main() -> None:
     else:
         with lasting_imports():
             from thread_replay.cli import app
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a character
         app(prog_name="thread-replay")
 
 

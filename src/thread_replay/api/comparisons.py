@@ -36,12 +36,13 @@ class RunResult(Named):
     seconds: float | None
     files: list[str]
     patch_path: Path | None
-    tests: Literal["passed", "failed"] | None
-    reference_tests: Literal["passed", "failed"] | None
-    weakened_tests: list[str]
-    verdict: Literal["win", "tie", "loss"] | None = Field(description="Against the reference, or else the other runs.")
+    notes: list[str] = Field(description="What is missing from the patch.")
+    tests: Literal["passed", "failed"] | None = None
+    reference_tests: Literal["passed", "failed"] | None = None
+    weakened_tests: list[str] = Field(default_factory=list)
+    verdict: Literal["win", "tie", "loss"] | None = Field(None, description="Against the reference, or the other runs.")
     verdict_basis: str = Field(description="What decided the verdict, or why there is none.")
-    rank: int | None = Field(description="Among the finished runs of a task that has no reference.")
+    rank: int | None = Field(None, description="Among the finished runs of a task that has no reference.")
     reply: str | None
 
 

@@ -7,6 +7,7 @@ from thread_replay.api.exports import EXPORT, Exported
 from thread_replay.api.verdicts import Contest, Figure, ModelTotals, points, times
 from thread_replay.cli.output import console, cost, plain, say, short_id, state, table
 from thread_replay.cli.reviews import show_review
+from thread_replay.cli.team import team_progress
 from thread_replay.cli.verbs import verb
 from thread_replay.records.usage import dollars
 
@@ -22,6 +23,8 @@ def show_comparison(result: Comparison) -> None:
         _show_runs(result)
     elif result.models:
         _show_totals(result)
+    elif result.team:
+        console.print(team_progress(result.team))
     _show_caveats(result)
     say(f"\nReport: {result.report_path or 'it could not be written; `thread-replay export` says why.'}")
 
@@ -115,7 +118,7 @@ def _show_runs(result: Comparison) -> None:
             say(f"The reference's own tests {run.reference_tests}.")
         for sign in run.weakened_tests:
             say(f"Weakened tests: {sign}", "yellow")
-        for line in filter(None, (run.error, run.reply, run.patch_path)):
+        for line in filter(None, (run.error, *run.notes, run.reply, run.patch_path)):
             say(line)
 
 

@@ -13,7 +13,7 @@ from thread_replay.engine.store import Store
 from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import AgentInfo, AgentName, ModelChoice
+from thread_replay.records.models import AgentInfo, AgentName, ModelChoice, OfferedModel
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Price, Rate, dollars
@@ -67,6 +67,13 @@ class Planner:
         choices = [await self.choose(each) for each in typed]
         refuse_repeats([choice.label for choice in choices], "model")
         return choices
+
+    async def default_model(self) -> OfferedModel:
+        """Codex's default model or, if that has no price, the first that has."""
+        offered = (await self.agent("codex")).models
+        if not offered:
+            raise Refusal("Codex lists no models.", "Upgrade Codex.")
+        return min(offered, key=lambda model: (self.prices.get(model.name) is None, not model.is_default))
 
     def price(self, model: ModelChoice) -> Price:
         price = self.prices.get(model.name)

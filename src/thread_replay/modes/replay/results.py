@@ -71,6 +71,7 @@ def _result(
         seconds=run.agent_seconds,
         files=run.files,
         patch_path=batch.patch_path(run.id),
+        notes=run.notes,
         tests=outcome.tests.suite,
         reference_tests=outcome.tests.reference_tests,
         weakened_tests=outcome.tests.weakened,

@@ -34,11 +34,9 @@ async def choose_reviewer(request: ReplayRequest, planner: Planner, models: list
 
 
 async def _default_reviewer(planner: Planner, models: list[ModelChoice]) -> ModelChoice:
-    """Codex's default model or the first priced one that it lists. Without Codex, the dearest contender."""
+    """Without Codex, the dearest contender."""
     with suppress(Refusal):
-        for model in sorted((await planner.agent("codex")).models, key=lambda model: not model.is_default):
-            if planner.prices.get(model.name):
-                return await planner.choose(model.name)
+        return await planner.choose((await planner.default_model()).name)
     return max(models, key=lambda model: planner.price(model).output)
 
 

@@ -79,14 +79,11 @@ async def load_profile(typed: str | None, planner: Planner) -> Profile:
 
 
 async def _choose(typed: str, planner: Planner) -> ModelChoice:
-    """`default` is Codex's default model, or else its first with a price, so that it works with any Codex."""
+    """`default` lets a profile work with any Codex."""
     name, _, effort = typed.lower().partition("@")
     if name != DEFAULT:
         return await planner.choose(typed)
-    offered = (await planner.agent("codex")).models
-    if not offered:
-        raise Refusal("Codex lists no models.", "Upgrade Codex.")
-    model = min(offered, key=lambda model: (planner.prices.get(model.name) is None, not model.is_default))
+    model = await planner.default_model()
     if effort == "medium" and effort not in model.efforts:  # the default profile's, which must never be refused
         effort = ""
     return await planner.choose(f"{model.name}@{effort}")

@@ -22,7 +22,7 @@ def _result(batch: Batch, run_id: str) -> RunResult:
     spec, run = batch.specs[run_id], batch.runs[run_id]
     assert spec.model
     return RunResult(
-        **run.model_dump(include={"id", "state", "error", "files", "reply"}),
+        **run.model_dump(include={"id", "state", "error", "files", "notes", "reply"}),
         model=spec.model.model,
         effort=spec.model.effort,
         task=spec.task,
@@ -31,10 +31,5 @@ def _result(batch: Batch, run_id: str) -> RunResult:
         cost_usd=run.spend.known_usd,
         seconds=run.agent_seconds,
         patch_path=batch.patch_path(run_id),
-        tests=None,
-        reference_tests=None,
-        weakened_tests=[],
-        verdict=None,
         verdict_basis="A team's workers are not compared.",
-        rank=None,
     )
