@@ -125,6 +125,15 @@ def test_codex_torn_lines(home, torn, basis):
     assert "line 7" in catalog.problems()[0]
 
 
+def test_rows_that_share_a_line(home):
+    thread = Claude(home).prompt("One.").reply().prompt("Two.").reply()
+    thread.save()
+    thread.path.write_text(thread.path.read_text().replace("}\n{", "}{", 2))
+    catalog = catalog_of(home)
+    assert ([entry.turns for entry in catalog.entries()], catalog.problems()) == ([2], [])
+    assert len(catalog.thread(thread.id).requests) == 2
+
+
 def test_a_codex_rollback_drops_the_prompt_and_keeps_the_cost(home):
     thread = Codex(home).prompt("One.").reply().prompt("Oops.").reply().event("thread_rolled_back", num_turns=1)
     prompts, cost = read(thread.prompt("Open tabs: a.py\n## My request for Codex:\nTwo.\n").reply())

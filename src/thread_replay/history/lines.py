@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from io import BufferedReader
@@ -22,7 +23,9 @@ MOST_LINE_BYTES = 128 * 2**20
 MOST_FILE_BYTES = 2**30
 MOST_LINES = 1_000_000
 MOST_BAD_LINES = 10_000
+MOST_ROWS_ON_A_LINE = 10
 _BOM = b"\xef\xbb\xbf"
+_LENIENT = json.JSONDecoder()
 _ABOUT_USAGE = re.compile(rb'"(?:assistant|usage|token_count|token_usage_record)"')
 
 
@@ -54,8 +57,8 @@ def rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> Iter
                 except (ValueError, RecursionError):
                     if not line.removeprefix(_BOM).strip():
                         continue
-                    if (row := _repaired(line, decoder)) is not None:
-                        yield row
+                    if repaired := _repaired(line, decoder):
+                        yield from repaired
                         continue
                     bad.append(number)
                     hides_usage = hides_usage or bool(_ABOUT_USAGE.search(line))
@@ -77,7 +80,7 @@ def part(raw: msgspec.Raw | str, decoder: "msgspec.json.Decoder[T]") -> T | None
     except msgspec.ValidationError:
         return None
     except (ValueError, RecursionError):
-        return _repaired(raw.encode() if isinstance(raw, str) else bytes(raw), decoder)
+        return next(iter(_repaired(raw.encode() if isinstance(raw, str) else bytes(raw), decoder)), None)
 
 
 def moment(timestamp: str | None) -> datetime | None:
@@ -113,11 +116,18 @@ def _lines(file: IO[bytes]) -> Iterator[bytes]:
     raise _TooLarge(f"{MOST_LINES:,} lines")
 
 
-def _repaired(line: bytes, decoder: "msgspec.json.Decoder[T]") -> T | None:
-    """Agents write lone surrogates, which strict parsers reject, and a crash can leave zero bytes before a line."""
-    try:
-        value = json.loads(line.removeprefix(_BOM).lstrip(b"\0").decode(errors="replace"))
-        text = json.dumps(value, ensure_ascii=False)
-        return decoder.decode(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
-    except (ValueError, RecursionError):
-        return None
+def _repaired(line: bytes, decoder: "msgspec.json.Decoder[T]") -> list[T]:
+    """Agents write lone surrogates, which strict parsers reject, and now and then several rows on one line.
+
+    A crash can leave zero bytes before a line.
+    """
+    text = line.removeprefix(_BOM).lstrip(b"\0").strip().decode(errors="replace")
+    found: list[T] = []
+    position = 0
+    with suppress(ValueError, RecursionError):
+        while position < len(text) and len(found) < MOST_ROWS_ON_A_LINE:
+            value, position = _LENIENT.raw_decode(text, position)
+            row = json.dumps(value, ensure_ascii=False)
+            found.append(decoder.decode(row.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
+        return found if position == len(text) else []
+    return []
