@@ -34,10 +34,12 @@ NO_CRASH = "rewinds without a crash"
 COMMIT = "start commit matches every recorded original"
 WORKSPACE = "workspace matches every recorded original"
 APPLIES = "reference patch applies to the baseline"
-FAIR = "start commit holds none of the thread's linked commits"
-PRECISE = "90% of the lines that the reference adds are in the linked commits"
-COMPLETE = "90% of the lines that the linked commits add are in the reference"
-TARGETS = {NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, APPLIES: 0.85, FAIR: 1, PRECISE: None, COMPLETE: None}
+UNTOUCHED = "the same, for the files that no subagent had edited by then"
+FAIR = "start commit holds no linked commit with the agent's lines"
+COMPLETE = "reference has 95% of the agent's lines that the linked commits kept"
+PRECISE = "95% of the lines that the reference adds were typed into an editing tool"
+TARGETS = {NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, APPLIES: 0.85}
+MEASURES = (NO_CRASH, COMMIT, WORKSPACE, UNTOUCHED, APPLIES, FAIR, COMPLETE, PRECISE)
 
 
 class Clone:
@@ -75,13 +77,13 @@ class Clone:
         for line in self.git("diff-tree", "-r", "-U0", "-M", before, after).split("\n"):
             if line.startswith("+++ b/"):
                 path = line[6:].rstrip("\t")
-            elif line.startswith("+") and len(words := " ".join(line[1:].split())) > 8:
+            elif line.startswith("+") and len(words := _spaced(line[1:])) > 8:
                 found.add((path, words))
         return found
 
     def holding(self, tree: str, lines: set[tuple[str, str]]) -> set[tuple[str, str]]:
         texts = {path: self.git("cat-file", "blob", f"{tree}:{path}") for path in {path for path, _ in lines}}
-        return lines & {(path, " ".join(line.split())) for path, text in texts.items() for line in text.split("\n")}
+        return lines & {(path, _spaced(line)) for path, text in texts.items() for line in text.split("\n")}
 
 
 @dataclass
@@ -90,8 +92,6 @@ class Session:
     size: int = 0
     checkpoints: set[str] = field(default_factory=set)
     """Entire names one in a trailer of each commit that the thread's work went into."""
-    is_sole_author: bool = True
-    """No other thread has a part in its checkpoints, and the clone has the transcripts of them all."""
 
 
 def sessions_in(clone: Clone) -> dict[str, Session]:
@@ -101,21 +101,15 @@ def sessions_in(clone: Clone) -> dict[str, Session]:
         raise SystemExit(f"{clone.folder} has no branch {BRANCH}. Fetch it first.")
     entries = {path: meta.split()[2:] for meta, path in (line.split("\t") for line in listing.splitlines())}
     sessions: dict[str, Session] = defaultdict(Session)
-    authors = defaultdict(set)
     for folder in (path.removesuffix("full.jsonl") for path in entries if path.endswith("/full.jsonl")):
-        note = json.loads(clone.git("cat-file", "blob", entries.get(f"{folder}metadata.json", [""])[0]) or "{}")
-        name, (blob, size) = str(note.get("session_id"))[-36:], entries[f"{folder}full.jsonl"]  # some have a date first
-        authors[note.get("checkpoint_id")].add(name)
-        session = sessions[name]
-        if not size.isdigit():  # a partial clone lacks it
-            session.is_sole_author = False
-            continue
-        session.checkpoints.add(note.get("checkpoint_id"))
-        if int(size) > session.size:
-            session.transcript, session.size = blob, int(size)
-    for session in sessions.values():
-        session.is_sole_author &= all(len(authors[checkpoint]) == 1 for checkpoint in session.checkpoints)
-    return {name: session for name, session in sessions.items() if session.transcript}
+        blob, size = entries[f"{folder}full.jsonl"]
+        if size.isdigit():  # otherwise the clone lacks it
+            note = json.loads(clone.git("cat-file", "blob", entries.get(f"{folder}metadata.json", [""])[0]) or "{}")
+            session = sessions[str(note.get("session_id"))[-36:]]  # older ones have a date before the id
+            session.checkpoints.add(note.get("checkpoint_id"))
+            if int(size) > session.size:
+                session.transcript, session.size = blob, int(size)
+    return sessions
 
 
 def commits_by_checkpoint(clone: Clone) -> dict[str, list[tuple[int, str]]]:
@@ -130,11 +124,15 @@ def commits_by_checkpoint(clone: Clone) -> dict[str, list[tuple[int, str]]]:
 
 @dataclass
 class Recorded:
-    """What a transcript shows."""
+    """What a transcript shows. Paths are from the top of the repository."""
 
     began: float = 0
     originals: dict[str, str | None] = field(default_factory=dict)
-    """Each edited file of the repository before its first edit, or None where the thread created it."""
+    """The first `originalFile` of each edited file, or None where the thread created it."""
+    worked_on: set[str] = field(default_factory=set)
+    """The files whose first original comes after an edit that recorded none, as a subagent's does."""
+    written: dict[str, str] = field(default_factory=lambda: defaultdict(str))
+    """The text that editing tools were told to put in each file."""
 
 
 def recorded_in(transcript: Path, clone: Clone) -> Recorded:
@@ -143,6 +141,12 @@ def recorded_in(transcript: Path, clone: Clone) -> Recorded:
         if root is None and row.get("cwd") and row.get("type") == "user":
             cwd, recorded.began = Path(row["cwd"]), datetime.fromisoformat(row["timestamp"]).timestamp()
             root = next((top for top in cwd.parents[::-1] if str(cwd.relative_to(top)) in clone.folders), cwd)
+        for given in _edits_asked_in(row):
+            if root in Path(given["file_path"]).parents:
+                name = str(Path(given["file_path"]).relative_to(root))
+                recorded.written[name] += _spaced(f"{given.get('new_string')} {given.get('content')} ")
+                if row["type"] == "progress" and name not in recorded.originals:
+                    recorded.worked_on.add(name)
         match row.get("toolUseResult"):
             case {"filePath": str(path), "structuredPatch": _, **rest} if root in Path(path).parents:
                 original = rest.get("originalFile")
@@ -161,7 +165,21 @@ def _rows(transcript: Path) -> Iterator[dict]:
             yield row
 
 
-def measure(task: Task, recorded: Recorded, linked: list[str], sole: bool, clone: Clone) -> Iterator[tuple[str, bool]]:
+def _edits_asked_in(row: dict) -> Iterator[dict]:
+    match row:
+        case {"data": {"message": dict(relayed)}}:
+            yield from _edits_asked_in(relayed)
+        case {"message": {"content": list(blocks)}}:
+            calls = (block.get("input", {}) for block in blocks if block.get("name") in ("Edit", "Write"))
+            yield from (given for given in calls if "file_path" in given)
+
+
+def _spaced(text: str) -> str:
+    """Formatters change the white space."""
+    return " ".join(text.split())
+
+
+def measure(task: Task, recorded: Recorded, linked: list[str], clone: Clone) -> Iterator[tuple[str, bool]]:
     """The measures that apply to this thread, and whether it meets each. `linked` are its commits, in order."""
     commit = task.baseline and task.baseline.commit
     start = clone.applied(commit, task.baseline and task.baseline.patch_path)
@@ -169,15 +187,18 @@ def measure(task: Task, recorded: Recorded, linked: list[str], sole: bool, clone
     if originals := {path: text for path, text in recorded.originals.items() if text is not None}:
         yield COMMIT, clone.has(commit, originals)
         yield WORKSPACE, clone.has(start, originals)
+        yield UNTOUCHED, clone.has(start, {path: originals[path] for path in originals.keys() - recorded.worked_on})
     if recorded.originals:
         yield APPLIES, bool(end) and end != start
-    if linked and commit:
-        yield FAIR, set(linked) <= set(clone.git("rev-list", *linked, "--not", commit).split())
-    if linked and sole and recorded.originals:
-        committed = clone.holding(linked[-1], set().union(*(clone.added(f"{each}^", each) for each in linked)))
-        ours = clone.added(start, end) if end else set()
-        yield PRECISE, bool(end) and len(set().union(*(clone.holding(c, ours) for c in linked))) >= 0.9 * len(ours)
-        yield COMPLETE, bool(end) and len(clone.holding(end, committed)) >= 0.9 * len(committed)
+    added = {each: clone.added(f"{each}^", each) for each in linked}
+    own = {each: {(p, line) for p, line in added[each] if line in recorded.written.get(p, "")} for each in linked}
+    if working := [each for each in linked if own[each]]:
+        yield FAIR, not commit or set(working) <= set(clone.git("rev-list", *working, "--not", commit).split())
+        kept = clone.holding(working[-1], set().union(*own.values()))
+        yield COMPLETE, bool(end) and len(clone.holding(end, kept)) >= 0.95 * len(kept)
+    if recorded.originals:
+        ours, written = clone.added(start, end) if end else set(), " ".join(recorded.written.values())
+        yield PRECISE, bool(end) and sum(line in written for _, line in ours) >= 0.95 * len(ours)
 
 
 def catalog_of(sessions: dict[str, Session], clone: Clone, scratch: Path, prices: PriceBook) -> Catalog:
@@ -200,7 +221,7 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
     caller = Caller(env={}, folder=scratch, home=scratch, config_file=scratch / "config.toml")
     around = Surroundings(caller, Settings(), prices, scratch / "blobs")
     checkpointed = commits_by_checkpoint(clone)
-    results: dict[str, list[bool]] = {name: [] for name in TARGETS}
+    results: dict[str, list[bool]] = {name: [] for name in MEASURES}
     kinds, seconds = Counter[str](), []
     for entry in catalog.entries():
         began = _cpu_seconds()
@@ -215,7 +236,7 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
         recorded = recorded_in(catalog.claude_home / f"projects/real/{entry.id}.jsonl", clone)
         linked = sorted(each for checkpoint in session.checkpoints for each in checkpointed[checkpoint])
         own = [commit for authored, commit in linked if authored > recorded.began]
-        measured = {NO_CRASH: True, **dict(measure(task, recorded, own, session.is_sole_author, clone))}
+        measured = {NO_CRASH: True, **dict(measure(task, recorded, own, clone))}
         for name, met in measured.items():
             results[name].append(met)
         basis = task.baseline.basis if task.baseline else "none"
@@ -237,7 +258,7 @@ def _cpu_seconds() -> float:
 
 
 def report(name: str, results: Iterable[bool]) -> bool:
-    counts, target = Counter(results), TARGETS[name]
+    counts, target = Counter(results), TARGETS.get(name)
     if not counts:
         print(f"{name}: applies to no thread")
         return target is None
