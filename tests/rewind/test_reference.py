@@ -156,3 +156,26 @@ def test_a_shell_edit_and_a_patch_to_one_file_are_both_in_the_result(project):
     project.commit("Both", {"core.py": both})
     task = project.task(thread)
     assert (project.after(task, "core.py"), task.reference.basis, task.caveats) == (both, "edits_and_commits", [])
+
+
+@pytest.mark.parametrize("command", ["git checkout -- core.py", "git restore ."])
+def test_an_edit_that_git_put_back_is_left_out(project, command):
+    thread = project.claude().prompt("Try it.").edit("core.py", "return 1", "return 100").create("run.sh", "true\n")
+    task = project.task(thread.bash(f"{command}; chmod +x run.sh", project.sh).reply())
+    assert (task.reference.files, task.caveats) == (["run.sh"], [])
+    assert b"new file mode 100755" in task.reference.patch_path.read_bytes()
+
+
+def test_the_ignore_rules_are_those_that_the_thread_left(project):
+    thread = project.claude().prompt("Plan it.").create("docs/plan.md", "Plan.\n")
+    thread.create("docs/.gitignore", "draft.md\n").create("docs/draft.md", "Draft.\n").reply()
+    project.sh("rm docs/plan.md")
+    project.commit("Ignore plans from now on", {".gitignore": "plan.md\n"})
+    assert project.task(thread).reference.files == ["docs/.gitignore", "docs/plan.md"]
+    said(project.task(project.claude().prompt("Again.").create("plan.md", "Plan.\n").reply()), "ignored by git")
+
+
+def test_a_commit_made_by_a_script_is_its_own(project):
+    script = "sh -c 'echo 2 > VERSION; git add -A; git commit -m Release'"
+    task = project.task(project.claude().prompt("Release it.").bash(script, project.sh).reply())
+    assert (task.reference.basis, task.reference.files) == ("commits", ["VERSION"])

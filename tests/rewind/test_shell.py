@@ -24,6 +24,10 @@ from thread_replay.rewind.shell import effects_of
         ("python3 -c 'print(1)'", [], False),
         ("gofmt -w a.go; mise run fmt", ["/r/a.go"], True),
         ("./scripts/release.sh", [], True),
+        ("timeout 60s rtk proxy cat a.py; chmod +x run.sh; jest -t update", [], False),
+        ("go test ./... -update", [], True),
+        ("curl -s -o logo.svg localhost", ["/r/logo.svg"], False),
+        ("git checkout main -- a.py", ["/r/a.py"], False),
         ("echo 'open", [], True),
     ],
 )

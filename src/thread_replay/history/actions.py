@@ -56,7 +56,7 @@ class Use:
     """Something beyond files and a shell."""
 
     at: datetime | None
-    kind: Literal["skill", "mcp", "web", "question"]
+    kind: Literal["skill", "mcp", "web", "question", "subagent"]
     name: str = ""
 
 

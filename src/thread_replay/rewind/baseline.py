@@ -108,7 +108,7 @@ class Search:
         unfair = {commit.id for commit in self.timeline.own_commits}
         for commit in sorted(self.timeline.since, key=lambda each: each.committed):
             unfair |= {commit.id} if commit.parent in unfair else set()
-        paths = [path for path in self._paths if self.sightings[path].edits]
+        paths = [path for path, sighting in self.sightings.items() if sighting.edits]
         files = self.repository.files_at([commit.id for commit in late], paths)
         worked = {each for each in {e for found in files.values() for e in found.items()} if self._holds_work(*each)}
         unfair |= {name for name, found in files.items() if not worked.isdisjoint(found.items())}

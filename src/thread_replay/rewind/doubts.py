@@ -33,6 +33,9 @@ def start_checks(baseline: Baseline, choice: Choice | None, thread: Thread, rest
     if late := restored.seen_late & restored.files.keys():
         message = f"These are restored as first seen, and may have changed between turns or with HEAD: {listed(late)}."
         yield caveat(message, "Use `split_after`, so that each part starts from its own files.")
+    if restored.from_commits:
+        message = f"It committed files that it did not write, so they are restored: {listed(restored.from_commits)}."
+        yield caveat(message, "If they are its own work, give its last commit as the override `end_commit`.")
 
 
 def _commit_check(baseline: Baseline, choice: Choice, thread: Thread) -> Check:
@@ -47,7 +50,10 @@ def _commit_check(baseline: Baseline, choice: Choice, thread: Thread) -> Check:
     return Check(level="ok", message=f"{name} {_SOURCES[choice.source]}.")
 
 
-def end_checks(reference: Reference, unseen: list[str]) -> Iterator[Check]:
+def end_checks(reference: Reference, unseen: list[str], only_ignored: list[str]) -> Iterator[Check]:
+    if only_ignored:
+        message = f"All that it wrote is ignored by git, so no patch shows it: {listed(only_ignored)}."
+        yield caveat(message, "To compare such work, ask for it in the reply with the override `prompts`.")
     if reference.basis == "unknown":
         cause = f"it wrote {listed(unseen)}" if unseen else "it may have changed files"
         message = f"The historical result is unknown: {cause}, and neither the transcript nor git shows how."

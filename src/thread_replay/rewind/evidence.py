@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from thread_replay.history.actions import Edit, Read
+from thread_replay.rewind.repository import Change
 from thread_replay.rewind.story import Shell, Story, edited
 
 _TELLING_LENGTH = 8
@@ -46,6 +47,20 @@ class Sighting:
             return event.before == text
         return not event.replacements or edited(text, event) is not None
 
+    def gives_way_to(self, event: Edit | Read, turn: int, shells: list[Shell], story: Story) -> bool:
+        """A part of a file gives way to what comes next. So does a reading, if others changed the file before its edit.
+
+        The prompt that led to the edit is about the changed file, so a replay could not do the work without it.
+        """
+        if self.edits or (isinstance(self.event, Read) and not self.event.whole):
+            return not self.edits
+        if isinstance(event, Read) or event.before is None or self.fits(event.before):
+            return False
+        between, change = shells[len(self.shells) :], Change(event.path, self.text, event.before)
+        if any(shell.may_have_made(change) for shell in between):
+            return False
+        return not story.has_gaps or turn > self.turn or any(shell.effects.moves_head for shell in between)
+
     def holds_work(self, text: str | None) -> bool:
         """Whether a version of the file has something that the thread wrote into it."""
         if text is None:
@@ -64,7 +79,7 @@ class Sighting:
 
 
 def sightings_in(story: Story) -> dict[str, Sighting]:
-    """The first of each file. A part of a file gives way to the whole, or to an edit."""
+    """Each file as the thread found it."""
     found: dict[str, Sighting] = {}
     shells: list[Shell] = []
     arrivals: set[str | None] = set()
@@ -73,7 +88,7 @@ def sightings_in(story: Story) -> dict[str, Sighting]:
             shells = [*shells, event]
             continue
         first = found.get(event.path)
-        if event.path not in arrivals and (not first or (isinstance(first.event, Read) and not first.event.whole)):
+        if event.path not in arrivals and (not first or first.gives_way_to(event, turn, shells, story)):
             first = found[event.path] = Sighting(event, turn, shells)
         if isinstance(event, Edit):
             arrivals.add(event.moved_to)

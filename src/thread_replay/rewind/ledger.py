@@ -28,8 +28,9 @@ class Track:
 
 
 class Ledger:
-    def __init__(self, repository: Repository, story: Story, start: str) -> None:
-        self.repository, self.story, self.start = repository, story, start
+    def __init__(self, repository: Repository, story: Story, start: str, head: str | None) -> None:
+        """`start` is the baseline as a commit, and `head` the commit under it."""
+        self.repository, self.story, self.start, self.head = repository, story, start, head
         self.tracks: dict[str, Track] = {}
         self.by_person: set[str] = set()
         self.used_edits = False
@@ -37,7 +38,8 @@ class Ledger:
         """The files whose content came from a commit."""
         self._shells = [(index, event) for index, (_, event) in enumerate(story.events) if isinstance(event, Shell)]
         moved = [name for shell in story.shells for move in shell.effects.moves for name in move if name]
-        self.open([*story.paths, *moved, *(edit.moved_to for edit in story.edits if edit.moved_to)])
+        reverted = [name for shell in story.shells for name in shell.effects.reverts if name]
+        self.open([*story.paths, *moved, *reverted, *(edit.moved_to for edit in story.edits if edit.moved_to)])
 
     def open(self, paths: Sequence[str]) -> None:
         for path, text in self.repository.files(self.start, (p for p in paths if p not in self.tracks)).items():
@@ -50,6 +52,8 @@ class Ledger:
         elif isinstance(event, Shell):
             for old, new in event.effects.moves:
                 self._move(old, new, index, epoch(event.command.at))
+            if event.effects.reverts:
+                self._revert(event, index)
         elif event.whole:
             self._read(event, index)
 
@@ -110,6 +114,16 @@ class Ledger:
                 self._set(self.tracks[target], track.text, index, at)
             self._set(track, None, index, at)
 
+    def _revert(self, shell: Shell, index: int) -> None:
+        """Git's own version of a file is known only until something is staged or committed, or HEAD moves."""
+        earlier = [each for at, each in self._shells if at <= index]
+        if any(s.effects.moves_head or s.effects.commits or "git add" in s.command.text for s in earlier):
+            return
+        paths = [path for path in self.tracks if any(covers(name, path) for name in shell.effects.reverts)]
+        for path, text in self.repository.files(self.head, paths).items():
+            if text is not None:
+                self._set(self.tracks[path], text, index, epoch(shell.command.at))
+
     def _saw(self, path: str, text: str | None, index: int) -> None:
         track = self.tracks[path]
         author = self._author(path, text, index)
@@ -129,7 +143,8 @@ class Ledger:
             return "agent" if text in track.versions else "git"  # a stash or a reset can undo its own work
         same_turn = events[index][0] == (events[track.seen][0] if track.seen >= 0 else 0)
         only_formatted = any(shell.effects.opaque for shell in shells) and only_reformatted(track.text, text)
-        return "agent" if same_turn or only_formatted else "person"
+        had_the_means = self.story.may_have_made(Change(path, track.text, text), shells)
+        return "agent" if (same_turn and had_the_means) or only_formatted else "person"
 
     def _changed_by_others(self, track: Track, text: str | None) -> None:
         track.credited = self._credit(track)

@@ -28,7 +28,7 @@ def locate(thread: Thread, override: Override, around: Surroundings) -> Place:
         folder = around.caller.path(override.repo)
         repo = repository_root(folder) if isdir(folder) else None  # noqa: PTH112
         if repo is None and not override.starts_empty:
-            raise Blocked(f"{folder} is not a git repository.", "Correct the override `repo`.")
+            raise Blocked(f"{folder} is not a git repository, or is a bare one.", "Correct the override `repo`.")
     elif is_usable:
         repo = _repository(thread, cwd, override, around)
     else:

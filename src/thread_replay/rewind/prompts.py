@@ -51,7 +51,8 @@ def _overridden() -> Check:
 def _follow_ups(turns: Sequence[Turn]) -> Iterator[Check]:
     numbers = [number for number, pair in enumerate(pairwise(turns), 2) if _answers(*pair)]
     if numbers:
-        message = f"Prompt {listed(numbers)} seems to depend on the old agent's reply, which a new model will not give."
+        subject = f"Prompts {listed(numbers)} seem" if numbers[1:] else f"Prompt {numbers[0]} seems"
+        message = f"{subject} to depend on the old agent's reply, which a new model will not give."
         yield caveat(message, "Use `split_after` on the turn before, or reword it in the override `prompts`.")
 
 

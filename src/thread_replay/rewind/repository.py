@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import tempfile
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from thread_replay.workspace.git import Git, GitError
 from thread_replay.workspace.trees import SUBMODULE, Trees
@@ -98,11 +99,17 @@ class Repository:
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Those that the checkout ignores today."""
-        names = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
-        with suppress(GitError):  # also how git says "none"
-            listed = self.git("check-ignore", "-z", "--stdin", "--no-index", stdin=names) if names else ""
-            return {path.removeprefix("./") for path in listed.split("\0")[:-1]}
-        return set()
+        return _ignored(self.git, paths)
+
+    def ignored_at(self, commit: str, paths: Collection[str]) -> set[str]:
+        """Those that the commit's .gitignore files match."""
+        names = {str(folder / ".gitignore") for path in paths for folder in PurePosixPath(path).parents}
+        with tempfile.TemporaryDirectory() as top:
+            for name, text in self.files(commit, names).items():
+                if text:
+                    Path(top, name).parent.mkdir(parents=True, exist_ok=True)
+                    Path(top, name).write_bytes(_encoded(text))
+            return _ignored(Git(Path(top)).with_env(GIT_DIR=self.trees.git.folder, GIT_WORK_TREE=top), paths)
 
     def changes(self, commits: Sequence[Commit], paths: Sequence[str] = ()) -> dict[str, list[Change]]:
         """What each commit did to its parent's files, or to those of them that match `paths`."""
@@ -123,11 +130,11 @@ class Repository:
             self._committed[path, self._texts.get(after)] = f"{mode} {after}"
         return changes
 
-    def write(self, parent: str | None, files: Mapping[str, str | None]) -> str:
+    def write(self, parent: str | None, files: Mapping[str, str | None], executables: Collection[str] = ()) -> str:
         """A commit of `parent` with these files. They keep the modes and the line ends that they have there."""
         if not files:
             return parent or self.trees.git("commit-tree", "-m", "Start", self.trees.empty())
-        modes = self._modes(parent, files)
+        modes = self._modes(parent, files) | dict.fromkeys(executables, "100755")
         self.files(parent, files)
         stream = [b"reset refs/heads/made\ncommit refs/heads/made\nmark :1\ncommitter a <a@b> 0 +0000\ndata 0\n"]
         stream += [f"from {parent}\n".encode()] if parent else []
@@ -180,6 +187,14 @@ class Repository:
         """Asked of the scratch repository, which has no remote that a partial clone could fetch from."""
         lines = b"".join(os.fsencode(name.replace("\n", " ").replace("\r", " ")) + b"\n" for name in names)
         return self.trees.git.raw("cat-file", option, "--buffer", stdin=lines) if names else b""
+
+
+def _ignored(git: Git, paths: Iterable[str]) -> set[str]:
+    names = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
+    with suppress(GitError):  # also how git says "none"
+        listed = git("check-ignore", "-z", "--stdin", "--no-index", stdin=names) if names else ""
+        return {path.removeprefix("./") for path in listed.split("\0")[:-1]}
+    return set()
 
 
 def unix_text(text: str) -> str:

@@ -20,6 +20,10 @@ class Restoration:
     """Files that differed, whose content the transcript lacks."""
     seen_late: set[str] = field(default_factory=set)
     """Restored files that were first seen in a later turn or after HEAD moved, so may have changed by then."""
+    from_commits: set[str] = field(default_factory=set)
+    """Restored files that only the thread's commits show."""
+    added_later: set[str] = field(default_factory=set)
+    """Files that were clean at the start, and whose changes by the person went into the thread's commits."""
 
 
 def restoration(

@@ -12,15 +12,21 @@ _HARMLESS = frozenset(
     """: [ [[ ack ag awk basename bat cat cmp column comm command curl cut date df diff dig dirname done du echo egrep
     esac exit export false fd fi file find for fgrep gh grep head hostname id jq kill less ls lsof man md5sum mkdir nl
     od popd printenv printf ps pwd read readlink realpath rg sed set sha256sum shasum sleep sort stat strings tail test
-    tr tree true type uname uniq wc which whoami xxd yq jest mypy pytest pyright rspec vitest""".split()  # noqa: SIM905
+    tr tree true type uname uniq wc which whoami xxd yq mypy pyright""".split()  # noqa: SIM905
 )
 _WRAPPERS = frozenset(
-    {"!", "do", "elif", "else", "env", "if", "nohup", "sudo", "then", "time", "while", "xargs", "{", "}"}
+    "! do elif else env if nice nohup proxy rtk sudo then time timeout while xargs { }".split()  # noqa: SIM905
 )
 _ONLY_CHECKS = frozenset(
-    {"test", "tests", "unittest", "pytest", "vet", "doc", "list", "--version", "version", "--help"}
+    "doc list pytest test tests typecheck unittest version vet --help --noEmit --version".split()  # noqa: SIM905
 )
-_WRITES_ITS_ARGUMENTS = frozenset({"chmod", "patch", "rm", "tee", "touch", "truncate", "unlink"})
+_RUNS_TESTS = frozenset({"jest", "pytest", "rspec", "vitest"})
+_UPDATES_SNAPSHOTS = re.compile(r"-u$|--?(snapshot-)?update")
+_ONLY_TIDIES = frozenset(
+    {"biome", "black", "clippy", "eslint", "fmt", "format", "gofmt", "golangci-lint", "lint", "prettier", "ruff"}
+)
+_MAKES_EXECUTABLE = re.compile(r"[ua]?\+r?w?x|0?7[0-7]{2}")
+_WRITES_ITS_ARGUMENTS = frozenset({"patch", "rm", "tee", "touch", "truncate", "unlink"})
 _INTERPRETERS = re.compile(r"(python[\d.]*|node|ruby|perl|php)")
 _IN_PLACE = re.compile(r"-[a-zA-Z]{0,3}i(\.\w+)?|-i[Er]|--in-place.*")
 _REWRITES = frozenset({"-w", "--write", "--fix", "format", "fmt"})
@@ -43,6 +49,9 @@ class Effects:
     writes: list[str] = field(default_factory=list)
     moves: list[tuple[str, str | None]] = field(default_factory=list)
     """What was certainly moved, or removed where there is no destination."""
+    reverts: list[str] = field(default_factory=list)
+    """What git was told to put back as it was last committed."""
+    executables: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     """Where it changed directory to."""
     online: list[str] = field(default_factory=list)
@@ -51,6 +60,8 @@ class Effects:
     moves_head: bool = False
     opaque: bool = False
     """It ran a program that may write anywhere."""
+    generates: bool = False
+    """That program was more than a formatter or a linter."""
 
 
 def effects_of(script: str, cwd: str) -> Effects:
@@ -84,7 +95,7 @@ def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str]]]:
             elif token and not token.strip("();<>|&\n"):
                 yield words, outputs
                 words, outputs = [], []
-            elif words or not (token in _WRAPPERS or re.match(r"\w+=|-", token)):
+            elif words or not (token in _WRAPPERS or re.match(r"\w+=|-|\d+[sm]?$", token)):
                 words.append(token)
     except ValueError:  # an open quote: what follows could be anything
         yield ["sh"], []
@@ -94,6 +105,7 @@ def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str]]]:
 def _add_program(effects: Effects, words: list[str], cwd: str, script: str) -> None:
     program, arguments = posixpath.basename(words[0]), words[1:]
     paths = [_path(cwd, word) for word in arguments if word and not word.startswith("-")]
+    verbs = [word.partition(":")[0] for word in arguments[:3]]
     if program == "git":
         _add_git(effects, arguments, cwd)
     elif program == "find" and "-exec" in arguments[:-1]:
@@ -103,15 +115,27 @@ def _add_program(effects: Effects, words: list[str], cwd: str, script: str) -> N
     elif program in ("mv", "cp", "ln"):
         effects.writes += paths if program == "mv" else paths[-1:]
         effects.moves += [(paths[0], paths[1])] if program == "mv" and len(paths) == 2 else []
+    elif program == "chmod":
+        effects.executables += paths[1:] if arguments and _MAKES_EXECUTABLE.fullmatch(arguments[0]) else []
     elif program in _WRITES_ITS_ARGUMENTS:
         effects.writes += [_path(cwd, "*")] if program == "patch" else paths
         effects.moves += [(path, None) for path in paths if program == "rm" and "--cached" not in arguments]
     elif _INTERPRETERS.fullmatch(program) and arguments[:1] in ([], ["-"], ["-c"], ["-e"]):
         if _SCRIPT_WRITES.search(script):
-            effects.opaque = True
-            effects.writes += (_path(cwd, name) for name in re.findall(r"""['"]([\w./*@ -]+\.\w+)\\?['"]""", script))
-    elif program not in _HARMLESS and _ONLY_CHECKS.isdisjoint(word.partition(":")[0] for word in arguments[:3]):
+            effects.opaque = effects.generates = True
+            effects.writes += (
+                _path(cwd, name) for name in re.findall(r"""['"]([\w./*@ -]+\.[A-Za-z]\w*)\\?['"]""", script)
+            )
+    elif words[:3] == ["gh", "pr", "checkout"]:
+        effects.moves_head = True
+    elif program in ("curl", "sort") and "-o" in arguments[:-1]:
+        effects.writes.append(_path(cwd, arguments[arguments.index("-o") + 1]))
+    elif program in _RUNS_TESTS or (program not in _HARMLESS and not _ONLY_CHECKS.isdisjoint(verbs)):
+        if any(map(_UPDATES_SNAPSHOTS.match, arguments)):
+            effects.opaque = effects.generates = True
+    elif program not in _HARMLESS:
         effects.opaque = True
+        effects.generates |= _ONLY_TIDIES.isdisjoint([program, *verbs])
         if _REWRITES.intersection(arguments):  # a formatter, whose other arguments are subcommands or whole trees
             effects.writes += (path for path in paths if posixpath.splitext(path)[1][1:].isalnum())
 
@@ -130,7 +154,10 @@ def _add_git(effects: Effects, arguments: list[str], cwd: str) -> None:
     elif verb == "apply":
         effects.writes.append(_path(cwd, "*"))
     elif (verb == "restore" and "--staged" not in rest) or (verb == "checkout" and {"--", "."} & {*rest}):
-        effects.writes += (_path(cwd, word) for word in rest if not word.startswith("-"))
+        paths = [_path(cwd, word) for word in rest[rest.index("--") if "--" in rest else 0 :] if word[:1] != "-"]
+        effects.writes += paths
+        names_a_source = rest[:1] not in (["--"], ["."], ["HEAD"]) if verb == "checkout" else len(paths) < len(rest)
+        effects.reverts += [] if names_a_source else paths
     elif verb in _MOVES_HEAD and not (rest[:1] in (["-b"], ["-c"], ["list"], ["show"]) and len(rest) <= 2):
         effects.moves_head = True
 

@@ -20,6 +20,7 @@ from thread_replay.rewind.repository import Commit, Files, Repository
 from thread_replay.rewind.restoring import Restoration, restoration
 from thread_replay.rewind.secrets import holds_a_secret, named_like_a_secret
 from thread_replay.rewind.story import story_of
+from thread_replay.rewind.sweeping import swept_in
 from thread_replay.rewind.timeline import Timeline
 from thread_replay.rewind.wording import Blocked, caveat, listed
 from thread_replay.workspace.git import printable
@@ -47,6 +48,8 @@ class States:
             raise Blocked(lack.message, lack.remedy)
         committed = self.repository.files(commit, self.sightings)
         self._restored = self._restore(choice, committed, earlier)
+        if not override.end_commit:  # which says that all up to it is the thread's work
+            self._add_swept_in(self._restored)
         self._parent = self.repository.write(commit, {})
         self._start = self.repository.write(self._parent, self._restored.files)
         baseline = Baseline(commit=commit, basis="empty", missing_files=sorted(map(printable, self._restored.missing)))
@@ -61,7 +64,8 @@ class States:
 
     def end(self, reference: Reference, end_commit: str | None) -> Leftovers:
         """Fill in the reference's patch: up to `end_commit`, or else as the thread tells it."""
-        outcome = outcome_of(self.timeline, self._start, self._commit, self._restored.missing)
+        added_later = self._restored.added_later
+        outcome = outcome_of(self.timeline, self._start, self._commit, self._restored.missing | added_later)
         if end_commit:
             given = self._given(end_commit, "end_commit").id
             reference.basis = "given"
@@ -69,8 +73,8 @@ class States:
             reference.files, reference.patch_path = self._patch(self._start, result)
         else:
             self._rebuild(reference, outcome)
-        if outcome.ledger.by_person:
-            message = f"The person changed {listed(outcome.ledger.by_person)} between turns; the replay lacks that."
+        if by_person := outcome.ledger.by_person | added_later:
+            message = f"The person changed {listed(by_person)} between turns or during one; the replay lacks that."
             self.checks.append(caveat(message, "Use `split_after` there, so that the next part starts from it."))
         return Leftovers.of(outcome, self.timeline, self._commit, self._restored)
 
@@ -105,20 +109,21 @@ class States:
     def _rebuild(self, reference: Reference, outcome: Outcome) -> None:
         ledger, work = outcome.ledger, outcome.ledger.work()
         # A replay's patch leaves out new files that git ignores, so the reference does too.
-        new = [
-            path for path in (*work, *outcome.unseen) if path not in ledger.tracks or ledger.tracks[path].start is None
-        ]
-        ignored = self.repository.ignored(new) - ledger.committed
+        new = {*work, *outcome.unseen} - {path for path, track in ledger.tracks.items() if track.start is not None}
+        rules = {path: text for path, text in work.items() if path.endswith(".gitignore")}
+        ignored = self.repository.ignored_at(self.repository.write(self._start, rules), new) - ledger.committed
+        only_ignored = list(work) if ignored >= work.keys() else []
         work = {path: text for path, text in work.items() if path not in ignored}
         unseen = [path for path in outcome.unseen if path not in ignored]
         if work:
             reference.basis = (
                 "edits" if not ledger.committed else "edits_and_commits" if ledger.used_edits else "commits"
             )
-            reference.files, reference.patch_path = self._patch(self._start, self.repository.write(self._start, work))
+            result = self.repository.write(self._start, work, self.story.made_executable(work))
+            reference.files, reference.patch_path = self._patch(self._start, result)
         elif not unseen and not self.story.edited_outside and not any(s.effects.opaque for s in self.story.shells):
             reference.basis = "reply"
-        self.checks += end_checks(reference, unseen)
+        self.checks += end_checks(reference, unseen, only_ignored)
 
     def _restore(self, choice: Choice | None, committed: Files, earlier: Leftovers | None) -> Restoration:
         commit = self._commit
@@ -145,6 +150,20 @@ class States:
         unchanged = self.repository.files(commit, found.files).items()
         found.files = {path: text for path, text in found.files.items() if (path, text) not in unchanged}
         return found
+
+    def _add_swept_in(self, found: Restoration) -> None:
+        """Without git's status at the start, the thread's commits are the only sign of some uncommitted files."""
+        swept = {path: text for path, text in swept_in(self.timeline).items() if path not in found.files}
+        if self.thread.start.uncommitted is not None:
+            found.added_later = swept.keys() - found.missing
+        elif swept and self.story.written:
+            secrets = {path for path, text in swept.items() if named_like_a_secret(path) or holds_a_secret(text or "")}
+            found.files |= {path: text for path, text in swept.items() if path not in secrets}
+            found.missing = (found.missing - swept.keys()) | secrets
+            found.from_commits = swept.keys() - secrets
+        elif unexplained := swept.keys() - found.missing:  # the transcript may simply have lost all of its edits
+            message = f"Its commits count as its work, but nothing shows it writing {listed(unexplained)}."
+            self.checks.append(caveat(message, "If that work was there before, give its commit as the `baseline`."))
 
     def _left_by_parent(self, commit: str | None) -> Leftovers:
         """A fork goes on from the files of the conversation that it inherits."""

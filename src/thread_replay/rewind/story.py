@@ -9,13 +9,14 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from thread_replay.history.actions import Command, Edit, Read, Replacement
+from thread_replay.history.actions import Command, Edit, Read, Replacement, Use
 from thread_replay.history.threads import Turn
 from thread_replay.rewind.places import Place
-from thread_replay.rewind.repository import unix_text
+from thread_replay.rewind.repository import Change, unix_text
 from thread_replay.rewind.shell import Effects, effects_of
 
 _WORD = re.compile(r"\w+")
+_MOST_TIDIED_WORDS = 3
 _NO_PROJECT = re.compile(r"^(/private)?/(tmp|var|dev|usr|etc|opt|proc)(/|$)|/\.\w|/pkg/mod/|\*")
 """Temporary files, the system, settings and installed packages."""
 
@@ -29,6 +30,14 @@ class Shell:
         """Whether the command says that it writes `path`."""
         return any(covers(pattern, path) for pattern in self.effects.writes)
 
+    def may_have_made(self, change: Change) -> bool:
+        effects = self.effects
+        if effects.generates or self.names(change.path) or any(covers(n, change.path) for n in effects.executables):
+            return True
+        if not (effects.opaque or effects.commits) or None in (change.before, change.after):
+            return False
+        return len(_new_words(change.before, change.after)) <= _MOST_TIDIED_WORDS  # by a linter, or a commit's hook
+
 
 @dataclass
 class Story:
@@ -37,6 +46,8 @@ class Story:
     outside: list[str] = field(default_factory=list)
     """The paths it used in other projects."""
     edited_outside: bool = False
+    has_gaps: bool = False
+    """It used subagents or MCP servers, which can write files without leaving a record."""
 
     @property
     def edits(self) -> list[Edit]:
@@ -56,6 +67,14 @@ class Story:
     def paths(self) -> list[str]:
         return list(dict.fromkeys(event.path for _, event in self.events if not isinstance(event, Shell)))
 
+    def may_have_made(self, change: Change, shells: Sequence[Shell]) -> bool:
+        """Whether the thread, running these commands, could be behind a change that no edit of its shows."""
+        return self.has_gaps or any(shell.may_have_made(change) for shell in shells)
+
+    def made_executable(self, paths: Iterable[str]) -> list[str]:
+        patterns = [pattern for shell in self.shells for pattern in shell.effects.executables]
+        return [path for path in paths if any(fnmatchcase(path, pattern) for pattern in patterns)]
+
 
 def story_of(turns: Sequence[Turn], place: Place) -> Story:
     story = Story()
@@ -67,11 +86,17 @@ def story_of(turns: Sequence[Turn], place: Place) -> Story:
             story.outside.append(posixpath.normpath(path))
         return name
 
+    def named(paths: list[str]) -> list[str]:
+        return [name for path in paths if (name := place.relative(path)) is not None]
+
     def shell(command: Command) -> Shell:
         effects = effects_of(command.text, command.cwd or str(place.root / place.subfolder))
         if effects.folders and not [folder for folder in effects.folders if inside(folder) is not None]:
             return Shell(command, Effects())  # it worked somewhere else
-        effects.writes = [name for path in effects.writes if (name := place.relative(path)) is not None]
+        effects.commits |= effects.generates and bool(command.commits)  # through a script or a wrapper
+        effects.writes = named(effects.writes)
+        effects.reverts = named(effects.reverts) if command.succeeded else []
+        effects.executables = named(effects.executables)
         moves = [(place.relative(old), new and place.relative(new)) for old, new in effects.moves]
         effects.moves = [(old, new) for old, new in moves if old and command.succeeded]
         return Shell(command, effects)
@@ -86,6 +111,8 @@ def story_of(turns: Sequence[Turn], place: Place) -> Story:
                 story.events.append((number, _local(action, path, action.moved_to and inside(action.moved_to))))
             elif isinstance(action, Edit):
                 story.edited_outside |= posixpath.normpath(action.path) in story.outside
+            elif isinstance(action, Use):
+                story.has_gaps |= action.kind in ("subagent", "mcp")
     return story
 
 

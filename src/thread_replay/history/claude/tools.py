@@ -22,6 +22,7 @@ class Input(Struct):
     edits: list["Input"] = []
     command: str = ""
     skill: str = ""
+    subagent_type: str = ""
 
 
 class FileText(Struct, rename="camel"):
@@ -97,6 +98,8 @@ def _action(call: Call, result: Block, row: Row) -> Action | None:
         return Use(at, "mcp", call.name.split("__")[1])
     if call.name in ("Skill", "SlashCommand"):
         return Use(at, "skill", call.given.skill or call.given.command)
+    if call.name in ("Task", "Agent"):
+        return None if call.given.subagent_type in ("Explore", "Plan") else Use(at, "subagent")  # those only read
     if call.name in ("WebFetch", "WebSearch"):
         return Use(at, "web")
     return Use(at, "question") if call.name == "AskUserQuestion" else None
