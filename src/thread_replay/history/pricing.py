@@ -32,10 +32,10 @@ def cost_of(thread: Thread, prices: PriceBook) -> Cost:
 
 
 def by_model(requests: Iterable[Request]) -> dict[str, Tokens]:
-    tokens: dict[str, Tokens] = defaultdict(Tokens)
+    counts: dict[str, list[Tokens]] = defaultdict(list)
     for request in requests:
-        tokens[request.model] += request.tokens
-    return dict(tokens)
+        counts[request.model].append(request.tokens)
+    return {model: Tokens.total(each) for model, each in counts.items()}
 
 
 def covers(whole: Mapping[str, Tokens], some: Mapping[str, Tokens]) -> bool:

@@ -104,4 +104,4 @@ def _thread(session: Session, copied: set[str], earlier_totals: list[Reported], 
 
 
 def _with_subagents(found: list[Row]) -> list[Row]:
-    return found + [inner for row in found if (inner := row.relayed())]
+    return found + [inner for row in found if row.type == "progress" and (inner := row.relayed())]

@@ -45,14 +45,19 @@ def live_chain(main: Sequence[Row]) -> list[Row]:
 
 def turns_in(chain: Sequence[Row], *, details: bool) -> list[Turn]:
     turns: list[Turn] = []
+    answers: list[list[Row]] = [[]]
     for index, row in enumerate(chain):
         if row.type == "assistant":
-            if turns and row.message and row.message.model != "<synthetic>":
-                turns[-1].reply = "\n".join(row.message.texts) or turns[-1].reply
-                turns[-1].ended_at = moment(row.timestamp)
+            if row.message and row.message.model != "<synthetic>":
+                answers[-1].append(row)
         elif (message := _typed(row)) and (turn := _turn(message, row, chain[index + 1 : index + 6])):
             turn.images = list(_images(message)) if details else []
             turns.append(turn)
+            answers.append([])
+    for turn, rows in zip(turns, answers[1:], strict=True):
+        replies = ("\n".join(row.message.texts) for row in reversed(rows) if row.message)
+        turn.reply = next(filter(None, replies), "")
+        turn.ended_at = moment(rows[-1].timestamp) if rows else None
     return turns
 
 
@@ -97,7 +102,10 @@ def _typed(row: Row) -> Message | None:
         return Message(content=queued.prompt) if queued.type == "queued_command" and by_person else None
     if row.type != "user" or row.is_meta or row.is_compact_summary or (row.origin and row.origin.kind != "human"):
         return None
-    return None if any(block.type == "tool_result" for block in row.blocks) else row.message
+    for block in row.blocks:
+        if block.type == "tool_result":
+            return None
+    return row.message
 
 
 def _turn(message: Message, row: Row, following: Sequence[Row]) -> Turn | None:

@@ -125,7 +125,7 @@ class Row(Struct, rename="camel", gc=False):
 
     def relayed(self) -> Row | None:
         """The subagent's row inside a progress row, which is all that is left when the subagent's file is gone."""
-        progress = part(self.data, _PROGRESS) if self.type == "progress" else None
+        progress = part(self.data, _PROGRESS)
         if not progress or not progress.message:
             return None
         row = progress.message

@@ -12,10 +12,15 @@ from thread_replay.records.usage import Tokens
 def requests_in(rows: Iterable[Row]) -> list[Request]:
     """Each content block has a row that repeats its response's usage. Gateways can repeat an id."""
     requests: dict[object, Request] = {}
+    last = None
     for row in rows:
         message = row.message
         if row.type != "assistant" or not message or not message.usage or message.model in (None, "<synthetic>"):
             continue
+        this = (message.id or row.uuid, row.request_id, message.stop_reason, message.usage)
+        if this == last:  # most rows, so it pays to pass them quickly
+            continue
+        last = this
         for number, (model, tokens) in enumerate(_billed(message.model or "", message.usage)):
             key = (message.id or row.uuid, row.request_id, number, tokens.input, tokens.all_input)
             if (request := requests.get(key)) is None:
