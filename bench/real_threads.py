@@ -1,4 +1,4 @@
-"""Rewind the real Claude Code threads that a repository keeps on its `entire/checkpoints/v1` branch.
+"""Rewind the real threads that a repository keeps on its `entire/checkpoints/v1` branch.
 
     python bench/real_threads.py CLONE [--every N] [--only ID] [--details]
 
@@ -128,25 +128,28 @@ class Recorded:
 
     began: float = 0
     originals: dict[str, str | None] = field(default_factory=dict)
-    """The first `originalFile` of each edited file, or None where the thread created it."""
+    """The first `originalFile` of each edited file, or None where there is none."""
     worked_on: set[str] = field(default_factory=set)
     """The files whose first original comes after an edit that recorded none, as a subagent's does."""
     written: dict[str, str] = field(default_factory=lambda: defaultdict(str))
     """The text that editing tools were told to put in each file."""
 
 
-def recorded_in(transcript: Path, clone: Clone) -> Recorded:
+def recorded_in(transcript: bytes, clone: Clone) -> Recorded:
     recorded, root = Recorded(), None
     for row in _rows(transcript):
-        if root is None and row.get("cwd") and row.get("type") == "user":
-            cwd, recorded.began = Path(row["cwd"]), datetime.fromisoformat(row["timestamp"]).timestamp()
-            root = next((top for top in cwd.parents[::-1] if str(cwd.relative_to(top)) in clone.folders), cwd)
-        for given in _edits_asked_in(row):
-            if root in Path(given["file_path"]).parents:
-                name = str(Path(given["file_path"]).relative_to(root))
-                recorded.written[name] += _spaced(f"{given.get('new_string')} {given.get('content')} ")
+        match row:
+            case {"type": "user", "cwd": cwd} | {"type": "session_meta", "payload": {"cwd": cwd}} if root is None:
+                tops = (top for top in Path(cwd).parents[::-1] if str(Path(cwd).relative_to(top)) in clone.folders)
+                root, recorded.began = next(tops, Path(cwd)), datetime.fromisoformat(row["timestamp"]).timestamp()
+        for path, text in _typed_in(row):
+            if root in Path(path).parents:
+                name = str(Path(path).relative_to(root))
+                recorded.written[name] += _spaced(text)
                 if row["type"] == "progress" and name not in recorded.originals:
                     recorded.worked_on.add(name)
+                elif row["type"] == "event_msg":  # Codex records no originals
+                    recorded.originals[name] = None
         match row.get("toolUseResult"):
             case {"filePath": str(path), "structuredPatch": _, **rest} if root in Path(path).parents:
                 original = rest.get("originalFile")
@@ -155,8 +158,8 @@ def recorded_in(transcript: Path, clone: Clone) -> Recorded:
     return recorded
 
 
-def _rows(transcript: Path) -> Iterator[dict]:
-    for line in transcript.read_bytes().split(b"\n"):
+def _rows(transcript: bytes) -> Iterator[dict]:
+    for line in transcript.split(b"\n"):
         try:
             row = json.loads(line)
         except ValueError:
@@ -165,13 +168,17 @@ def _rows(transcript: Path) -> Iterator[dict]:
             yield row
 
 
-def _edits_asked_in(row: dict) -> Iterator[dict]:
+def _typed_in(row: dict) -> Iterator[tuple[str, str]]:
+    """The path and the new text of each edit."""
     match row:
+        case {"payload": {"changes": dict(changes), "success": True}}:
+            for path, change in changes.items():
+                yield path, change.get("content") or change.get("unified_diff", "")
         case {"data": {"message": dict(relayed)}}:
-            yield from _edits_asked_in(relayed)
+            yield from _typed_in(relayed)
         case {"message": {"content": list(blocks)}}:
             calls = (block.get("input", {}) for block in blocks if block.get("name") in ("Edit", "Write"))
-            yield from (given for given in calls if "file_path" in given)
+            yield from ((c.get("file_path", ""), c.get("new_string") or c.get("content", "")) for c in calls)
 
 
 def _spaced(text: str) -> str:
@@ -202,10 +209,12 @@ def measure(task: Task, recorded: Recorded, linked: list[str], clone: Clone) -> 
 
 
 def catalog_of(sessions: dict[str, Session], clone: Clone, scratch: Path, prices: PriceBook) -> Catalog:
-    folder = scratch / "claude/projects/real"
-    folder.mkdir(parents=True)
     for name, session in sessions.items():
-        (folder / f"{name}.jsonl").write_bytes(clone.run("cat-file", "blob", session.transcript).stdout)
+        data = clone.run("cat-file", "blob", session.transcript).stdout
+        is_codex = b'"type":"session_meta"' in data[:200]
+        path = scratch / (f"codex/sessions/rollout-{name}.jsonl" if is_codex else f"claude/projects/real/{name}.jsonl")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
     catalog, began = Catalog(scratch / "claude", scratch / "codex", scratch / "cache"), time.process_time()
     catalog.refresh(prices)
     megabytes, seconds = sum(session.size for session in sessions.values()) / 1e6, time.process_time() - began
@@ -233,7 +242,7 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
             continue
         seconds.append(_cpu_seconds() - began)
         task, session = found.task, sessions[entry.id]
-        recorded = recorded_in(catalog.claude_home / f"projects/real/{entry.id}.jsonl", clone)
+        recorded = recorded_in(clone.run("cat-file", "blob", session.transcript).stdout, clone)
         linked = sorted(each for checkpoint in session.checkpoints for each in checkpointed[checkpoint])
         own = [commit for authored, commit in linked if authored > recorded.began]
         measured = {NO_CRASH: True, **dict(measure(task, recorded, own, clone))}
@@ -261,7 +270,7 @@ def report(name: str, results: Iterable[bool]) -> bool:
     counts, target = Counter(results), TARGETS.get(name)
     if not counts:
         print(f"{name}: applies to no thread")
-        return target is None
+        return name != NO_CRASH
     share = counts[True] / counts.total()
     verdict = f" (target {target:.0%}: {'met' if share >= target else 'MISSED'})" if target else ""
     print(f"{name}: {counts[True]} of {counts.total()}, {share:.1%}{verdict}")
