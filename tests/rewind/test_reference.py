@@ -179,3 +179,28 @@ def test_a_commit_made_by_a_script_is_its_own(project):
     script = "sh -c 'echo 2 > VERSION; git add -A; git commit -m Release'"
     task = project.task(project.claude().prompt("Release it.").bash(script, project.sh).reply())
     assert (task.reference.basis, task.reference.files) == ("commits", ["VERSION"])
+
+
+@pytest.mark.parametrize(("later", "basis"), [(False, "commits"), (True, "unknown")])
+def test_a_pattern_takes_only_from_the_next_commit(project, later, basis):
+    thread = project.claude().prompt("Rename it.").bash("git ls-files | xargs sed -i.log s/step_1/first/").reply()
+    if later:
+        project.commit("Something else", {"mine.txt": "mine\n"})
+    project.commit("Rename", {"core.py": CORE.replace("step_1", "first")})
+    assert project.task(thread).reference.basis == basis
+
+
+def test_work_in_a_worktree_that_the_thread_added(project):
+    thread = project.claude().prompt("Fix it apart.").bash("git worktree add -q ../apart -b fix", project.sh)
+    thread.edit("../apart/core.py", "return 1", "return 100").reply()
+    project.sh("git worktree remove --force ../apart")
+    task = project.task(thread)
+    assert (project.after(task, "core.py"), task.caveats) == (CORE.replace("return 1", "return 100"), [])
+
+
+def test_a_moved_repository_whose_deleted_folder_had_files_named_as_at_the_top(project):
+    start = project.commit("Plugin", {"plugin/core.py": "old\n"})
+    thread = project.codex(project.home / "then", git={"commit_hash": start}).prompt("Drop the plugin.")
+    project.sh("git rm -rq plugin; git commit -qm Drop")
+    task = project.task(thread.change("plugin/core.py", type="delete", content="old\n").reply(), repo=str(project.repo))
+    assert (task.baseline.restored_files, task.reference.files) == ([], ["plugin/core.py"])

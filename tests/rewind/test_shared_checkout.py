@@ -60,3 +60,18 @@ def test_a_file_changed_between_its_reading_and_its_edit(project, command, start
     task = project.task(thread.prompt("I changed it. Finish.").edit("core.py", *FIX).reply())
     assert (project.before(task, "core.py"), project.after(task, "core.py")) == (start, start.replace(*FIX))
     assert "split_after" in said(task, "between turns").remedy
+
+
+def test_a_file_that_was_written_under_another_name_is_not_restored(project):
+    thread = project.claude().prompt("Write it.").create("REDACTED.md", "The whole answer.\n")
+    project.sh("mv REDACTED.md answer.md")
+    assert project.task(thread.bash(COMMIT, project.sh).reply()).baseline.restored_files == []
+
+
+def test_what_a_merge_brought_is_not_credited_to_a_checkout_of_files(project):
+    project.sh("git switch -qc upstream")
+    project.commit("Upstream", {"core.py": MINE})
+    project.sh("git switch -q main")
+    thread = project.claude().prompt("Update.").status(project.start).create("new.py", "new\n")
+    thread.bash("git checkout -- . && git merge upstream", project.sh).read("core.py").reply()
+    assert project.task(thread).reference.files == ["new.py"]

@@ -25,6 +25,8 @@ from thread_replay.rewind.shell import effects_of
         ("gofmt -w a.go; mise run fmt", ["/r/a.go"], True),
         ("./scripts/release.sh", [], True),
         ("timeout 60s rtk proxy cat a.py; chmod +x run.sh; jest -t update", [], False),
+        ('body=$(mktemp).md; cat > "$body" <<E\nText\nE\ntouch "${TMPDIR:-/tmp}/a"', ["/tmp/made.md", "/tmp/a"], False),
+        ('OUT="docs/api"; echo > "$OUT/a.md"; echo > $HOME/b', ["/r/docs/api/a.md", "~/b"], False),
         ("go test ./... -update", [], True),
         ("curl -s -o logo.svg localhost", ["/r/logo.svg"], False),
         ("git checkout main -- a.py", ["/r/a.py"], False),

@@ -137,9 +137,11 @@ class Ledger:
         """Who made the file differ from what we last knew: the agent, the person, or git by moving HEAD."""
         track, events = self.tracks[path], self.story.events
         shells = self.shells_since_seen(path, index)
-        if text == track.text or track.lost or any(shell.names(path) for shell in shells):
+        head_moved = any(shell.effects.moves_head for shell in shells)
+        writing = [shell for shell in shells if shell.names(path) and not (head_moved and shell.effects.reverts)]
+        if text == track.text or track.lost or writing:
             return "agent"
-        if any(shell.effects.moves_head for shell in shells):
+        if head_moved:
             return "agent" if text in track.versions else "git"  # a stash or a reset can undo its own work
         same_turn = events[index][0] == (events[track.seen][0] if track.seen >= 0 else 0)
         only_formatted = any(shell.effects.opaque for shell in shells) and only_reformatted(track.text, text)

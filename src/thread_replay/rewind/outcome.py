@@ -88,6 +88,9 @@ def _is_described(change: Change, ledger: Ledger, moved: list[str], *, is_next: 
     naming = [shell for shell in shells if shell.names(change.path)]
     if not naming and not track.lost:
         return False
+    by_name = any(covers(name, change.path) for s in naming for name in s.effects.writes if name and "*" not in name)
+    if not (by_name or track.lost or is_next):  # a pattern fits too much of what others go on to commit
+        return False
     sources = [shell.command.text for shell in naming]
     sources += (each.new for edit in track.lost for each in edit.replacements)
     if change.after is None:

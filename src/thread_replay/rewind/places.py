@@ -3,12 +3,13 @@
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from thread_replay.history.actions import Edit, Read
+from thread_replay.history.actions import Command, Edit, Read
 from thread_replay.history.threads import Thread
+from thread_replay.rewind.shell import effects_of
 from thread_replay.workspace.git import Git
 
 _NESTED_WORKTREE = re.compile(r"(\.claude/worktrees|\.worktrees)/[^/]+/")
@@ -21,6 +22,8 @@ class Place:
     root: Path
     """The top of the checkout as the thread knew it."""
     subfolder: str = ""
+    worktrees: tuple[Path, ...] = ()
+    """Those that the thread added to work in. Their files are the repository's."""
 
     @cached_property
     def is_original(self) -> bool:
@@ -29,7 +32,8 @@ class Place:
     def relative(self, recorded: str) -> str | None:
         """A recorded path as git names it: "" for the top, and None for what belongs to no commit of this one."""
         path = PurePosixPath(os.path.normpath(recorded))
-        root = next((root for root in (self.root, self.repo) if root and path.is_relative_to(root)), None)
+        roots = (*self.worktrees, self.root, self.repo)
+        root = next((root for root in roots if root and path.is_relative_to(root)), None)
         if root is None or "\0" in recorded:
             return None
         name = "/".join(path.relative_to(root).parts)
@@ -41,6 +45,9 @@ class Place:
                 return None
             name = "/".join(target.relative_to(self.repo).parts)
         return None if ".git" in name.lower().split("/") else name
+
+    def holds(self, recorded: str) -> bool:
+        return self.relative(recorded) is not None
 
     def _in_another_repository(self, path: Path) -> bool:
         assert self.repo
@@ -54,6 +61,16 @@ def real(path: Path) -> Path:
 
 
 def place_in(repo: Path, cwd: Path, thread: Thread) -> Place:
+    place = _top(repo, cwd, thread)
+    commands = (action for action in thread.actions if isinstance(action, Command) and "worktree add" in action.text)
+    worktrees: list[Path] = []
+    for command in commands:
+        folder = command.cwd or str(cwd)
+        worktrees += (Path(new) for where, new in effects_of(command.text, folder).worktrees if place.holds(where))
+    return replace(place, worktrees=tuple(worktrees))
+
+
+def _top(repo: Path, cwd: Path, thread: Thread) -> Place:
     """Where the thread's folder is gone, the top is that folder under which its files have the names git knows."""
     if real(cwd).is_relative_to(repo):
         below = real(cwd).relative_to(repo).parts
@@ -63,7 +80,9 @@ def place_in(repo: Path, cwd: Path, thread: Thread) -> Place:
     known = set((Git(repo).maybe("ls-tree", "-r", "-t", "-z", "--name-only", "HEAD") or "").split("\0"))
     paths = {cwd, *(Path(action.path) for action in thread.actions if isinstance(action, Edit | Read))}
     votes = Counter(root for path in sorted(paths) for root in path.parents if str(path.relative_to(root)) in known)
-    roots = [root for root in (cwd, *cwd.parents, repo, *votes) if root.is_relative_to(cwd) or root in cwd.parents]
+    was_in_git = thread.start.commit or thread.branch not in (None, "", "HEAD")
+    tops = (cwd, *cwd.parents, repo, *(() if was_in_git else votes))
+    roots = [root for root in tops if root.is_relative_to(cwd) or root in cwd.parents]
     root = max(roots, key=votes.__getitem__)
     if repo.is_relative_to(cwd) and not votes:
         root = repo

@@ -32,9 +32,9 @@ def reliance_checks(thread: Thread, story: Story, *, network: bool) -> Iterator[
     if any(use.kind == "question" for use in uses):
         yield caveat("The person answered the agent's questions mid-turn; nobody will in the replay.", _SAY_IT)
     if story.outside:
-        message = (
-            f"It used other repositories or folders, which the replay lacks: {listed(map(_project, story.outside))}."
-        )
+        projects = set(map(_project, story.outside))
+        outermost = (path for path in projects if projects.isdisjoint(path.parents))
+        message = f"It used other repositories or folders, which the replay lacks: {listed(outermost)}."
         yield caveat(message, f"If the work was there, give that as the override `repo`. {_SAY_IT}")
     if any(s.effects.moves_head and not re.search(r"git (stash|reset)", s.command.text) for s in story.shells):
         message = "It changed branch, pulled or rebased; the replay has only the branch that it started on."

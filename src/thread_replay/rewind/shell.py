@@ -39,6 +39,8 @@ _ONLINE = re.compile(
 _LOOPBACK = re.compile(r"localhost|127\.0\.0\.1")
 _NOISE = re.compile(r"""(?P<quoted>'[^']*'|"(?:\\.|[^"\\])*"|\\.)|(?<!\S)#.*|\\\n|(?<=\s)\d(?=>)""")
 """Comments, continued lines and descriptor numbers, which shlex would misread."""
+_ASSIGNMENT = re.compile(r"""(?<![^\s;])(\w+)=["']?([\w./~-]{1,300})["']?(?![^\s;])""")
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::-[\w/]*)?\})")
 _HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?\n\s*\2(?=\n|$)", re.DOTALL)
 
 
@@ -54,6 +56,8 @@ class Effects:
     executables: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     """Where it changed directory to."""
+    worktrees: list[tuple[str, str]] = field(default_factory=list)
+    """Those that it added for a new branch, each after the folder that git ran in."""
     online: list[str] = field(default_factory=list)
     """The programs that need the network."""
     commits: bool = False
@@ -66,7 +70,7 @@ class Effects:
 
 def effects_of(script: str, cwd: str) -> Effects:
     effects = Effects()
-    for words, outputs in _simple_commands(script):
+    for words, outputs in _simple_commands(_expanded(script[:1_000_000])):
         effects.writes += (_path(cwd, output) for output in outputs)
         if words[:1] in (["cd"], ["pushd"]):
             cwd = _path(cwd, words[-1] if words[1:] else "~")
@@ -78,9 +82,18 @@ def effects_of(script: str, cwd: str) -> Effects:
     return effects
 
 
+def _expanded(script: str) -> str:
+    """With the variables filled in whose value is plain, since most of them name files outside the repository."""
+    if "$" not in script:
+        return script
+    script = re.sub(r"\$\(mktemp[^()]{0,200}\)", "/tmp/made", script)
+    values = {"HOME": "~", "TMPDIR": "/tmp", **dict(_ASSIGNMENT.findall(script))}
+    return _VARIABLE.sub(lambda found: values.get(found[1] or found[2], found[0]), script, count=1_000)
+
+
 def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str]]]:
     """Each program with its arguments, and the files that its output goes to."""
-    text = _HEREDOC.sub(r"\3", script[:1_000_000]) if script.count("<<") < 100 else script
+    text = _HEREDOC.sub(r"\3", script) if script.count("<<") < 100 else script
     text = _NOISE.sub(lambda found: found["quoted"] or " ", text[:LONGEST_PARSED])
     lexer = shlex.shlex(text, posix=True, punctuation_chars="();<>|&\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
@@ -151,6 +164,9 @@ def _add_git(effects: Effects, arguments: list[str], cwd: str) -> None:
         _add_program(effects, [verb, *rest], cwd, "")
     elif verb in ("commit", "revert"):
         effects.commits = True
+    elif verb == "worktree" and rest[:1] == ["add"] and "-b" in rest:
+        del rest[rest.index("-b") : rest.index("-b") + 2]
+        effects.worktrees += [(cwd, _path(cwd, word)) for word in rest[1:] if not word.startswith("-")][:1]
     elif verb == "apply":
         effects.writes.append(_path(cwd, "*"))
     elif (verb == "restore" and "--staged" not in rest) or (verb == "checkout" and {"--", "."} & {*rest}):
@@ -164,5 +180,5 @@ def _add_git(effects: Effects, arguments: list[str], cwd: str) -> None:
 
 def _path(cwd: str, word: str) -> str:
     """What a variable or `find` stands for is unknown, so it stands for anything."""
-    word = re.sub(r"\$\{?\w+\}?|\{\}", "*", word)
+    word = _VARIABLE.sub("*", word).replace("{}", "*")
     return word if word.startswith("~") else posixpath.normpath(posixpath.join(cwd, word))
