@@ -75,3 +75,11 @@ def test_what_a_merge_brought_is_not_credited_to_a_checkout_of_files(project):
     thread = project.claude().prompt("Update.").status(project.start).create("new.py", "new\n")
     thread.bash("git checkout -- . && git merge upstream", project.sh).read("core.py").reply()
     assert project.task(thread).reference.files == ["new.py"]
+
+
+def test_a_change_that_was_dropped_before_the_edit_is_not_restored(project):
+    project.write({"core.py": CORE + "# try\n"})
+    thread = project.claude().prompt("Look.").read("core.py").bash("npm run lint").reply()
+    project.sh("git restore core.py")
+    task = project.task(thread.prompt("Fix it.").edit("core.py", *FIX).reply())
+    assert (task.baseline.restored_files, project.after(task, "core.py")) == ([], CORE.replace(*FIX))

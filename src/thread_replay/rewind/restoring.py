@@ -40,7 +40,7 @@ def restoration(
         listed = any(covers(name.rstrip("/"), path) for name in uncommitted)
         if path in off_limits or sighting.fits(committed[path]) or (only_listed and not listed):
             continue
-        if _is_own_work(path, sighting, committed[path]):
+        if _is_own_work(path, sighting, committed[path]) or (not listed and _was_dropped(sighting, committed[path])):
             continue
         if isinstance(sighting.event, Read) and not sighting.edits and sighting.after_head_moved:
             continue
@@ -55,6 +55,11 @@ def restoration(
         elif path not in found.files and path not in off_limits:
             found.missing.add(path)
     return found
+
+
+def _was_dropped(sighting: Sighting, committed: str | None) -> bool:
+    """Whether an uncommitted change that the thread only read was gone before the thread edited the file."""
+    return committed is not None and any(edit.before == committed for edit in sighting.edits[:1])
 
 
 def _is_own_work(path: str, sighting: Sighting, committed: str | None) -> bool:
