@@ -119,12 +119,13 @@ def compressed(*pieces):
             2,
         ),
         ("", lambda one, two: one + b"?\n" * 20_000 + two, "limit of 10,000 unreadable lines", 1),
-        (".zst", lambda one, two: compressed(one, b"\n" * 10**6, two), "limit of 1,000,000 lines", 1),
+        (".zst", lambda one, two: compressed(one, b"\n" * 10**6, two), "limit of 50,", 1),
         (".zst", lambda one, two: compressed(one, b"x" * (MOST_LINE_BYTES + 9), b"\n", two), "oversized", 2),
-        (".zst", lambda one, two: compressed(one) + compressed(b"x" * 2**24) * 6_400, "limit of 1,024 MiB", 1),
+        (".zst", lambda one, two: compressed(one) + compressed(b"x" * 2**24) * 6_400, " MiB.", 1),
+        (".zst", lambda one, two: compressed(one, b"{}{}\n" * 10**6, two), "limit of 10,000 unreadable lines", 1),
         (".zst", lambda one, two: compressed(one) + b"not zstd", "could not be read", None),
     ],
-    ids=["deep", "huge number", "no transcript", "many lines", "long line", "bomb", "corrupt"],
+    ids=["deep", "huge number", "no transcript", "many lines", "long line", "bomb", "many repairs", "corrupt"],
 )
 def test_a_file_beyond_the_limits_is_reported_and_hides_nothing_else(home, suffix, spoil, words, turns):
     other = Claude(home).prompt("Fine.").reply().save()

@@ -24,6 +24,7 @@ MOST_FILE_BYTES = 2**30
 MOST_LINES = 1_000_000
 MOST_BAD_LINES = 10_000
 MOST_ROWS_ON_A_LINE = 10
+MOST_REPAIRED_BYTES = 32 * 2**20
 _BOM = b"\xef\xbb\xbf"
 _LENIENT = json.JSONDecoder()
 _ABOUT_USAGE = re.compile(rb'"(?:assistant|usage|token_count|token_usage_record)"')
@@ -48,10 +49,10 @@ class _TooLarge(Exception):
 def rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> Iterator[T]:
     """A bad line or file is added to `damage`, and never hides the rest."""
     bad: list[int] = []
-    hides_usage = False
+    hides_usage, odd = False, 0
     try:
         with _open(path) as file:
-            for number, line in enumerate(_lines(file), 1):
+            for number, line in enumerate(_lines(file, *_limits(path)), 1):
                 try:
                     yield decoder.decode(line)
                 except (ValueError, RecursionError):
@@ -59,10 +60,10 @@ def rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> Iter
                         continue
                     if repaired := _repaired(line, decoder):
                         yield from repaired
-                        continue
-                    bad.append(number)
-                    hides_usage = hides_usage or bool(_ABOUT_USAGE.search(line))
-                    if len(bad) >= MOST_BAD_LINES:
+                    else:
+                        bad.append(number)
+                        hides_usage = hides_usage or bool(_ABOUT_USAGE.search(line[:MOST_REPAIRED_BYTES]))
+                    if (odd := odd + 1) >= MOST_BAD_LINES:
                         raise _TooLarge(f"{MOST_BAD_LINES:,} unreadable lines") from None
     except _TooLarge as limit:
         damage.add(path, f"read only up to the limit of {limit}", hides_usage=True)
@@ -95,25 +96,34 @@ def moment(timestamp: str | None) -> datetime | None:
 
 def _open(path: Path) -> IO[bytes]:
     if path.suffix == ".zst":
-        return BufferedReader(zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True))
+        unpacked = zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True)
+        return BufferedReader(unpacked, 2**16)
     return path.open("rb", buffering=2**16)
 
 
-def _lines(file: IO[bytes]) -> Iterator[bytes]:
+def _limits(path: Path) -> tuple[int, int]:
+    """Of bytes and of lines. A transcript shrinks some ten times, so a file that unpacks to far more is none."""
+    if path.suffix != ".zst":
+        return MOST_FILE_BYTES, MOST_LINES
+    size = path.stat().st_size
+    return min(MOST_LINE_BYTES + 2**20 + 50 * size, MOST_FILE_BYTES), min(50_000 + size // 4, MOST_LINES)
+
+
+def _lines(file: IO[bytes], most_bytes: int, most_lines: int) -> Iterator[bytes]:
     """An oversized line is given as its first bytes, which do not decode."""
     size, skipping = 0, False
-    for _ in range(MOST_LINES):
+    for _ in range(most_lines):
         line = file.readline(MOST_LINE_BYTES)
         size += len(line)
         if not line:
             return
-        if size > MOST_FILE_BYTES:
-            raise _TooLarge(f"{MOST_FILE_BYTES // 2**20:,} MiB")
+        if size > most_bytes:
+            raise _TooLarge(f"{most_bytes // 2**20:,} MiB")
         cut = len(line) == MOST_LINE_BYTES and not line.endswith(b"\n")
         if not skipping:
             yield b"!" + line[:1000] if cut else line
         skipping = cut
-    raise _TooLarge(f"{MOST_LINES:,} lines")
+    raise _TooLarge(f"{most_lines:,} lines")
 
 
 def _repaired(line: bytes, decoder: "msgspec.json.Decoder[T]") -> list[T]:
@@ -121,6 +131,8 @@ def _repaired(line: bytes, decoder: "msgspec.json.Decoder[T]") -> list[T]:
 
     A crash can leave zero bytes before a line.
     """
+    if len(line) > MOST_REPAIRED_BYTES:
+        return []
     text = line.removeprefix(_BOM).lstrip(b"\0").strip().decode(errors="replace")
     found: list[T] = []
     position = 0
