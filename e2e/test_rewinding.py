@@ -140,3 +140,9 @@ def test_the_calling_thread_is_not_listed(world):
 
     assert everything - {thread.id for thread in listed.threads} == {calling}
     assert listed.total == len(everything) - 1
+
+
+def test_a_bad_file_is_reported_although_no_thread_is_found(world):
+    (world.scratch.codex_home / "sessions/rollout-torn.jsonl").write_text('{"type": "sess')
+
+    assert "transcript problem" in world.cli("threads", "no-such-word").stdout

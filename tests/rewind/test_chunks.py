@@ -73,3 +73,10 @@ def test_a_fork_goes_on_from_its_parents_uncommitted_work(project):
     task = project.task(fork)
     assert [(each.prompt, each.reply) for each in task.context] == [("Add a.", "Added.")]
     assert (project.before(task, "a.py"), project.after(task, "a.py")) == ("a\n", "b\n")
+
+
+def test_a_chunks_checks_count_turns_as_the_thread_does(project):
+    thread = project.claude().prompt("Look.").reply().prompt("List some options.").reply().prompt("Option 2.").reply()
+    _, second = project.chunks(thread, [1])
+    said(second, "Prompt 3 seems")
+    assert "The model gets 1 earlier turn as context." in [check.message for check in second.checks]

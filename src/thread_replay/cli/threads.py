@@ -13,6 +13,7 @@ from thread_replay.records.usage import dollars
 def show_threads(result: Threads) -> None:
     if not result.threads:
         say(f"No threads found in {' or '.join(result.searched)}.")
+        _show_problems(result.problems)
         return
     rows = (
         (
@@ -28,9 +29,13 @@ def show_threads(result: Threads) -> None:
     console.print(table(("Thread", "Source", "Started", "Turns>", "Cost>", "Title~"), rows))
     more = f" More: --cursor {result.next_cursor}" if result.next_cursor else ""
     say(f"\n{len(result.threads)} of {result.total}{' so far; still indexing' if result.indexing else ''}.{more}")
-    if result.problems:
-        say(f"{len(result.problems)} transcript problem(s), such as: {result.problems[0]}", "yellow")
+    _show_problems(result.problems)
     say("Next: thread-replay preview THREAD... --model MODEL --model MODEL", "dim")
+
+
+def _show_problems(problems: list[str]) -> None:
+    if problems:
+        say(f"{len(problems)} transcript problem(s), such as: {problems[0]}", "yellow")
 
 
 @verb(INSPECT, "thread")
@@ -59,7 +64,8 @@ def _findings(result: Inspection | Chunk) -> Iterator[tuple[str, object]]:
         yield from [("Patch", reference.patch_path)] if reference.patch_path else []
         yield "Cost", f"{cost(reference.cost_usd, reference.cost_basis)} ({reference.cost_basis})"
     yield "Readiness", state(result.readiness)
-    yield from ((check.level.capitalize(), f"{check.message} {check.remedy}") for check in result.checks)
+    for level in ("blocked", "caveat", "ok"):
+        yield from ((level.capitalize(), f"{c.message} {c.remedy}") for c in result.checks if c.level == level)
 
 
 @verb(MODELS)

@@ -29,7 +29,7 @@ def start_checks(baseline: Baseline, choice: Choice | None, thread: Thread, rest
     if baseline.missing_files:
         names = listed(baseline.missing_files)
         message = f"These files differed from the start commit, and the transcript lacks their content: {names}."
-        yield caveat(message, "Give a commit that has them as the override `baseline`, or name them in `include`.")
+        yield caveat(message, "Give a commit that has them as the override `baseline`, or `include` untracked ones.")
     if late := restored.seen_late & restored.files.keys():
         message = f"These are restored as first seen, and may have changed between turns or with HEAD: {listed(late)}."
         yield caveat(message, "Use `split_after`, so that each part starts from its own files.")

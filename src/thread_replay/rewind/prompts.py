@@ -27,16 +27,23 @@ _ANSWERS = re.compile(
 )
 
 
-def prompts_of(thread: Thread, given: Sequence[str] | None, blobs: Path) -> tuple[list[Prompt], list[Check]]:
-    """`given` prompts replace the thread's own. When there are as many, each keeps the images of its turn."""
-    checks = [_overridden()] if given else list(_follow_ups(thread.turns))
+def prompts_of(
+    thread: Thread, given: Sequence[str] | None, first: int, blobs: Path
+) -> tuple[list[Prompt], list[Check]]:
+    """`given` prompts replace the thread's own. When there are as many, each keeps the images of its turn.
+
+    A chunk's turns are numbered from `first`, as `split_after` counts them.
+    """
+    checks = [_overridden()] if given else list(_follow_ups(thread.turns, first))
+    if count := len(thread.inherited):
+        checks.append(Check(level="ok", message=f"The model gets {count} earlier turn{'s' * (count > 1)} as context."))
     if given and len(given) != len(thread.turns):
         return [Prompt(text=text) for text in given], checks
     prompts, lost = [], []
-    for number, turn in enumerate(thread.turns, 1):
+    for index, turn in enumerate(thread.turns):
         images = [_kept(image, blobs) for image in turn.images]
-        lost += [number] if None in images else []
-        prompts.append(Prompt(text=given[number - 1] if given else turn.sent, images=list(filter(None, images))))
+        lost += [first + index] if None in images else []
+        prompts.append(Prompt(text=given[index] if given else turn.sent, images=list(filter(None, images))))
     if lost:
         message = f"An image in prompt {listed(lost)} is no longer available, so the prompt goes without it."
         checks.append(caveat(message, "Describe the image in the override `prompts`."))
@@ -48,8 +55,8 @@ def _overridden() -> Check:
     return caveat(message, "Remove the override `prompts` to replay them as typed.")
 
 
-def _follow_ups(turns: Sequence[Turn]) -> Iterator[Check]:
-    numbers = [number for number, pair in enumerate(pairwise(turns), 2) if _answers(*pair)]
+def _follow_ups(turns: Sequence[Turn], first: int) -> Iterator[Check]:
+    numbers = [number for number, pair in enumerate(pairwise(turns), first + 1) if _answers(*pair)]
     if numbers:
         subject = f"Prompts {listed(numbers)} seem" if numbers[1:] else f"Prompt {numbers[0]} seems"
         message = f"{subject} to depend on the old agent's reply, which a new model will not give."

@@ -106,7 +106,7 @@ def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterato
 def _task(thread: Thread, chunk: Thread, share: Override, around: Surroundings) -> Task:
     """All that needs no repository."""
     cost = cost_of(chunk, around.prices)
-    prompts, checks = prompts_of(chunk, share.prompts, around.blobs)
+    prompts, checks = prompts_of(chunk, share.prompts, len(chunk.inherited) - len(thread.inherited) + 1, around.blobs)
     checks += (caveat(problem, "Check that the prompts shown are complete.") for problem in thread.problems)
     return Task(
         id=chunk.id,
