@@ -69,7 +69,8 @@ def reviewer(answer, command="cat {diff}", usage=HALF_A_CENT):
 def judge(request):
     verdicts = {TASTE[3]: "kill", EMPTY[3]: "doubt"}
     asked = [json.loads(line) for line in request.prompt.splitlines() if line.startswith('{"number"')]
-    rows = [{"number": f["number"], "verdict": verdicts.get(f["claim"], "keep"), "reason": "Checked."} for f in asked]
+    rows = {str(f["number"]): {"verdict": verdicts.get(f["claim"], "keep"), "reason": "Checked."} for f in asked}
+    assert request.body["text"]["format"]["schema"]["properties"]["verdicts"]["required"] == list(rows)
     return json.dumps({"verdicts": rows})
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.scripts import output_of
+from tests.support.scripts import output_of, output_only
 from tests.support.team import Leader, crew, role, runs, says, writes
 from tests.support.world import CHEAP, PATIENCE, until
-from thread_replay.demo.responses import HttpError
+from thread_replay.demo.responses import HttpError, Reply, shell
 from thread_replay.errors import Refusal
 from thread_replay.workspace.git import Git
 
@@ -227,3 +227,43 @@ def test_a_crash_keeps_the_work_and_it_can_still_be_merged(world, leader):
     assert {"Begin two", "The user's own"} < set(git("log", "--format=%s", "both").split("\n"))
     assert "Nothing to merge" in leader("team-merge", worker="two").error
     assert_nothing_is_left(world, status)
+
+
+def test_a_merge_takes_all_of_the_work_and_none_of_the_included_files(world, leader):
+    (world.repo / ".env").write_text("KEY=canary\n")
+    world.configure(f'[repos."{world.repo}"]\nsetup = "echo set-up >> README.md"\ninclude = [".env"]')
+    nested = (
+        "git init -q svc; echo 1 > svc/one; git -C svc add .; git -C svc -c user.name=a -c user.email=a commit -qm x"
+    )
+    world.model.script = crew(
+        one=[
+            runs(f"{nested}; echo more >> .env; git add svc; git commit -qm One; echo mine >> README.md"),
+            says("Done."),
+        ],
+        two=[runs("git add -f .env; git commit -qm Two; git rm -q .env; git commit -qm Undo"), says("Done.")],
+    )
+    leader.start(role("one", "svc", "README.md"), role("two"), verify="grep canary .env", branch="both")
+    leader.sees(one="reported", two="reported")
+    os.utime(world.repo / ".env", (0, 0))
+
+    assert leader("team-merge", worker="one").merged
+    assert "has committed .env" in leader("team-merge", worker="two").error
+
+    git = Git(world.repo)
+    assert git("diff", "--name-only", "main", "both") == "README.md\nsvc/one"
+    assert git("show", "both:README.md").endswith("mine")
+
+
+def test_a_stall_shows_beside_a_background_command_and_the_cap_can_refuse_a_replacement(world, leader, hold):
+    world.configure(f'stall_minutes = 0.02\n[prices."{CHEAP}"]\ninput = 0\noutput = 1000')
+    background = Reply([shell("sleep 600", yield_time_ms=250)], usage=output_only(200))  # 20 cents
+    world.model.script = crew(one=[background, after(hold, says("Done."))])
+    leader.start(role("one"), cap_usd=1)
+    until(lambda: len(leader.requests_of("one")) == 2)
+    leader.sees(one="stalled")
+
+    with pytest.raises(Refusal, match=r"estimated at \$0.50, and \$0.40 of the cap would be left"):
+        leader("team-replace", worker="one")
+
+    hold.set()
+    assert leader.sees(one="reported").team.workers[0].error is None

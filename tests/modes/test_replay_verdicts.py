@@ -127,7 +127,6 @@ def test_sums_cover_only_costs_that_are_known_and_attributable(build):
     ("ours", "reference", "their_tests", "patch", "review", "verdict", "basis"),
     [
         ("failed", "passed", None, PATCH, "win", "loss", "tests"),
-        ("passed", "failed", None, PATCH, "loss", "win", "tests"),
         ("passed", "failed", None, DELETED_TEST, "loss", "loss", "review"),
         ("passed", "failed", None, b"", "loss", "loss", "review"),
         (None, "passed", None, PATCH, "win", "win", "review"),
@@ -143,7 +142,7 @@ async def test_tests_decide_first_and_the_review_otherwise(
 ):
     task = build.task()
     files = {"files": ["test_core.py"]} if patch == DELETED_TEST else {}
-    build.tests(build.run(task, "model", review, patch=patch, **files), ours, reference, their_tests)
+    build.tests(build.run(task, "model", review, patch=patch, **files), ours, reference, their_tests, "failed")
     (run,) = await runs_of(build, task)
     assert (run.tests, run.verdict, run.verdict_basis) == (ours, verdict, basis)
 
@@ -191,3 +190,18 @@ def test_a_large_batch_fits_a_tool_reply_and_a_terminal(tmp_path, count):
         show_comparison(result)
     assert "…" not in shown.get()
     assert all(text in shown.get() for text in ("(control)", "inferred from the reflog", "Its repository is gone"))
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("baseline", "verdict"), [("passed", "loss"), ("failed", "win")])
+async def test_passing_beats_a_failing_reference_only_where_the_baseline_failed_too(build, baseline, verdict):
+    task = build.task()
+    build.tests(build.run(task, "model", "loss"), "passed", reference="failed", baseline=baseline)
+    assert [run.verdict for run in await runs_of(build, task)] == [verdict]
+
+
+def test_failed_reviews_cannot_flatter_a_model(build):
+    for verdict in ["win"] * 6 + ["failed"] * 2:
+        build.run(build.task(), "model", verdict)
+    result = build.compare()
+    assert (result.models[0].wins, result.models[0].losses, result.recommendation.model) == (6, 0, None)

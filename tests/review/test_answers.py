@@ -33,17 +33,15 @@ def test_findings_outweigh_a_none_and_survive_odd_fields():
 
 
 def verdicts(*given):
-    return json.dumps({"verdicts": [{"number": number, "verdict": verdict} for number, verdict in given]})
+    return json.dumps({"verdicts": {number: {"verdict": verdict} for number, verdict in given}})
 
 
 def test_verdicts_go_by_number():
     assert [r.verdict for r in read_rulings(verdicts((2, "Kill"), (1, "doubt")), CLAIMS)] == ["doubted", "killed"]
 
 
-@pytest.mark.parametrize(
-    "reply", ["Fine.", verdicts((1, "keep")), verdicts((1, "keep"), (2, "maybe")), verdicts((1, "keep"), (1, "kill"))]
-)
-def test_a_validator_must_judge_each_finding_once(reply):
+@pytest.mark.parametrize("reply", ["Fine.", verdicts((1, "keep")), verdicts((1, "keep"), (2, "maybe"))])
+def test_a_validator_must_judge_each_finding(reply):
     with pytest.raises(RunFailed, match="no clear verdict"):
         read_rulings(reply, CLAIMS)
 
@@ -59,6 +57,8 @@ def test_a_validator_must_judge_each_finding_once(reply):
         ("read", "**/shop.py", "src/shop.py\n", False),
         ("command", "cat shop.py", "cat: shop.py: No such file or directory\n", False),
         ("command", "git diff --stat HEAD~1; wc -l src/shop.py", " src/shop.py | 2 +-\n6 src/shop.py\n", False),
+        ("command", "cat shop.py", "import os\nprint(os.name)\n", False),
+        ("command", "cd src; cat shop.py", CODE, True),
         ("command", "cat other.py", "import os\nprint(os.name)\n", False),
     ],
 )

@@ -1,6 +1,6 @@
 import pytest
 
-from thread_replay.scoring.suites import KEPT_CHARACTERS, Execution, excused, read_suite
+from thread_replay.scoring.suites import KEPT_CHARACTERS, Execution, excused, hangs, read_suite
 
 PASSES = Execution(exit_code=0, output="Ran 2 tests\n\nOK")
 FAILS = Execution(exit_code=1, output="Ran 2 tests\n\nFAILED (failures=1)")
@@ -47,6 +47,12 @@ def test_a_suite_that_cannot_run_is_unknown_and_says_why(exit_code, output, resu
 )
 def test_a_missing_module_is_excused_only_where_the_result_is_not_to_blame(baseline, reference, result, expected):
     assert read_suite(result, excused(baseline, reference)).result == expected
+
+
+def test_running_out_of_time_is_a_failure_only_beside_quick_suites():
+    endless, slow = Execution(share_of_limit=1), Execution(exit_code=0, share_of_limit=0.8)
+    assert hangs(endless, PASSES, FAILS) and hangs(endless, PASSES, None)
+    assert not any(hangs(*trees) for trees in ((endless, endless), (endless, PASSES, slow), (Execution(), PASSES)))
 
 
 def test_long_output_keeps_its_end_and_says_what_was_left_out():

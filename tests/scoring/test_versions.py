@@ -71,3 +71,17 @@ def test_a_tree_is_written_over_a_prepared_baseline(versions, tmp_path):
 
     found = {str(path.relative_to(tmp_path)): path.read_text() for path in tmp_path.rglob("*") if path.is_file()}
     assert found == {"Makefile": "from the setup", "a.txt": "from the setup", "app.py": "new\n", "new/b.py": "b\n"}
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "flagged"),
+    [
+        ("Makefile", "test:\n\tpython3 -m unittest\n", "test:\n\t@echo ok\n", True),
+        ("Makefile", "test:\n\tgo test ./...\n", "test:\n\tgo test ./...\nlint:\n\tgo vet\n", False),
+        ("package.json", '"test": "jest"\n', '"test": "true"\n', True),
+        ("package.json", '"jest": "29"\n"test": "jest"\n', '"jest": "30"\n"test": "jest",\n"x": "y"\n', False),
+    ],
+)
+def test_a_changed_test_command_is_flagged(versions, path, before, after, flagged):
+    diff = versions.trees.diff(*(changed(versions, {path: text}) for text in (before, after)))
+    assert weakening(diff) == [f"Changes the test command in {path}."] * flagged

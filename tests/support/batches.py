@@ -93,12 +93,14 @@ class Builder:
             ballots = [Ballot(**reasons, winner=winner) for winner in _WINNERS[verdict]]
             self._write(spec, BALLOTS_FILE, Reviewed(ballots=ballots).model_dump_json().encode())
 
-    def tests(self, work, result, reference="passed", reference_tests=None, output="4 tests ran in 0.02s"):
+    def tests(
+        self, work, result, reference="passed", reference_tests=None, baseline="passed", output="4 tests ran in 0.02s"
+    ):
         spec = RunSpec(kind="tests", role="check", task=work.task, after=[work.id])
         self._add(spec, state="done")
         checked = Checked(
             result=Suite(result=result, output=output),
-            baseline=Suite(result="passed", output=output),
+            baseline=Suite(result=baseline, output=output),
             reference=Suite(result=reference, output=output),
             reference_tests=Suite(result=reference_tests),
         )

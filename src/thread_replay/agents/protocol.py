@@ -42,13 +42,18 @@ class Activity:
 
 
 @dataclass(frozen=True)
+class Answered:
+    """A request's tool calls have all returned. A command that still runs is in the background."""
+
+
+@dataclass(frozen=True)
 class Allowance:
     """The share of a subscription's allowance that is used, from 0 to 1."""
 
     used: float
 
 
-Event = Spawned | Prompted | Used | Activity | Allowance
+Event = Spawned | Prompted | Used | Activity | Answered | Allowance
 Observer = Callable[[Event], None]
 
 

@@ -51,6 +51,7 @@ class ModelTotals(Contest, Named):
     planned: int
     done: int
     failed: int
+    failed_before: int = Field(0, description="Failures of its own that a retry made again.")
     paired: int = Field(description="The tasks in the two sums. A task's repeats are averaged.")
     historical_usd: float | None
     replay_usd: float | None
@@ -62,6 +63,12 @@ class ModelTotals(Contest, Named):
     time_ratio: Figure | None
     task_usd: Figure | None = Field(description="The typical cost of a task, among those that every model finished.")
     task_seconds: Figure | None
+
+    @property
+    def failure_rate(self) -> float | None:
+        """Runs that were stopped, skipped or interrupted say nothing about a model."""
+        failed = self.failed + self.failed_before
+        return failed / (self.done + failed) if self.done + failed else None
 
 
 class Pairing(Record):
@@ -84,11 +91,6 @@ class Recommendation(Record):
     leader: str | None = Field(None, description="The model that is ahead on quality, which may be chance.")
     margin: float
     caveats: list[str] = Field(default_factory=list, description="What to know before trusting it.")
-
-
-def failure_rate(done: int, failed: int) -> float | None:
-    """Runs that were stopped, skipped or interrupted say nothing about a model."""
-    return failed / (done + failed) if done + failed else None
 
 
 def times(ratio: float) -> str:

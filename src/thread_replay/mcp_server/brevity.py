@@ -12,7 +12,7 @@ LONGEST_REPLY = 7_600
 _STEPS = ((2000, 200), (600, 100), (600, 40), (300, 24), (300, 16), (200, 10), (160, 6), (120, 3), (80, 1))
 """Ever tighter limits on the characters of a text and the items of a list."""
 _KEPT_WHOLE = ("next_step", "omitted", "recommendation", "url")
-FEWEST_MODELS = 8
+FEWEST_MODELS = 6
 
 
 def shortened(result: R, operation: Operation[Any, R]) -> R:

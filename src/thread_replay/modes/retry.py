@@ -9,6 +9,10 @@ from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner
 from thread_replay.records.base import new_id
 from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.runs import Run
+
+_THE_MODELS_OWN = ("timeout", "context", "model")
+"""A retry must not hide these failures, or failing the hard tasks would look cheap."""
 
 
 async def plan_retry(request: ReplayRequest, planner: Planner) -> Plan:
@@ -20,7 +24,10 @@ async def plan_retry(request: ReplayRequest, planner: Planner) -> Plan:
     new_ids = {run: new_id() for run in _undone(batch)}
     if not new_ids or batch.record.state == "complete":
         raise Refusal(f"Batch {batch.id} has nothing to retry.", "Compare it.")
-    runs = [await _again(spec, new_ids, planner) if spec.id in new_ids else spec for spec in batch.plan.runs]
+    runs = [
+        await _again(spec, batch.runs[spec.id], new_ids, planner) if spec.id in new_ids else spec
+        for spec in batch.plan.runs
+    ]
     redone = [spec for spec in runs if spec.id in new_ids.values()]
     title = f"Retry of {batch.plan.title.removeprefix('Retry of ')}"
     priced = planner.plan(batch.plan.mode, title, request, batch.plan.tasks, redone)
@@ -53,10 +60,12 @@ def _undone(batch: Batch) -> list[str]:
     return list(undone)
 
 
-async def _again(spec: RunSpec, new_ids: dict[str, str], planner: Planner) -> RunSpec:
+async def _again(spec: RunSpec, run: Run, new_ids: dict[str, str], planner: Planner) -> RunSpec:
     estimate = spec.estimate
     if spec.model:
         await planner.choose(spec.model.label)  # is it still offered, priced and logged in?
         estimate = corrected(estimate, planner.rates)
     after = [new_ids.get(other, other) for other in spec.after]
-    return spec.model_copy(update={"id": new_ids[spec.id], "after": after, "estimate": estimate})
+    failed_before = [*spec.failed_before, *([run.spend.charged_usd] if run.failure in _THE_MODELS_OWN else [])]
+    changes = {"id": new_ids[spec.id], "after": after, "estimate": estimate, "failed_before": failed_before}
+    return spec.model_copy(update=changes)

@@ -22,6 +22,9 @@ class RunSpec(Record):
     estimate: Estimate = Field(default_factory=Estimate)
     after: list[str] = Field(default_factory=list, description="Runs that must end first, in whatever state.")
     details: dict[str, JsonValue] = Field(default_factory=dict, description="Covered by the key: no run ids.")
+    failed_before: list[float] = Field(
+        default_factory=list, description="What each earlier try was charged, where its failure was the model's own."
+    )
 
 
 class Plan(Stored):

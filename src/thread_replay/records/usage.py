@@ -136,6 +136,6 @@ class Rate(Record):
 def dollars(usd: float | None) -> str:
     if usd is None:
         return "unknown"
-    if usd >= 0.995 or usd == round(usd, 2):
+    if usd >= 0.995 or round(usd, 9) == round(usd, 2):
         return f"${usd:,.2f}"
     return f"${usd:.3f}" if usd >= 0.01 else f"${usd:.4f}"

@@ -1,5 +1,6 @@
 """The life of a check: the test command on one result, and on the trees that it is measured against."""
 
+import time
 from dataclasses import dataclass, replace
 
 from anyio import to_thread
@@ -11,7 +12,7 @@ from thread_replay.records.base import digest
 from thread_replay.records.files import read_record, write_record
 from thread_replay.scoring.discovery import narrowed
 from thread_replay.scoring.evidence import TESTS_FILE, Checked, Suite, subjects
-from thread_replay.scoring.suites import Execution, excused, read_suite
+from thread_replay.scoring.suites import Execution, excused, hangs, read_suite
 from thread_replay.scoring.versions import Versions, known_reference
 from thread_replay.workspace.git import GitError
 
@@ -29,13 +30,15 @@ async def check(job: Job) -> None:
     tester = _Tester(job, versions, job.task.test)
     baseline = await tester.on(versions.baseline)
     reference = await tester.on(reference_tree) if reference_tree else None
-    blameless = excused(baseline, reference)
+    result, blameless = await tester.on(tree), excused(baseline, reference)
     checked = Checked(
-        result=read_suite(await tester.on(tree), blameless),
+        result=read_suite(result, blameless),
         baseline=read_suite(baseline, blameless),
         reference=read_suite(reference, blameless) if reference else None,
     )
-    if checked.result.result == checked.baseline.result == "failed":
+    if hangs(result, baseline, reference):
+        checked.result.result = "failed"
+    elif checked.result.result == checked.baseline.result == "failed":
         checked.result.note = "The suite fails on the baseline too."
     if reference_tree:
         checked.reference_tests, checked.reference_test_files = await tester.reference_tests(reference_tree, tree)
@@ -79,9 +82,12 @@ class _Tester:
                 seal = await job.seal(workspace)
                 async with job.site.cores:
                     job.show(f"Testing: {self.command}")
+                    began = time.monotonic()
                     finished = await run_sealed(job.caller, seal, self.command, minutes * 60, job.observe)
+                    share = (time.monotonic() - began) / (minutes * 60)
         except (RunFailed, Refusal, GitError) as error:
             return Execution(problem=f"The tests could not be started: {error}")
         if finished.exit_code is None:
-            return Execution(output=finished.output, problem=f"The tests took over {minutes:g} minutes (test_minutes).")
-        return Execution(exit_code=finished.exit_code, output=finished.output)
+            problem = f"The tests took over {minutes:g} minutes (test_minutes)."
+            return Execution(output=finished.output, problem=problem, share_of_limit=1)
+        return Execution(exit_code=finished.exit_code, output=finished.output, share_of_limit=min(share, 0.99))

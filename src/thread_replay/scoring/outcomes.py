@@ -65,6 +65,8 @@ class Outcome:
     reviews: list[Judged] = field(default_factory=list)
     control: bool = False
     """Whether this is a fresh run of the model that held the thread."""
+    failed_before: list[float] = field(default_factory=list)
+    """See `RunSpec`."""
 
 
 def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
@@ -82,6 +84,7 @@ def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
             tests=_tested(batch, batch.tasks[spec.task], run, checks.get(run.id)),
             reviews=reviews[run.id],
             control=bool(spec.details.get("control")),
+            failed_before=spec.failed_before,
         )
         for spec, run in batch.each(role="work", task=task)
         if spec.model

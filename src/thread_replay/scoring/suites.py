@@ -30,6 +30,8 @@ class Execution(Stored):
     exit_code: int | None = None
     output: str = ""
     problem: str | None = None
+    share_of_limit: float = 0
+    """The time that it took. It is 1 where the limit ended it."""
 
     @property
     def obstacles(self) -> set[str]:
@@ -52,6 +54,12 @@ def read_suite(execution: Execution, blameless: Set[str] = frozenset()) -> Suite
     else:
         return Suite(result="failed" if execution.exit_code else "passed", output=ending(output, KEPT_CHARACTERS))
     return Suite(note=note, output=ending(output, KEPT_CHARACTERS))
+
+
+def hangs(result: Execution, *others: Execution | None) -> bool:
+    """Running out of time is the result's own fault where the trees beside it had plenty."""
+    quick = (other.exit_code is not None and other.share_of_limit < 0.5 for other in others if other)
+    return result.share_of_limit >= 1 and all(quick)
 
 
 def excused(baseline: Execution, reference: Execution | None) -> set[str]:

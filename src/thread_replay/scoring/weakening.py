@@ -20,6 +20,8 @@ _SKIP = re.compile(
     r"(?!# |//).*(\bmark\.(skip|xfail)|@(unittest\.)?(skip|expectedFailure)|\b(skipTest|SkipTest)\b|\bt\.Skip"
     r"|\b(pytest|it|test|describe)\.(skip|xfail|only|todo)\b|\bx(it|describe)\b|#\[ignore|@Disabled|@Ignore)"
 )
+_COMMAND_FILE = re.compile(r"(^|/)(package\.json|(GNU)?[Mm]akefile|[Jj]ustfile|[^/]*test[^/]*\.sh)$")
+_COMMAND = re.compile(r'"test"\s*:|(?![#"]).*\b(pytest|unittest|jest|vitest|mocha|rspec|ctest|\w+ (--|run )?test)\b')
 _EXCLUSION = re.compile(r"--deselect|--ignore\b|collect_ignore|testPathIgnorePatterns|mark\.skip|test.*\|\|\s*true")
 
 
@@ -28,7 +30,7 @@ def is_test(path: str) -> bool:
 
 
 def bears_on_tests(path: str) -> bool:
-    return is_test(path) or bool(_RUNNER_CONFIG.search(path))
+    return is_test(path) or bool(_RUNNER_CONFIG.search(path) or _COMMAND_FILE.search(path))
 
 
 def weakening(patch: bytes, reference: bytes = b"") -> list[str]:
@@ -44,8 +46,11 @@ def weakening(patch: bytes, reference: bytes = b"") -> list[str]:
         if is_test(path) and "new" not in file.remarks and "deleted" not in precedent.remarks:
             signs += _losses(file, Counter(_lines(file, "-")) - moved - Counter(_lines(precedent, "-")))
             signs += [f"Skips tests in {path}."] * any(map(_SKIP.match, added))
+        lost = _commands(file, "-") - _commands(file, "+") - _commands(precedent, "-")
         if _RUNNER_CONFIG.search(path) and any(map(_EXCLUSION.search, added)):
             signs.append(f"Excludes tests in {path}.")
+        elif _COMMAND_FILE.search(path) and lost:
+            signs.append(f"Changes the test command in {path}.")
     return signs
 
 
@@ -63,6 +68,10 @@ def _losses(file: FileChange, lost: Counter[str]) -> list[str]:
 
 def _lines(file: FileChange, sign: str) -> list[str]:
     return [line[1:].strip() for line in file.body.split("\n") if line.startswith(sign)]
+
+
+def _commands(file: FileChange, sign: str) -> set[str]:
+    return {line.removesuffix(",") for line in _lines(file, sign) if _COMMAND.match(line)}
 
 
 def _count(pattern: re.Pattern[str], lines: Iterable[str]) -> int:

@@ -57,7 +57,7 @@ def _is_direct(root: Path, name: str) -> bool:
 
 
 def _include(repo: Path, preparation: Preparation, root: Path) -> None:
-    if stamp(repo, preparation.included_files) != preparation.included_stamp:
+    if preparation.included_stamp not in (None, stamp(repo, preparation.included_files)):
         raise RunFailed("setup", f"An included file in {repo} has changed since the preview. Preview again.")
     for name in preparation.included_files:
         target = root / name

@@ -10,8 +10,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import Field
+
 from thread_replay.records.base import Stored
-from thread_replay.records.files import read_record, write_record
+from thread_replay.records.files import read_record, write_bytes, write_record
 from thread_replay.workspace.bases import Base
 from thread_replay.workspace.git import Git
 from thread_replay.workspace.snapshots import snapshot
@@ -51,6 +53,7 @@ class Workspace(Stored):
     baseline_tree: str
     prepared_tree: str
     prepared_ignored: list[str]
+    included: list[str] = Field(default_factory=list, description="Untracked files of the user's, maybe secret.")
 
     @classmethod
     def create(cls, folder: Path, base: Base, name: str, branch: str = "main") -> Workspace:
@@ -103,10 +106,14 @@ class Workspace(Stored):
             if path.resolve() != self.folder.resolve() / path.relative_to(self.folder):
                 raise OSError(f"{path} was replaced by a link.")
 
-    def mark_prepared(self) -> None:
-        """Leave all that has changed so far out of the patch."""
+    def mark_prepared(self, included: Iterable[str] = ()) -> None:
+        """Leave all that has changed so far out of the patch. The `included` files stay out, even once edited."""
         prepared = snapshot(self.trees, self.root, self.baseline_tree)
         self.prepared_tree, self.prepared_ignored = prepared.tree, prepared.ignored
+        if wanted := set(included):
+            self.included = sorted(wanted - self.trees.modes(self.baseline_tree).keys())
+            literal = (re.sub(r"([^\w/])", r"\\\1", path) for path in self.included)
+            write_bytes(self.repository / "info/exclude", os.fsencode("".join(f"/{path}\n" for path in literal)))
         self._save()
 
     def capture(self) -> Capture:
@@ -117,7 +124,7 @@ class Workspace(Stored):
         found = snapshot(trees, self.root, self.prepared_tree)
         tree = found.tree
         if self.prepared_tree != self.baseline_tree:
-            tree = trees.with_changes(self.baseline_tree, self.prepared_tree, found.tree)
+            tree = trees.with_changes(self.baseline_tree, self.prepared_tree, tree, lambda p: p not in self.included)
         ignored = sorted(set(found.ignored) - set(self.prepared_ignored))
         return Capture(
             trees.diff(self.baseline_tree, tree),

@@ -13,7 +13,7 @@ from thread_replay.agents.codex.lasting import open_lasting
 from thread_replay.agents.codex.sandbox import sealed_server
 from thread_replay.agents.codex.server import AppServer
 from thread_replay.agents.project_docs import standing_instructions
-from thread_replay.agents.protocol import Activity, Allowance, Assignment, Prompted, Used
+from thread_replay.agents.protocol import Activity, Allowance, Answered, Assignment, Prompted, Used
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.records.usage import Tokens
@@ -88,6 +88,7 @@ class CodexSession:
                 self._count(usage.tokens if usage else None)
             case "thread/tokenUsage/updated":
                 self._catch_up(wire.ThreadTokenUsageUpdatedNotification.model_validate(params).token_usage)
+                self._observe(Answered())
             case "account/rateLimits/updated":
                 used = wire.AccountRateLimitsUpdatedNotification.model_validate(params).rate_limits.used
                 if used is not None:

@@ -93,7 +93,9 @@ def _overshoot(plan: Plan) -> str:
 
 def _caveats(plan: Plan) -> list[str]:
     caveats = list(plan.caveats)
-    if plan.cap_usd < plan.estimate_usd:
+    if (first := next((spec.estimate.usd for spec in plan.own_runs if spec.model), 0)) > plan.cap_usd:
+        caveats.append(f"The cap is below the estimate of the first run, {dollars(first)}, so nothing will start.")
+    elif plan.cap_usd < plan.estimate_usd:
         caveats.append("The cap is below the estimate, so the batch will probably end before every run is made.")
     if any(account.login == "subscription" for account in plan.accounts):
         caveats.append(

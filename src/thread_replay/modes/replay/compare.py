@@ -13,6 +13,7 @@ from thread_replay.modes.replay.recommendation import recommend
 from thread_replay.modes.replay.results import run_results
 from thread_replay.modes.replay.standings import Standings
 from thread_replay.records.tasks import Task
+from thread_replay.records.usage import dollars
 from thread_replay.scoring.outcomes import Outcome, TaskTests, outcomes, reviewer, task_tests
 from thread_replay.scoring.versions import known_reference
 
@@ -77,6 +78,12 @@ def _caveats(batch: Batch, found: list[Outcome]) -> Iterator[str]:
     if runs:
         states = ", ".join(f"{count} {state}" for state, count in runs.items())
         yield f"{runs.total()} of {counted(len(found), 'run')} did not finish ({states}). A retry makes only those."
+    for label in dict.fromkeys(each.model.label for each in found if each.failed_before):
+        tries = [usd for each in found if each.model.label == label for usd in each.failed_before]
+        yield (
+            f"{label} failed {counted(len(tries), 'run')} that a retry made again. Its failure rate counts that; "
+            f"its quality and costs, which leave out {dollars(sum(tries))}, do not."
+        )
     if judge is None:
         yield "There was no blind review, so quality rests on tests alone."
     elif any(each.model.model == judge.model for each in found):

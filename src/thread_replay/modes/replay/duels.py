@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from thread_replay.records.tasks import Task
-from thread_replay.scoring.outcomes import Judged, Outcome, Tested
+from thread_replay.scoring.outcomes import Judged, Outcome, TaskTests, Tested
 from thread_replay.scoring.statistics.figures import Place
 from thread_replay.scoring.statistics.quality import Duel, sign
 from thread_replay.scoring.versions import known_reference
@@ -16,13 +16,15 @@ def place_of(task: Task) -> Place:
     return task.thread or task.id, task.id
 
 
-def against_reference(ours: Outcome, reference: Tested) -> tuple[Duel, str]:
+def against_reference(ours: Outcome, known: TaskTests) -> tuple[Duel, str]:
     """With what decided it, or why nothing has."""
     place = place_of(ours.task)
     if ours.run.state != "done":
         return Duel(place, least=-1 if ours.run.state == "failed" else None), f"run {ours.run.state}"
     files = ours.task.reference.files if ours.task.reference else []
-    if score := _by_tests(ours.tests, ours.run.files, reference, files):
+    score = _by_tests(ours.tests, ours.run.files, known.reference, files)
+    # A reference may fail on purpose. Any idle edit beats it then, unless the baseline failed too.
+    if score < 0 or (score > 0 and known.baseline.suite == "failed"):
         return Duel.decided(place, score), "tests"
     if review := _review(ours, None):
         return _by_review(place, review)
@@ -32,7 +34,7 @@ def against_reference(ours: Outcome, reference: Tested) -> tuple[Duel, str]:
     return Duel(place, least=-1, most=1), "no review"
 
 
-def between(ours: Outcome, theirs: Outcome, reference: Tested) -> Duel:
+def between(ours: Outcome, theirs: Outcome, known: TaskTests) -> Duel:
     """Two results of one task. Where it has a reference, each was reviewed against that and not against the other."""
     place, states = place_of(ours.task), (ours.run.state, theirs.run.state)
     if states != ("done", "done"):
@@ -44,7 +46,7 @@ def between(ours: Outcome, theirs: Outcome, reference: Tested) -> Duel:
         if review := _review(ours, theirs.run.id):
             return _by_review(place, review)[0]
         return Duel(place) if ours.reviews else Duel(place, least=-1, most=1)
-    (one, _), (other, _) = against_reference(ours, reference), against_reference(theirs, reference)
+    (one, _), (other, _) = against_reference(ours, known), against_reference(theirs, known)
     return Duel(place, _lead(one.score, other.score), _lead(one.least, other.most), _lead(one.most, other.least))
 
 
@@ -81,7 +83,8 @@ def _review(ours: Outcome, against: str | None) -> Judged | None:
 
 def _by_review(place: Place, review: Judged) -> tuple[Duel, str]:
     if review.verdict is None:
-        return Duel(place), f"review {review.state}"
+        unjudged = Duel(place, least=-1, most=1) if review.state == "failed" else Duel(place)
+        return unjudged, f"review {review.state}"
     return Duel.decided(place, _SCORES[review.verdict]), "orders disagreed" if review.orders_disagreed else "review"
 
 

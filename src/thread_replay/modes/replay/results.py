@@ -6,7 +6,7 @@ from math import inf
 from thread_replay.api.comparisons import RunResult
 from thread_replay.engine.batch import Batch
 from thread_replay.modes.replay.duels import against_reference, average, between, numbered
-from thread_replay.scoring.outcomes import Outcome, TaskTests, Tested, Verdict
+from thread_replay.scoring.outcomes import Outcome, TaskTests, Verdict
 from thread_replay.scoring.statistics.quality import sign
 from thread_replay.scoring.versions import known_reference
 
@@ -18,18 +18,16 @@ def run_results(batch: Batch, outcomes: list[Outcome], tests: dict[str, TaskTest
     by_task = defaultdict(list)
     for each in outcomes:
         by_task[each.task.id].append(each)
-    return [result for task, runs in by_task.items() for result in _of_task(batch, runs, tests[task].reference)]
+    return [result for task, runs in by_task.items() for result in _of_task(batch, runs, tests[task])]
 
 
-def _of_task(batch: Batch, outcomes: list[Outcome], reference: Tested) -> list[RunResult]:
+def _of_task(batch: Batch, outcomes: list[Outcome], known: TaskTests) -> list[RunResult]:
     runs = list(numbered(outcomes))
     if known_reference(outcomes[0].task):
-        duels = [(repeat, each, *against_reference(each, reference)) for repeat, each in runs]
+        duels = [(repeat, each, *against_reference(each, known)) for repeat, each in runs]
         return [_result(batch, each, repeat, duel.score, basis, None) for repeat, each, duel, basis in duels]
     scores = {
-        each.run.id: average(
-            [between(each, other, reference) for n, other in runs if n == repeat and other is not each]
-        )
+        each.run.id: average([between(each, other, known) for n, other in runs if n == repeat and other is not each])
         for repeat, each in runs
     }
     ranked = sorted(runs, key=lambda run: _merit(run[1], scores[run[1].run.id]))
@@ -50,7 +48,7 @@ def _basis(outcome: Outcome, score: float | None) -> str:
         return f"run {outcome.run.state}"
     states = Counter(review.state for review in outcome.reviews)
     if score is not None:
-        return "tests" if not states["done"] else "tests and reviews" if outcome.tests.suite else "reviews"
+        return "tests" if not states["done"] else "tests, then reviews" if outcome.tests.suite else "reviews"
     return f"review {next(iter(states))}" if states else "no review"
 
 

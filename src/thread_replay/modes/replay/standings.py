@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, permutations
 from statistics import fmean
 
-from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals, failure_rate
+from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals
 from thread_replay.modes.replay.duels import against_reference, between, matched, place_of
 from thread_replay.scoring.outcomes import Outcome, TaskTests
 from thread_replay.scoring.statistics.figures import Place, by_task, by_thread, mean_share, typical, typical_ratio
@@ -26,7 +26,7 @@ class Standings:
             self._results.setdefault(each.model.label, []).append(each)
         self._duels = {
             (ours, theirs): [
-                between(one, other, tests[one.task.id].reference)
+                between(one, other, tests[one.task.id])
                 for one, other in matched(self._results[ours], self._results[theirs])
             ]
             for ours, theirs in permutations(self._results, 2)
@@ -62,7 +62,7 @@ class Standings:
         if not self.with_reference:
             return [duel for duels in self._against_others(label) for duel in duels]
         results = [each for each in self._results[label] if known_reference(each.task)]
-        return [against_reference(each, self._tests[each.task.id].reference)[0] for each in results]
+        return [against_reference(each, self._tests[each.task.id])[0] for each in results]
 
     def _totals(self, label: str) -> ModelTotals:
         results, duels = self._results[label], self._against_all(label)
@@ -85,6 +85,7 @@ class Standings:
             planned=len(results),
             done=states["done"],
             failed=states["failed"],
+            failed_before=sum(len(each.failed_before) for each in results),
             paired=exact.paired if exact else 0,
             historical_usd=exact.historical_usd if exact else None,
             replay_usd=exact.replay_usd if exact else None,
@@ -105,7 +106,7 @@ class Standings:
             model=ours,
             against=theirs,
             tasks=len(self._measured(ours, lambda _: 1).keys() & self._measured(theirs, lambda _: 1).keys()),
-            failure_rates=(failure_rate(one.done, one.failed), failure_rate(other.done, other.failed)),
+            failure_rates=(one.failure_rate, other.failure_rate),
             cost_ratio=typical_ratio(self._measured(ours, _cost), self._measured(theirs, _cost)),
         )
 

@@ -47,7 +47,8 @@ async def _validator(job: Job) -> None:
     if claims:
         async with _desk(job) as desk:
             prompt = questions.validator_prompt(desk.brief.instructions, desk.diff, desk.description, claims)
-            desk.output.rulings = questions.read_rulings(await desk.ask(prompt, questions.VALIDATOR_SCHEMA), claims)
+            reply = await desk.ask(prompt, questions.validator_schema(claims))
+            desk.output.rulings = questions.read_rulings(reply, claims)
 
 
 @dataclass

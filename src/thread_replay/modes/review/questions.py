@@ -56,9 +56,8 @@ _TEXT: JsonValue = {"type": "string"}
 _NUMBER: JsonValue = {"type": "integer"}
 _SEVERITY: JsonValue = {"type": "string", "enum": [each for each in SEVERITIES if each != "unrated"]}
 _FINDING = _object(path=_TEXT, start_line=_NUMBER, end_line=_NUMBER, severity=_SEVERITY, claim=_TEXT)
-_VERDICT = _object(number=_NUMBER, verdict={"type": "string", "enum": [*_STANDINGS]}, reason=_TEXT)
+_VERDICT = _object(verdict={"type": "string", "enum": [*_STANDINGS]}, reason=_TEXT)
 LENS_SCHEMA = _object(findings={"type": "array", "items": _FINDING}, none={"type": "boolean"})
-VALIDATOR_SCHEMA = _object(verdicts={"type": "array", "items": _VERDICT})
 
 
 class Reported(Record):
@@ -87,13 +86,12 @@ class _LensAnswer(Record):
 
 
 class _Verdict(Record):
-    number: int
     verdict: str
     reason: str = ""
 
 
 class _ValidatorAnswer(Record):
-    verdicts: list[_Verdict]
+    verdicts: dict[int, _Verdict]
 
 
 def lens_prompt(instructions: str, diff: Path, description: Path) -> str:
@@ -105,6 +103,11 @@ def validator_prompt(instructions: str, diff: Path, description: Path, claims: S
     findings = "\n".join(json.dumps(each, ensure_ascii=False) for each in numbered)
     setting = _SETTING.format(instructions=instructions, diff=diff, description=description)
     return setting + _VALIDATOR.format(findings=findings)
+
+
+def validator_schema(claims: Sequence[Claim]) -> dict[str, JsonValue]:
+    """Each finding's number is a required key, so that the schema itself lets none be left out."""
+    return _object(verdicts=_object(**{str(number): _VERDICT for number in range(1, len(claims) + 1)}))
 
 
 def read_findings(reply: str) -> list[Reported]:
@@ -121,11 +124,10 @@ def read_rulings(reply: str, claims: Sequence[Claim]) -> list[Ruling]:
     answer = _parse(reply, _ValidatorAnswer)
     rulings = []
     for number, claim in enumerate(claims, 1):
-        given = {v.verdict.strip().lower(): v.reason for v in (answer.verdicts if answer else []) if v.number == number}
-        if len(given) != 1 or not given.keys() <= _STANDINGS.keys():
+        given = answer.verdicts.get(number) if answer else None
+        if given is None or (standing := _STANDINGS.get(given.verdict.strip().lower())) is None:
             raise RunFailed("model", f"The validator gave no clear verdict on finding {number} of {len(claims)}.")
-        verdict, reason = given.popitem()
-        rulings.append(Ruling(claim=claim, verdict=_STANDINGS[verdict], reason=reason))
+        rulings.append(Ruling(claim=claim, verdict=standing, reason=given.reason))
     return rulings
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from thread_replay.agents.protocol import Activity
 
@@ -20,7 +20,7 @@ def opened_any(activities: Sequence[Activity], sources: Iterable[tuple[str, str]
     """Whether one of `sources`, each a path and its text, was opened.
 
     Naming a file is not opening it, since `ls` and a failed `cat` do that too. Its lines must come back: one where a
-    command named it, and otherwise enough to rule out chance, as after `cat src/*.py`.
+    command gave its path, and otherwise enough to rule out chance, as after `cat src/*.py`.
     """
     commands = "\n".join(each.text for each in activities if each.kind in ("command", "read"))
     shown = {line.strip() for each in activities if each.kind == "output" for line in each.text.splitlines()}
@@ -28,7 +28,7 @@ def opened_any(activities: Sequence[Activity], sources: Iterable[tuple[str, str]
     endings = {line[-length:] for line in shown for length in range(SHORTEST_MARK, LONGEST_MARK + 1)}
     for path, text in sources:
         marks = {line[-LONGEST_MARK:] for line in map(str.strip, text.splitlines()) if len(line) >= SHORTEST_MARK}
-        named = PurePosixPath(path).name in commands or (text.startswith("diff --git") and _GIT_DIFF.search(commands))
+        named = path in commands or (text.startswith("diff --git") and _GIT_DIFF.search(commands))
         if marks and len(marks & endings) >= (1 if named else min((len(marks) + 1) // 2, ENOUGH_LINES)):
             return True
     return False

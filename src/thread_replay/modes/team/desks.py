@@ -29,7 +29,13 @@ NOTES = "notes.md"
 GIT_SECONDS = 120
 _BUNDLE, _PACK = "integration.bundle", "commits.pack"
 
+# Git would commit a nested repository, such as a scaffolder makes, as a link to nowhere. So it becomes a plain folder.
 _HAND_IN = """\
+find . -mindepth 2 -name .git -prune -print | while IFS= read -r nested; do
+  folder=${{nested%/.git}}
+  git check-ignore -q "$folder" || grep -qsxF "\tpath = ${{folder#./}}" .gitmodules ||
+    {{ rm -rf "$nested"; git update-index --force-remove "$folder"; }}
+done
 test -z "$(git ls-files --unmerged)" && git add --all -- . {excluded} && {{
   git diff --cached --quiet && ! git rev-parse -q --verify MERGE_HEAD || git commit -q --no-verify -m {message}
 }}
@@ -105,11 +111,7 @@ class Desk:
 
     async def _commits(self, message: str) -> tuple[str, bool]:
         workspace = self.workspace
-        from_setup: list[str] = []
-        if workspace.prepared_tree != workspace.baseline_tree:
-            from_setup = await to_thread.run_sync(
-                workspace.trees.changed_files, workspace.baseline_tree, workspace.prepared_tree
-            )
+        from_setup = await to_thread.run_sync(self._left_by_setup)
         script = _HAND_IN.format(
             excluded=shlex.join(f":(exclude,literal){path}" for path in from_setup),
             message=shlex.quote(message),
@@ -119,6 +121,12 @@ class Desk:
         done = await self.run(script)
         head = done.output.strip().rpartition("\n")[2]
         return await to_thread.run_sync(self.branches.unpack, self.read(_PACK), head), done.exit_code == 0
+
+    def _left_by_setup(self) -> list[str]:
+        """The files that the setup changed, and the agent has not. Git ignores the included ones anyway."""
+        workspace = self.workspace
+        changed = workspace.trees.changed_files(workspace.baseline_tree, workspace.prepared_tree)
+        return sorted(set(changed) - {*workspace.included, *workspace.capture().files}) if changed else []
 
     def _put(self, name: str, data: bytes) -> Path:
         """Renaming replaces a link that an agent left under that name, where writing would follow it."""

@@ -65,6 +65,7 @@ async def _attempt(team: Team, site: Site, worker: Worker | None, message: str |
     if branch not in team.record.unmerged:
         raise Refusal(f"Nothing to merge: {outcome.worker} has no work that the integration branch lacks.", "")
     commit = await to_thread.run_sync(branches.head, branch)
+    await to_thread.run_sync(_check_included, team, commit)
     if worker:
         await to_thread.run_sync(_check_ownership, team, worker, commit, outcome)
     title = f"Merge {worker.name}: {team.batch.tasks[worker.name].title}" if worker else "Merge the leader's repairs"
@@ -94,6 +95,16 @@ def _follow_the_user(team: Team) -> None:
     if theirs and theirs != record.tip:
         record.tip = team.branches.find(theirs, team.charter.repo)
     team.branches.move(INTEGRATION, record.tip)
+
+
+def _check_included(team: Team, commit: str) -> None:
+    """The user's untracked files may be secrets, so no commit that reaches their repository may hold one."""
+    branches = team.branches
+    if included := team.batch.plan.tasks[0].preparation.included_files:
+        touched = branches.git.fields("log", "-z", "-m", "--format=", "--name-only", f"{INTEGRATION}..{commit}")
+        if leaked := sorted(set(touched) & set(included) - branches.trees.modes(branches.base).keys()):
+            cause = f"The branch has committed {', '.join(leaked)}, which you keep out of git."
+            raise Refusal(cause, "Have its commits rewritten without that, and merge again.")
 
 
 def _check_ownership(team: Team, worker: Worker, commit: str, outcome: Merge) -> None:

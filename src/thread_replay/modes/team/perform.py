@@ -7,7 +7,7 @@ from dataclasses import replace
 import anyio
 from anyio import to_thread
 
-from thread_replay.agents.protocol import Activity, Event, Lasting, LastingSession, Prompted, Used
+from thread_replay.agents.protocol import Activity, Answered, Event, Lasting, LastingSession, Prompted, Used
 from thread_replay.engine.job import Job
 from thread_replay.modes.team import briefs
 from thread_replay.modes.team.desks import NOTES, Desk
@@ -102,6 +102,8 @@ class Spell:
             case Used() if not self.worker.briefed:
                 self.worker.briefed = True
                 self.team.save()
+        if isinstance(event, Answered | Used) or (isinstance(event, Activity) and event.kind == "command"):
+            presence.in_tool = not isinstance(event, Answered)
         if isinstance(event, Prompted | Used) or (isinstance(event, Activity) and event.kind != "retry"):
             presence.hear()
 

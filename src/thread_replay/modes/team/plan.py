@@ -8,6 +8,7 @@ from textwrap import shorten
 from anyio import to_thread
 
 from thread_replay.api.team import LEADER, MOST_WORKERS, Role, TeamRequest
+from thread_replay.costs.budget import LEAST_HOLDBACK
 from thread_replay.costs.estimates import from_usage
 from thread_replay.engine.store import Store
 from thread_replay.errors import Refusal
@@ -19,6 +20,7 @@ from thread_replay.records.files import read_record
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Baseline, Prompt, Task
+from thread_replay.records.usage import Estimate, dollars
 from thread_replay.rewind.equipment import equip
 from thread_replay.workspace.branches import check_new_branch
 from thread_replay.workspace.checkouts import find_commit, find_repository
@@ -32,7 +34,8 @@ async def plan(request: TeamRequest, planner: Planner) -> Plan:
     charter = await to_thread.run_sync(_charter, request, planner)
     model = await _model(request, planner)
     tasks = await to_thread.run_sync(_tasks, charter, planner, request.network)
-    estimate = from_usage([], model, planner.price(model), planner.rates)
+    usual = from_usage([], model, planner.price(model), planner.rates)
+    estimate = _within_cap(usual, request.cap_usd, len(tasks))
     runs = [RunSpec(kind="worker", task=task.id, label=task.id, model=model, estimate=estimate) for task in tasks]
     goal = _title(charter.goal) if charter.goal else ", ".join(task.id for task in tasks)
     planned = planner.plan("team", f"Team of {len(tasks)} on {model.label}: {goal}", request, tasks, runs)
@@ -40,7 +43,18 @@ async def plan(request: TeamRequest, planner: Planner) -> Plan:
     planned.receives = "the briefs and messages, and whatever the workers read in their copies of the repository"
     planned.summary = list(_summary(charter, model))
     planned.caveats = await to_thread.run_sync(lambda: list(_caveats(charter, planner)))
+    if estimate != usual:
+        planned.caveats.append(
+            f"A middling task costs about {dollars(usual.usd)} on {model.model}, so the cap may end the team early."
+        )
     return planned
+
+
+def _within_cap(usual: Estimate, cap_usd: float | None, workers: int) -> Estimate:
+    """The usual figure is only a default, which should not keep part of a team from starting."""
+    if cap_usd is None or workers * usual.usd * (1 + LEAST_HOLDBACK) <= cap_usd:
+        return usual
+    return Estimate(usd=cap_usd / 2 / workers, basis="default", explanation="an equal share of half the cap")
 
 
 def _charter(request: TeamRequest, planner: Planner) -> Charter:
@@ -65,6 +79,7 @@ def _tasks(charter: Charter, planner: Planner, network: bool) -> list[Task]:
     baseline = Baseline(commit=charter.base, basis="given")
     common = Task(id="team", title="", repo=charter.repo, baseline=baseline, test=charter.verify)
     equip(common, surroundings(planner), network=network)
+    common.preparation.included_stamp = None  # a team lasts, and editing such a file must not end its merges
     if block := next((check for check in common.checks if check.level == "blocked"), None):
         raise Refusal(block.message, block.remedy)
     return [

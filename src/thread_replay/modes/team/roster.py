@@ -4,6 +4,7 @@ from anyio import to_thread
 
 from thread_replay.agents.codex.lasting import archive
 from thread_replay.api.team import LEADER, Message, ReplaceRequest
+from thread_replay.costs import budget
 from thread_replay.engine.lane import Lane
 from thread_replay.engine.queue import Queue
 from thread_replay.engine.site import Site
@@ -13,6 +14,7 @@ from thread_replay.modes.team.mail import deliver, settle, stop_waiting
 from thread_replay.modes.team.record import Worker
 from thread_replay.modes.team.team import Team
 from thread_replay.records.base import new_id
+from thread_replay.records.usage import dollars
 from thread_replay.workspace.worktrees import remove_folder
 
 LONGEST_NOTES = 16_000
@@ -36,6 +38,7 @@ async def replace_worker(team: Team, queue: Queue, lane: Lane, request: ReplaceR
     await team.open_branches(lane.site)
     await start()  # a bad commit must be refused before anyone is retired
     old = serving_worker(team, request.worker)
+    _check_room(team, old)
     old.retired = request.reason or "the leader replaced it"
     queue.stop(lane, old.run, f"it was retired ({old.retired})")
     while not team.run_of(old).ended:
@@ -60,6 +63,17 @@ async def replace_worker(team: Team, queue: Queue, lane: Lane, request: ReplaceR
     _tell_the_others(team, lane.site, old, new)
     team.save()
     return old, new
+
+
+def _check_room(team: Team, old: Worker) -> None:
+    """A run that can never fit under the cap would end the whole team."""
+    batch, run = team.batch, team.run_of(old)
+    needed = batch.specs[old.run].estimate.usd
+    owed = budget.settled(budget.Active(run.spend, needed), cut_short=True) if run.unsettled else run.spend
+    left = batch.plan.cap_usd - batch.spent_usd - (owed.charged_usd - run.spend.charged_usd)
+    if needed > left:
+        cause = f"A new worker is estimated at {dollars(needed)}, and {dollars(max(left, 0))} of the cap would be left."
+        raise Refusal(cause, f"{old.name} was not retired. Send it a message instead, or finish its part yourself.")
 
 
 async def archive_threads(team: Team, site: Site, workers: list[Worker]) -> None:

@@ -35,10 +35,15 @@ class Presence:
     heard_at: float = field(default_factory=time.monotonic)
     silent: bool = False
     commands: int = 0
+    in_tool: bool = False
+
+    @property
+    def in_command(self) -> bool:
+        return bool(self.commands) and self.in_tool
 
     @property
     def stalled(self) -> bool:
-        return self.silent and not self.commands
+        return self.silent and not self.in_command
 
     def hear(self) -> None:
         self.heard_at, self.silent = time.monotonic(), False

@@ -50,7 +50,7 @@ def state_of(team: Team, worker: Worker) -> WorkerState:
     if run.state == "pending":
         return "queued"
     if run.state == "running":
-        return "in_command" if presence.commands else "stalled" if presence.stalled else "working"
+        return "in_command" if presence.in_command else "stalled" if presence.stalled else "working"
     if worker.was_merged and worker.branch not in team.record.unmerged and not worker.waiting_on:
         return "failed" if run.state == "failed" else "merged"
     if run.state == "done":
