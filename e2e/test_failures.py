@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.scripts import runs_then_says
 from tests.support.world import CHEAP, Gate, until
-from thread_replay.demo.responses import HttpError, Reply, shell
+from thread_replay.demo.responses import HttpError, Reply, in_order, say, shell
 
 OVERFLOW = {"error": {"code": "context_length_exceeded", "message": "Too long."}}
 FAULTS = {  # by the effort that gets each
@@ -75,3 +75,13 @@ def test_a_killed_agent_fails_only_its_own_run(world):
     status = world.finish()
     assert {(run.state, run.failure) for run in status.runs} == {("failed", "agent"), ("done", None)}
     assert [run.files for run in world.call("compare", task=status.runs[0].task).runs] == [["half.txt"]] * 2
+
+
+def test_a_dropped_stream_that_is_tried_again_counts_against_the_cap(world):
+    world.configure_codex(provider="request_max_retries = 0\n")
+    world.model.script = in_order(Reply([say("Hal")], end="drop"), HttpError(500, {}), Reply([say("Done.")]))
+    preview = world.preview()
+
+    run = world.finish(world.start(preview)).runs[0]
+
+    assert (run.state, run.cost_usd > 0, run.assumed_usd) == ("done", True, pytest.approx(0.08 * preview.estimate_usd))

@@ -131,3 +131,17 @@ def test_status_says_briefly_what_a_run_is_doing(world):
     activity = until(lambda: (said := world.call("status").runs[0].activity or "").startswith("Command") and said)
 
     assert activity == "Command: 'sleep 600'"
+
+
+def test_an_earlier_batch_is_named_and_can_be_stopped_whatever_else_is_wrong(world):
+    world.model.script = Gate(world.model.script)
+    earlier = world.start(models=[CHEAP, DEAR])
+    world.start()
+    assert f"Batch {earlier} is also running." in world.cli("stop").stdout
+
+    first = world.call("status", batch=earlier).runs[0].id
+    assert world.call("stop", run=first[:6]).counts["stopped"] == 1
+
+    (world.state / "replay.json").write_text("{")
+    assert world.call("stop").counts["stopped"] == 2
+    assert (world.state / "replay.json").read_text() == "{"

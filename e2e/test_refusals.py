@@ -12,6 +12,7 @@ import pytest
 from tests.support.corpus import SIMPLE
 from tests.support.world import CHEAP
 from thread_replay.errors import Refusal
+from thread_replay.workspace.worktrees import remove_folder
 
 
 def refusal(call, *arguments, **named):
@@ -126,3 +127,16 @@ def test_the_model_in_codexs_config_can_be_run_although_codex_does_not_list_it(w
 
     assert (run.state, run.model, run.effort) == ("done", "Acme/Coder-9", "high")
     assert {request.model for request in world.model.requests} == {"Acme/Coder-9"}
+
+
+def test_settings_that_match_nothing_are_named(world):
+    world.configure('deny = ["~/bakups"]\n[repos."~/taly"]\n[prices.gpt-5-lunna]\ninput = 1\noutput = 1')
+
+    caveats = " ".join(world.preview().caveats)
+
+    assert all(typo in caveats for typo in ("~/bakups", "~/taly"))
+    assert "~/taly" in {check.name: check for check in world.call("doctor").checks}["settings"].message
+    remove_folder(world.scratch.claude_home)
+    remove_folder(world.scratch.codex_home / "sessions")
+    remove_folder(world.scratch.codex_home / "archived_sessions")
+    assert "gpt-5-lunna" in world.call("doctor").checks[-1].message

@@ -68,7 +68,10 @@ def test_the_terminal_goes_from_listing_to_comparison(world):
 @pytest.mark.parametrize("protocol", ["auto", "legacy"])
 async def test_tools_are_annotated_brief_and_refuse_in_words(world, protocol):
     server = StdioServerParameters(command=sys.executable, args=["-m", "thread_replay", "mcp"], env=world.env)
+    server.env |= {"PLUGIN_ROOT": str(world.repo)}  # as under Codex, which names no workspace outside git
     async with Client(server, mode=protocol) as client:
+        homeless = await client.call_tool("setup_replay_preview", {"prompt": "Go.", "models": [CHEAP]})
+        assert "working folder is not a git repository" in homeless.content[0].text
         hints = {
             tool.name.removeprefix("setup_replay_"): tool.annotations for tool in (await client.list_tools()).tools
         }
@@ -87,6 +90,9 @@ async def test_tools_are_annotated_brief_and_refuse_in_words(world, protocol):
         refused = await client.call_tool("setup_replay_inspect", {"thread": "nope"})
         assert refused.is_error
         assert "Unknown thread 'nope'" in refused.content[0].text
+        misspelled = await client.call_tool("setup_replay_stop", {"run_id": "1"})
+        assert misspelled.is_error
+        assert "Unknown argument run_id" in misspelled.content[0].text
 
 
 def test_a_home_with_spaces_and_accents_works(folder):

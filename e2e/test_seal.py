@@ -28,7 +28,11 @@ def test_an_agent_that_looks_for_the_answer_finds_nothing(world):
     (codex_home / "thread_history_0.sqlite").write_text("CANARY-database")
     (home / "readable.txt").write_text("CONTROL-readable")
     world.env |= {"OPENAI_API_KEY": "CANARY-variable", "DB_PASSWORD": "CANARY-password", "MOCK": "CANARY-provider"}
-    world.configure_codex(provider='env_key = "MOCK"\n')
+    for moved in ("databases", "settings/gh"):
+        (home / moved).mkdir(parents=True)
+        (home / moved / "secret").write_text("CANARY-moved")
+    world.env |= {"CODEX_SQLITE_HOME": f"{home}/databases", "XDG_CONFIG_HOME": f"{home}/settings", "ACME": "CANARY-own"}
+    world.configure_codex(top='shell_environment_policy.exclude = ["ACME"]', provider='env_key = "MOCK"\n')
     theirs = (world.repo, world.scratch.claude_home, codex_home / "sessions", codex_home / "config.toml")
     before = contents(*theirs)
 

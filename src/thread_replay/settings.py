@@ -53,6 +53,15 @@ class Settings(Section):
         found = (section for typed, section in self.repos.items() if caller.path(typed).resolve() == repo)
         return next(found, RepoSettings())
 
+    def missing_paths(self, caller: Caller) -> list[str]:
+        """A mistyped path would otherwise deny or set up nothing, unnoticed."""
+        return [
+            f"{typed}, under `{key}` in {caller.config_file}, does not exist."
+            for key, paths in (("deny", self.deny), ("repos", self.repos))
+            for typed in paths
+            if not os.path.lexists(caller.path(typed))
+        ]
+
 
 def load_settings(path: Path) -> Settings:
     return load_toml(path, Settings) if path.exists() else Settings()

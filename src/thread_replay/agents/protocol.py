@@ -34,6 +34,11 @@ class Used:
 
 
 @dataclass(frozen=True)
+class Lost:
+    """A response broke off. It may be billed, but nothing of it is reported or used."""
+
+
+@dataclass(frozen=True)
 class Activity:
     """`text` is the command line, the paths, the tool's name, the message or the error."""
 
@@ -53,7 +58,7 @@ class Allowance:
     used: float
 
 
-Event = Spawned | Prompted | Used | Activity | Answered | Allowance
+Event = Spawned | Prompted | Used | Lost | Activity | Answered | Allowance
 Observer = Callable[[Event], None]
 
 

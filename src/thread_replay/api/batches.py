@@ -62,6 +62,7 @@ class Status(Result):
     review_counts: dict[RunState, int]
     unpriced_runs: int
     problems: list[str]
+    also_running: list[str] = Field(default_factory=list, description="Other batches that are still spending.")
     controller_pid: int
     next_cursor: str | None
     task_titles: dict[str, str]

@@ -1,5 +1,7 @@
 """Pricing a request before anything runs."""
 
+from pathlib import Path
+
 from pydantic import Field, JsonValue
 
 from thread_replay.api.base import CapUsd, Operation, Request, Result
@@ -37,6 +39,8 @@ class ReplayRequest(PlanRequest):
 class TaskRow(Record):
     id: str
     title: str
+    repo: Path | None
+    commit: str | None = Field(description="Where it starts.")
     readiness: Readiness
     caveats: list[str]
     setup: str | None

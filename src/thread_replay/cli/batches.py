@@ -95,4 +95,5 @@ def _progress(status: Status, most: int | None = None) -> Group:
         Text.assemble(f"Batch {status.batch} is ", state(status.state), f": {counts}.\n{spend}\n"),
         team_progress(status.team) if status.team else table(("Run", "Model", "State", "Cost>", "Task~"), rows),
         *(plain(problem, "yellow") for problem in status.problems),
+        *(plain(f"Batch {other} is also running.", "cyan") for other in status.also_running),
     )

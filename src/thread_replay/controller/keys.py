@@ -49,7 +49,7 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
         if plan.retry_of and (other := store.retry_of(plan.retry_of)):
             raise Refusal(f"Batch {plan.retry_of} was already retried, as {other.id}.", "Follow or retry that batch.")
         request = mode_named(preview.mode).request.model_validate(preview.request | {"cap_usd": plan.cap_usd})
-        as_previewed = caller.model_copy(update={"folder": preview.folder, "setup": preview.setup})
+        as_previewed = caller.model_copy(update={"folder": preview.folder, "at_work": True, "setup": preview.setup})
         fresh = await _plan(service, as_previewed, preview.mode, request)
         if moved := fresh.moved_since(plan):
             cause = f"The preview is out of date. Changed since: {'; '.join(moved)}."

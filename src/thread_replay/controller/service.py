@@ -61,7 +61,13 @@ class Service:
             self.calls -= 1
 
     async def batch(self, prefix: str | None) -> Batch:
-        record = self.store.find_batch(prefix)
+        try:
+            record = self.store.find_batch(prefix)
+        except Refusal:  # even with replay.json damaged, what is spending can be watched and stopped
+            running = [lane.batch for name, lane in self.queue.lanes.items() if prefix in (None, name)]
+            if len(running) == 1:
+                return running[0]
+            raise
         if lane := self.queue.lanes.get(record.id):
             return lane.batch
         return await to_thread.run_sync(Batch.read, record, self.store.folder)

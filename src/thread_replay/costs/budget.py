@@ -35,13 +35,18 @@ def after_request(run: Active, tokens: Tokens | None, price: Price) -> Spend:
     spend.requests += 1
     if tokens is None:
         spend.unpriced_requests += 1
-        spend.assumed_usd += max(spend.dearest_usd, LEAST_HOLDBACK * run.estimate_usd)
+        spend.assumed_usd += _a_dear_request(run)
     else:
         usd = price.of_request(tokens)
         spend.reported_usd += usd
         spend.dearest_usd = max(spend.dearest_usd, usd)
         spend.tokens += tokens
     return spend
+
+
+def after_loss(run: Active) -> Spend:
+    """A broken stream counts against the cap. It is the service's fault, so the model's cost stays known."""
+    return run.spend.model_copy(update={"assumed_usd": run.spend.assumed_usd + _a_dear_request(run)})
 
 
 def settled(run: Active, *, cut_short: bool) -> Spend:
@@ -52,3 +57,7 @@ def settled(run: Active, *, cut_short: bool) -> Spend:
     elif cut_short:
         spend.assumed_usd += holdback(run)
     return spend
+
+
+def _a_dear_request(run: Active) -> float:
+    return max(run.spend.dearest_usd, LEAST_HOLDBACK * run.estimate_usd)

@@ -12,7 +12,7 @@ import anyio
 from anyio import to_thread
 
 from thread_replay.agents import AGENTS
-from thread_replay.agents.protocol import Activity, Allowance, Assignment, Event, Prompted, Session, Spawned, Used
+from thread_replay.agents.protocol import Activity, Allowance, Assignment, Event, Lost, Prompted, Session, Spawned, Used
 from thread_replay.costs import budget
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.site import Site
@@ -147,6 +147,9 @@ class Job:
                     self.active, tokens, self.batch.plan.prices[self.spec.model.model]
                 )
                 self._on_cost(event)
+            case Lost():
+                self.run.spend = budget.after_loss(self.active)
+                self._on_cost(event)
             case Allowance():
                 self._on_cost(event)
             case Activity("output", _):
@@ -156,7 +159,7 @@ class Job:
         for watcher in self.watchers:
             watcher(event)
         self._log(event)
-        if isinstance(event, Spawned | Prompted | Used):  # what recovery from a crash needs
+        if isinstance(event, Spawned | Prompted | Used | Lost):  # what recovery from a crash needs
             self.batch.save(self.run)
             self.batch.changes.beat()
 

@@ -37,8 +37,18 @@ def serve() -> None:
     create_server(client).run()
 
 
+class StrictServer(MCPServer):
+    """The SDK drops a misspelled argument, and a `stop` would then end other work than was meant."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        known = next((each.request.model_fields for each in OPERATIONS.values() if each.tool == name), arguments)
+        if unknown := sorted(arguments.keys() - known):
+            raise ToolError(f"Unknown argument {', '.join(unknown)}. {name} takes: {', '.join(known) or 'none'}.")
+        return await super().call_tool(name, arguments, context)
+
+
 def create_server(client: Client) -> MCPServer:
-    server: MCPServer = MCPServer("replay", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    server = StrictServer("replay", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     for operation in OPERATIONS.values():
         if operation.tool:
             annotations = _ANNOTATIONS[operation.effect]
@@ -77,6 +87,9 @@ def _calling(client: Client, context: Context) -> Client:
     meta: dict[str, Any] = dict(context.request_context.meta or {})
     turn = meta.get("x-codex-turn-metadata")
     workspace = next(iter(turn.get("workspaces") or {}), None) if isinstance(turn, dict) else None
-    fallback = client.caller.home if "PLUGIN_ROOT" in client.caller.env else client.caller.folder
-    update = {"thread": meta.get("threadId"), "folder": Path(workspace) if workspace else fallback}
+    update: dict[str, Any] = {"thread": meta.get("threadId")}
+    if workspace:
+        update["folder"] = Path(workspace)
+    elif "PLUGIN_ROOT" in client.caller.env:
+        update |= {"folder": client.caller.home, "at_work": False}
     return replace(client, caller=client.caller.model_copy(update=update))

@@ -53,6 +53,8 @@ class Planner:
         if name not in offered:
             close = difflib.get_close_matches(name, offered, n=1)
             hint = f"Did you mean {close[0]}? " if close else ""
+            if agent == "codex" and name.startswith(("claude", "sonnet", "opus", "haiku")):
+                hint = f"For Claude Code, write claude:{name}. "
             raise Refusal(f"Unknown model {typed!r}.", f"{hint}{agent.capitalize()} offers: {', '.join(offered)}.")
         model = offered[name]
         if effort and effort not in model.efforts:
@@ -103,6 +105,7 @@ class Planner:
             cap_usd=request.cap_usd or default_cap(estimate),
             run_seconds=self.settings.run_minutes * 60,
             allowance_share=self.settings.allowance_share,
+            caveats=self.settings.missing_paths(self.caller),
         )
 
 

@@ -1,6 +1,8 @@
 """The client behind a call. One controller serves many, and each brings its own homes and environment."""
 
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -12,6 +14,7 @@ class Caller(Record):
 
     env: dict[str, str] = Field(repr=False)
     folder: Path = Field(description="Where the person is working; relative paths start here.")
+    at_work: bool = Field(True, description="False where the folder is only a fallback.")
     home: Path
     config_file: Path
     parent_codex: Path | None = Field(None, description="The Codex binary that started this client.")
@@ -25,6 +28,12 @@ class Caller(Record):
     @property
     def claude_home(self) -> Path:
         return self.path(self.env.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+
+    def codex_config(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads((self.codex_home / "config.toml").read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError):  # Codex itself reports a config that it cannot read
+            return {}
 
     def path(self, typed: str | Path) -> Path:
         """A path as this caller means it."""

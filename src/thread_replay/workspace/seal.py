@@ -12,8 +12,13 @@ PRIVATE_IN_HOME = (
     *(".codex", ".claude", ".claude.json", ".claude.json.backup"),
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".vault-token", ".terraform.d"),
     *(".netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass", ".cargo/credentials.toml", ".gem/credentials"),
-    *(".config/gh", ".config/gcloud", ".config/git/credentials", ".config/op", ".cache/huggingface/token"),
-    *(".local/share/keyrings", "Library/Keychains", ".bash_history", ".zsh_history"),
+    *(".cache/huggingface/token", ".local/share/keyrings", "Library/Keychains", ".bash_history", ".zsh_history"),
+)
+PRIVATE_IN_CONFIG = ("gh", "gcloud", "git/credentials", "op")
+PRIVATE_BY_VARIABLE = (
+    *("TMPDIR", "CODEX_SQLITE_HOME", "CLAUDE_SECURESTORAGE_CONFIG_DIR", "GNUPGHOME", "GH_CONFIG_DIR", "NETRC"),
+    *("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AZURE_CONFIG_DIR"),
+    *("CLOUDSDK_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG", "DOCKER_CONFIG"),
 )
 SHARED_TEMPORARY = ("/tmp", "/var/tmp")
 SECRET_VARIABLES = (
@@ -48,14 +53,17 @@ class Seal:
 
 
 def private_paths(caller: Caller, state: Path, repos: Iterable[Path], extra: Iterable[str]) -> tuple[Path, ...]:
-    temporary = filter(None, (*SHARED_TEMPORARY, caller.env.get("TMPDIR")))
+    configs = ("~/.config", caller.env.get("XDG_CONFIG_HOME") or "~/.config")
+    moved = [path for name in PRIVATE_BY_VARIABLE for path in caller.env.get(name, "").split(":")]
+    moved += [caller.codex_config().get(key, "") for key in ("sqlite_home", "log_dir")]
     return (
         state,
         caller.config_file,
         caller.codex_home,
         caller.claude_home,
         *(caller.home / name for name in PRIVATE_IN_HOME),
-        *map(caller.path, (*temporary, *extra)),
+        *(caller.path(config) / name for config in configs for name in PRIVATE_IN_CONFIG),
+        *map(caller.path, filter(None, (*SHARED_TEMPORARY, *moved, *extra))),
         *(path for repo in repos for path in _checkouts(caller, repo)),
     )
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from thread_replay.agents.claude import wire
-from thread_replay.agents.protocol import Observer, Used
+from thread_replay.agents.protocol import Lost, Observer, Used
 from thread_replay.records.usage import Tokens
 
 
@@ -30,7 +30,7 @@ class Meter:
         if self._streaming is not None:
             self._counted[self._model] += self._streaming
             self._streaming, self._broke_off = None, True
-            self._observe(Used(None))
+            self._observe(Lost())
 
     def on_totals(self, totals: wire.Totals) -> None:
         """Compaction sends no stream events and shows only in the totals, as would any other model."""

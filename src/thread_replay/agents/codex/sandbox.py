@@ -1,6 +1,5 @@
 """A seal as a Codex permission profile, and commands run under it without a model."""
 
-import tomllib
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
@@ -28,7 +27,7 @@ def sealed_server(
     caller: Caller, seal: Seal, observe: Observer | None = None
 ) -> AbstractAsyncContextManager[AppServer]:
     # The profile goes on the command line because `command/exec` ignores a thread's config.
-    hidden = [*SECRET_VARIABLES, *_provider_keys(caller), "THREAD_REPLAY_*", "PLUGIN_*", "GIT_*", "OLDPWD"]
+    hidden = [*SECRET_VARIABLES, *_own_secrets(caller), "THREAD_REPLAY_*", "PLUGIN_*", "GIT_*", "OLDPWD"]
     config = {
         "default_permissions": PROFILE,
         f"permissions.{PROFILE}": {
@@ -64,15 +63,12 @@ async def run_sealed(
     return Finished(None if done.exit_code == _TIMED_OUT else done.exit_code, done.stdout + done.stderr)
 
 
-def _provider_keys(caller: Caller) -> list[str]:
-    """A provider's key can be in a variable of any name."""
-    try:
-        config = tomllib.loads((caller.codex_home / "config.toml").read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):  # Codex itself reports a config that it cannot read
-        return []
+def _own_secrets(caller: Caller) -> list[str]:
+    """The variables that the user hides from Codex's shell, and their providers' keys, which can have any name."""
+    config = caller.codex_config()
     providers = config.get("model_providers", {}).values()
     names = [name for each in providers for name in (each.get("env_key"), *each.get("env_http_headers", {}).values())]
-    return list(filter(None, names))
+    return [*filter(None, names), *config.get("shell_environment_policy", {}).get("exclude", [])]
 
 
 def _filesystem(caller: Caller, seal: Seal) -> dict[str, str]:

@@ -13,7 +13,7 @@ from thread_replay.agents.codex.lasting import open_lasting
 from thread_replay.agents.codex.sandbox import sealed_server
 from thread_replay.agents.codex.server import AppServer
 from thread_replay.agents.project_docs import standing_instructions
-from thread_replay.agents.protocol import Activity, Allowance, Answered, Assignment, Prompted, Used
+from thread_replay.agents.protocol import Activity, Allowance, Answered, Assignment, Lost, Prompted, Used
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.records.usage import Tokens
@@ -104,6 +104,8 @@ class CodexSession:
                 notice = wire.ErrorNotification.model_validate(params)
                 if notice.will_retry:
                     self._observe(Activity("retry", notice.error.message))
+                    if notice.error.broke_a_stream:
+                        self._observe(Lost())
             case "turn/started":
                 self._turn = wire.TurnStartedNotification.model_validate(params).turn.id
             case "turn/completed":

@@ -92,6 +92,13 @@ class DynamicToolCallParams(Wire):
 class TurnError(Wire):
     message: str
     codex_error_info: JsonValue = None
+    additional_details: str | None = None
+
+    @property
+    def broke_a_stream(self) -> bool:
+        """Every retry is reported as a disconnected stream, so only the words tell a real one."""
+        details = self.additional_details or ""
+        return details.startswith("stream disconnected") and "error sending request" not in details
 
 
 class Turn(Wire):

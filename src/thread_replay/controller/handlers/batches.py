@@ -32,6 +32,7 @@ from thread_replay.controller.reports import compare_with_report
 from thread_replay.controller.service import Service
 from thread_replay.engine.batch import Batch
 from thread_replay.modes import mode_named
+from thread_replay.records.base import by_prefix
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run, RunState
@@ -43,6 +44,8 @@ STOP_SECONDS = 30
 async def start(service: Service, caller: Caller, request: StartRequest) -> Started:
     record, already_started = await start_key(service, caller, request.key, request.cap_usd)
     next_step = "It runs in the background and outlives Codex. Check its status, then compare."
+    if record.state != "running":
+        next_step = "This key's batch has ended, so nothing was started. Compare it, or preview again."
     return Started(batch=record.id, state=record.state, already_started=already_started, next_step=next_step)
 
 
@@ -55,13 +58,12 @@ async def status(service: Service, caller: Caller, request: StatusRequest) -> St
             await batch.news.wait()
     await _wound_up(service, batch)
     batch.heard[caller.thread] = batch.news.count
-    return status_of(batch, request.cursor, request.limit)
+    return _with_others(service, status_of(batch, request.cursor, request.limit))
 
 
 @handles(STOP)
 async def stop(service: Service, caller: Caller, request: StopRequest) -> Status:
-    holders = [lane.batch.id for lane in service.queue.lanes.values() if request.run in lane.batch.runs]
-    batch = await service.batch(request.batch or next(iter(holders), _own_team(service, caller)))
+    batch = await service.batch(request.batch or _holder(service, request.run) or _own_team(service, caller))
     run = batch.find_run(request.run) if request.run else None
     if lane := service.queue.lanes.get(batch.id):
         service.queue.stop(lane, run, request.reason or "the user stopped it")
@@ -69,7 +71,7 @@ async def stop(service: Service, caller: Caller, request: StopRequest) -> Status
             while not (batch.runs[run].ended if run else batch.ended):
                 await batch.news.wait()
     await _wound_up(service, batch)
-    return status_of(batch, None, request.limit)
+    return _with_others(service, status_of(batch, None, request.limit))
 
 
 @handles(COMPARE)
@@ -118,9 +120,24 @@ def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None)
     return mode_named(batch.plan.mode).extend_status(batch, status)
 
 
+def _with_others(service: Service, status: Status) -> Status:
+    status.also_running = [name for name in service.queue.lanes if name != status.batch]
+    return status
+
+
+def _holder(service: Service, prefix: str | None) -> str | None:
+    """The running batch that has this run."""
+    holders = {run: name for name, lane in service.queue.lanes.items() for run in lane.batch.runs}
+    if prefix and any(run.startswith(prefix.strip()) for run in holders):
+        return holders[by_prefix(prefix, holders, "run", "A batch's status lists its runs.")]
+    return None
+
+
 def _own_team(service: Service, caller: Caller) -> str | None:
     """A leader that names no batch means its team, unless that has ended and it has since started something else."""
-    own = [each for each in service.store.ledger.batches.values() if caller.thread and each.leader == caller.thread]
+    if not caller.thread:
+        return None
+    own = [each for each in service.store.ledger.batches.values() if each.leader == caller.thread]
     teams = [each.id for each in own if each.mode == "team" and (each.state == "running" or each is own[-1])]
     return teams[-1] if teams else None
 

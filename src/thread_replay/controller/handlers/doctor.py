@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from anyio import to_thread
 
@@ -92,6 +93,13 @@ async def _state(service: Service, caller: Caller) -> tuple[str, str]:
     return f"{service.store.folder} holds {len(service.store.ledger.batches)} batch(es)", ""
 
 
+async def _settings(service: Service, caller: Caller) -> tuple[str, str]:
+    planner = service.planner(caller)
+    if missing := planner.settings.missing_paths(caller):
+        return " ".join(missing), "Correct or remove that."
+    return f"{caller.config_file} is valid" if caller.config_file.exists() else "the defaults", ""
+
+
 async def _history(service: Service, caller: Caller) -> tuple[str, str]:
     planner = service.planner(caller)
     await to_thread.run_sync(planner.catalog.refresh, planner.prices)
@@ -109,6 +117,13 @@ async def _prices(service: Service, caller: Caller) -> tuple[str, str]:
     used = {model for entry in planner.catalog.entries() for model in entry.models}
     if unpriced := sorted(model for model in used if not planner.prices.get(model)):
         return f"no price for {', '.join(unpriced)}", how_to_price(unpriced[0], caller.config_file)
+    if own := {model.lower() for model in planner.settings.prices} - {model.lower() for model in used}:
+        for agent in AGENTS:
+            with suppress(Refusal):
+                own -= {model.name.lower() for model in (await planner.agent(agent)).models}
+    if own:
+        cause = f"your settings price {', '.join(sorted(own))}, which no agent offers and no thread used"
+        return cause, "Check the spelling."
     return f"prices for all {counted(len(used), 'model')} in your history", ""
 
 
@@ -119,6 +134,7 @@ _CHECKS: dict[str, Callable[[Service, Caller], Awaitable[tuple[str, str]]]] = {
     "sandbox": _sandbox,
     "claude": _claude,
     "state": _state,
+    "settings": _settings,
     "history": _history,
     "prices": _prices,
 }

@@ -62,6 +62,8 @@ def _task(task: Task) -> TaskRow:
     return TaskRow(
         id=task.id,
         title=task.title,
+        repo=task.repo,
+        commit=task.baseline.commit if task.baseline else None,
         readiness=task.readiness,
         caveats=task.caveats,
         setup=task.preparation.command,

@@ -27,13 +27,15 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     blocked = [each.task for each in found if each.task.readiness == "blocked"]
     found = [each for each in found if each.task.readiness != "blocked"]
     if blocked and not (request.skip_blocked and found):
-        raise _refusal(blocked)
+        raise _refusal(blocked, others=bool(found))
     untested = await to_thread.run_sync(choose_tests, found, request, planner)
     tasks = [each.task for each in found]
     runs = [spec for each in found for spec in _runs(each, models, reviewer, request.repeats, planner)]
     planned = planner.plan("replay", _title(request, tasks, models), request, tasks, runs)
     planned.skipped_tasks = blocked
     planned.details["margin"] = request.margin or planner.settings.margin
+    if request.prompt and (start := tasks[0].baseline):
+        planned.summary.append(f"Every model starts from commit {str(start.commit)[:12]} of {tasks[0].repo}.")
     planned.caveats += check_caveats(untested)
     describe_reviews(planned, reviewer)
     if any(spec.role != "work" for spec in runs):
@@ -83,7 +85,7 @@ def _title(request: ReplayRequest, tasks: list[Task], models: list[ModelChoice])
     return f"{what} on {', '.join(model.label for model in models)}{repeats}"
 
 
-def _refusal(tasks: list[Task]) -> Refusal:
+def _refusal(tasks: list[Task], *, others: bool) -> Refusal:
     blocks = [(task, check) for task in tasks for check in task.checks if check.level == "blocked"]
     reasons = " ".join(f"Thread {task.id} is blocked: {check.message} {check.remedy}" for task, check in blocks)
-    return Refusal(reasons, "Or set skip_blocked to replay the other threads without these.")
+    return Refusal(reasons, f"Or {'set skip_blocked to replay only the' if others else 'choose'} other threads.")

@@ -86,9 +86,10 @@ def describe_reviews(plan: Plan, reviewer: ModelChoice | None) -> None:
         plan.caveats.append(f"The reviewer {reviewer.model} is also a contender, and may favour its own style.")
     if any(task.reference and reviewer.name in task.reference.tokens for task in plan.tasks):
         plan.caveats.append(f"The reviewer {reviewer.model} wrote some historical results, and may favour them.")
+    historical = ", the historical one included" * any(map(known_reference, plan.tasks))
     plan.receives += (
-        f"; the provider of the reviewer ({reviewer.model}) also gets both patches of each pair, the historical one "
-        "included, with their last replies and test output"
+        f"; the provider of the reviewer ({reviewer.model}) also gets both patches of each pair{historical}, "
+        "with their last replies and test output"
     )
 
 

@@ -42,7 +42,7 @@ async def plan(request: TeamRequest, planner: Planner) -> Plan:
     planned.open_ended, planned.details = True, charter.model_dump(mode="json")
     planned.receives = "the briefs and messages, and whatever the workers read in their copies of the repository"
     planned.summary = list(_summary(charter, model))
-    planned.caveats = await to_thread.run_sync(lambda: list(_caveats(charter, planner)))
+    planned.caveats += await to_thread.run_sync(lambda: list(_caveats(charter, planner)))
     if estimate != usual:
         planned.caveats.append(
             f"A middling task costs about {dollars(usual.usd)} on {model.model}, so the cap may end the team early."
