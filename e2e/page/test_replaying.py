@@ -98,6 +98,12 @@ def test_thirty_threads_run_on_two_models_within_eight_clicks(world, window, ope
     assert {(run.task, run.model) for run in status.runs} == {(t, m) for t in threads[:30] for m in (CHEAP, DEAR)}
     expect(tab.locator(".run")).to_have_count(60)
 
+    last = tab.locator(".grid a").last
+    last.click()
+    expect(tab.locator("#pager")).to_contain_text("30 of 30")
+    tab.go_back()
+    expect(last).to_be_in_viewport()
+
 
 def test_the_picker_filters_and_set_up_opens_only_what_needs_attention(world, open_page):
     (moved,) = add_threads(world, ["Tidy the attic."], cwd=world.home / "attic", age=timedelta(days=40))

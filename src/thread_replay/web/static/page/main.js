@@ -8,14 +8,16 @@ import { follow } from "./live.js";
 import { dismiss, notify } from "./notices.js";
 import { moveInList } from "./picking.js";
 import { here } from "./places.js";
-import { fill, fillDependents } from "./slots.js";
+import { fill, fillDependents, whole } from "./slots.js";
 import { resume } from "./starts.js";
 
 const main = document.querySelector("main");
 const busy = new WeakSet();
+const scrolled = new Map();
 
-async function navigate() {
+async function navigate(event) {
   if (here().launch) return location.reload();
+  if (event) scrolled.set(event.oldURL, scrollY);
   const { view } = here();
   const slot = Object.assign(document.createElement("div"), { tabIndex: -1 });
   slot.dataset.view = view;
@@ -28,6 +30,9 @@ async function navigate() {
     link.ariaCurrent = link.dataset.covers.split(" ").includes(view) ? "page" : null;
   }
   follow();
+  // Coming back from a task, the reader finds its row where it was.
+  await whole(slot);
+  if (slot.isConnected && ["runs", "results"].includes(view) && !scrollY) scrollTo(0, scrolled.get(location.href) ?? 0);
 }
 
 async function act(event) {
@@ -74,10 +79,11 @@ async function open() {
   main.addEventListener("keydown", moveInList);
   main.addEventListener("input", (event) => record(event.target));
   main.addEventListener("submit", (event) => event.preventDefault());
+  history.scrollRestoration = "manual";
   addEventListener("hashchange", navigate);
   document.addEventListener("visibilitychange", follow);
-  await navigate();
   resume();
+  navigate();
 }
 
 open();

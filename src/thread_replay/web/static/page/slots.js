@@ -32,10 +32,13 @@ export async function fill(slot) {
   if (state.turn !== turn || !slot.isConnected) return;
   slot.ariaBusy = null;
   if (answer instanceof NoAnswer && state.shown !== undefined) return;
-  if (answer !== state.shown || slot.dataset.needs) show(slot, answer);
+  if (answer !== state.shown || slot.dataset.needs) state.inner = show(slot, answer);
   state.shown = answer;
   if (slot.querySelector(":scope > [data-unfinished]")) fillSoon(slot, UNFINISHED_MS);
 }
+
+/** Resolves when the slots that this one brought are filled too, but for those that wait their turn. */
+export const whole = (slot) => states.get(slot).inner;
 
 export function fillAll(selector) {
   return Promise.all([...document.querySelectorAll(selector)].map(fill));
@@ -71,14 +74,14 @@ function show(slot, answer) {
   for (const link of content.querySelectorAll("a[data-task]")) link.href = taskLink(link.dataset.task);
   morph(slot, content);
   paint(slot, document.activeElement);
-  for (const inner of slot.querySelectorAll("[data-view]")) if (!states.has(inner)) adopt(inner);
+  return Promise.all([...slot.querySelectorAll("[data-view]")].filter((inner) => !states.has(inner)).map(adopt));
 }
 
 function adopt(slot) {
   states.set(slot, { turn: 0 });
   if ("lazy" in slot.dataset) onScreen.observe(slot);
   else if ("queued" in slot.dataset) enqueue(slot);
-  else fill(slot);
+  else return fill(slot);
 }
 
 async function enqueue(added) {
