@@ -133,7 +133,7 @@ def test_the_picker_filters_and_set_up_opens_only_what_needs_attention(world, op
     card = tab.locator("details.thread[open]")
     expect(card).to_contain_text(["Tidy the attic."])
     button(tab, "See the price").click()
-    expect(tab.locator("#caveats")).to_contain_text("skipped")
+    expect(tab.locator("#caveats")).to_contain_text("“Tidy the attic.” is skipped")
     expect(tab.locator("#start")).to_contain_text("Start 1 run,")
     go_to(tab, "Set up")
     card.get_by_label("Repository").fill(str(world.repo))

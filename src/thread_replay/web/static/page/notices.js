@@ -4,6 +4,13 @@ const tray = document.getElementById("tray");
 const dialog = document.getElementById("question");
 const create = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
+/** The controller puts commands and names in backticks. */
+export function prose(text, properties) {
+  const paragraph = create("p", properties);
+  paragraph.append(...text.split("`").map((part, index) => (index % 2 ? create("code", { textContent: part }) : part)));
+  return paragraph;
+}
+
 /** Show a notice, in place of an earlier one of the same id. `choices` maps labels to functions. */
 export function notify(id, tone, heading, { about = "", text = "", choices = { Dismiss: () => dismiss(id) } }) {
   const actions = create("div", { className: "actions" });
@@ -13,7 +20,7 @@ export function notify(id, tone, heading, { about = "", text = "", choices = { D
   notice.replaceChildren(
     create("strong", { textContent: heading }),
     create("p", { textContent: about, className: "clip muted" }),
-    create("p", { textContent: text }),
+    prose(text),
     actions,
   );
 }

@@ -9,6 +9,7 @@ import { NoAnswer, view } from "./controller.js";
 import { paint } from "./controls.js";
 import { draft } from "./draft.js";
 import { morph } from "./morph.js";
+import { prose } from "./notices.js";
 import { here, taskLink } from "./places.js";
 
 const AT_ONCE = 2;
@@ -67,10 +68,10 @@ function outdate(slot) {
 }
 
 function show(slot, answer) {
-  const { content } = Object.assign(document.createElement("template"), {
-    innerHTML: answer instanceof Error ? '<p class="callout bad" role="alert"></p>' : answer,
-  });
-  if (answer instanceof Error) content.firstChild.textContent = answer.message;
+  const template = document.createElement("template");
+  const { content } = template;
+  if (answer instanceof Error) content.append(prose(answer.message, { className: "callout bad", role: "alert" }));
+  else template.innerHTML = answer;
   for (const link of content.querySelectorAll("a[data-task]")) link.href = taskLink(link.dataset.task);
   morph(slot, content);
   paint(slot, document.activeElement);

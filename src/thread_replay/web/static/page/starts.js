@@ -62,7 +62,8 @@ function started(start, batch) {
 }
 
 function failed(start, why) {
-  settle({ ...start, why }, "failed");
+  const repriced = !start.compose && location.hash === start.from;
+  settle({ ...start, why: repriced ? `${why} This page now shows a new preview.` : why }, "failed");
   fillAll(".approval");
 }
 
