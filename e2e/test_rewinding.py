@@ -145,4 +145,6 @@ def test_the_calling_thread_is_not_listed(world):
 def test_a_bad_file_is_reported_although_no_thread_is_found(world):
     (world.scratch.codex_home / "sessions/rollout-torn.jsonl").write_text('{"type": "sess')
 
-    assert "transcript problem" in world.cli("threads", "no-such-word").stdout
+    shown = world.cli("threads", "no-such-word").stdout
+
+    assert "No thread matches" in shown and "transcript problem" in shown

@@ -12,7 +12,7 @@ from thread_replay.records.usage import dollars
 @verb(THREADS, "query")
 def show_threads(result: Threads) -> None:
     if not result.threads:
-        say(f"No threads found in {' or '.join(result.searched)}.")
+        say(result.next_step)
         _show_problems(result.problems)
         return
     rows = (

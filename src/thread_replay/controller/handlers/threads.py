@@ -66,8 +66,14 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
         threads=[ThreadSummary.model_validate(entry, from_attributes=True) for entry in shown],
         searched=[str(catalog.claude_home), str(catalog.codex_home)],
         problems=catalog.problems(),
-        next_step="Preview some threads on some models." if found else "Nothing matched: loosen the filters.",
+        next_step="Preview some threads on some models." if found else _why_none(catalog),
     )
+
+
+def _why_none(catalog: Catalog) -> str:
+    if count := len(catalog.entries()):
+        return f"No thread matches, of {count}. Loosen the filters."
+    return f"No threads found in {catalog.claude_home} or {catalog.codex_home}. Preview a new prompt or commits."
 
 
 @handles(INSPECT)
