@@ -165,3 +165,18 @@ def test_a_repository_moved_mid_batch_fails_only_the_runs_that_had_no_workspace(
     assert json.loads(world.cli("clean", "--json").stdout)["freed_bytes"] > 0
     assert list(world.state.glob("work/*")) + list(world.state.glob("cache/*")) == []
     assert world.call("compare", task=threads[0]).reference.patch_path.exists()
+
+
+def test_a_retry_follows_corrected_settings(world):
+    for name in (".env", ".env.prod"):
+        (world.repo / name).write_text("KEY=old")
+    world.configure(f'[repos."{world.repo}"]\nsetup = "false"\ninclude = [".env", ".env.prod"]')
+    first = world.replay()
+    assert first.runs[0].failure == "setup"
+    world.configure(f'[repos."{world.repo}"]\nsetup = "grep new .env && ! test -e .env.prod"\ninclude = [".env"]')
+    (world.repo / ".env").write_text("KEY=newer")
+
+    preview = world.call("preview", retry=first.batch)
+
+    assert preview.tasks[0].included_files == [".env"]
+    assert world.finish(world.start(preview)).state == "complete"

@@ -2,6 +2,7 @@ import psutil
 
 from tests.support.world import until
 from thread_replay.costs.prices import PriceBook
+from thread_replay.history.catalog import Catalog
 from thread_replay.history.families import families_of, files_in, ties_of
 from thread_replay.history.indexing import helper, index
 from thread_replay.records.usage import Price
@@ -18,3 +19,17 @@ def test_a_helper_process_reads_the_same_at_the_same_prices_and_then_is_gone(sam
 
     assert here and there == here
     assert set(psutil.Process().children()) <= children
+
+
+def test_the_catalog_notices_files_that_come_and_go(sample):
+    catalog, prices = Catalog(sample.claude_home, sample.codex_home, sample.state), PriceBook({})
+
+    def sources():
+        catalog.refresh(prices)
+        return {entry.source for entry in catalog.entries()}
+
+    assert sources() == sources() == {"claude", "codex"}
+    (sample.claude_home / "projects").rename(sample.home / "away")
+    assert "claude" not in sources()
+    (sample.home / "away").rename(sample.claude_home / "projects")
+    assert "claude" in sources()

@@ -19,7 +19,14 @@ def versions(tmp_path_factory):
 
 
 def changed(versions, files):
-    return versions.trees.with_files(versions.baseline, {path: text and text.encode() for path, text in files.items()})
+    """The baseline with these texts. None deletes."""
+    with versions.trees.index(versions.baseline) as git:
+        for path, text in files.items():
+            blob = git("hash-object", "-w", "--stdin", stdin=text and text.encode())
+            git(
+                "update-index", "-z", "--index-info", stdin=f"{0 if text is None else 100644} {blob}\t{path}\0".encode()
+            )
+        return git("write-tree")
 
 
 def patch(versions, files):

@@ -1,6 +1,7 @@
 """An index of one person's threads, kept in memory and in a cache file that may be deleted."""
 
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,13 +13,12 @@ from thread_replay.costs.prices import PriceBook
 from thread_replay.errors import Refusal
 from thread_replay.history import codex
 from thread_replay.history.families import Family, File, families_of, files_in, threads_of, ties_of
-from thread_replay.history.indexing import Entry as Entry
-from thread_replay.history.indexing import Reading, index
+from thread_replay.history.indexing import Entry, Reading, index
 from thread_replay.history.threads import Thread
 from thread_replay.records.base import by_prefix, digest
 from thread_replay.records.files import write_bytes
 
-READERS_EDITION = 2
+READERS_EDITION = 3
 """Raise it when the readers would list a file differently, so that caches are dropped."""
 
 
@@ -36,22 +36,36 @@ class Catalog:
         self._cache_file = cache_folder / f"catalog-{digest((claude_home, codex_home))}.msgpack"
         self._refreshing = threading.Lock()
         self._edition: str | None = None
+        self._files: list[File] | None = None
+        self._listed_at = 0.0
+        self.backlog = 0
+        """The bytes that a refresh under way has set out to read."""
         self._ties: dict[File, list[str]] = {}
         self._readings: dict[Family, Reading] = {}
         self._imports: dict[str, str] = {}
 
     def refresh(self, prices: PriceBook) -> None:
-        """Read what is new or changed, latest first."""
+        """Read what is new or changed, latest first. Callers that wait together share one look at the files."""
+        asked_at = time.monotonic()
         with self._refreshing:
             self._load(f"{__version__} {READERS_EDITION} {prices.edition}")
+            if self._listed_at > asked_at:
+                return
+            listed_at, files = time.monotonic(), list(files_in(self.claude_home, self.codex_home))
             self._imports = codex.imports(self.codex_home)
-            known, files = self._ties, files_in(self.claude_home, self.codex_home)
-            self._ties = {file: known[file] if file in known else ties_of(file) for file in files}
-            families = families_of(self._ties)
-            self._readings = {family: self._readings[family] for family in families if family in self._readings}
-            if unread := [family for family in families if family not in self._readings]:
-                index(unread, prices, self._readings)
-                self._save()
+            if files != self._files:
+                self._catch_up(files, prices)
+            self._files, self._listed_at = files, listed_at
+
+    def _catch_up(self, files: list[File], prices: PriceBook) -> None:
+        self._ties = {file: self._ties[file] if file in self._ties else ties_of(file) for file in files}
+        families = families_of(self._ties)
+        self._readings = {family: self._readings[family] for family in families if family in self._readings}
+        if unread := [family for family in families if family not in self._readings]:
+            self.backlog = sum(file.size for family in unread for file in family)
+            index(unread, prices, self._readings)
+            self.backlog = 0
+            self._save()
 
     def entries(self) -> list[Entry]:
         """The threads read so far, latest first. An import is listed only when its original is gone."""
@@ -64,7 +78,7 @@ class Catalog:
 
     def repositories(self) -> list[Path]:
         """The folders that threads were held in, some of which may be gone."""
-        return sorted({Path(entry.repo) for entry in self.entries() if entry.repo})
+        return [Path(repo) for repo in sorted({entry.repo for entry in self.entries() if entry.repo})]
 
     def full_id(self, prefix: str) -> str:
         """The id of an import stands for that of its original. Call `refresh` first."""
@@ -95,6 +109,7 @@ class Catalog:
         if saved.edition != edition:
             saved = Cache()
         self._edition, self._ties, self._readings = edition, dict(saved.ties), dict(saved.readings)
+        self._files, self._listed_at = None, 0
 
     def _save(self) -> None:
         saved = Cache(self._edition or "", list(self._ties.items()), list(self._readings.items()))

@@ -1,5 +1,6 @@
 """Which transcripts there are, and which of them must be read together."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -27,16 +28,16 @@ Family = tuple[File, ...]
 
 
 def files_in(claude_home: Path, codex_home: Path) -> Iterator[File]:
-    found: dict[Writer, Iterator[Path]] = {
+    found: dict[Writer, Iterator[str]] = {
         "claude": claude.transcripts(claude_home),
         "codex": codex.transcripts(codex_home),
     }
     for writer, paths in found.items():
         for path in paths:
             with suppress(OSError):  # deleted since it was listed
-                stat = path.stat()
+                stat = os.stat(path)  # noqa: PTH116
                 if S_ISREG(stat.st_mode):  # opening a pipe would wait for ever
-                    yield File(writer, str(path), stat.st_mtime_ns, stat.st_size)
+                    yield File(writer, path, stat.st_mtime_ns, stat.st_size)
 
 
 def ties_of(file: File) -> list[str]:

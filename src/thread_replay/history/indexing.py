@@ -93,7 +93,7 @@ def _reading(family: Family, prices: PriceBook) -> Reading:
 def _entry(thread: Thread, prices: PriceBook) -> Entry:
     cost = cost_of(thread, prices)
     repo = _repository_of(thread.cwd) if thread.cwd else None
-    words = "\n".join([thread.id, thread.title, repo or "", *(turn.prompt for turn in thread.turns)])
+    words = "\n".join([thread.title, repo or "", *(turn.prompt for turn in thread.turns)])
     return Entry(
         id=thread.id,
         source=thread.source,

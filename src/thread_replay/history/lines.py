@@ -1,6 +1,7 @@
 """Decode a JSONL transcript, keeping only the fields that a reader names."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -44,6 +45,12 @@ class Damage:
 
 class _TooLarge(Exception):
     pass
+
+
+def files_below(folder: Path, prefix: str, suffixes: tuple[str, ...]) -> Iterator[str]:
+    """As text: every call lists the whole history, and making paths of it would take most of that time."""
+    for parent, _, names in os.walk(folder):
+        yield from (f"{parent}/{name}" for name in names if name.startswith(prefix) and name.endswith(suffixes))
 
 
 def rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> Iterator[T]:

@@ -6,6 +6,7 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.costs.estimates import corrected
 from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
+from thread_replay.modes import mode_named
 from thread_replay.modes.planner import Planner
 from thread_replay.records.base import new_id
 from thread_replay.records.plans import Plan, RunSpec
@@ -29,12 +30,15 @@ async def plan_retry(request: ReplayRequest, planner: Planner) -> Plan:
         for spec in batch.plan.runs
     ]
     redone = [spec for spec in runs if spec.id in new_ids.values()]
+    open_tasks = [batch.tasks[name] for name in dict.fromkeys(spec.task for spec in redone)]
+    renewed = await to_thread.run_sync(mode_named(batch.plan.mode).renew, open_tasks, planner)
+    tasks = list((batch.tasks | {task.id: task for task in renewed}).values())
     title = f"Retry of {batch.plan.title.removeprefix('Retry of ')}"
-    priced = planner.plan(batch.plan.mode, title, request, batch.plan.tasks, redone)
+    priced = planner.plan(batch.plan.mode, title, request, tasks, redone)
     fresh = {name: getattr(priced, name) for name in ("title", "accounts", "cap_usd", "run_seconds", "allowance_share")}
     kept = [spec.id for spec in runs if spec.id in batch.runs]
     note = f"{len(kept)} finished run(s) and check(s) of batch {batch.id} are kept, and not paid for again."
-    changes = {"runs": runs, "retry_of": batch.id, "inherited": kept, "summary": [note]}
+    changes = {"tasks": tasks, "runs": runs, "retry_of": batch.id, "inherited": kept, "summary": [note]}
     return batch.plan.model_copy(update=fresh | changes | {"prices": batch.plan.prices | priced.prices})
 
 

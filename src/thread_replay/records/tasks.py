@@ -59,6 +59,8 @@ class Preparation(Record):
     included_files: list[str] = Field(default_factory=list)
     included_stamp: str | None = Field(None, description="A digest of their sizes and times, as previewed.")
     network: bool = False
+    command_was_typed: bool = Field(False, description="On the page, so that it outranks the settings.")
+    include_override: list[str] | None = None
 
 
 class Task(Record):

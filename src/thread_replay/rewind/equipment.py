@@ -2,8 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from thread_replay.errors import Refusal
@@ -47,7 +47,7 @@ class Environment(Record):
 @dataclass(frozen=True)
 class Wishes:
     network: bool = False
-    include: Sequence[str] | None = None
+    include: list[str] | None = None
     """In place of the setting."""
     repo_is_argument: bool = True
     """A tool argument can name any folder, so that folder's own setup script is not trusted for it."""
@@ -69,11 +69,28 @@ def equip(task: Task, around: Surroundings, *, network: bool = False) -> None:
         equip_from(repository, task, around, Wishes(network, answer=answer))
 
 
+def renewed(task: Task, around: Surroundings) -> Task:
+    """For a retry: the task with today's settings. It includes no new file, which could hold the answer. Blocks."""
+    old, probe = task.preparation, task.model_copy(update={"checks": []})
+    if task.repo and not task.repo.is_dir():  # its runs will say so
+        return task
+    typed = {task.thread or task.id: old.command or ""} if old.command_was_typed else {}
+    around = replace(around, caller=around.caller.model_copy(update={"setup": typed}))
+    with Trees.scratch(task.repo) as trees:
+        wishes = Wishes(old.network, old.include_override, repo_is_argument=old.command is None)
+        equip_from(Repository(task.repo, trees), probe, around, wishes)
+    new = probe.preparation
+    new.included_files = [path for path in new.included_files if path in old.included_files]
+    new.included_stamp = stamp(task.repo, new.included_files) if task.repo and new.included_files else None
+    return task.model_copy(update={"preparation": new})
+
+
 def equip_from(repository: Repository, task: Task, around: Surroundings, wishes: Wishes) -> None:
     assert task.baseline
     settings, commit = around.settings.for_repo(task.repo, around.caller), task.baseline.commit
-    task.preparation = preparation = Preparation(network=wishes.network)
+    task.preparation = preparation = Preparation(network=wishes.network, include_override=wishes.include)
     command = around.caller.setup.get(task.thread or task.id, settings.setup)
+    preparation.command_was_typed = (task.thread or task.id) in around.caller.setup
     if command is None and task.repo:
         command = _own_setup(task, task.repo, around, wishes)
     preparation.command = command if command and command.strip() else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,29 +43,19 @@ class Trees:
         except GitError:
             return None
 
-    def modes(self, tree: str) -> dict[str, str]:
-        entries = (entry.split("\t", 1) for entry in self.git.fields("ls-tree", "-r", "-z", tree))
-        return {path: meta.split()[0] for meta, path in entries}
-
     def sizes(self, tree: str) -> dict[str, int | None]:
         """In bytes. A submodule has none."""
         entries = (entry.split("\t", 1) for entry in self.git.fields("ls-tree", "-r", "-z", "--long", tree))
         return {path: None if meta.startswith(SUBMODULE) else int(meta.split()[3]) for meta, path in entries}
 
-    def with_files(self, tree: str, files: Mapping[str, bytes | None]) -> str:
-        """`tree` with these contents, where None deletes. Existing files keep their modes."""
-        modes = self.modes(tree)
-        entries = []
-        for path, content in files.items():
-            blob = self.git("hash-object", "-w", "--stdin", stdin=content)
-            entries.append(f"{'0' if content is None else modes.get(path, '100644')} {blob}\t{path}")
-        return self._with_entries(tree, entries)
-
     def with_changes(self, tree: str, before: str, after: str, only: Callable[[str], bool] = bool) -> str:
         """`tree`, taking from `after` each file that differs between `before` and `after`."""
         fields = self.git.fields("diff-tree", "-r", "-z", before, after)
         changes = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
-        return self._with_entries(tree, [f"{meta[1]} {meta[3]}\t{path}" for meta, path in changes if only(path)])
+        entries = (os.fsencode(f"{meta[1]} {meta[3]}\t{path}\0") for meta, path in changes if only(path))
+        with self.index(tree) as git:
+            git("update-index", "-z", "--index-info", stdin=b"".join(entries))
+            return git("write-tree")
 
     def with_patch(self, tree: str, patch: bytes) -> str:
         with self.index(tree) as git:
@@ -86,8 +76,3 @@ class Trees:
             git = self.git.with_env(GIT_INDEX_FILE=Path(folder, "index"))
             git("read-tree", tree)
             yield git
-
-    def _with_entries(self, tree: str, entries: list[str]) -> str:
-        with self.index(tree) as git:
-            git("update-index", "-z", "--index-info", stdin=b"".join(os.fsencode(each) + b"\0" for each in entries))
-            return git("write-tree")

@@ -111,7 +111,7 @@ class Workspace(Stored):
         prepared = snapshot(self.trees, self.root, self.baseline_tree)
         self.prepared_tree, self.prepared_ignored = prepared.tree, prepared.ignored
         if wanted := set(included):
-            self.included = sorted(wanted - self.trees.modes(self.baseline_tree).keys())
+            self.included = sorted(wanted - self.trees.sizes(self.baseline_tree).keys())
             literal = (re.sub(r"([^\w/])", r"\\\1", path) for path in self.included)
             write_bytes(self.repository / "info/exclude", os.fsencode("".join(f"/{path}\n" for path in literal)))
         self._save()

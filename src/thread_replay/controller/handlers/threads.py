@@ -28,7 +28,8 @@ from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.service import Service
 from thread_replay.costs.prices import PriceBook
 from thread_replay.errors import Refusal
-from thread_replay.history.catalog import Catalog, Entry
+from thread_replay.history.catalog import Catalog
+from thread_replay.history.indexing import Entry
 from thread_replay.modes.planner import Planner
 from thread_replay.modes.replay.threads import surroundings
 from thread_replay.records.base import now
@@ -36,7 +37,7 @@ from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo, AgentName, ModelChoice
 from thread_replay.rewind.tasks import rewind
 
-FIRST_PAGE_SECONDS = 0.4
+LONG_BACKLOG = 100_000_000
 WHOLE_INDEX_SECONDS = 30
 _AGE = re.compile(r"(\d{1,4}) ?([hdw])")
 _HOURS = {"h": 1, "d": 24, "w": 168}
@@ -51,11 +52,10 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
     service.tasks.start_soon(_index, catalog, planner.prices, indexed)
     # The latest threads are read first, so a plain first page need not wait for the rest.
     is_first_page = not (request.query or request.repo or request.source or request.max_turns or request.cursor)
-    with anyio.move_on_after(FIRST_PAGE_SECONDS):
-        await indexed.wait()
-    if not (is_first_page and len(catalog.entries()) >= request.limit):
-        with anyio.move_on_after(WHOLE_INDEX_SECONDS):
-            await indexed.wait()
+    with anyio.move_on_after(WHOLE_INDEX_SECONDS):
+        while not (indexed.is_set() or (is_first_page and _has_a_head_start(catalog, request.limit))):
+            with anyio.move_on_after(0.02):
+                await indexed.wait()
     indexing = not indexed.is_set()
     found = [entry for entry in catalog.entries() if _matches(entry, request, caller, since)]
     shown, next_cursor = page(found, request.cursor, request.limit)
@@ -68,6 +68,11 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
         problems=catalog.problems(),
         next_step="Preview some threads on some models." if found else _why_none(catalog),
     )
+
+
+def _has_a_head_start(catalog: Catalog, limit: int) -> bool:
+    """Files are read by when they were last written, and listed by when they began, so one page is not enough."""
+    return catalog.backlog > LONG_BACKLOG and len(catalog.entries()) >= 2 * limit
 
 
 def _why_none(catalog: Catalog) -> str:
@@ -172,7 +177,7 @@ def _matches(entry: Entry, request: ThreadsRequest, caller: Caller, since: datet
         and request.source in (None, entry.source)
         and (since is None or (entry.started_at is not None and entry.started_at >= since))
         and entry.turns <= (request.max_turns or entry.turns)
-        and all(word in entry.words for word in (request.query or "").casefold().split())
+        and all(w in entry.words or entry.id.startswith(w) for w in (request.query or "").casefold().split())
         and (not request.repo or _is_repo(Path(entry.repo or ""), request.repo, caller))
     )
 

@@ -9,7 +9,7 @@ from thread_replay.history.claude.conversation import live_chain, recorded_start
 from thread_replay.history.claude.rows import ROW, Row
 from thread_replay.history.claude.tools import actions_in
 from thread_replay.history.claude.usage import lacks_requests, own_share, requests_in, totals_in
-from thread_replay.history.lines import Damage, rows
+from thread_replay.history.lines import Damage, files_below, rows
 from thread_replay.history.threads import Reported, Thread
 from thread_replay.workspace.git import printable
 
@@ -23,8 +23,8 @@ class Session:
     damage: Damage = field(default_factory=Damage)
 
 
-def transcripts(home: Path) -> Iterator[Path]:
-    return (home / "projects").rglob("*.jsonl")
+def transcripts(home: Path) -> Iterator[str]:
+    return files_below(home / "projects", "", (".jsonl",))
 
 
 def ties(path: Path) -> list[str]:

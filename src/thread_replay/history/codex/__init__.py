@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from thread_replay.history.codex.rollouts import Rollout, Step, meta_of, read_rollout
 from thread_replay.history.codex.rows import GitInfo, Meta
-from thread_replay.history.lines import Damage, moment
+from thread_replay.history.lines import Damage, files_below, moment
 from thread_replay.history.threads import Start, Thread, epoch
 
 OUR_ORIGINATOR = "thread_replay"
@@ -27,9 +27,9 @@ class Conversation:
     """Inherited steps too."""
 
 
-def transcripts(home: Path) -> Iterator[Path]:
+def transcripts(home: Path) -> Iterator[str]:
     for folder in ("sessions", "archived_sessions"):
-        yield from (path for path in (home / folder).rglob("rollout-*") if path.name.endswith((".jsonl", ".jsonl.zst")))
+        yield from files_below(home / folder, "rollout-", (".jsonl", ".jsonl.zst"))
 
 
 def ties(path: Path) -> list[str]:

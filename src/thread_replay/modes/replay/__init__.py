@@ -5,5 +5,6 @@ from thread_replay.modes.mode import Mode
 from thread_replay.modes.replay.compare import compare
 from thread_replay.modes.replay.perform import perform
 from thread_replay.modes.replay.plan import plan
+from thread_replay.modes.replay.sources import renew
 
-MODE = Mode(ReplayRequest, plan, perform, compare)
+MODE = Mode(ReplayRequest, plan, perform, compare, renew=renew)

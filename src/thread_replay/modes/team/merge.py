@@ -102,7 +102,7 @@ def _check_included(team: Team, commit: str) -> None:
     branches = team.branches
     if included := team.batch.plan.tasks[0].preparation.included_files:
         touched = branches.git.fields("log", "-z", "-m", "--format=", "--name-only", f"{INTEGRATION}..{commit}")
-        if leaked := sorted(set(touched) & set(included) - branches.trees.modes(branches.base).keys()):
+        if leaked := sorted(set(touched) & set(included) - branches.trees.sizes(branches.base).keys()):
             cause = f"The branch has committed {', '.join(leaked)}, which you keep out of git."
             raise Refusal(cause, "Have its commits rewritten without that, and merge again.")
 
