@@ -20,7 +20,6 @@ from thread_replay.cli.verbs import app, refusals
 from thread_replay.client import Client
 from thread_replay.errors import Refusal
 
-CAP_USD = 5
 LABEL = (
     "SCRIPTED DEMO. Codex, git and the sandbox are real, but the models are scripts: nothing is sent or spent, "
     "and the figures say nothing about the real models of these names."
@@ -42,7 +41,7 @@ def demo(limit: Annotated[int | None, typer.Option(min=1, help="Replay only this
         say(f"Using {scratch.codex}, with the scratch home {scratch.home}.")
         with staged(scratch) as models:
             threads = [thread.id for thread in THREADS[:limit]]
-            status = _replay(scratch.client(), ReplayRequest(threads=threads, models=models, cap_usd=CAP_USD))
+            status = _replay(scratch.client(), ReplayRequest(threads=threads, models=models))
             if has_display():
                 with suppress(EOFError, KeyboardInterrupt):
                     input("\nThe page works for as long as the demo runs. Press Enter to end it. ")
