@@ -57,6 +57,11 @@ def badge(state: str | None, text: str | None = None) -> Markup:
     return Markup('<span class="badge {}">{}</span>').format(tone, text or words(state or "unknown"))
 
 
+def unbroken(text: str) -> Markup:
+    """For headings, where a line would otherwise end at a hyphen in the middle of a model's name."""
+    return Markup(" ").join(Markup('<span class="word">{}</span>').format(word) for word in presentable(text).split())
+
+
 @pass_context
 def _finalize(context: Context, value: object) -> object:
     # The page's own templates hold prompts that the user edits and sends, which must stay as they were typed.
@@ -75,5 +80,5 @@ environment = Environment(
     auto_reload=False,
 )
 environment.filters |= {
-    each.__name__: each for each in (badge, counted, dollars, duration, percent, points, times, words)
+    each.__name__: each for each in (badge, counted, dollars, duration, percent, points, times, unbroken, words)
 }
