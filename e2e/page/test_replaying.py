@@ -197,8 +197,8 @@ def test_a_side_panel_needs_no_mouse_and_no_sideways_scrolling(world, open_page)
             tab.keyboard.press("Tab")
         raise AssertionError(f"Tab never reaches {target}")
 
-    boxes = tab.locator(".threads tbody input")
-    press(boxes.first, "Space")
+    expect(model(tab, CHEAP)).to_be_visible()  # Tab can only land on the models once they have loaded
+    press(tab.locator(".threads tbody input").first, "Space")
     for key in ("ArrowDown", "ArrowDown", "Shift+Space"):
         tab.keyboard.press(key)
     expect(tab.locator(".tally")).to_contain_text("3 threads")
