@@ -11,7 +11,7 @@ from thread_replay.demo.responses import Reply, in_order, say, shell
 from thread_replay.workspace.git import Git
 
 MODELS = [f"{CHEAP}@{effort}" for effort in ("low", "medium", "high", "xhigh")]
-ROUNDS = 3
+ROUNDS = 5
 
 
 def ours(world, preview):
@@ -22,7 +22,8 @@ def ours(world, preview):
 def by_hand(world, round):
     def run(folder):
         Git(folder)("reset", "--quiet", "--hard")
-        command = [world.scratch.codex, "exec", "--ephemeral", "--sandbox", "workspace-write", "-m", CHEAP, "Go."]
+        command = [world.scratch.codex, "exec", "--ephemeral", "--disable=plugins", "--sandbox=workspace-write"]
+        command += ["--model", CHEAP, "Go."]
         subprocess.run(command, cwd=folder, env=world.env, stdin=subprocess.DEVNULL, capture_output=True, check=True)
         Git(folder)("add", "--all")
         assert "made.txt" in Git(folder)("diff", "--cached")

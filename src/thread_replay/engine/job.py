@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -123,7 +123,9 @@ class Job:
         self.show("Starting the agent")
         try:
             with anyio.move_on_after(seconds):  # the monotonic clock stands still while the machine sleeps
-                async with AGENTS[assignment.model.agent].session(assignment) as session:
+                async with AsyncExitStack() as stack:
+                    async with self.site.starting:
+                        session = await stack.enter_async_context(AGENTS[assignment.model.agent].session(assignment))
                     yield session
                     cut_short = False
             if cut_short:

@@ -1,5 +1,6 @@
 """What the runs of one batch share while it is running."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -24,6 +25,8 @@ class Site:
         self.settings = settings
         self.cores = cores
         """Held by setup scripts and test suites, over all batches."""
+        self.starting = anyio.CapacityLimiter(os.cpu_count() or 1)
+        """Held by an agent as it starts. Runs that start in step would compete for the cores at every later step."""
         self.locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
         """For work that several runs need and only one should do."""
         self.enqueue: Callable[[RunSpec], None] | None = None

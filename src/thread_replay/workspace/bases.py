@@ -38,8 +38,8 @@ def build_base(folder: Path, repo: Path | None, baseline: Baseline) -> Base:
 
 
 def _fetch(git: Git, source: Path, commit: str) -> None:
-    # A clone would carry later objects, and FETCH_HEAD would name the source.
-    fetch = partial(git, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", source, commit)
+    # A clone would carry later objects, and FETCH_HEAD would name the source. One pack is quick to copy for each run.
+    fetch = partial(git, "fetch", "--quiet", "--keep", "--no-tags", "--no-write-fetch-head", source, commit)
     try:
         fetch(f"--depth={HISTORY_DEPTH}")
     except GitError as error:

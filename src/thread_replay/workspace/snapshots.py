@@ -28,17 +28,16 @@ def snapshot(trees: Trees, folder: Path, tracked: str) -> Snapshot:
     submodules = [path for path, size in sizes.items() if size is None]
     with trees.index(tracked) as index:
         git = Git(folder, index.env).with_env(GIT_DIR=trees.git.folder, GIT_WORK_TREE=folder)
-        _open_nested_repositories(git)
-        too_large = _too_large(git, sizes)
+        too_large = _too_large(git, sizes, _untracked(git))
         git("add", "--all", "--", ".", *(f":(exclude,literal){path}" for path in (*submodules, *too_large)))
         ignored = git.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         return Snapshot(git("write-tree"), list(map(printable, ignored)), list(map(printable, too_large)))
 
 
-def _too_large(git: Git, before: dict[str, int | None]) -> list[str]:
+def _too_large(git: Git, before: dict[str, int | None], new: list[str]) -> list[str]:
     """The files that grew the most, until the rest fit in a patch."""
     growths = []
-    for path in (*before, *git.fields("ls-files", "-z", "--others", "--exclude-standard")):
+    for path in (*before, *new):
         with suppress(OSError):  # deleted
             growths.append((max((git.folder / path).lstat().st_size - (before.get(path) or 0), 0), path))
     growths.sort()
@@ -46,12 +45,14 @@ def _too_large(git: Git, before: dict[str, int | None]) -> list[str]:
     return [path for (_, path), total in zip(growths, totals, strict=True) if total > MOST_NEW_BYTES]
 
 
-def _open_nested_repositories(git: Git) -> None:
-    """Git descends into a nested repository only when the index has an entry beneath it."""
+def _untracked(git: Git) -> list[str]:
+    """Also inside nested repositories, into which git descends only when the index has an entry beneath them."""
     opened: set[str] = set()
-    while (
-        nested := {p for p in git.fields("ls-files", "-z", "--others", "--exclude-standard") if p[-1] == "/"} - opened
-    ):
+    while True:
+        paths = git.fields("ls-files", "-z", "--others", "--exclude-standard")
+        nested = {path for path in paths if path.endswith("/")} - opened
+        if not nested:
+            return paths
         blob = git("hash-object", "-w", "--stdin")
         for folder in nested:
             git("update-index", "--add", "--replace", "--cacheinfo", "100644", blob, f"{folder}.placeholder")

@@ -58,9 +58,10 @@ class Trees:
             return git("write-tree")
 
     def with_patch(self, tree: str, patch: bytes) -> str:
+        if not patch:
+            return self.git("rev-parse", f"{tree}^{{tree}}")
         with self.index(tree) as git:
-            if patch:
-                git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
+            git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
             return git("write-tree")
 
     def diff(self, before: str, after: str) -> bytes:

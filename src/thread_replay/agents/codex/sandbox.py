@@ -30,11 +30,7 @@ def sealed_server(
     hidden = [*SECRET_VARIABLES, *_own_secrets(caller), "THREAD_REPLAY_*", "PLUGIN_*", "GIT_*", "OLDPWD"]
     config = {
         "default_permissions": PROFILE,
-        f"permissions.{PROFILE}": {
-            "extends": ":read-only" if seal.read_only else ":workspace",
-            "filesystem": _filesystem(caller, seal),
-            "network": {"enabled": seal.network},
-        },
+        f"permissions.{PROFILE}": {"filesystem": _filesystem(caller, seal), "network": {"enabled": seal.network}},
         "shell_environment_policy.ignore_default_excludes": False,
         "shell_environment_policy.exclude": hidden if seal.network else [*hidden, "*_PROXY"],
         "features.shell_snapshot": False,  # a snapshot would export the secrets again
@@ -74,10 +70,10 @@ def _own_secrets(caller: Caller) -> list[str]:
 def _filesystem(caller: Caller, seal: Seal) -> dict[str, str]:
     workspace = seal.workspace
     workspace.check_intact()
-    access = {str(path): "deny" for path in seal.denied([installation(find_codex(caller))])}
-    # Only a write entry reopens a path below a denied one, so a read-only workspace lies inside a writable folder.
+    access = {":root": "read"} | {str(path): "deny" for path in seal.denied([installation(find_codex(caller))])}
+    # One writable folder, above the worktree. Codex would protect the git folders of a worktree that is named, so that
+    # the agent could not commit, and each further one slows every command down by five mounts.
     access[str(workspace.reachable)] = "write"
-    # Codex protects the git folders of a worktree unless each is named, and then the agent could not commit.
-    for path in (workspace.root, seal.cwd, *workspace.git_folders):
-        access[str(path)] = "read" if seal.read_only else "write"
+    if seal.read_only:  # only a write entry reopens a path below a denied one
+        access |= {str(workspace.root): "read", str(workspace.repository): "read"}
     return access

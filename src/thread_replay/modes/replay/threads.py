@@ -1,5 +1,7 @@
 """Tasks from past threads."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from anyio import to_thread
 
 from thread_replay.api.previews import ReplayRequest
@@ -7,6 +9,8 @@ from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner, refuse_repeats
 from thread_replay.records.overrides import Override
 from thread_replay.rewind.tasks import Rewound, Surroundings, rewind
+
+REWOUND_AT_ONCE = 4
 
 
 async def thread_tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
@@ -27,13 +31,12 @@ def _rewound(request: ReplayRequest, planner: Planner) -> list[Rewound]:
     names = [catalog.full_id(prefix) for prefix in request.threads]
     refuse_repeats(names, "thread")
     overrides = _by_thread(request, names)
-    return [
-        each
-        for name in names
-        for each in rewind(
-            catalog.thread(name), around, overrides.get(name), request.split_after, network=request.network
-        )
-    ]
+
+    def chunks_of(name: str) -> list[Rewound]:
+        return rewind(catalog.thread(name), around, overrides.get(name), request.split_after, network=request.network)
+
+    with ThreadPoolExecutor(REWOUND_AT_ONCE) as pool:  # most of the time is git's
+        return [chunk for chunks in pool.map(chunks_of, names) for chunk in chunks]
 
 
 def _by_thread(request: ReplayRequest, names: list[str]) -> dict[str, Override]:
