@@ -7,7 +7,7 @@ from bench.bench import report, scratch_world, seconds
 from bench.transcripts import write_history
 from thread_replay.workspace.worktrees import remove_folder
 
-ROUNDS = 5
+ROUNDS = 11
 
 
 def ccusage(world):

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import secrets
-import subprocess
-import sys
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -15,18 +13,17 @@ from pathlib import Path
 import psutil
 
 from thread_replay.api.base import Operation, Q, R, Request
-from thread_replay.api.transport import LEAVING, TOKEN_HEADER, Call, Refused, address_file, build, log_file, proof
+from thread_replay.api.transport import LEAVING, TOKEN_HEADER, Call, Refused, build, proof
 from thread_replay.api.upkeep import QUIT
 from thread_replay.errors import Refusal
+from thread_replay.places import address_file, config_file, log_file, state_folder
 from thread_replay.records.caller import Address, Caller
 from thread_replay.records.files import read_record
-from thread_replay.settings import config_file, state_folder
+from thread_replay.starting import Detached, start_controller
 
 START_SECONDS = 60
 HELLO_SECONDS = 20
 ANSWER_SECONDS = 1800
-# The controller outlives this client and serves others, so it inherits no secrets. Each call brings its own.
-_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "PYTHONPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
 class Unreachable(Exception):
@@ -44,11 +41,11 @@ class Client:
         caller = Caller(
             env=env, folder=Path.cwd(), home=Path.home(), config_file=config_file(), parent_codex=_parent_codex()
         )
-        return cls(state_folder().resolve(), caller)
+        return cls(state_folder(), caller)
 
     def call(self, operation: Operation[Q, R], request: Q) -> R:
         deadline = time.monotonic() + START_SECONDS
-        started: subprocess.Popen[bytes] | None = None
+        started: Detached | None = None
         may_replace = operation.name != QUIT.name
         while time.monotonic() < deadline:
             try:
@@ -115,20 +112,9 @@ class Client:
             raise Refusal(refused.cause, refused.remedy)
         return operation.result.model_validate_json(body)
 
-    def _spawn(self) -> subprocess.Popen[bytes]:
+    def _spawn(self) -> Detached:
         try:
-            self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.state.chmod(self.state.stat().st_mode & 0o700)
-            with log_file(self.state).open("ab") as log:
-                return _Detached(
-                    [sys.executable, "-P", "-m", "thread_replay.controller", str(self.state)],
-                    cwd="/",
-                    env={name: self.caller.env[name] for name in _INHERITED if name in self.caller.env},
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,  # Codex kills its plugins' process groups when it exits
-                )
+            return start_controller(self.state, self.caller.env)
         except OSError as error:
             cause = f"The state folder {self.state} cannot be written: {error.strerror}."
             raise Refusal(cause, "Fix that, or set THREAD_REPLAY_HOME to another folder.") from error
@@ -137,12 +123,6 @@ class Client:
         log = log_file(self.state)
         last = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
         return Refusal(f"The controller did not start. {last}".strip(), f"See {log}.")
-
-
-class _Detached(subprocess.Popen[bytes]):
-    def __del__(self) -> None:
-        """Outliving us is the point, so there is nothing to warn of."""
-        self.poll()
 
 
 def _greet(connection: HTTPConnection, address: Address) -> None:

@@ -1,30 +1,14 @@
-"""Where Thread Replay keeps things, and the user's config.toml."""
+"""The user's config.toml."""
 
 import os
 from pathlib import Path
 
-import platformdirs
 from pydantic import ConfigDict, Field
 
 from thread_replay.records.base import Record
 from thread_replay.records.caller import Caller
 from thread_replay.records.toml import load_toml
 from thread_replay.records.usage import Price
-
-APP = "thread-replay"
-
-
-def state_folder() -> Path:
-    return _own_home() or platformdirs.user_state_path(APP)
-
-
-def config_file() -> Path:
-    return (_own_home() or platformdirs.user_config_path(APP)) / "config.toml"
-
-
-def _own_home() -> Path | None:
-    home = os.environ.get("THREAD_REPLAY_HOME")
-    return Path(home).expanduser().resolve() if home else None
 
 
 class Section(Record):

@@ -1,8 +1,52 @@
-"""Start quickly."""
+"""Starting quickly. This imports next to nothing, so that a controller can load while its client still does."""
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from thread_replay.places import address_file, log_file, state_folder
+
+# The controller outlives its client and serves others, so it inherits no secrets. Each call brings its own.
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "PYTHONPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_OWN = {"PYDANTIC_DISABLE_PLUGINS": "1"}  # looking for them is slow, and they would see every prompt
+
+
+class Detached(subprocess.Popen[bytes]):
+    def __del__(self) -> None:
+        """Outliving us is the point, so there is nothing to warn of."""
+        self.poll()
+
+
+_head_starts: dict[Path, Detached] = {}
+
+
+def give_controller_a_head_start() -> None:
+    state = state_folder()
+    with suppress(OSError):  # the first call will say so
+        if not address_file(state).exists():
+            _head_starts[state] = start_controller(state, os.environ)
+
+
+def start_controller(state: Path, env: Mapping[str, str]) -> Detached:
+    """Of several that are started at once, one serves and the others leave."""
+    if (early := _head_starts.pop(state, None)) and early.poll() is None:
+        return early
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    state.chmod(state.stat().st_mode & 0o700)
+    with log_file(state).open("ab") as log:
+        return Detached(
+            [sys.executable, "-P", "-m", "thread_replay.controller", str(state)],
+            cwd="/",
+            env={name: env[name] for name in _INHERITED if name in env} | _OWN,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,  # Codex kills its plugins' process groups when it exits
+        )
 
 
 @contextmanager

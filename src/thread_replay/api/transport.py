@@ -27,18 +27,6 @@ class Refused(Record):
     remedy: str
 
 
-def address_file(state: Path) -> Path:
-    return state / "controller.json"
-
-
-def lock_file(state: Path) -> Path:
-    return state / "controller.lock"
-
-
-def log_file(state: Path) -> Path:
-    return state / "controller.log"
-
-
 def proof(token: str, challenge: str) -> str:
     """Shows that a port still is the controller's, before a client sends its token and environment there."""
     return hmac.new(token.encode(), challenge.encode(), hashlib.sha256).hexdigest()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from thread_replay.api.transport import lock_file
+from thread_replay.places import lock_file
 from thread_replay.starting import lasting_imports
 
 ELECTION_SECONDS = 1

@@ -11,9 +11,10 @@ from pathlib import Path
 import anyio
 import uvicorn
 
-from thread_replay.api.transport import address_file, build
+from thread_replay.api.transport import build
 from thread_replay.controller.routes import create_app
 from thread_replay.controller.service import Service
+from thread_replay.places import address_file
 from thread_replay.records.caller import Address
 from thread_replay.records.files import write_record
 

@@ -12,8 +12,8 @@ import platformdirs
 
 from thread_replay.agents.codex.binary import find_codex
 from thread_replay.errors import Refusal
+from thread_replay.places import APP
 from thread_replay.records.caller import Caller
-from thread_replay.settings import APP
 
 PACKAGE, VERSION = "openai-codex-cli-bin", "0.169.0"
 

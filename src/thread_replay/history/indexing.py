@@ -58,8 +58,8 @@ def index(families: Sequence[Family], prices: PriceBook, found: dict[Family, Rea
 @contextmanager
 def helper(families: Sequence[Family], prices: PriceBook, found: dict[Family, Reading]) -> Iterator[None]:
     """Unlike a worker of a process pool, it ends by itself should we be killed: its output closes."""
-    command = [sys.executable, "-P", "-c", f"from {__name__} import serve_as_helper; serve_as_helper()"]
-    process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+    program = f"import gc; gc.disable(); from {__name__} import serve_as_helper; serve_as_helper()"
+    process = Popen([sys.executable, "-P", "-c", program], stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
 
     def listen() -> None:
         assert process.stdin and process.stdout
