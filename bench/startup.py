@@ -10,7 +10,7 @@ from bench.bench import report, scratch_world
 
 EMPTY = ["-c", "from mcp.server.mcpserver import MCPServer; MCPServer('empty').run()"]
 OURS = ["-m", "thread_replay", "mcp"]
-ROUNDS = 11
+ROUNDS = 21
 
 
 async def to_tools_list(world, arguments):

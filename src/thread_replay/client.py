@@ -60,7 +60,7 @@ class Client:
                     raise self._will_not_start() from None
                 if started is None or started.poll() == 0:
                     started = self._spawn()
-                time.sleep(0.02)
+                time.sleep(0.005)
         raise self._will_not_start()
 
     def warm_up(self) -> None:

@@ -50,8 +50,8 @@ def start_controller(state: Path, env: Mapping[str, str]) -> Detached:
 
 
 @contextmanager
-def lasting_imports() -> Iterator[None]:
-    """Imports make many objects and no garbage, so searching them for some wastes a tenth of a start."""
+def building_to_last() -> Iterator[None]:
+    """Imports and schemas make many objects and no garbage, so searching them for some wastes a tenth of a start."""
     gc.disable()
     try:
         yield

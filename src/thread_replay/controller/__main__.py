@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from thread_replay.places import lock_file
-from thread_replay.starting import lasting_imports
+from thread_replay.starting import building_to_last
 
 ELECTION_SECONDS = 1
 
@@ -19,7 +19,7 @@ def main(state: Path) -> None:
     except Timeout:
         return
     with lock:
-        with lasting_imports():  # the losers of an election need none of this
+        with building_to_last():  # the losers of an election need none of this
             import anyio
 
             from thread_replay.controller.server import serve

@@ -16,6 +16,7 @@ from thread_replay.api.base import Operation, Result
 from thread_replay.client import Client
 from thread_replay.errors import Refusal
 from thread_replay.mcp_server.brevity import shortened
+from thread_replay.starting import building_to_last
 
 INSTRUCTIONS = """\
 Thread Replay compares models on the user's own work by replaying their past Claude Code and Codex threads in sealed \
@@ -33,8 +34,10 @@ _ANNOTATIONS = {
 
 def serve() -> None:
     client = Client.from_environment()
+    with building_to_last():
+        server = create_server(client)
     client.warm_up()
-    create_server(client).run()
+    server.run()
 
 
 class StrictServer(MCPServer):

@@ -54,7 +54,7 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
     is_first_page = not (request.query or request.repo or request.source or request.max_turns or request.cursor)
     with anyio.move_on_after(WHOLE_INDEX_SECONDS):
         while not (indexed.is_set() or (is_first_page and _has_a_head_start(catalog, request.limit))):
-            with anyio.move_on_after(0.02):
+            with anyio.move_on_after(0.005):
                 await indexed.wait()
     indexing = not indexed.is_set()
     found = [entry for entry in catalog.entries() if _matches(entry, request, caller, since)]
