@@ -1,5 +1,6 @@
 """`python -m thread_replay.controller STATE`, which the client starts. Of several, one wins the lock and serves."""
 
+import gc
 import logging
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ def main(state: Path) -> None:
 
             from thread_replay.controller.server import serve
 
+        gc.set_threshold(50_000)  # reading transcripts makes a great many objects, and few cycles
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
         anyio.run(serve, state)
 

@@ -1,11 +1,6 @@
 """The operations of `thread_replay.api`. Each module of this package registers its handlers when it is imported."""
 
-from importlib import import_module
-from pkgutil import iter_modules
+from thread_replay.controller.handlers import threads  # noqa: F401  # the others wait for `load_handlers`
+from thread_replay.controller.handlers.registry import dispatch, load_handlers
 
-from thread_replay.controller.handlers.registry import dispatch
-
-for _module in iter_modules(__path__):
-    import_module(f"{__name__}.{_module.name}")
-
-__all__ = ["dispatch"]
+__all__ = ["dispatch", "load_handlers"]

@@ -1,6 +1,9 @@
 """Which function serves which operation."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any
 
 from pydantic import ValidationError
@@ -25,9 +28,17 @@ def handles(operation: Operation[Q, R]) -> Callable[[Handler[Q, R]], Handler[Q, 
     return register
 
 
+def load_handlers() -> None:
+    """With them come the modes and the reports, which a new controller's first list of threads need not wait for."""
+    for module in iter_modules([str(Path(__file__).parent)]):
+        import_module(f"{__package__}.{module.name}")
+
+
 async def dispatch(service: Service, name: str, caller: Caller, arguments: Mapping[str, object]) -> Result:
     """Serve one call, from a client or from the page."""
     wait = "If you have just upgraded, try again when the running batches have ended."
+    if name not in _HANDLERS:
+        load_handlers()
     if name not in _HANDLERS:
         raise Refusal(f"The running controller ({__version__}) has no operation {name!r}.", wait)
     operation, handler = _HANDLERS[name]

@@ -1,4 +1,4 @@
-"""Listing and inspecting threads, and listing models."""
+"""Listing threads."""
 
 import logging
 import re
@@ -8,17 +8,8 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
-from thread_replay.agents import AGENTS
-from thread_replay.api.base import Request
 from thread_replay.api.threads import (
-    INSPECT,
-    MODELS,
     THREADS,
-    Chunk,
-    Inspection,
-    InspectRequest,
-    ModelRow,
-    Models,
     Threads,
     ThreadsRequest,
     ThreadSummary,
@@ -30,12 +21,8 @@ from thread_replay.costs.prices import PriceBook
 from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
 from thread_replay.history.indexing import Entry
-from thread_replay.modes.planner import Planner
-from thread_replay.modes.replay.threads import surroundings
 from thread_replay.records.base import now
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import AgentInfo, AgentName, ModelChoice
-from thread_replay.rewind.tasks import rewind
 
 LONG_BACKLOG = 100_000_000
 WHOLE_INDEX_SECONDS = 30
@@ -46,15 +33,14 @@ log = logging.getLogger(__name__)
 
 @handles(THREADS)
 async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> Threads:
-    planner = service.planner(caller)
-    catalog, since = planner.catalog, _since(request.since)
+    catalog, since = service.catalog(caller), _since(request.since)
     indexed = anyio.Event()
-    service.tasks.start_soon(_index, catalog, planner.prices, indexed)
+    service.tasks.start_soon(_index, catalog, service.prices(caller), indexed)
     # The latest threads are read first, so a plain first page need not wait for the rest.
     is_first_page = not (request.query or request.repo or request.source or request.max_turns or request.cursor)
     with anyio.move_on_after(WHOLE_INDEX_SECONDS):
         while not (indexed.is_set() or (is_first_page and _has_a_head_start(catalog, request.limit))):
-            with anyio.move_on_after(0.005):
+            with anyio.move_on_after(0.005 if is_first_page else None):
                 await indexed.wait()
     indexing = not indexed.is_set()
     found = [entry for entry in catalog.entries() if _matches(entry, request, caller, since)]
@@ -79,74 +65,6 @@ def _why_none(catalog: Catalog) -> str:
     if count := len(catalog.entries()):
         return f"No thread matches, of {count}. Loosen the filters."
     return f"No threads found in {catalog.claude_home} or {catalog.codex_home}. Preview a new prompt or commits."
-
-
-@handles(INSPECT)
-async def inspect(service: Service, caller: Caller, request: InspectRequest) -> Inspection:
-    return await to_thread.run_sync(_inspection, service.planner(caller), request)
-
-
-def _inspection(planner: Planner, request: InspectRequest) -> Inspection:
-    around = surroundings(planner)
-    thread = planner.catalog.thread(request.thread)
-    [whole] = rewind(thread, around, request.override, network=request.network)
-    chunks = (
-        rewind(thread, around, request.override, request.split_after, network=request.network)
-        if request.split_after
-        else []
-    )
-    task = whole.task
-    assert task.reference
-    return Inspection(
-        id=thread.id,
-        source=thread.source,
-        title=thread.title,
-        repo=str(task.repo) if task.repo else thread.cwd,
-        started_at=thread.started_at,
-        turns=len(thread.turns),
-        cost_usd=task.reference.cost_usd,
-        cost_basis=task.reference.cost_basis,
-        prompts=(request.override and request.override.prompts) or [turn.prompt for turn in thread.turns],
-        tokens=task.reference.tokens,
-        baseline=task.baseline,
-        reference=task.reference,
-        readiness=task.readiness,
-        checks=task.checks,
-        preparation=task.preparation,
-        original_model=whole.original_model,
-        chunks=[
-            Chunk(turns=len(each.task.prompts), readiness=each.task.readiness, **dict(each.task)) for each in chunks
-        ],
-        next_step="Apply the remedies in `checks`." if task.readiness == "blocked" else "Preview it on some models.",
-    )
-
-
-@handles(MODELS)
-async def models(service: Service, caller: Caller, request: Request) -> Models:
-    prices = service.planner(caller).prices
-    found: dict[AgentName, AgentInfo] = {}
-    refusals = []
-    for name, agent in AGENTS.items():
-        try:
-            found[name] = await agent.describe(caller)
-        except Refusal as refusal:
-            refusals.append(refusal)
-    if "codex" not in found:
-        raise refusals[0]
-    rows = [
-        ModelRow(
-            model=ModelChoice(agent=name, name=model.name, effort=model.default_effort).model,
-            efforts=model.efforts,
-            default_effort=model.default_effort,
-            priced=bool(price := prices.get(model.name)),
-            input_usd_per_million=price.input if price else None,
-            output_usd_per_million=price.output if price else None,
-        )
-        for name, info in found.items()
-        for model in info.models
-    ]
-    accounts = [info.account for info in found.values()]
-    return Models(models=rows, accounts=accounts, next_step="Give models to a preview as NAME or NAME@EFFORT.")
 
 
 async def _index(catalog: Catalog, prices: PriceBook, done: anyio.Event) -> None:

@@ -1,0 +1,56 @@
+"""Inspecting a thread."""
+
+from anyio import to_thread
+
+from thread_replay.api.threads import (
+    INSPECT,
+    Chunk,
+    Inspection,
+    InspectRequest,
+)
+from thread_replay.controller.handlers.registry import handles
+from thread_replay.controller.service import Service
+from thread_replay.modes.planner import Planner
+from thread_replay.modes.replay.threads import surroundings
+from thread_replay.records.caller import Caller
+from thread_replay.rewind.tasks import rewind
+
+
+@handles(INSPECT)
+async def inspect(service: Service, caller: Caller, request: InspectRequest) -> Inspection:
+    return await to_thread.run_sync(_inspection, service.planner(caller), request)
+
+
+def _inspection(planner: Planner, request: InspectRequest) -> Inspection:
+    around = surroundings(planner)
+    thread = planner.catalog.thread(request.thread)
+    [whole] = rewind(thread, around, request.override, network=request.network)
+    chunks = (
+        rewind(thread, around, request.override, request.split_after, network=request.network)
+        if request.split_after
+        else []
+    )
+    task = whole.task
+    assert task.reference
+    return Inspection(
+        id=thread.id,
+        source=thread.source,
+        title=thread.title,
+        repo=str(task.repo) if task.repo else thread.cwd,
+        started_at=thread.started_at,
+        turns=len(thread.turns),
+        cost_usd=task.reference.cost_usd,
+        cost_basis=task.reference.cost_basis,
+        prompts=(request.override and request.override.prompts) or [turn.prompt for turn in thread.turns],
+        tokens=task.reference.tokens,
+        baseline=task.baseline,
+        reference=task.reference,
+        readiness=task.readiness,
+        checks=task.checks,
+        preparation=task.preparation,
+        original_model=whole.original_model,
+        chunks=[
+            Chunk(turns=len(each.task.prompts), readiness=each.task.readiness, **dict(each.task)) for each in chunks
+        ],
+        next_step="Apply the remedies in `checks`." if task.readiness == "blocked" else "Preview it on some models.",
+    )
