@@ -5,9 +5,9 @@ from pathlib import Path
 
 import platformdirs
 import pytest
-from codex_cli_bin import bundled_codex_path
 from hypothesis import settings
 
+from tests.support.programs import codex_under_test
 from tests.support.world import World
 from thread_replay.demo.responses import Reply, ScriptedResponses, add_file, in_order, say
 from thread_replay.demo.scratch import Scratch
@@ -34,7 +34,7 @@ def folder():
 @pytest.fixture
 def sample(folder):
     """A scratch home with the sample repository and its threads."""
-    scratch = Scratch(folder / "home", bundled_codex_path())
+    scratch = Scratch(folder / "home", codex_under_test())
     scratch.add_repository()
     scratch.add_history()
     return scratch

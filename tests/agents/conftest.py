@@ -1,7 +1,7 @@
 import pytest
-from codex_cli_bin import bundled_codex_path
 
 from tests.support.agents import ClaudeRig, CodexRig
+from tests.support.programs import codex_under_test
 from thread_replay.demo.scratch import Scratch
 
 
@@ -16,7 +16,7 @@ def claude(folder):
 
 
 def _rig(kind, folder):
-    scratch = Scratch(folder / "home", bundled_codex_path())
+    scratch = Scratch(folder / "home", codex_under_test())
     scratch.add_repository()
     with kind.server(script=None) as model:
         yield kind(scratch, model)

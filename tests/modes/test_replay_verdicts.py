@@ -1,6 +1,8 @@
 """From runs, tests and reviews to totals and a recommendation."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support.batches import PATCH, Builder, lifelike
 from thread_replay.api.comparisons import COMPARE, CompareRequest
@@ -205,3 +207,20 @@ def test_failed_reviews_cannot_flatter_a_model(build):
         build.run(build.task(), "model", verdict)
     result = build.compare()
     assert (result.models[0].wins, result.models[0].losses, result.recommendation.model) == (6, 0, None)
+
+
+AMOUNTS = st.none() | st.integers(1, 50)
+STATES = st.sampled_from(["done", "failed", "stopped", "skipped", "pending"])
+
+
+@given(st.lists(st.tuples(AMOUNTS, st.sampled_from(["priced", "lower_bound", "shared"]), STATES, AMOUNTS), min_size=1))
+def test_every_run_is_in_both_sums_or_excluded_with_a_reason(tmp_path_factory, runs):
+    build = Builder(tmp_path_factory.mktemp("batch"))
+    for old, basis, state, new in runs:
+        build.run(build.task(old, basis), "model", state=state, usd=new)
+    pairs = [(old, new) for old, basis, state, new in runs if old and new and (basis, state) == ("priced", "done")]
+
+    (totals,) = build.compare().models
+
+    assert (totals.paired, totals.paired + sum(totals.excluded.values())) == (len(pairs), len(runs))
+    assert [totals.historical_usd, totals.replay_usd] == (list(map(sum, zip(*pairs, strict=True))) or [None, None])

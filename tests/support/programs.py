@@ -5,8 +5,13 @@ import shutil
 from pathlib import Path
 
 import pytest
+from codex_cli_bin import bundled_codex_path
 
 IN_CI = os.environ.get("CI") == "true"
+
+
+def codex_under_test():
+    return Path(os.environ.get("TEST_CODEX") or bundled_codex_path())
 
 
 def require(program):
