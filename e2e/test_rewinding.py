@@ -27,7 +27,7 @@ def test_a_fork_has_its_conversation_a_command_its_expansion_and_a_prompt_its_im
     thread.prompt("<command-name>/tidy</command-name><command-args>core</command-args>")
     thread.prompt(f"Tidy {world.repo}/tally/core.py.", isMeta=True).reply().save()
     fork, parent = THREADS["codex-fork"], THREADS["codex-person-commits"]
-    baseline = {thread.id: {"baseline": "HEAD"}}
+    baseline = {thread.id: {"baseline": "HEAD", "prompts": ["Match this one.", "/tidy core"]}}
 
     assert world.replay(threads=[thread.id, fork["id"]], overrides=baseline).state == "complete"
 

@@ -202,3 +202,39 @@ def test_a_clone_that_lacks_the_start_is_blocked_and_its_remedy_works(project, k
     assert sorted((project.repo / ".git").rglob("*")) == objects
     project.sh(remedy.split("`")[1])
     assert project.task(thread).reference.files == ["core.py"]
+
+
+def test_what_a_script_may_have_written_is_not_restored(project):
+    project.commit("Tool", {"bump.sh": "echo 'the = migrated(answer)' >> core.py"})
+    task = project.task(project.claude().prompt("Migrate.").bash("sh bump.sh", project.sh).read("core.py").reply())
+    assert task.baseline.restored_files == []
+    said(task, "a program that it ran")
+
+
+def test_a_status_taken_in_a_subfolder_names_its_files_from_there(project):
+    project.write({"docs/guide.md": "# Guide\nstub\n", "core.py": "wip\n"})
+    thread = project.claude(project.repo / "docs").prompt("Go.").status(project.start, " M ../core.py\n M guide.md")
+    task = project.task(thread.edit("guide.md", "stub", "done").reply())
+    assert (task.baseline.restored_files, task.baseline.missing_files) == (["docs/guide.md"], ["core.py"])
+
+
+def test_a_given_commit_with_the_answer_and_a_stale_recorded_one_are_doubted(project):
+    thread = project.codex(git={"commit_hash": project.start, "branch": "main"})
+    project.commit("Pulled", {"lib.py": "X = 1\n"})
+    project.clock.seconds += 5
+    said(project.task(thread.prompt("Use lib.X.").reply()), "but the reflog has")
+
+    thread = project.claude().prompt("Go.").edit("core.py", "return 1", "return a_hundred").reply()
+    project.commit("Keep it")
+    said(project.task(thread, baseline="HEAD"), "already holds the thread's own work")
+
+
+def test_a_file_that_is_not_utf8_is_not_restored_as_the_agent_read_it(project):
+    (project.repo / "old.py").write_bytes(b"# caf\xe9\nx = 1\n")
+    project.commit("Old")
+    path = str(project.repo / "old.py")
+    outcome = {"filePath": path, "originalFile": "# caf\ufffd\nx = 1\n", "oldString": "x = 1", "newString": "x = 2"}
+    thread = project.claude().prompt("Go.")
+    thread.tool("Edit", {"file_path": path, "old_string": "x = 1", "new_string": "x = 2"}, outcome)
+    task = project.task(thread.reply())
+    assert (task.baseline.restored_files, task.reference.files) == ([], ["old.py"])

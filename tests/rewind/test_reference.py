@@ -204,3 +204,28 @@ def test_a_moved_repository_whose_deleted_folder_had_files_named_as_at_the_top(p
     project.sh("git rm -rq plugin; git commit -qm Drop")
     task = project.task(thread.change("plugin/core.py", type="delete", content="old\n").reply(), repo=str(project.repo))
     assert (task.baseline.restored_files, task.reference.files) == ([], ["plugin/core.py"])
+
+
+@pytest.mark.parametrize(
+    ("undoing", "caveats"),
+    [
+        (["git commit -am Try", "git reset --hard HEAD~1"], 0),
+        (["git stash"], 0),
+        (["git reset --hard main"], 1),
+    ],
+)
+def test_discarded_work_is_left_out_or_named(project, undoing, caveats):
+    thread = project.claude().prompt("Try.").status(project.start).edit("core.py", "return 1", "return wrong")
+    for command in undoing:
+        thread.bash(command, project.sh)
+    task = project.task(thread.edit("docs/guide.md", "Guide", "Manual").reply())
+    assert task.reference.files == ["core.py"] * caveats + ["docs/guide.md"]
+    assert sum("reset or stashed" in each for each in task.caveats) == caveats
+
+
+def test_a_stash_that_is_taken_back_and_a_revert_after_a_commit_are_followed(project):
+    thread = project.claude().prompt("Do.").status(project.start).edit("docs/guide.md", "Guide", "Manual")
+    thread.bash("git commit -am Docs", project.sh).edit("core.py", "return 1", "return debug")
+    thread.bash("git checkout -- core.py", project.sh).edit("docs/guide.md", "Manual", "Handbook")
+    task = project.task(thread.bash("git stash", project.sh).bash("git stash pop", project.sh).reply())
+    assert (task.reference.files, project.after(task, "docs/guide.md")) == (["docs/guide.md"], "# Handbook\n")

@@ -20,6 +20,7 @@ MOST_COMPARED_FILES = 40
 class Choice:
     commit: Commit
     source: Literal["given", "recorded", "reflog", "search"]
+    doubt: str | None = None
 
 
 @dataclass
@@ -39,7 +40,12 @@ class Search:
 
     def choose(self) -> Choice | None:
         if recorded := self.repository.named(*filter(None, [self.thread.start.commit])):
-            return Choice(recorded[0], "recorded")
+            logged = self._logged("HEAD") if self.began and self.place.is_original else None
+            moved = logged and logged.id != recorded[0].id and logged.committed < int(self.began)
+            doubt = (
+                f"was recorded, but the reflog has {logged.id[:12]} at the first prompt" if logged and moved else None
+            )
+            return Choice(recorded[0], "recorded", doubt)
         if not self.began:
             return None
         if self.place.is_original and (logged := self._logged("HEAD")):
@@ -49,6 +55,10 @@ class Search:
         if best is None or not self._fits_all(best):
             best = self._best([*likely, *self._fair(self._authored_before())])
         return Choice(best, "search") if best else None
+
+    def given(self, commit: Commit) -> Choice:
+        is_fair = not self.began or self._fair([commit])
+        return Choice(commit, "given", None if is_fair else "already holds the thread's own work, and so its answer")
 
     def _logged(self, name: str) -> Commit | None:
         """Where a reflog had its ref at the prompt. Its times are whole seconds, so the last moves may be too late."""

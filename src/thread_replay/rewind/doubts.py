@@ -33,6 +33,14 @@ def start_checks(baseline: Baseline, choice: Choice | None, thread: Thread, rest
     if late := restored.seen_late & restored.files.keys():
         message = f"These are restored as first seen, and may have changed between turns or with HEAD: {listed(late)}."
         yield caveat(message, "Use `split_after`, so that each part starts from its own files.")
+    if restored.maybe_made:
+        message = (
+            f"These differ from the start commit, but a program that it ran may be why: {listed(restored.maybe_made)}. "
+            "Only those that it went on to edit are restored."
+        )
+        yield caveat(
+            message, "Check `restored_files`, and give other commits as the overrides `baseline` and `end_commit`."
+        )
     if restored.from_commits:
         message = f"It committed files that it did not write, so they are restored: {listed(restored.from_commits)}."
         yield caveat(message, "If they are its own work, give its last commit as the override `end_commit`.")
@@ -40,6 +48,8 @@ def start_checks(baseline: Baseline, choice: Choice | None, thread: Thread, rest
 
 def _commit_check(baseline: Baseline, choice: Choice, thread: Thread) -> Check:
     name = f"The start commit {choice.commit.id[:12]}"
+    if choice.doubt:
+        return caveat(f"{name} {choice.doubt}.", _GIVE_THE_START)
     if choice.source == "search":
         if thread.start.commit:
             return caveat(f"{name} stands in for {thread.start.commit[:12]}, which is gone.", _GIVE_THE_START)

@@ -42,9 +42,13 @@ class Sighting:
         if self.absent or text is None:
             return text is None and (self.absent or not self.tells)
         if isinstance(event, Read):
-            return same_when_read(event.text, text) if event.whole else event.text.lstrip("\ufeff") in text
+            return (
+                same_when_read(event.text, _as_agents_read(text))
+                if event.whole
+                else event.text.lstrip("\ufeff") in text
+            )
         if event.before is not None:
-            return event.before == text
+            return event.before in (text, _as_agents_read(text))
         return not event.replacements or edited(text, event) is not None
 
     def gives_way_to(self, event: Edit | Read, turn: int, shells: list[Shell], story: Story) -> bool:
@@ -100,6 +104,11 @@ def sightings_in(story: Story) -> dict[str, Sighting]:
 def same_when_read(read: str, text: str | None) -> bool:
     """The reading tool drops a byte-order mark, and in some versions the last line end."""
     return text is not None and read.strip("\ufeff\n") == text.strip("\ufeff\n")
+
+
+def _as_agents_read(text: str) -> str:
+    """Bytes that are not UTF-8 are recorded as replacement characters."""
+    return text if text.isascii() else text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _telling_lines(text: str) -> set[str]:

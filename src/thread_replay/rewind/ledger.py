@@ -1,5 +1,6 @@
 """Follow each file through a thread, keeping the agent's changes apart from everyone else's."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -30,12 +31,15 @@ class Track:
 class Ledger:
     def __init__(self, repository: Repository, story: Story, start: str, head: str | None) -> None:
         """`start` is the baseline as a commit, and `head` the commit under it."""
-        self.repository, self.story, self.start, self.head = repository, story, start, head
+        self.repository, self.story, self.start = repository, story, start
         self.tracks: dict[str, Track] = {}
         self.by_person: set[str] = set()
         self.used_edits = False
         self.committed: set[str] = set()
         """The files whose content came from a commit."""
+        self.heads = [head] if head else []
+        """`head`, and the thread's own commits on it so far."""
+        self._discarded_at: dict[str, int] = {}
         self._shells = [(index, event) for index, (_, event) in enumerate(story.events) if isinstance(event, Shell)]
         moved = [name for shell in story.shells for move in shell.effects.moves for name in move if name]
         reverted = [name for shell in story.shells for name in shell.effects.reverts if name]
@@ -54,6 +58,8 @@ class Ledger:
                 self._move(old, new, index, epoch(event.command.at))
             if event.effects.reverts:
                 self._revert(event, index)
+            if event.effects.discards_to and event.command.succeeded:
+                self._discard(event, index)
         elif event.whole:
             self._read(event, index)
 
@@ -79,6 +85,10 @@ class Ledger:
         """The files that the agent changed, as they would be had nobody else touched them."""
         results = {path: self._credit(track) for path, track in self.tracks.items()}
         return {path: text for path, text in results.items() if text != self.tracks[path].start}
+
+    def maybe_discarded(self) -> list[str]:
+        """Work that a reset or a stash may have undone, and that was not seen afterwards."""
+        return [path for path in self.work() if self.tracks[path].seen < self._discarded_at.get(path, -1)]
 
     def _read(self, read: Read, index: int) -> None:
         track = self.tracks[read.path]
@@ -115,14 +125,35 @@ class Ledger:
             self._set(track, None, index, at)
 
     def _revert(self, shell: Shell, index: int) -> None:
-        """Git's own version of a file is known only until something is staged or committed, or HEAD moves."""
+        """Git's own version of a file is known only until something is staged, or HEAD goes where we cannot follow."""
         earlier = [each for at, each in self._shells if at <= index]
-        if any(s.effects.moves_head or s.effects.commits or "git add" in s.command.text for s in earlier):
+        staged = any("git add" in each.command.text and not each.effects.commits for each in earlier)
+        if staged or not self._knows_head(earlier) or shell.effects.commits:
             return
         paths = [path for path in self.tracks if any(covers(name, path) for name in shell.effects.reverts)]
-        for path, text in self.repository.files(self.head, paths).items():
-            if text is not None:
+        for path, text in self.repository.files(self.heads[-1], paths).items():
+            if text is not None and (len(self.heads) == 1 or text in self.tracks[path].versions):
                 self._set(self.tracks[path], text, index, epoch(shell.command.at))
+
+    def _discard(self, shell: Shell, index: int) -> None:
+        """Follow a hard reset, or a stash that is never taken back, to HEAD or to one of its ancestors."""
+        if "stash" in shell.command.text and any(each.effects.unstashes for at, each in self._shells if at >= index):
+            return
+        written = [path for path, track in self.tracks.items() if track.written_at]
+        self._discarded_at |= dict.fromkeys(written, index)
+        back = re.fullmatch(r"HEAD(?:[~^](\d?))?", shell.effects.discards_to or "")
+        steps = len(self.heads) if back is None else 0 if back[1] is None else int(back[1] or 1)
+        if steps >= len(self.heads) or not self._knows_head([each for at, each in self._shells if at < index]):
+            return
+        for path, text in self.repository.files(self.heads[-1 - steps], written).items():
+            if text is None and path not in self.committed:
+                del self._discarded_at[path]  # git leaves an untracked file alone
+            elif text in self.tracks[path].versions:
+                self._set(self.tracks[path], text, index, epoch(shell.command.at))
+
+    def _knows_head(self, shells: Sequence[Shell]) -> bool:
+        commits = sum(shell.effects.commits for shell in shells)
+        return commits == len(self.heads) - 1 and not any(shell.effects.moves_head for shell in shells)
 
     def _saw(self, path: str, text: str | None, index: int) -> None:
         track = self.tracks[path]

@@ -29,6 +29,7 @@ def outcome_of(timeline: Timeline, start: str, head: str | None, not_ours: Colle
     for index in range(len(story.events)):
         ledger.follow(index)
         for commit in timeline.own.get(index, ()):
+            ledger.heads.append(commit.id)
             for change in changes[commit.id]:
                 swept_in = any(covers(name.rstrip("/"), change.path) for name in not_ours)
                 if not swept_in or ledger.tracks[change.path].lost:  # `git add -A` also takes the person's changes

@@ -43,7 +43,10 @@ def prompts_of(
     for index, turn in enumerate(thread.turns):
         images = [_kept(image, blobs) for image in turn.images]
         lost += [first + index] if None in images else []
-        prompts.append(Prompt(text=given[index] if given else turn.sent, images=list(filter(None, images))))
+        is_edited = given and given[index] != turn.prompt  # a slash command that was left alone keeps its expansion
+        prompts.append(
+            Prompt(text=given[index] if given and is_edited else turn.sent, images=list(filter(None, images)))
+        )
     if lost:
         message = f"An image in prompt {listed(lost)} is no longer available, so the prompt goes without it."
         checks.append(caveat(message, "Describe the image in the override `prompts`."))

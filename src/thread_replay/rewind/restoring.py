@@ -22,6 +22,8 @@ class Restoration:
     """Restored files that were first seen in a later turn or after HEAD moved, so may have changed by then."""
     from_commits: set[str] = field(default_factory=set)
     """Restored files that only the thread's commits show."""
+    maybe_made: set[str] = field(default_factory=set)
+    """Files that differed only after the thread had run a program that may write anywhere."""
     added_later: set[str] = field(default_factory=set)
     """Files that were clean at the start, and whose changes by the person went into the thread's commits."""
 
@@ -44,6 +46,10 @@ def restoration(
             continue
         if isinstance(sighting.event, Read) and not sighting.edits and sighting.after_head_moved:
             continue
+        if not listed and committed[path] is not None and any(shell.effects.generates for shell in sighting.shells):
+            found.maybe_made.add(path)
+            if not sighting.edits:  # the work does not need it, and it could be the answer
+                continue
         if sighting.text is None and not sighting.absent:
             found.missing.add(path)
         elif sighting.text is not None or not sighting.after_head_moved:

@@ -62,6 +62,9 @@ class Effects:
     """The programs that need the network."""
     commits: bool = False
     moves_head: bool = False
+    discards_to: str | None = None
+    """The revision that a hard reset or a stash put the files back to."""
+    unstashes: bool = False
     opaque: bool = False
     """It ran a program that may write anywhere."""
     generates: bool = False
@@ -176,6 +179,12 @@ def _add_git(effects: Effects, arguments: list[str], cwd: str) -> None:
         effects.reverts += [] if names_a_source else paths
     elif verb in _MOVES_HEAD and not (rest[:1] in (["-b"], ["-c"], ["list"], ["show"]) and len(rest) <= 2):
         effects.moves_head = True
+        if verb == "reset" and "--hard" in rest:
+            effects.discards_to = next((word for word in rest if not word.startswith("-")), "HEAD")
+        elif verb == "stash" and rest[:1] in (["pop"], ["apply"]):
+            effects.unstashes = True
+        elif verb == "stash" and not {"drop", "clear", "--"} & {*rest}:
+            effects.discards_to = "HEAD"
 
 
 def _path(cwd: str, word: str) -> str:

@@ -1,5 +1,6 @@
 """The files at the start and at the end of a thread, as a baseline and a reference."""
 
+import posixpath
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -76,15 +77,18 @@ class States:
         if by_person := outcome.ledger.by_person | added_later:
             message = f"The person changed {listed(by_person)} between turns or during one; the replay lacks that."
             self.checks.append(caveat(message, "Use `split_after` there, so that the next part starts from it."))
+        if (discarded := outcome.ledger.maybe_discarded()) and not end_commit:
+            message = f"It reset or stashed its work, so the historical patch may have too much of {listed(discarded)}."
+            self.checks.append(caveat(message, "If a commit holds the result, give it as the override `end_commit`."))
         return Leftovers.of(outcome, self.timeline, self._commit, self._restored)
 
     def _choose(self, override: Override, earlier: Leftovers | None) -> Choice | None:
         """None stands for an empty folder."""
         if override.starts_empty:
             return None
-        if override.baseline:
-            return Choice(self._given(override.baseline, "baseline"), "given")
         search = Search(self.thread, self.place, self.timeline, self.sightings, earlier.head if earlier else None)
+        if override.baseline:
+            return search.given(self._given(override.baseline, "baseline"))
         choice = search.choose() if self.place.repo else None
         if choice or (earlier and not earlier.head):
             return choice
@@ -128,7 +132,7 @@ class States:
     def _restore(self, choice: Choice | None, committed: Files, earlier: Leftovers | None) -> Restoration:
         commit = self._commit
         ignored = self.repository.ignored(path for path, text in committed.items() if text is None)
-        status = self.thread.start.uncommitted
+        status = self._status()
         off_limits = {path for path, text in committed.items() if text is None and _is_withheld(self.sightings[path])}
         off_limits |= {
             path for path in ignored if _INSTALLED.search(path) or holds_a_secret(self.sightings[path].text or "")
@@ -150,6 +154,14 @@ class States:
         unchanged = self.repository.files(commit, found.files).items()
         found.files = {path: text for path, text in found.files.items() if (path, text) not in unchanged}
         return found
+
+    def _status(self) -> dict[str, str] | None:
+        """Git gave the paths from where the thread began."""
+        status, folder = self.thread.start.uncommitted, self.place.subfolder
+        return status and {
+            posixpath.normpath(posixpath.join(folder, path)) + "/" * path.endswith("/"): code
+            for path, code in status.items()
+        }
 
     def _add_swept_in(self, found: Restoration) -> None:
         """Without git's status at the start, the thread's commits are the only sign of some uncommitted files."""
