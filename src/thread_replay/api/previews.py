@@ -69,6 +69,7 @@ class Provider(Record):
 class Preview(Result):
     key: str
     title: str
+    already_running: str | None = Field(description="A running batch of the same work. Null when `again` is set.")
     runs: int
     shared: int = Field(description="Runs that serve both sides of a comparison.")
     estimate_usd: float

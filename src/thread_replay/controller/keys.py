@@ -35,6 +35,17 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
     return preview.key, plan
 
 
+def running_twin(service: Service, key: str) -> str | None:
+    """A running batch of the same request as this key's, whatever its cap."""
+    previews = service.store.ledger.previews
+
+    def work(of: str) -> object:
+        return previews[of].folder, previews[of].request | {"cap_usd": None}
+
+    batches = (lane.batch.record for lane in service.queue.lanes.values())
+    return next((each.id for each in batches if each.key in previews and work(each.key) == work(key)), None)
+
+
 async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: float) -> tuple[BatchRecord, bool]:
     """The key's batch, and whether it had been started before."""
     store = service.store

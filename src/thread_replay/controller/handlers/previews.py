@@ -2,7 +2,7 @@
 
 from thread_replay.api.previews import PREVIEW, PlannedRun, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
 from thread_replay.controller.handlers.registry import handles
-from thread_replay.controller.keys import keyed_plan
+from thread_replay.controller.keys import keyed_plan, running_twin
 from thread_replay.controller.service import Service
 from thread_replay.engine.queue import CONCURRENCY
 from thread_replay.modes.planner import counted
@@ -23,7 +23,10 @@ async def preview_replay(service: Service, caller: Caller, request: ReplayReques
 async def preview(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Preview:
     key, plan = await keyed_plan(service, caller, mode, request)
     work = [spec for spec in plan.own_runs if spec.role == "work"]
+    twin = None if request.again else running_twin(service, key)
+    repeats = twin and service.store.batch_of(key) is None
     return Preview(
+        already_running=twin,
         key=key,
         title=plan.title,
         runs=len(work),
@@ -36,7 +39,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         run_minutes=plan.run_seconds / 60,
         providers=[_provider(plan, account) for account in plan.accounts],
         rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.own_runs if spec.model)),
-        caveats=_caveats(plan),
+        caveats=[f"Batch {twin} is already making these runs, under another cap."] * bool(repeats) + _caveats(plan),
         summary=plan.summary,
         understood=request.model_dump(mode="json", exclude_defaults=True),
         tasks=[_task(task) for task in plan.tasks],

@@ -67,7 +67,7 @@ async def approval(visit: Visit) -> str:
         preview = await _preview(visit)
     except Refusal as refusal:
         return visit.render("approval", preview=None, refusal=refusal, running=None)
-    running = preview and (await visit.call(LOOKUP, key=preview.key)).batch
+    running = preview and (preview.already_running or (await visit.call(LOOKUP, key=preview.key)).batch)
     return visit.render("approval", preview=preview, refusal=None, running=running)
 
 

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from anyio import to_thread
 from pydantic import Field, JsonValue
 
-from thread_replay.records.base import Stored
+from thread_replay.records.base import Record, Stored
 from thread_replay.records.files import read_record, write_record
 
 
@@ -13,11 +12,28 @@ class SavedDraft(Stored):
     draft: dict[str, JsonValue] = Field(default_factory=dict)
 
 
+class DraftEdit(Record):
+    changes: dict[str, JsonValue] = Field(
+        default_factory=dict, description='By path, such as "replay/models". Null removes.'
+    )
+
+
 def load_draft(state: Path) -> SavedDraft:
     path = state / "page.json"
     return read_record(path, SavedDraft) if path.exists() else SavedDraft()
 
 
-async def save_draft(state: Path, saved: SavedDraft) -> None:
-    load_draft(state)  # refuses a file that is corrupt or newer, which must not be overwritten
-    await to_thread.run_sync(write_record, state / "page.json", SavedDraft(draft=saved.draft))
+def save_draft(state: Path, edit: DraftEdit) -> None:
+    """It does not yield, so that two tabs take turns."""
+    saved = load_draft(state)  # refuses a file that is corrupt or newer, which must not be overwritten
+    for path, value in edit.changes.items():
+        *parents, last = path.split("/")
+        node = saved.draft
+        for name in parents:
+            child = node.get(name)
+            node[name] = node = child if isinstance(child, dict) else {}
+        if value is None:
+            node.pop(last, None)
+        else:
+            node[last] = value
+    write_record(state / "page.json", saved)

@@ -15,7 +15,7 @@ from thread_replay.controller.answers import as_json, explain, refuse
 from thread_replay.controller.handlers import dispatch
 from thread_replay.controller.page import choosing, watching
 from thread_replay.controller.page.changes import Seen, next_change
-from thread_replay.controller.page.drafts import SavedDraft, load_draft, save_draft
+from thread_replay.controller.page.drafts import DraftEdit, load_draft, save_draft
 from thread_replay.controller.page.visits import Slot, Visit
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
@@ -98,5 +98,5 @@ async def _load_draft(service: Service, caller: Caller, request: Request) -> Res
 
 
 async def _save_draft(service: Service, caller: Caller, request: Request) -> Response:
-    await save_draft(service.store.folder, SavedDraft.model_validate_json(await request.body()))
+    save_draft(service.store.folder, DraftEdit.model_validate_json(await request.body()))
     return JSONResponse({})

@@ -5,6 +5,7 @@ import { ask } from "./controller.js";
 
 const SAVE_DELAY_MS = 300;
 const listeners = [];
+const unsaved = new Set();
 let saveTimer = null;
 let saving = Promise.resolve();
 
@@ -27,6 +28,7 @@ export function set(path, value, source) {
   if (value === undefined) delete parent[last];
   else parent[last] = value;
   sessionStorage.draft = JSON.stringify(draft);
+  unsaved.add(path);
   clearTimeout(saveTimer);
   saveTimer = setTimeout(save, SAVE_DELAY_MS);
   for (const listener of listeners) listener(path, source);
@@ -38,11 +40,16 @@ export function include(path, values, wanted) {
   set(path, wanted ? [...new Set([...list, ...values])] : list.filter((each) => !values.includes(each)));
 }
 
-/** Saves go in order. One that fails is made good by the next, and the tab has its own copy meanwhile. */
+/** Only what changed is saved, so that an older tab erases nothing. A save that fails is made good by the next. */
 export function save() {
   clearTimeout(saveTimer);
   saveTimer = null;
-  saving = saving.then(() => ask("draft/save", { draft })).catch(() => {});
+  saving = saving.then(async () => {
+    const paths = [...unsaved];
+    unsaved.clear();
+    const changes = Object.fromEntries(paths.map((path) => [path, get(path) ?? null]));
+    await ask("draft/save", { changes }).catch(() => paths.forEach((path) => unsaved.add(path)));
+  });
 }
 
 document.addEventListener("visibilitychange", () => saveTimer && save());
