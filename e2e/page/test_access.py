@@ -65,7 +65,7 @@ def test_every_route_checks_its_token_host_origin_and_size(world):
     ):
         assert request(port, path, token, body, Origin=f"http://127.0.0.1:{port}").status == 200
         assert [request(port, path, wrong, body).status for wrong in ("", other, "é")] == [401] * 3
-        assert request(port, path, token, method="GET").status in (404, 405)
+        assert request(port, path, token, method="GET").status == 405
         for host in (f"localhost:{port}", "127.0.0.1", f"127.0.0.1:{port}.example"):
             assert request(port, path, token, body, Host=host).status == 403
         for origin in ("null", "http://example.com", f"http://127.0.0.1:{port + 1}"):

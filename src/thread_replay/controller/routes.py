@@ -6,7 +6,7 @@ from functools import cache
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Mount, Route, Router
+from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from thread_replay.api.transport import LEAVING, TOKEN_HEADER, Call, proof
@@ -42,5 +42,6 @@ def create_app(service: Service) -> ASGIApp:
     async def page(scope: Scope, receive: Receive, send: Send) -> None:
         await page_router(service)(scope, receive, send)
 
-    routes = [Route("/hello", hello), Route("/api/{operation}", call, methods=["POST"]), Mount("", page)]
-    return Guard(Starlette(routes=routes), service.address.port)
+    app = Starlette(routes=[Route("/hello", hello), Route("/api/{operation}", call, methods=["POST"])])
+    app.router.default = page
+    return Guard(app, service.address.port)
