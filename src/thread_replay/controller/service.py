@@ -100,7 +100,8 @@ class Service:
         from thread_replay.modes.planner import Planner  # see `load_handlers`
 
         settings = load_settings(caller.config_file)
-        return Planner(caller, settings, self.prices(caller), rates or {}, self.catalog(caller), self.store)
+        prices = PriceBook(settings.prices, self.store.prices)
+        return Planner(caller, settings, prices, rates or {}, self.catalog(caller), self.store)
 
     async def _recover(self) -> None:
         try:

@@ -100,7 +100,6 @@ class Job:
                 self.show("Running the setup")
                 log = self.folder / "setup.log"
                 await prepare(workspace, self.task, self.caller.env, log, lambda pid: self.observe(Spawned(pid)))
-            await to_thread.run_sync(workspace.mark_prepared, self.task.preparation.included_files)
 
     async def seal(self, workspace: Workspace, *, read_only: bool = False) -> Seal:
         cwd = workspace.root / self.task.subfolder

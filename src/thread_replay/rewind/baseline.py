@@ -40,12 +40,7 @@ class Search:
 
     def choose(self) -> Choice | None:
         if recorded := self.repository.named(*filter(None, [self.thread.start.commit])):
-            logged = self._logged("HEAD") if self.began and self.place.is_original else None
-            moved = logged and logged.id != recorded[0].id and logged.committed < int(self.began)
-            doubt = (
-                f"was recorded, but the reflog has {logged.id[:12]} at the first prompt" if logged and moved else None
-            )
-            return Choice(recorded[0], "recorded", doubt)
+            return Choice(recorded[0], "recorded", self._doubt_of(recorded[0]))
         if not self.began:
             return None
         if self.place.is_original and (logged := self._logged("HEAD")):
@@ -59,6 +54,12 @@ class Search:
     def given(self, commit: Commit) -> Choice:
         is_fair = not self.began or self._fair([commit])
         return Choice(commit, "given", None if is_fair else "already holds the thread's own work, and so its answer")
+
+    def _doubt_of(self, recorded: Commit) -> str | None:
+        logged = self._logged("HEAD") if self.began and self.place.is_original else None
+        if logged and logged.id != recorded.id and not self._is_late(logged):
+            return f"was recorded, but the reflog has {logged.id[:12]} at the first prompt"
+        return None
 
     def _logged(self, name: str) -> Commit | None:
         """Where a reflog had its ref at the prompt. Its times are whole seconds, so the last moves may be too late."""

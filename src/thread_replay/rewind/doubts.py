@@ -9,7 +9,7 @@ from thread_replay.rewind.restoring import Restoration
 from thread_replay.rewind.wording import caveat, listed
 
 _GIVE_THE_START = "If you know the commit that it began on, give it as the override `baseline`."
-_GIVE_THE_END = "If a commit holds the result, give it as the override `end_commit`."
+GIVE_THE_END = "If a commit holds the result, give it as the override `end_commit`."
 _SOURCES = {
     "given": "was given",
     "recorded": "was recorded by the agent",
@@ -67,6 +67,6 @@ def end_checks(reference: Reference, unseen: list[str], only_ignored: list[str])
     if reference.basis == "unknown":
         cause = f"it wrote {listed(unseen)}" if unseen else "it may have changed files"
         message = f"The historical result is unknown: {cause}, and neither the transcript nor git shows how."
-        yield caveat(message, _GIVE_THE_END)
+        yield caveat(message, GIVE_THE_END)
     elif unseen:
-        yield caveat(f"The historical patch may lack what the thread wrote to {listed(unseen)}.", _GIVE_THE_END)
+        yield caveat(f"The historical patch may lack what the thread wrote to {listed(unseen)}.", GIVE_THE_END)

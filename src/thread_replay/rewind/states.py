@@ -10,7 +10,7 @@ from thread_replay.records.files import keep_blob
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Baseline, Check, Reference
 from thread_replay.rewind.baseline import Choice, Search
-from thread_replay.rewind.doubts import end_checks, start_checks
+from thread_replay.rewind.doubts import GIVE_THE_END, end_checks, start_checks
 from thread_replay.rewind.equipment import missing_objects
 from thread_replay.rewind.evidence import Sighting, sightings_in
 from thread_replay.rewind.leftovers import Leftovers
@@ -79,7 +79,7 @@ class States:
             self.checks.append(caveat(message, "Use `split_after` there, so that the next part starts from it."))
         if (discarded := outcome.ledger.maybe_discarded()) and not end_commit:
             message = f"It reset or stashed its work, so the historical patch may have too much of {listed(discarded)}."
-            self.checks.append(caveat(message, "If a commit holds the result, give it as the override `end_commit`."))
+            self.checks.append(caveat(message, GIVE_THE_END))
         return Leftovers.of(outcome, self.timeline, self._commit, self._restored)
 
     def _choose(self, override: Override, earlier: Leftovers | None) -> Choice | None:

@@ -21,11 +21,18 @@ SETUP_SECONDS = 20 * 60
 async def prepare(
     workspace: Workspace, task: Task, env: Mapping[str, str], log: Path, on_spawn: Callable[[int], None]
 ) -> None:
-    """Copy the included files, then run the setup command. It is the user's own, so it runs outside the sandbox."""
+    """Copy the included files and run the setup command, and keep both out of the patch."""
     if task.repo and task.preparation.included_files:
         await to_thread.run_sync(_include, task.repo, task.preparation, workspace.root)
-    if not task.preparation.command:
-        return
+    if task.preparation.command:
+        await _set_up(workspace, task, env, log, on_spawn)
+    await to_thread.run_sync(workspace.mark_prepared, task.preparation.included_files)
+
+
+async def _set_up(
+    workspace: Workspace, task: Task, env: Mapping[str, str], log: Path, on_spawn: Callable[[int], None]
+) -> None:
+    """The command is the user's own, so it runs outside the sandbox."""
     # Scripts written for Codex's own worktrees expect bash, and these two variables.
     env = {**env, "CODEX_SOURCE_TREE_PATH": str(task.repo or ""), "CODEX_WORKTREE_PATH": str(workspace.root)}
     shell = shutil.which("bash", path=env.get("PATH")) or "/bin/sh"

@@ -24,7 +24,9 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
     key, plan = await keyed_plan(service, caller, mode, request)
     work = [spec for spec in plan.own_runs if spec.role == "work"]
     twin = None if request.again else running_twin(service, key)
-    repeats = twin and service.store.batch_of(key) is None
+    caveats = _caveats(plan)
+    if twin and service.store.batch_of(key) is None:
+        caveats.insert(0, f"Batch {twin} is already making these runs, under another cap.")
     return Preview(
         already_running=twin,
         key=key,
@@ -39,7 +41,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         run_minutes=plan.run_seconds / 60,
         providers=[_provider(plan, account) for account in plan.accounts],
         rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.own_runs if spec.model)),
-        caveats=[f"Batch {twin} is already making these runs, under another cap."] * bool(repeats) + _caveats(plan),
+        caveats=caveats,
         summary=plan.summary,
         understood=request.model_dump(mode="json", exclude_defaults=True),
         tasks=[_task(task) for task in plan.tasks],

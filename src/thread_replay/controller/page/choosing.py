@@ -10,13 +10,14 @@ from thread_replay.api.reviews import REVIEW_PREVIEW
 from thread_replay.api.threads import INSPECT, MODELS, THREADS, Inspection
 from thread_replay.controller.page.visits import View, Visit, frame
 from thread_replay.errors import Refusal
+from thread_replay.history.indexing import Entry
 
 
 async def threads(visit: Visit) -> str:
     filters = visit.slot.draft.filters
     found = await visit.call(THREADS, **filters.arguments())
-    has_history = bool(visit.service.catalog(visit.caller).entries())
-    return visit.render("threads", found=found, filters=filters, repos=_repos(visit), has_history=has_history)
+    entries = visit.service.catalog(visit.caller).entries()
+    return visit.render("threads", found=found, filters=filters, repos=_repos(entries), has_history=bool(entries))
 
 
 async def readiness(visit: Visit) -> str:
@@ -50,7 +51,7 @@ def _offering(template: str) -> View:
 
 
 async def repos(visit: Visit) -> str:
-    return visit.render("repos", repos=_repos(visit))
+    return visit.render("repos", repos=_repos(visit.service.catalog(visit.caller).entries()))
 
 
 async def branches(visit: Visit) -> str:
@@ -92,9 +93,9 @@ async def _inspect(visit: Visit, split_after: list[int]) -> Inspection:
     return await _with_setup(visit).call(INSPECT, thread=thread, **edited)
 
 
-def _repos(visit: Visit) -> Counter[str]:
+def _repos(entries: list[Entry]) -> Counter[str]:
     """How many threads each repository has."""
-    return Counter(entry.repo for entry in visit.service.catalog(visit.caller).entries() if entry.repo)
+    return Counter(entry.repo for entry in entries if entry.repo)
 
 
 def _with_setup(visit: Visit) -> Visit:

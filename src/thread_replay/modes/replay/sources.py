@@ -62,8 +62,10 @@ def _without_threads(request: ReplayRequest, planner: Planner) -> list[Rewound]:
 
 
 def _typical_usage(task: Task, planner: Planner) -> list[Tokens]:
-    """The requests of the median thread by cost, among those most like this task that there are enough of."""
-    planner.catalog.refresh(planner.prices)
+    """The requests of the median thread by cost, among those most like this task that there are enough of.
+
+    Call `surroundings` first, which brings the catalog up to date.
+    """
     threads = [entry for entry in planner.catalog.entries() if entry.cost_usd]
     for alike in (lambda entry: entry.turns == 1, lambda entry: entry.repo == str(task.repo)):
         if len(fewer := list(filter(alike, threads))) >= ENOUGH_THREADS:

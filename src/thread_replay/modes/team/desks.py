@@ -125,8 +125,10 @@ class Desk:
     def _left_by_setup(self) -> list[str]:
         """The files that the setup changed, and the agent has not. Git ignores the included ones anyway."""
         workspace = self.workspace
+        if workspace.prepared_tree == workspace.baseline_tree:
+            return []
         changed = workspace.trees.changed_files(workspace.baseline_tree, workspace.prepared_tree)
-        return sorted(set(changed) - {*workspace.included, *workspace.capture().files}) if changed else []
+        return sorted(set(changed) - {*workspace.included, *workspace.capture().files})
 
     def _put(self, name: str, data: bytes) -> Path:
         """Renaming replaces a link that an agent left under that name, where writing would follow it."""

@@ -19,7 +19,6 @@ async def furnished(team: Team, site: Site, folder: Path, commit: str, author: s
     if desk.task.preparation.command or desk.task.preparation.included_files:
         async with site.cores:
             await prepare(desk.workspace, desk.task, site.caller.env, team.batch.folder / "setup.log", lambda pid: None)
-        await to_thread.run_sync(desk.workspace.mark_prepared, desk.task.preparation.included_files)
     await desk.check_out(commit)
     return desk
 
