@@ -16,7 +16,7 @@ from thread_replay.api.base import Operation, Q, R, Request
 from thread_replay.api.transport import LEAVING, TOKEN_HEADER, Call, Refused, build, proof
 from thread_replay.api.upkeep import QUIT
 from thread_replay.errors import Refusal
-from thread_replay.places import address_file, config_file, log_file, state_folder
+from thread_replay.paths import address_file, config_file, log_file, state_folder
 from thread_replay.records.caller import Address, Caller
 from thread_replay.records.files import read_record
 from thread_replay.starting import Detached, start_controller

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from thread_replay.places import address_file, log_file, state_folder
+from thread_replay.paths import address_file, log_file, state_folder
 
 # The controller outlives its client and serves others, so it inherits no secrets. Each call brings its own.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "PYTHONPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")

@@ -8,7 +8,7 @@ from tests.support.batches import PATCH, Builder, lifelike
 from thread_replay.api.comparisons import COMPARE, CompareRequest
 from thread_replay.cli.comparisons import show_comparison
 from thread_replay.cli.output import console
-from thread_replay.mcp_server.brevity import shortened
+from thread_replay.mcp_server.truncation import shortened
 from thread_replay.modes.replay.compare import compare
 
 DELETED_TEST = b"""diff --git a/test_core.py b/test_core.py

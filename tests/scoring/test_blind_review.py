@@ -11,7 +11,7 @@ from thread_replay.demo.reviewer import exhibits
 from thread_replay.modes.replay.reviews import pairs
 from thread_replay.scoring.ballots import ballot_schema, read_ballot
 from thread_replay.scoring.blinding import Blinder
-from thread_replay.scoring.dossier import LONGEST_INLINE, Case, Entry, brief
+from thread_replay.scoring.review_prompt import LONGEST_INLINE, Case, Entry, brief
 
 HOME = Path("/home/dev")
 BLINDER = Blinder(["acme-large"], [HOME / "my app", HOME / ".codex/worktrees/1a/my app"], HOME / "state", HOME)

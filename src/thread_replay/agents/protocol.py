@@ -73,7 +73,7 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Lasting:
+class PersistentThread:
     """A thread that outlives its session. Only Codex has them."""
 
     title: str
@@ -93,7 +93,7 @@ class Assignment:
     """Standing instructions. The user's own are left out, so that every model gets the same."""
     project_docs: bool = True
     """Whether the repository's AGENTS.md or CLAUDE.md is given to the model as instructions."""
-    lasting: Lasting | None = None
+    persistent: PersistentThread | None = None
 
 
 class Session(Protocol):
@@ -102,7 +102,7 @@ class Session(Protocol):
 
 
 @runtime_checkable
-class LastingSession(Session, Protocol):
+class PersistentSession(Session, Protocol):
     """The session of a lasting thread. Another task may call these while `ask` is under way."""
 
     thread: str

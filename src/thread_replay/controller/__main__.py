@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from thread_replay.places import lock_file
+from thread_replay.paths import lock_file
 from thread_replay.starting import building_to_last
 
 ELECTION_SECONDS = 1

@@ -9,7 +9,7 @@ from thread_replay import __version__
 from thread_replay.api.transport import REFUSED, Refused
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
-from thread_replay.places import log_file
+from thread_replay.paths import log_file
 from thread_replay.records.base import Record
 from thread_replay.records.files import first_problem
 

@@ -21,7 +21,7 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
     plan = await _plan(service, caller, mode, request)
     arguments = request.model_dump(mode="json", exclude_defaults=True, exclude={"again"})
     preview = PreviewRecord(key=new_id(), mode=mode, request=arguments, folder=caller.folder, setup=caller.setup)
-    for earlier in reversed(store.ledger.previews.values()):
+    for earlier in reversed(store.index.previews.values()):
         batch = store.batch_of(earlier.key)
         if earlier.request != arguments or (batch and (batch.state != "running" or request.again)):
             continue
@@ -37,12 +37,12 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
 
 def running_twin(service: Service, key: str) -> str | None:
     """A running batch of the same request as this key's, whatever its cap."""
-    previews = service.store.ledger.previews
+    previews = service.store.index.previews
 
     def work(of: str) -> object:
         return previews[of].folder, previews[of].request | {"cap_usd": None}
 
-    batches = (lane.batch.record for lane in service.queue.lanes.values())
+    batches = (scheduler.batch.record for scheduler in service.queue.schedulers.values())
     return next((each.id for each in batches if each.key in previews and work(each.key) == work(key)), None)
 
 
@@ -55,7 +55,7 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
             _check_cap(cap_usd, record.cap_usd)
             return record, True
         # The stored plan is the one that runs, so its estimates and cap stay as they were approved.
-        plan, preview = store.previewed_plan(key), store.ledger.previews[key]
+        plan, preview = store.previewed_plan(key), store.index.previews[key]
         _check_cap(cap_usd, plan.cap_usd)
         if plan.retry_of and (other := store.retry_of(plan.retry_of)):
             raise Refusal(f"Batch {plan.retry_of} was already retried, as {other.id}.", "Follow or retry that batch.")
@@ -74,7 +74,7 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
 
 
 async def _plan(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Plan:
-    planner = service.planner(caller, service.store.ledger.rates)
+    planner = service.planner(caller, service.store.index.rates)
     if isinstance(request, ReplayRequest) and request.retry:
         return await plan_retry(request, planner)
     return await mode_named(mode).plan(request, planner)

@@ -15,7 +15,7 @@ from thread_replay.api.transport import build
 from thread_replay.controller.handlers import load_handlers
 from thread_replay.controller.routes import create_app, page_router
 from thread_replay.controller.service import Service
-from thread_replay.places import address_file
+from thread_replay.paths import address_file
 from thread_replay.records.caller import Address
 from thread_replay.records.files import write_record
 
@@ -68,5 +68,5 @@ async def _leave_when_idle(service: Service) -> None:
     while True:
         seen = service.activity
         await anyio.sleep(IDLE_SECONDS)
-        if service.activity == seen and not service.queue.lanes and not service.calls:
+        if service.activity == seen and not service.queue.schedulers and not service.calls:
             service.leaving.set()

@@ -16,8 +16,8 @@ from thread_replay.controller.page.passes import Passes
 from thread_replay.costs.prices import PriceBook
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.endings import recover
-from thread_replay.engine.lane import Hooks
 from thread_replay.engine.queue import Queue
+from thread_replay.engine.scheduler import Hooks
 from thread_replay.engine.store import Store
 from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
@@ -67,12 +67,12 @@ class Service:
         try:
             record = self.store.find_batch(prefix)
         except Refusal:  # even with replay.json damaged, what is spending can be watched and stopped
-            running = [lane.batch for name, lane in self.queue.lanes.items() if prefix in (None, name)]
+            running = [scheduler.batch for name, scheduler in self.queue.schedulers.items() if prefix in (None, name)]
             if len(running) == 1:
                 return running[0]
             raise
-        if lane := self.queue.lanes.get(record.id):
-            return lane.batch
+        if scheduler := self.queue.schedulers.get(record.id):
+            return scheduler.batch
         return await to_thread.run_sync(Batch.read, record, self.store.folder)
 
     def hooks(self, mode: str) -> Hooks:
@@ -105,10 +105,10 @@ class Service:
 
     async def _recover(self) -> None:
         try:
-            records = list(self.store.ledger.batches.values())
+            records = list(self.store.index.batches.values())
         except Refusal:
             return  # the operations that need replay.json refuse by themselves
-        for record in [r for r in records if r.state == "running" and r.id not in self.queue.lanes]:
+        for record in [r for r in records if r.state == "running" and r.id not in self.queue.schedulers]:
             try:
                 batch = await to_thread.run_sync(Batch.read, record, self.store.folder)
                 await recover(self.store, batch, self.hooks(record.mode))

@@ -12,7 +12,7 @@ import platformdirs
 
 from thread_replay.agents.codex.binary import find_codex
 from thread_replay.errors import Refusal
-from thread_replay.places import APP
+from thread_replay.paths import APP
 from thread_replay.records.caller import Caller
 
 PACKAGE, VERSION = "openai-codex-cli-bin", "0.169.0"

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import anyio
 
-from thread_replay.engine.ballast import Ballast
+from thread_replay.engine.disk_reserve import DiskReserve
 from thread_replay.records.base import Stored, by_prefix
 from thread_replay.records.files import read_record, write_record
 from thread_replay.records.plans import Plan, RunSpec
@@ -20,14 +20,14 @@ from thread_replay.records.runs import BatchRecord, Run, RunDescription
 S = TypeVar("S", bound=Stored)
 
 
-class Pulse:
+class ChangeSignal:
     """A counter that can be waited on."""
 
     def __init__(self) -> None:
         self.count = 0
         self._event: anyio.Event | None = None
 
-    def beat(self) -> None:
+    def notify(self) -> None:
         self.count += 1
         if self._event:
             self._event.set()
@@ -46,15 +46,15 @@ class Batch:
         self.folder = state_folder / "batches" / record.id
         self.work_folder = state_folder / "work" / record.id
         """Bases and workspaces. It is deleted when the batch ends."""
-        self.ballast = Ballast(self.work_folder / "ballast")
+        self.disk_reserve = DiskReserve(self.work_folder / "disk-reserve")
         self.tasks = {task.id: task for task in plan.tasks}
         self.specs = {spec.id: spec for spec in plan.runs}
         self.runs = {spec.id: Run(id=spec.id) for spec in plan.runs}
         self.inherited = frozenset(plan.inherited)
-        self.changes = Pulse()
-        """Beats on any change."""
-        self.news = Pulse()
-        """Beats when a run ends or something needs attention."""
+        self.changes = ChangeSignal()
+        """Signalled on any change."""
+        self.news = ChangeSignal()
+        """Signalled when a run ends or something needs attention."""
         self.heard: dict[str | None, int] = {}
         """How much of the news each Codex thread has been told."""
 
@@ -131,7 +131,7 @@ class Batch:
 
     def save(self, *runs: Run) -> None:
         for run in runs:
-            self.ballast.insure(partial(write_record, self.run_folder(run.id) / "run.json", run))
+            self.disk_reserve.write(partial(write_record, self.run_folder(run.id) / "run.json", run))
 
     def report(self, problem: str) -> None:
         if problem not in self.record.problems:
@@ -139,5 +139,5 @@ class Batch:
         self.announce()
 
     def announce(self) -> None:
-        self.changes.beat()
-        self.news.beat()
+        self.changes.notify()
+        self.news.notify()

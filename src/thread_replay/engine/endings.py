@@ -6,7 +6,7 @@ from anyio import to_thread
 
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.job import keep_patch, settle
-from thread_replay.engine.lane import Hooks, outcome
+from thread_replay.engine.scheduler import Hooks, outcome
 from thread_replay.engine.store import Store
 from thread_replay.errors import Refusal
 from thread_replay.records.base import now

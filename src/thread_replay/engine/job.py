@@ -15,7 +15,7 @@ from thread_replay.agents import AGENTS
 from thread_replay.agents.protocol import Activity, Allowance, Assignment, Event, Lost, Prompted, Session, Spawned, Used
 from thread_replay.costs import budget
 from thread_replay.engine.batch import Batch
-from thread_replay.engine.site import Site
+from thread_replay.engine.context import BatchContext
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import Stored, now
 from thread_replay.records.files import write_bytes, write_record
@@ -32,10 +32,10 @@ SHOWN_CHARACTERS = 160
 
 
 class Job:
-    def __init__(self, site: Site, spec: RunSpec, on_cost: Callable[[Event | None], None]) -> None:
-        self.site = site
-        self.batch = site.batch
-        self.caller = site.caller
+    def __init__(self, context: BatchContext, spec: RunSpec, on_cost: Callable[[Event | None], None]) -> None:
+        self.context = context
+        self.batch = context.batch
+        self.caller = context.caller
         self.spec = spec
         self.run = self.batch.runs[spec.id]
         self.task = self.batch.tasks[spec.task]
@@ -63,11 +63,11 @@ class Job:
         self.run.state, self.run.error = "skipped", why
 
     def save_output(self, name: str, record: Stored) -> None:
-        self.batch.ballast.insure(lambda: write_record(self.folder / name, record))
+        self.batch.disk_reserve.write(lambda: write_record(self.folder / name, record))
 
     def show(self, activity: str) -> None:
         self.run.activity, self.run.active_at = " ".join(activity[:1000].split())[:SHOWN_CHARACTERS], now()
-        self.batch.changes.beat()
+        self.batch.changes.notify()
 
     @asynccontextmanager
     async def workspace(
@@ -77,7 +77,7 @@ class Job:
         folder = self.batch.work_folder / self.spec.id
         try:
             self.show("Preparing the workspace")
-            base = await self.site.base(self.task)
+            base = await self.context.base(self.task)
             name = self.task.repo.name if self.task.repo else "project"
             workspace = await to_thread.run_sync(Workspace.create, folder, base, name)
             if patch and patch.stat().st_size:
@@ -96,7 +96,7 @@ class Job:
 
     async def prepare(self, workspace: Workspace) -> None:
         if self.task.preparation.command or self.task.preparation.included_files:
-            async with self.site.cores:
+            async with self.context.cores:
                 self.show("Running the setup")
                 log = self.folder / "setup.log"
                 await prepare(workspace, self.task, self.caller.env, log, lambda pid: self.observe(Spawned(pid)))
@@ -107,7 +107,7 @@ class Job:
             raise RunFailed("workspace", f"The starting folder {self.task.subfolder} leads out of the repository.")
         cwd.mkdir(parents=True, exist_ok=True)
         network = self.task.preparation.network and not read_only
-        return Seal(workspace, cwd, await self.site.private(), network=network, read_only=read_only)
+        return Seal(workspace, cwd, await self.context.private(), network=network, read_only=read_only)
 
     def assignment(self, seal: Seal) -> Assignment:
         assert self.spec.model, "this run was planned without a model"
@@ -123,7 +123,7 @@ class Job:
         try:
             with anyio.move_on_after(seconds):  # the monotonic clock stands still while the machine sleeps
                 async with AsyncExitStack() as stack:
-                    async with self.site.starting:
+                    async with self.context.starting:
                         session = await stack.enter_async_context(AGENTS[assignment.model.agent].session(assignment))
                     yield session
                     cut_short = False
@@ -162,12 +162,12 @@ class Job:
         self._log(event)
         if isinstance(event, Spawned | Prompted | Used | Lost):  # what recovery from a crash needs
             self.batch.save(self.run)
-            self.batch.changes.beat()
+            self.batch.changes.notify()
 
     def _log(self, event: Event) -> None:
         fields = {k: v[:LOGGED_CHARACTERS] if isinstance(v, str) else v for k, v in asdict(event).items()}
         line = json.dumps({"at": now().isoformat(), "event": type(event).__name__.lower(), **fields})
-        self.batch.ballast.insure(lambda: _append(self.folder / "events.jsonl", line))
+        self.batch.disk_reserve.write(lambda: _append(self.folder / "events.jsonl", line))
 
 
 def _append(path: Path, line: str) -> None:
@@ -188,4 +188,4 @@ def keep_patch(batch: Batch, run: Run, workspace: Workspace) -> None:
         run.files, run.tree, run.ignored_files = captured.files, captured.tree, captured.ignored[:50]
         run.notes += [f"{name} was left out of the patch for its size." for name in captured.too_large[:50]]
 
-    batch.ballast.insure(keep)
+    batch.disk_reserve.write(keep)

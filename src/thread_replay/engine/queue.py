@@ -10,14 +10,14 @@ from anyio.abc import TaskGroup
 
 from thread_replay.agents.protocol import Allowance, Event
 from thread_replay.costs.estimates import with_sample
-from thread_replay.engine.ballast import is_disk_full
-from thread_replay.engine.batch import Batch, Pulse
+from thread_replay.engine.batch import Batch, ChangeSignal
+from thread_replay.engine.context import BatchContext
+from thread_replay.engine.disk_reserve import is_disk_full
 from thread_replay.engine.endings import end_batch
 from thread_replay.engine.job import Job
-from thread_replay.engine.lane import Hooks, Lane, outcome
-from thread_replay.engine.site import Site
+from thread_replay.engine.keep_awake import keep_awake
+from thread_replay.engine.scheduler import BatchScheduler, Hooks, outcome
 from thread_replay.engine.store import Store
-from thread_replay.engine.wakefulness import awake
 from thread_replay.errors import FailureKind, Refusal, RunFailed
 from thread_replay.records.base import now
 from thread_replay.records.caller import Caller
@@ -37,72 +37,72 @@ log = logging.getLogger(__name__)
 
 class Queue:
     def __init__(self, store: Store, tasks: TaskGroup) -> None:
-        self.lanes: dict[str, Lane] = {}
-        self.batch_ended = Pulse()
+        self.schedulers: dict[str, BatchScheduler] = {}
+        self.batch_ended = ChangeSignal()
         self._store = store
         self._tasks = tasks
         self.cores = anyio.CapacityLimiter(min(max((os.cpu_count() or 1) // 2, 1), CONCURRENCY // 2))
 
     def submit(self, batch: Batch, hooks: Hooks, caller: Caller, settings: Settings) -> None:
-        lane = self.lanes[batch.id] = Lane(Site(batch, caller, settings, self.cores), hooks)
-        lane.site.enqueue = partial(self.enqueue, lane)
-        self._tasks.start_soon(self._see_through, lane)
+        scheduler = self.schedulers[batch.id] = BatchScheduler(BatchContext(batch, caller, settings, self.cores), hooks)
+        scheduler.context.enqueue = partial(self.enqueue, scheduler)
+        self._tasks.start_soon(self._see_through, scheduler)
         self.advance()
 
-    def enqueue(self, lane: Lane, spec: RunSpec) -> None:
+    def enqueue(self, scheduler: BatchScheduler, spec: RunSpec) -> None:
         """Give an open-ended batch a new run, or queue one that has ended again."""
-        if lane.closed:
-            raise Refusal(f"Batch {lane.batch.id} is ending and starts no more runs.", "Preview a new one.")
-        batch = lane.batch
+        if scheduler.closed:
+            raise Refusal(f"Batch {scheduler.batch.id} is ending and starts no more runs.", "Preview a new one.")
+        batch = scheduler.batch
         batch.describe(spec)
-        batch.specs[spec.id] = lane.waiting[spec.id] = spec
+        batch.specs[spec.id] = scheduler.waiting[spec.id] = spec
         run = batch.runs.setdefault(spec.id, Run(id=spec.id))
         run.state, run.failure, run.error, run.ended_at = "pending", None, None, None
         batch.save(run)
         self.advance()
 
-    def stop(self, lane: Lane, run: str | None = None, because: str = "the user stopped it") -> None:
+    def stop(self, scheduler: BatchScheduler, run: str | None = None, because: str = "the user stopped it") -> None:
         if run is None:
-            lane.batch.record.stop_reason = lane.batch.record.stop_reason or because
-            lane.abort("stopped", None, because)
-        elif run in lane.jobs:
-            lane.jobs[run].stop(f"Stopped: {because}.")
-        elif run in lane.waiting:
-            lane.withdraw(run, "stopped", f"Stopped before it started: {because}.")
+            scheduler.batch.record.stop_reason = scheduler.batch.record.stop_reason or because
+            scheduler.abort("stopped", None, because)
+        elif run in scheduler.jobs:
+            scheduler.jobs[run].stop(f"Stopped: {because}.")
+        elif run in scheduler.waiting:
+            scheduler.withdraw(run, "stopped", f"Stopped before it started: {because}.")
         self.advance()
 
     def advance(self) -> None:
         """Fill the free slots, favouring the batch with the fewest, and wind up batches that are over."""
-        while sum(len(lane.jobs) for lane in self.lanes.values()) < CONCURRENCY:
-            for lane in sorted(self.lanes.values(), key=lambda lane: len(lane.jobs)):
-                if spec := lane.next_run():
-                    self._start(lane, spec)
+        while sum(len(scheduler.jobs) for scheduler in self.schedulers.values()) < CONCURRENCY:
+            for scheduler in sorted(self.schedulers.values(), key=lambda scheduler: len(scheduler.jobs)):
+                if spec := scheduler.next_run():
+                    self._start(scheduler, spec)
                     break
             else:
                 break
-        for lane in self.lanes.values():
-            if lane.is_over:
-                lane.closed = True
-                lane.finishing.set()
+        for scheduler in self.schedulers.values():
+            if scheduler.is_over:
+                scheduler.closed = True
+                scheduler.finishing.set()
 
-    def _start(self, lane: Lane, spec: RunSpec) -> None:
-        del lane.waiting[spec.id]
-        job = lane.jobs[spec.id] = Job(lane.site, spec, partial(self._on_cost, lane))
+    def _start(self, scheduler: BatchScheduler, spec: RunSpec) -> None:
+        del scheduler.waiting[spec.id]
+        job = scheduler.jobs[spec.id] = Job(scheduler.context, spec, partial(self._on_cost, scheduler))
         job.run.state, job.run.started_at = "running", job.run.started_at or now()
-        self._tasks.start_soon(self._make, lane, job)
+        self._tasks.start_soon(self._make, scheduler, job)
 
-    def _on_cost(self, lane: Lane, event: Event | None) -> None:
+    def _on_cost(self, scheduler: BatchScheduler, event: Event | None) -> None:
         if isinstance(event, Allowance):
-            lane.enforce_allowance(event.used)
-        lane.enforce_cap()
+            scheduler.enforce_allowance(event.used)
+        scheduler.enforce_cap()
 
-    async def _make(self, lane: Lane, job: Job) -> None:
+    async def _make(self, scheduler: BatchScheduler, job: Job) -> None:
         run = job.run
         try:
             with job.scope:
-                lane.batch.describe(job.spec)
-                lane.batch.save(run)
-                await lane.hooks.perform(job)
+                scheduler.batch.describe(job.spec)
+                scheduler.batch.save(run)
+                await scheduler.hooks.perform(job)
             if job.scope.cancelled_caught:
                 run.state = "stopped"
             elif run.state == "running":
@@ -111,42 +111,46 @@ class Queue:
             failure = _as_failure(error)
             run.state, run.failure, run.error = "failed", failure.kind, str(failure)
         run.ended_at, run.activity, run.processes = now(), None, []
-        del lane.jobs[run.id]
-        self._record(lane, job)
+        del scheduler.jobs[run.id]
+        self._record(scheduler, job)
         if run.failure in _FATAL:
-            lane.abort("partial", f"{_FATAL[run.failure]} ({run.error})", f"a {run.failure} failure ended the batch")
-        elif lane.batch.ballast.spent_on and not lane.closed:
-            lane.abort("partial", f"{_FATAL['disk']} ({lane.batch.ballast.spent_on})", "the disk is full")
-        lane.batch.announce()
+            scheduler.abort(
+                "partial", f"{_FATAL[run.failure]} ({run.error})", f"a {run.failure} failure ended the batch"
+            )
+        elif scheduler.batch.disk_reserve.spent_on and not scheduler.closed:
+            scheduler.abort(
+                "partial", f"{_FATAL['disk']} ({scheduler.batch.disk_reserve.spent_on})", "the disk is full"
+            )
+        scheduler.batch.announce()
         self.advance()
 
-    def _record(self, lane: Lane, job: Job) -> None:
+    def _record(self, scheduler: BatchScheduler, job: Job) -> None:
         estimate, cost = job.spec.estimate, job.run.spend.known_usd
         try:
-            lane.batch.save(job.run)
+            scheduler.batch.save(job.run)
             if job.run.state == "done" and estimate.rate and estimate.units and cost:
-                with self._store.editing() as ledger:
-                    ledger.rates[estimate.rate] = with_sample(ledger.rates.get(estimate.rate), estimate.units, cost)
+                with self._store.editing() as index:
+                    index.rates[estimate.rate] = with_sample(index.rates.get(estimate.rate), estimate.units, cost)
         except OSError as error:
-            lane.unsaved.append(job.run)
-            lane.abort("partial", f"{_FATAL['disk']} ({error})", "the state folder cannot be written")
+            scheduler.unsaved.append(job.run)
+            scheduler.abort("partial", f"{_FATAL['disk']} ({error})", "the state folder cannot be written")
         except Refusal as refusal:
-            lane.batch.report(str(refusal))
+            scheduler.batch.report(str(refusal))
 
-    async def _see_through(self, lane: Lane) -> None:
-        batch = lane.batch
-        async with awake(lane.site.caller):
-            await lane.finishing.wait()
+    async def _see_through(self, scheduler: BatchScheduler) -> None:
+        batch = scheduler.batch
+        async with keep_awake(scheduler.context.caller):
+            await scheduler.finishing.wait()
         try:
-            await to_thread.run_sync(batch.save, *lane.unsaved)
+            await to_thread.run_sync(batch.save, *scheduler.unsaved)
         except OSError as error:
             batch.report(f"{_FATAL['disk']} ({error})")
         natural = outcome(batch)
-        verdict = lane.verdict if natural != "complete" or batch.plan.open_ended or lane.unsaved else None
-        await end_batch(self._store, batch, lane.hooks, verdict or natural)
-        del self.lanes[batch.id]
+        end_state = scheduler.end_state if natural != "complete" or batch.plan.open_ended or scheduler.unsaved else None
+        await end_batch(self._store, batch, scheduler.hooks, end_state or natural)
+        del self.schedulers[batch.id]
         batch.announce()
-        self.batch_ended.beat()
+        self.batch_ended.notify()
 
 
 def _as_failure(error: Exception) -> RunFailed:

@@ -11,7 +11,7 @@ from thread_replay.errors import Refusal
 from thread_replay.records.base import by_prefix, new_id, now
 from thread_replay.records.files import read_record, write_record
 from thread_replay.records.plans import Plan
-from thread_replay.records.runs import BatchRecord, Ledger, PreviewRecord
+from thread_replay.records.runs import BatchRecord, PreviewRecord, StateIndex
 
 PREVIEW_LIFE = timedelta(days=7)
 PREVIEWS_KEPT = 100
@@ -24,50 +24,50 @@ class Store:
         """Patches and images that plans point to, named by their hashes."""
         self.prices = folder / "prices.json"
         self._path = folder / "replay.json"
-        self._ledger = Ledger()
+        self._index = StateIndex()
         self._seen: tuple[int, ...] | None = None
 
     @property
-    def ledger(self) -> Ledger:
+    def index(self) -> StateIndex:
         """Read again whenever someone else changed the file, so that a damaged one is never overwritten."""
         stamp = self._stamp()
         if stamp != self._seen:
-            self._ledger = read_record(self._path, Ledger) if stamp else Ledger()
+            self._index = read_record(self._path, StateIndex) if stamp else StateIndex()
             self._seen = stamp
-        return self._ledger
+        return self._index
 
     @contextmanager
-    def editing(self) -> Iterator[Ledger]:
+    def editing(self) -> Iterator[StateIndex]:
         """Change a copy, which counts only once it is on disk."""
-        old = self.ledger
-        ledger = Ledger(previews=dict(old.previews), batches=dict(old.batches), rates=dict(old.rates))
-        yield ledger
-        write_record(self._path, ledger)
-        self._ledger, self._seen = ledger, self._stamp()
+        old = self.index
+        index = StateIndex(previews=dict(old.previews), batches=dict(old.batches), rates=dict(old.rates))
+        yield index
+        write_record(self._path, index)
+        self._index, self._seen = index, self._stamp()
 
     def add_preview(self, preview: PreviewRecord, plan: Plan) -> None:
-        running = {batch.key for batch in self.ledger.batches.values() if batch.state == "running"}
+        running = {batch.key for batch in self.index.batches.values() if batch.state == "running"}
         write_record(self._preview_path(preview.key), plan)
-        with self.editing() as ledger:
-            ledger.previews[preview.key] = preview
-            for age, old in enumerate(reversed(list(ledger.previews.values()))):
+        with self.editing() as index:
+            index.previews[preview.key] = preview
+            for age, old in enumerate(reversed(list(index.previews.values()))):
                 if old.key not in running and (age >= PREVIEWS_KEPT or now() - old.made_at > PREVIEW_LIFE):
-                    del ledger.previews[old.key]
+                    del index.previews[old.key]
                     self._preview_path(old.key).unlink(missing_ok=True)
 
     def previewed_plan(self, key: str) -> Plan:
         return read_record(self._preview_path(key), Plan)
 
     def find_key(self, prefix: str) -> str:
-        keys = {*self.ledger.previews, *(batch.key for batch in self.ledger.batches.values())}
+        keys = {*self.index.previews, *(batch.key for batch in self.index.batches.values())}
         return by_prefix(prefix, keys, "key", "Only what was previewed in the last week can start: preview again.")
 
     def batch_of(self, key: str) -> BatchRecord | None:
-        return next((batch for batch in self.ledger.batches.values() if batch.key == key), None)
+        return next((batch for batch in self.index.batches.values() if batch.key == key), None)
 
     def find_batch(self, prefix: str | None) -> BatchRecord:
         """The batch that `prefix` names, or the latest."""
-        batches = self.ledger.batches
+        batches = self.index.batches
         if prefix:
             return batches[by_prefix(prefix, batches, "batch", "`thread-replay batches` lists them.")]
         if not batches:
@@ -75,7 +75,7 @@ class Store:
         return next(reversed(batches.values()))
 
     def find_run(self, prefix: str) -> tuple[BatchRecord, str]:
-        batches = self.ledger.batches
+        batches = self.index.batches
         owners = {
             path.name: path.parts[-3] for path in self.folder.glob("batches/*/runs/*") if path.parts[-3] in batches
         }
@@ -83,7 +83,7 @@ class Store:
         return batches[owners[run]], run
 
     def retry_of(self, batch: str) -> BatchRecord | None:
-        return next((record for record in self.ledger.batches.values() if record.retry_of == batch), None)
+        return next((record for record in self.index.batches.values() if record.retry_of == batch), None)
 
     def lay_out_batch(self, key: str, plan: Plan, leader: str | None) -> Batch:
         """Write a new batch's folder. It blocks, and the batch exists only once its record is saved."""
@@ -101,19 +101,19 @@ class Store:
         for run in plan.inherited:  # copies, so that either batch can be deleted
             shutil.copytree(batches / str(plan.retry_of) / "runs" / run, batches / record.id / "runs" / run)
         batch = Batch.read(record, self.folder)
-        batch.ballast.set_aside()
+        batch.disk_reserve.set_aside()
         return batch
 
     def forget_batch(self, record: BatchRecord) -> None:
         """Its key goes too: starting that again would pay again."""
-        with self.editing() as ledger:
-            del ledger.batches[record.id]
-            ledger.previews.pop(record.key, None)
+        with self.editing() as index:
+            del index.batches[record.id]
+            index.previews.pop(record.key, None)
         self._preview_path(record.key).unlink(missing_ok=True)
 
     def save_batch(self, record: BatchRecord) -> None:
-        with self.editing() as ledger:
-            ledger.batches[record.id] = record
+        with self.editing() as index:
+            index.batches[record.id] = record
 
     def _preview_path(self, key: str) -> Path:
         return self.folder / "previews" / f"{key}.json"

@@ -15,7 +15,7 @@ from thread_replay.api import OPERATIONS
 from thread_replay.api.base import Operation, Result
 from thread_replay.client import Client
 from thread_replay.errors import Refusal
-from thread_replay.mcp_server.brevity import shortened
+from thread_replay.mcp_server.truncation import shortened
 from thread_replay.starting import building_to_last
 
 INSTRUCTIONS = """\

@@ -89,7 +89,7 @@ class PreviewRecord(Record):
     made_at: datetime = Field(default_factory=now)
 
 
-class Ledger(Stored):
+class StateIndex(Stored):
     """replay.json."""
 
     previews: dict[str, PreviewRecord] = Field(default_factory=dict)

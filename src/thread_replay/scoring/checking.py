@@ -56,7 +56,7 @@ class _Tester:
         task = self.job.task
         key = digest((tree, self.command, task.repo, task.subfolder, task.preparation))
         path = self.job.batch.work_folder / "suites" / f"{key}.json"
-        async with self.job.site.locks[key]:
+        async with self.job.context.locks[key]:
             if not path.exists():
                 write_record(path, await self._execute(tree))
         return read_record(path, Execution)
@@ -74,13 +74,13 @@ class _Tester:
         return None, []
 
     async def _execute(self, tree: str) -> Execution:
-        job, minutes = self.job, self.job.site.settings.test_minutes
+        job, minutes = self.job, self.job.context.settings.test_minutes
         try:
             # The setup runs outside the sandbox, so it must be over before any file that a model wrote is there.
             async with job.workspace(capture=False) as workspace:
                 await to_thread.run_sync(self.versions.write, tree, workspace.root)
                 seal = await job.seal(workspace)
-                async with job.site.cores:
+                async with job.context.cores:
                     job.show(f"Testing: {self.command}")
                     began = time.monotonic()
                     finished = await run_sealed(job.caller, seal, self.command, minutes * 60, job.observe)

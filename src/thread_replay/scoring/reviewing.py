@@ -13,8 +13,8 @@ from thread_replay.records.files import first_problem
 from thread_replay.records.tasks import Prompt
 from thread_replay.scoring.ballots import Ballot, ballot_schema, read_ballot
 from thread_replay.scoring.blinding import Blinder
-from thread_replay.scoring.dossier import INSTRUCTIONS, Case, Entry, brief
 from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Checked, Reviewed, Suite, subjects
+from thread_replay.scoring.review_prompt import INSTRUCTIONS, Case, Entry, brief
 from thread_replay.scoring.suites import ending
 from thread_replay.scoring.versions import Versions, known_reference
 

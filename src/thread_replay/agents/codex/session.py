@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.blocked import BlockedCommands
 from thread_replay.agents.codex.failures import failure
-from thread_replay.agents.codex.lasting import open_lasting
+from thread_replay.agents.codex.persistent import open_persistent
 from thread_replay.agents.codex.sandbox import sealed_server
 from thread_replay.agents.codex.server import AppServer
 from thread_replay.agents.project_docs import standing_instructions
@@ -40,7 +40,7 @@ class CodexSession:
         self._observe = assignment.observe
         self._blocked = BlockedCommands()
         self._counted = Tokens()
-        self._resuming = bool(assignment.lasting and assignment.lasting.resume)
+        self._resuming = bool(assignment.persistent and assignment.persistent.resume)
         self._reply = ""
         self._turn: str | None = None
         self._given_up = False
@@ -146,8 +146,8 @@ async def open_session(assignment: Assignment) -> AsyncIterator[CodexSession]:
     async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server:
         config = await server.request("config/read", {}, wire.ConfigReadResponse)
         session, params = CodexSession(server, assignment), _thread(assignment, config)
-        if assignment.lasting:
-            session.thread = await open_lasting(server, params, assignment.lasting)
+        if assignment.persistent:
+            session.thread = await open_persistent(server, params, assignment.persistent)
         else:
             started = await server.request("thread/start", params | {"ephemeral": True}, wire.ThreadStartResponse)
             session.thread = started.thread.id

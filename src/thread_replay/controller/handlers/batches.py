@@ -65,8 +65,8 @@ async def status(service: Service, caller: Caller, request: StatusRequest) -> St
 async def stop(service: Service, caller: Caller, request: StopRequest) -> Status:
     batch = await service.batch(request.batch or _holder(service, request.run) or _own_team(service, caller))
     run = batch.find_run(request.run) if request.run else None
-    if lane := service.queue.lanes.get(batch.id):
-        service.queue.stop(lane, run, request.reason or "the user stopped it")
+    if scheduler := service.queue.schedulers.get(batch.id):
+        service.queue.stop(scheduler, run, request.reason or "the user stopped it")
         with anyio.move_on_after(STOP_SECONDS):
             while not (batch.runs[run].ended if run else batch.ended):
                 await batch.news.wait()
@@ -82,7 +82,7 @@ async def compare(service: Service, caller: Caller, request: CompareRequest) -> 
 
 @handles(BATCHES)
 async def batches(service: Service, caller: Caller, request: Request) -> Batches:
-    return Batches(batches=list(reversed(service.store.ledger.batches.values())), next_step="Compare one of them.")
+    return Batches(batches=list(reversed(service.store.index.batches.values())), next_step="Compare one of them.")
 
 
 @handles(LOOKUP)
@@ -121,13 +121,13 @@ def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None)
 
 
 def _with_others(service: Service, status: Status) -> Status:
-    status.also_running = [name for name in service.queue.lanes if name != status.batch]
+    status.also_running = [name for name in service.queue.schedulers if name != status.batch]
     return status
 
 
 def _holder(service: Service, prefix: str | None) -> str | None:
     """The running batch that has this run."""
-    holders = {run: name for name, lane in service.queue.lanes.items() for run in lane.batch.runs}
+    holders = {run: name for name, scheduler in service.queue.schedulers.items() for run in scheduler.batch.runs}
     if prefix and any(run.startswith(prefix.strip()) for run in holders):
         return holders[by_prefix(prefix, holders, "run", "A batch's status lists its runs.")]
     return None
@@ -137,7 +137,7 @@ def _own_team(service: Service, caller: Caller) -> str | None:
     """A leader that names no batch means its team, unless that has ended and it has since started something else."""
     if not caller.thread:
         return None
-    own = [each for each in service.store.ledger.batches.values() if each.leader == caller.thread]
+    own = [each for each in service.store.index.batches.values() if each.leader == caller.thread]
     teams = [each.id for each in own if each.mode == "team" and (each.state == "running" or each is own[-1])]
     return teams[-1] if teams else None
 
@@ -145,7 +145,7 @@ def _own_team(service: Service, caller: Caller) -> str | None:
 async def _wound_up(service: Service, batch: Batch) -> None:
     """Between its last run and its end a batch only writes reports, which is no state worth reporting."""
     with anyio.move_on_after(5):
-        while (lane := service.queue.lanes.get(batch.id)) and lane.finishing.is_set():
+        while (scheduler := service.queue.schedulers.get(batch.id)) and scheduler.finishing.is_set():
             await batch.news.wait()
 
 

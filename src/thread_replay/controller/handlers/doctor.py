@@ -90,7 +90,7 @@ async def _claude(service: Service, caller: Caller) -> tuple[str, str]:
 
 
 async def _state(service: Service, caller: Caller) -> tuple[str, str]:
-    return f"{service.store.folder} holds {len(service.store.ledger.batches)} batch(es)", ""
+    return f"{service.store.folder} holds {len(service.store.index.batches)} batch(es)", ""
 
 
 async def _settings(service: Service, caller: Caller) -> tuple[str, str]:

@@ -21,8 +21,8 @@ from thread_replay.api.team import (
 from thread_replay.controller.handlers.previews import preview
 from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.service import Service
-from thread_replay.engine.lane import Lane
-from thread_replay.engine.site import Site
+from thread_replay.engine.context import BatchContext
+from thread_replay.engine.scheduler import BatchScheduler
 from thread_replay.errors import Refusal
 from thread_replay.modes.team.mail import from_leader
 from thread_replay.modes.team.merge import merge
@@ -44,11 +44,11 @@ async def preview_team(service: Service, caller: Caller, request: TeamRequest) -
 @handles(TEAM_SEND)
 async def send(service: Service, caller: Caller, request: SendRequest) -> Sent:
     team = await _team(service, caller, request.batch)
-    lane = _open_lane(service, team)
+    scheduler = _open_lane(service, team)
     if request.worker is None and not request.decision:
         raise Refusal("The message is to no one.", "Name a `worker`, or set `decision` to tell them all.")
     worker = None if request.worker is None else serving_worker(team, request.worker)
-    delivery = from_leader(team, lane.site, worker, request.message, decision=request.decision)
+    delivery = from_leader(team, scheduler.context, worker, request.message, decision=request.decision)
     return Sent(batch=team.batch.id, delivery=delivery, next_step=_WAIT)
 
 
@@ -75,13 +75,17 @@ async def merge_worker(service: Service, caller: Caller, request: MergeRequest) 
     worker = None if request.worker.strip().casefold() == LEADER else team.find(request.worker)
     if worker and not team.run_of(worker).ended:
         raise Refusal(f"{worker.name} is still at work.", "Wait for its report, or stop its run, and then merge.")
-    lane = service.queue.lanes.get(team.batch.id)
-    site = lane.site if lane else Site(team.batch, caller, load_settings(caller.config_file), service.queue.cores)
+    scheduler = service.queue.schedulers.get(team.batch.id)
+    context = (
+        scheduler.context
+        if scheduler
+        else BatchContext(team.batch, caller, load_settings(caller.config_file), service.queue.cores)
+    )
     outcome, over = Merge(worker=worker.name if worker else LEADER), anyio.Event()
 
     async def see_it_through() -> None:
         async with service.serving():
-            await merge(team, site, worker, request.message, outcome)
+            await merge(team, context, worker, request.message, outcome)
         over.set()
 
     service.tasks.start_soon(see_it_through)
@@ -102,21 +106,21 @@ async def merge_worker(service: Service, caller: Caller, request: MergeRequest) 
 
 async def _team(service: Service, caller: Caller, typed: str | None) -> Team:
     """Without an id, a Codex thread means its own team, and a person the latest."""
-    teams = {each.id: each.leader for each in service.store.ledger.batches.values() if each.mode == "team"}
+    teams = {each.id: each.leader for each in service.store.index.batches.values() if each.mode == "team"}
     if not teams:
         raise Refusal("No team has been started.", "Preview one, and start its key.")
     latest, own = list(teams)[-1], [team for team, leader in teams.items() if caller.thread in (None, leader)]
     if not (typed or own):
         raise Refusal("This thread leads no team.", f"To take one over, name it in `batch`. The latest is {latest}.")
-    batch = await service.batch(typed or max(reversed(own), key=lambda team: team in service.queue.lanes))
+    batch = await service.batch(typed or max(reversed(own), key=lambda team: team in service.queue.schedulers))
     if batch.id not in teams:
         raise Refusal(f"Batch {batch.id} is a {batch.plan.mode}, not a team.", f"The latest team is {latest}.")
     return Team.of(batch)
 
 
-def _open_lane(service: Service, team: Team) -> Lane:
-    lane = service.queue.lanes.get(team.batch.id)
-    if lane is None or lane.closed:
+def _open_lane(service: Service, team: Team) -> BatchScheduler:
+    scheduler = service.queue.schedulers.get(team.batch.id)
+    if scheduler is None or scheduler.closed:
         remedy = "Merge what is worth keeping, and preview a new team with its branch as `base`."
         raise Refusal(f"Team {team.batch.id} has ended, and its workers with it.", remedy)
-    return lane
+    return scheduler

@@ -15,7 +15,7 @@ from thread_replay.records.caller import Caller
 async def delete(service: Service, caller: Caller, request: DeleteRequest) -> Reclaimed:
     async with service.starting:
         record = service.store.find_batch(request.batch)
-        if record.id in service.queue.lanes:
+        if record.id in service.queue.schedulers:
             raise Refusal(f"Batch {record.id} is running.", "Stop it first.")
         service.store.forget_batch(record)
         freed = await to_thread.run_sync(remove, [service.store.folder / "batches" / record.id])
@@ -25,7 +25,7 @@ async def delete(service: Service, caller: Caller, request: DeleteRequest) -> Re
 @handles(CLEAN)
 async def clean(service: Service, caller: Caller, request: Request) -> Reclaimed:
     async with service.starting:
-        batches = service.store.ledger.batches
+        batches = service.store.index.batches
         running = [batch.id for batch in batches.values() if batch.state == "running"]
         freed = await to_thread.run_sync(lambda: remove(leftovers(service.store.folder, batches, running)))
     return Reclaimed(freed_bytes=freed, next_step="Patches, logs and reports stay until you delete their batch.")
@@ -33,7 +33,7 @@ async def clean(service: Service, caller: Caller, request: Request) -> Reclaimed
 
 @handles(QUIT)
 async def quit_when_idle(service: Service, caller: Caller, request: Request) -> Result:
-    if service.queue.lanes or service.starting.locked():
+    if service.queue.schedulers or service.starting.locked():
         raise Refusal("A batch is running.", "Stop it first, or let it finish: the controller then leaves by itself.")
     service.leaving.set()
     return Result(next_step="The controller has ended. The next command starts a new one.")

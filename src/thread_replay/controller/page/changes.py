@@ -23,8 +23,8 @@ class Seen(Record):
 async def next_change(service: Service, seen: Seen) -> Seen:
     async def changed() -> None:
         while _current(service, seen.batch) == seen:
-            lane = service.queue.lanes.get(seen.batch or "")
-            await (lane.batch.changes if lane else service.queue.batch_ended).wait()
+            scheduler = service.queue.schedulers.get(seen.batch or "")
+            await (scheduler.batch.changes if scheduler else service.queue.batch_ended).wait()
 
     with anyio.move_on_after(POLL_SECONDS):
         await _first_of(changed, service.leaving.wait)
@@ -32,9 +32,9 @@ async def next_change(service: Service, seen: Seen) -> Seen:
 
 
 def _current(service: Service, batch: str | None) -> Seen:
-    if lane := service.queue.lanes.get(batch or ""):
-        return Seen(batch=batch, changes=str(lane.batch.changes.count), news=str(lane.batch.news.count))
-    mark = "ended" if batch else f"{service.queue.batch_ended.count} {' '.join(service.queue.lanes)}"
+    if scheduler := service.queue.schedulers.get(batch or ""):
+        return Seen(batch=batch, changes=str(scheduler.batch.changes.count), news=str(scheduler.batch.news.count))
+    mark = "ended" if batch else f"{service.queue.batch_ended.count} {' '.join(service.queue.schedulers)}"
     return Seen(batch=batch, changes=mark, news=mark)
 
 

@@ -134,7 +134,7 @@ class ImportLedger(Struct):
 def imports(home: Path) -> dict[str, str]:
     """The Claude thread that each imported thread was made from."""
     try:
-        ledger = msgspec.json.decode((home / "external_agent_session_imports.json").read_bytes(), type=ImportLedger)
+        index = msgspec.json.decode((home / "external_agent_session_imports.json").read_bytes(), type=ImportLedger)
     except (OSError, ValueError, RecursionError):
         return {}
-    return {record.imported_thread_id: Path(record.source_path).stem for record in ledger.records}
+    return {record.imported_thread_id: Path(record.source_path).stem for record in index.records}

@@ -5,49 +5,49 @@ from statistics import fmean
 
 from thread_replay.records.tasks import Task
 from thread_replay.scoring.outcomes import Judged, Outcome, TaskTests, Tested
-from thread_replay.scoring.statistics.figures import Place
+from thread_replay.scoring.statistics.figures import TaskKey
 from thread_replay.scoring.statistics.quality import Duel, sign
 from thread_replay.scoring.versions import known_reference
 
 _SCORES = {"win": 1, "tie": 0, "loss": -1}
 
 
-def place_of(task: Task) -> Place:
+def key_of(task: Task) -> TaskKey:
     return task.thread or task.id, task.id
 
 
 def against_reference(ours: Outcome, known: TaskTests) -> tuple[Duel, str]:
     """With what decided it, or why nothing has."""
-    place = place_of(ours.task)
+    key = key_of(ours.task)
     if ours.run.state != "done":
-        return Duel(place, least=-1 if ours.run.state == "failed" else None), f"run {ours.run.state}"
+        return Duel(key, least=-1 if ours.run.state == "failed" else None), f"run {ours.run.state}"
     files = ours.task.reference.files if ours.task.reference else []
     score = _by_tests(ours.tests, ours.run.files, known.reference, files)
     # A reference may fail on purpose. Any idle edit beats it then, unless the baseline failed too.
     if score < 0 or (score > 0 and known.baseline.suite == "failed"):
-        return Duel.decided(place, score), "tests"
+        return Duel.decided(key, score), "tests"
     if review := _review(ours, None):
-        return _by_review(place, review)
+        return _by_review(key, review)
     # Doing nothing also passes the old tests, so without a review only the reference's new ones can earn a tie.
     if ours.tests.suite == ours.tests.reference_tests == "passed" and not ours.tests.weakened:
-        return Duel.decided(place, 0), "tests"
-    return Duel(place, least=-1, most=1), "no review"
+        return Duel.decided(key, 0), "tests"
+    return Duel(key, least=-1, most=1), "no review"
 
 
 def between(ours: Outcome, theirs: Outcome, known: TaskTests) -> Duel:
     """Two results of one task. Where it has a reference, each was reviewed against that and not against the other."""
-    place, states = place_of(ours.task), (ours.run.state, theirs.run.state)
+    key, states = key_of(ours.task), (ours.run.state, theirs.run.state)
     if states != ("done", "done"):
         lost, won = states == ("failed", "done"), states == ("done", "failed")
-        return Duel(place, least=-1 if lost else None, most=1 if won else None)
+        return Duel(key, least=-1 if lost else None, most=1 if won else None)
     if score := _by_tests(ours.tests, ours.run.files, theirs.tests, theirs.run.files):
-        return Duel.decided(place, score)
+        return Duel.decided(key, score)
     if not known_reference(ours.task):
         if review := _review(ours, theirs.run.id):
-            return _by_review(place, review)[0]
-        return Duel(place) if ours.reviews else Duel(place, least=-1, most=1)
+            return _by_review(key, review)[0]
+        return Duel(key) if ours.reviews else Duel(key, least=-1, most=1)
     (one, _), (other, _) = against_reference(ours, known), against_reference(theirs, known)
-    return Duel(place, _lead(one.score, other.score), _lead(one.least, other.most), _lead(one.most, other.least))
+    return Duel(key, _lead(one.score, other.score), _lead(one.least, other.most), _lead(one.most, other.least))
 
 
 def matched(ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> Iterator[tuple[Outcome, Outcome]]:
@@ -81,11 +81,11 @@ def _review(ours: Outcome, against: str | None) -> Judged | None:
     return next((review for review in ours.reviews if review.against == against), None)
 
 
-def _by_review(place: Place, review: Judged) -> tuple[Duel, str]:
+def _by_review(key: TaskKey, review: Judged) -> tuple[Duel, str]:
     if review.verdict is None:
-        unjudged = Duel(place, least=-1, most=1) if review.state == "failed" else Duel(place)
+        unjudged = Duel(key, least=-1, most=1) if review.state == "failed" else Duel(key)
         return unjudged, f"review {review.state}"
-    return Duel.decided(place, _SCORES[review.verdict]), "orders disagreed" if review.orders_disagreed else "review"
+    return Duel.decided(key, _SCORES[review.verdict]), "orders disagreed" if review.orders_disagreed else "review"
 
 
 def _lead(ours: float | None, theirs: float | None) -> float | None:

@@ -6,9 +6,9 @@ from itertools import combinations, permutations
 from statistics import fmean
 
 from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals
-from thread_replay.modes.replay.duels import against_reference, between, matched, place_of
+from thread_replay.modes.replay.duels import against_reference, between, key_of, matched
 from thread_replay.scoring.outcomes import Outcome, TaskTests
-from thread_replay.scoring.statistics.figures import Place, by_task, by_thread, mean_share, typical, typical_ratio
+from thread_replay.scoring.statistics.figures import TaskKey, by_task, by_thread, mean_share, typical, typical_ratio
 from thread_replay.scoring.statistics.quality import Duel, cautious, findings, loss_bound, tally
 from thread_replay.scoring.versions import known_reference
 
@@ -118,14 +118,14 @@ class Standings:
         for contest, (p, finding) in zip([*models.values(), *self.head_to_head], findings(comparisons), strict=True):
             contest.p_value, contest.finding = p and float(f"{p:.3g}"), finding
 
-    def _measured(self, label: str, measure: Measure) -> dict[Place, float]:
+    def _measured(self, label: str, measure: Measure) -> dict[TaskKey, float]:
         return _per_task(self._results[label], measure)
 
     def _on_common_tasks(self, label: str, measure: Measure) -> Figure | None:
         """These figures get compared down a column, so each must cover the same tasks."""
         others = [known for other in self._results if (known := self._measured(other, measure))]
         ours = self._measured(label, measure).items()
-        return typical(by_thread((place, value) for place, value in ours if all(place in each for each in others)))
+        return typical(by_thread((key, value) for key, value in ours if all(key in each for each in others)))
 
 
 def exclusion(outcome: Outcome) -> str | None:
@@ -146,12 +146,12 @@ def _sums(results: Sequence[Outcome], reason: str | None) -> AtLeast | None:
     return AtLeast(paired=len(old), historical_usd=_total(old), replay_usd=_total(new)) if pairs else None
 
 
-def _total(costs: dict[Place, float]) -> float:
+def _total(costs: dict[TaskKey, float]) -> float:
     return round(sum(costs.values()), 10)
 
 
-def _per_task(results: Sequence[Outcome], measure: Measure) -> dict[Place, float]:
-    return by_task((place_of(each.task), measure(each)) for each in results if each.run.state == "done")
+def _per_task(results: Sequence[Outcome], measure: Measure) -> dict[TaskKey, float]:
+    return by_task((key_of(each.task), measure(each)) for each in results if each.run.state == "done")
 
 
 def _cost(outcome: Outcome) -> float | None:

@@ -27,32 +27,32 @@ async def perform(job: Job) -> None:
 
 
 async def _lens(job: Job) -> None:
-    async with _desk(job) as desk:
-        prompt = questions.lens_prompt(desk.brief.instructions, desk.diff, desk.description)
-        reply = await desk.ask(prompt, questions.LENS_SCHEMA)
-        if not desk.output.opened:
+    async with _change_view(job) as view:
+        prompt = questions.lens_prompt(view.brief.instructions, view.diff, view.description)
+        reply = await view.ask(prompt, questions.LENS_SCHEMA)
+        if not view.output.opened:
             raise RunFailed("model", "The lens opened neither the diff nor any changed file, so it reviewed nothing.")
         for reported in questions.read_findings(reply):
-            if claim := await to_thread.run_sync(desk.locate, reported):
-                desk.output.claims.append(claim)
+            if claim := await to_thread.run_sync(view.locate, reported):
+                view.output.claims.append(claim)
             else:
-                desk.output.dropped.append(reported.claim)
-        if desk.output.dropped and not desk.output.claims:
-            raise RunFailed("model", f"The lens gave {counted(len(desk.output.dropped), 'finding')}, but no location.")
+                view.output.dropped.append(reported.claim)
+        if view.output.dropped and not view.output.claims:
+            raise RunFailed("model", f"The lens gave {counted(len(view.output.dropped), 'finding')}, but no location.")
 
 
 async def _validator(job: Job) -> None:
     finished = [run for run in job.spec.after if job.batch.runs[run].state == "done"]
     claims = [claim for run in finished for claim in output_of(job.batch, run).claims]
     if claims:
-        async with _desk(job) as desk:
-            prompt = questions.validator_prompt(desk.brief.instructions, desk.diff, desk.description, claims)
-            reply = await desk.ask(prompt, questions.validator_schema(claims))
-            desk.output.rulings = questions.read_rulings(reply, claims)
+        async with _change_view(job) as view:
+            prompt = questions.validator_prompt(view.brief.instructions, view.diff, view.description, claims)
+            reply = await view.ask(prompt, questions.validator_schema(claims))
+            view.output.rulings = questions.read_rulings(reply, claims)
 
 
 @dataclass
-class _Desk:
+class _ChangeView:
     """A reviewer's read-only view of one change, and the record of what it did there."""
 
     job: Job
@@ -108,15 +108,15 @@ class _Desk:
 
 
 @asynccontextmanager
-async def _desk(job: Job) -> AsyncIterator[_Desk]:
+async def _change_view(job: Job) -> AsyncIterator[_ChangeView]:
     async with job.workspace(setup=False, capture=False) as workspace:
-        desk = _Desk(job, workspace, Brief.of(job.spec), Output(), [])
-        desk.diff.write_bytes(desk.brief.diff.read_bytes())
-        desk.description.write_text(job.task.prompts[0].text, encoding="utf-8")
-        job.watchers.append(lambda event: desk.activities.append(event) if isinstance(event, Activity) else None)
+        view = _ChangeView(job, workspace, Brief.of(job.spec), Output(), [])
+        view.diff.write_bytes(view.brief.diff.read_bytes())
+        view.description.write_text(job.task.prompts[0].text, encoding="utf-8")
+        job.watchers.append(lambda event: view.activities.append(event) if isinstance(event, Activity) else None)
         try:
-            yield desk
+            yield view
         finally:
             roots = workspace.root, workspace.reachable, job.caller.home
-            desk.output.outside_reads = outside_reads(desk.activities, *roots)
-            job.save_output(OUTPUT, desk.output)
+            view.output.outside_reads = outside_reads(view.activities, *roots)
+            job.save_output(OUTPUT, view.output)

@@ -59,7 +59,7 @@ class Branches:
         return commit
 
     def pack(self, commit: str) -> bytes:
-        """All that a desk needs to reach `commit`."""
+        """All that a workspace needs to reach `commit`."""
         return self.git.raw("pack-objects", "-q", "--revs", "--stdout", stdin=f"{commit}\n^{self.base}\n".encode())
 
     def unpack(self, pack: bytes, head: str) -> str:

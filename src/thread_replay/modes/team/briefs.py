@@ -5,9 +5,9 @@ from pathlib import Path
 from textwrap import indent
 
 from thread_replay.api.team import LEADER, Message
-from thread_replay.modes.team.desks import PULL
 from thread_replay.modes.team.mail import TOOL
 from thread_replay.modes.team.record import Charter, Worker
+from thread_replay.modes.team.workspaces import PULL
 
 
 def rules(worker: Worker, notes: Path) -> str:

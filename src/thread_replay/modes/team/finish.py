@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import anyio
 
 from thread_replay.engine.batch import Batch
-from thread_replay.engine.site import Site
+from thread_replay.engine.context import BatchContext
 from thread_replay.errors import Refusal, RunFailed
+from thread_replay.modes.team.leader import keep_repairs, remove_review
 from thread_replay.modes.team.perform import keep_work
-from thread_replay.modes.team.review import keep_repairs, remove_review
 from thread_replay.modes.team.roster import archive_threads
 from thread_replay.modes.team.team import Team
 from thread_replay.modes.team.view import is_whole
@@ -24,22 +24,22 @@ async def finish(batch: Batch) -> None:
         team.merging[1].cancel()
     async with team.locks["merge"]:
         if host := team.record.host:  # without one, nothing was ever started
-            site = Site(batch, host.caller, Settings(deny=host.deny), anyio.CapacityLimiter(1))
-            await _clear_desks(team, site)
-            await archive_threads(team, site, team.record.workers)
+            context = BatchContext(batch, host.caller, Settings(deny=host.deny), anyio.CapacityLimiter(1))
+            await _keep_open_work(team, context)
+            await archive_threads(team, context, team.record.workers)
         team.save()
     if batch.record.state == "stopped" and is_whole(team):
         batch.record.state = "complete"
 
 
-async def _clear_desks(team: Team, site: Site) -> None:
+async def _keep_open_work(team: Team, context: BatchContext) -> None:
     for worker in team.record.workers:
-        with _reported(site.batch, worker.name):
-            if worker.at_work and (desk := team.desk_of(worker, site)):
-                await keep_work(team, worker, desk)
-                site.batch.save(team.run_of(worker))
-    with _reported(site.batch, "the leader"):
-        await keep_repairs(team, site, "Keep the work that the leader left uncommitted")
+        with _reported(context.batch, worker.name):
+            if worker.at_work and (workspace := team.workspace_of(worker, context)):
+                await keep_work(team, worker, workspace)
+                context.batch.save(team.run_of(worker))
+    with _reported(context.batch, "the leader"):
+        await keep_repairs(team, context, "Keep the work that the leader left uncommitted")
     await remove_review(team)
 
 

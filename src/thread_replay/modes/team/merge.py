@@ -7,15 +7,15 @@ import anyio
 from anyio import to_thread
 
 from thread_replay.api.team import LEADER, Merge
-from thread_replay.engine.site import Site
+from thread_replay.engine.context import BatchContext
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.modes.team.branches import INTEGRATION, Conflict
-from thread_replay.modes.team.desks import PULL
+from thread_replay.modes.team.leader import bring_review_up_to_date, keep_repairs, prepared_workspace
 from thread_replay.modes.team.mail import settle
 from thread_replay.modes.team.ownership import covers
 from thread_replay.modes.team.record import Worker
-from thread_replay.modes.team.review import bring_review_up_to_date, furnished, keep_repairs
 from thread_replay.modes.team.team import Team
+from thread_replay.modes.team.workspaces import PULL
 from thread_replay.records.files import write_bytes
 from thread_replay.workspace.branches import advance_branch, check_new_branch, create_branch, import_commit
 from thread_replay.workspace.git import Git, GitError
@@ -26,22 +26,22 @@ _TROUBLE = (Refusal, RunFailed, GitError, OSError)
 log = logging.getLogger(__name__)
 
 
-async def merge(team: Team, site: Site, worker: Worker | None, message: str | None, outcome: Merge) -> None:
+async def merge(team: Team, context: BatchContext, worker: Worker | None, message: str | None, outcome: Merge) -> None:
     """Merge `worker`, or the leader's repairs, and fill in `outcome`. Merges take turns."""
     async with team.locks["merge"]:
         try:
             with anyio.CancelScope() as scope:
                 team.merging = outcome.worker, scope
-                team.batch.changes.beat()
+                team.batch.changes.notify()
                 try:
-                    await _attempt(team, site, worker, message, outcome)
+                    await _attempt(team, context, worker, message, outcome)
                 except _TROUBLE as error:
                     outcome.error = str(error).strip()
                 except Exception as error:  # this runs apart from any call, and must not take the controller down
                     log.exception("A merge crashed")
                     outcome.error = f"A fault in Thread Replay ({error!r}); controller.log has the details."
                 if not team.closed:
-                    await _spread(team, site, outcome)
+                    await _spread(team, context, outcome)
             if not (outcome.merged or outcome.error):
                 outcome.error = "The team was stopped during the merge. Merge again."
         finally:
@@ -55,11 +55,13 @@ async def merge(team: Team, site: Site, worker: Worker | None, message: str | No
             team.batch.report(f"The merge could not be recorded: {error}")
 
 
-async def _attempt(team: Team, site: Site, worker: Worker | None, message: str | None, outcome: Merge) -> None:
+async def _attempt(
+    team: Team, context: BatchContext, worker: Worker | None, message: str | None, outcome: Merge
+) -> None:
     branches, branch = team.branches, worker.branch if worker else LEADER
-    await team.open_branches(site)
+    await team.open_branches(context)
     if worker is None:
-        await keep_repairs(team, site, message or "Keep the leader's repairs")
+        await keep_repairs(team, context, message or "Keep the leader's repairs")
     await to_thread.run_sync(_follow_the_user, team)
     await team.branches_moved()
     if branch not in team.record.unmerged:
@@ -77,7 +79,7 @@ async def _attempt(team: Team, site: Site, worker: Worker | None, message: str |
         remedy = f"Send it back: it should run `{PULL}`" if worker else f"In the review worktree, run `{PULL}`"
         cause = f"The merge has conflicts in {conflict}."
         raise Refusal(cause, f"{remedy}, resolve them and commit. Then merge again.") from conflict
-    await _verify(team, site, candidate, outcome)
+    await _verify(team, context, candidate, outcome)
     with anyio.CancelScope(shield=True):
         await _publish(team, candidate)
         outcome.merged, outcome.commit = True, candidate
@@ -115,13 +117,13 @@ def _check_ownership(team: Team, worker: Worker, commit: str, outcome: Merge) ->
         raise Refusal(cause, "Have it undo that. If the change is right, make it in your review worktree.")
 
 
-async def _verify(team: Team, site: Site, candidate: str, outcome: Merge) -> None:
+async def _verify(team: Team, context: BatchContext, candidate: str, outcome: Merge) -> None:
     if not team.charter.verify:
         return
-    minutes = site.settings.test_minutes
-    desk = await furnished(team, site, team.batch.work_folder / "merge", candidate, LEADER)
-    async with site.cores:
-        done = await desk.run(team.charter.verify, minutes * 60)
+    minutes = context.settings.test_minutes
+    workspace = await prepared_workspace(team, context, team.batch.work_folder / "merge", candidate, LEADER)
+    async with context.cores:
+        done = await workspace.run(team.charter.verify, minutes * 60)
     outcome.verify = "passed" if done.exit_code == 0 else "failed"
     outcome.log_path = team.batch.folder / "merges" / f"{len(team.record.merges) + 1}.log"
     write_bytes(outcome.log_path, done.output.encode())
@@ -152,14 +154,14 @@ async def _publish(team: Team, commit: str) -> None:
     record.tip = commit
 
 
-async def _spread(team: Team, site: Site, outcome: Merge) -> None:
+async def _spread(team: Team, context: BatchContext, outcome: Merge) -> None:
     """Let the busy workers pull the new tip, and the leader see it. Idle workers are offered it as they wake."""
     for worker in team.serving:
-        with suppress(*_TROUBLE):  # a worker that has wrecked its desk must not hold up the others
-            if not team.run_of(worker).ended and (desk := team.desk_of(worker, site)):
-                await desk.offer_integration()
+        with suppress(*_TROUBLE):  # a worker that has wrecked its workspace must not hold up the others
+            if not team.run_of(worker).ended and (workspace := team.workspace_of(worker, context)):
+                await workspace.offer_integration()
     try:
-        if not await bring_review_up_to_date(team, site):
+        if not await bring_review_up_to_date(team, context):
             outcome.note = f"The review worktree has changes of its own, so it is behind. Commit, then run `{PULL}`."
     except _TROUBLE as error:
         outcome.note = f"The review worktree could not be brought up to date: {error}"

@@ -1,4 +1,4 @@
-"""One spell of a worker's work: from being started or woken until it is idle again."""
+"""A worker's work session: from being started or woken until it is idle again."""
 
 import time
 from contextlib import suppress
@@ -7,13 +7,13 @@ from dataclasses import replace
 import anyio
 from anyio import to_thread
 
-from thread_replay.agents.protocol import Activity, Answered, Event, Lasting, LastingSession, Prompted, Used
+from thread_replay.agents.protocol import Activity, Answered, Event, PersistentSession, PersistentThread, Prompted, Used
 from thread_replay.engine.job import Job
 from thread_replay.modes.team import briefs
-from thread_replay.modes.team.desks import NOTES, Desk
 from thread_replay.modes.team.mail import message_tool
 from thread_replay.modes.team.record import Worker
 from thread_replay.modes.team.team import Team
+from thread_replay.modes.team.workspaces import NOTES, WorkerWorkspace
 from thread_replay.records.files import write_bytes
 from thread_replay.records.tasks import Prompt
 
@@ -22,24 +22,24 @@ REPORT, CHANGES = "report.md", "changes.diff"
 
 async def perform(job: Job) -> None:
     team = Team.of(job.batch)
-    spell = Spell(job, team, team.find(job.spec.id))
-    desk = await spell.desk()
-    job.watchers.append(spell.notice)
-    spell.presence.wanted = True
-    while spell.presence.wanted:  # mail can arrive while the work is being kept
+    work_session = WorkSession(job, team, team.find(job.spec.id))
+    workspace = await work_session.workspace()
+    job.watchers.append(work_session.notice)
+    work_session.presence.wanted = True
+    while work_session.presence.wanted:  # mail can arrive while the work is being kept
         try:
-            await spell.work(desk)
+            await work_session.work(workspace)
         finally:
             with anyio.CancelScope(shield=True):
-                spell.presence.hear()
+                work_session.presence.hear()
                 job.show("Committing its work")
-                await keep_work(team, spell.worker, desk)
+                await keep_work(team, work_session.worker, workspace)
 
 
-async def keep_work(team: Team, worker: Worker, desk: Desk) -> None:
+async def keep_work(team: Team, worker: Worker, workspace: WorkerWorkspace) -> None:
     """Put all of a worker's work on its branch, and its notes and patches in its run's folder."""
     run, branches, folder = team.run_of(worker), team.branches, team.batch.run_folder(worker.run)
-    commit = await desk.hand_in(worker.branch, f"Keep the work that {worker.name} left uncommitted")
+    commit = await workspace.hand_in(worker.branch, f"Keep the work that {worker.name} left uncommitted")
 
     def write() -> None:
         run.tree, run.files = branches.tree(commit), branches.trees.changed_files(branches.base, commit)
@@ -47,14 +47,14 @@ async def keep_work(team: Team, worker: Worker, desk: Desk) -> None:
         if own := branches.trees.diff(branches.fork_point(commit), commit):
             write_bytes(folder / CHANGES, own)
         with suppress(OSError):  # it kept none
-            write_bytes(folder / NOTES, desk.read(NOTES))
+            write_bytes(folder / NOTES, workspace.read(NOTES))
 
     await to_thread.run_sync(write)
     worker.commit, worker.at_work = commit if commit != worker.start else None, False
     await team.branches_moved()
 
 
-class Spell:
+class WorkSession:
     def __init__(self, job: Job, team: Team, worker: Worker) -> None:
         self.job, self.team, self.worker = job, team, worker
         self.presence = team.presence[worker.run]
@@ -62,35 +62,35 @@ class Spell:
         self._read = 0
         """How much of the inbox the current turn has been given."""
 
-    async def desk(self) -> Desk:
+    async def workspace(self) -> WorkerWorkspace:
         job, team, worker = self.job, self.team, self.worker
         job.show("Preparing the workspace")
-        await team.open_branches(job.site)
-        if (desk := team.desk_of(worker, job.site)) is None:
+        await team.open_branches(job.context)
+        if (workspace := team.workspace_of(worker, job.context)) is None:
             folder = job.batch.work_folder / worker.run
-            desk = await Desk.create(job.site, team.branches, folder, worker.branch, worker.name)
-            await job.prepare(desk.workspace)
-            await desk.check_out(worker.start)
+            workspace = await WorkerWorkspace.create(job.context, team.branches, folder, worker.branch, worker.name)
+            await job.prepare(workspace.files)
+            await workspace.check_out(worker.start)
             worker.has_desk = True
-        await desk.offer_integration()
-        return desk
+        await workspace.offer_integration()
+        return workspace
 
-    async def work(self, desk: Desk) -> None:
+    async def work(self, workspace: WorkerWorkspace) -> None:
         job, team, worker = self.job, self.team, self.worker
-        title, tool = f"Team {job.batch.id}: {worker.name}", message_tool(team, job.site, worker)
+        title, tool = f"Team {job.batch.id}: {worker.name}", message_tool(team, job.context, worker)
         assignment = replace(
-            job.assignment(await desk.seal()),
-            instructions=briefs.rules(worker, desk.workspace.reachable / NOTES),
-            lasting=Lasting(title, [tool], resume=worker.threads[-1] if worker.briefed else None),
+            job.assignment(await workspace.seal()),
+            instructions=briefs.rules(worker, workspace.files.reachable / NOTES),
+            persistent=PersistentThread(title, [tool], resume=worker.threads[-1] if worker.briefed else None),
         )
-        brief = desk.workspace.localise(briefs.brief(worker, team.charter), [team.charter.repo])
+        brief = workspace.files.localise(briefs.brief(worker, team.charter), [team.charter.repo])
         async with job.agent(assignment) as session:
-            assert isinstance(session, LastingSession)
+            assert isinstance(session, PersistentSession)
             worker.threads += [] if worker.briefed else [session.thread]
             worker.at_work = True
             team.save()
             while self.presence.wanted:
-                await self._turn(session, desk, "" if worker.briefed else brief)
+                await self._turn(session, workspace, "" if worker.briefed else brief)
 
     def notice(self, event: Event) -> None:
         presence = self.presence
@@ -107,13 +107,13 @@ class Spell:
         if isinstance(event, Prompted | Used) or (isinstance(event, Activity) and event.kind != "retry"):
             presence.hear()
 
-    async def _turn(self, session: LastingSession, desk: Desk, brief: str) -> None:
+    async def _turn(self, session: PersistentSession, workspace: WorkerWorkspace, brief: str) -> None:
         presence = self.presence
         presence.wanted, presence.prodded, presence.commands = False, False, 0
         self._read = len(self.worker.inbox)
-        prompt = "\n\n".join(filter(None, (brief, self._mail(desk, 0))))
+        prompt = "\n\n".join(filter(None, (brief, self._mail(workspace, 0))))
         async with anyio.create_task_group() as helpers:
-            helpers.start_soon(self._relay, session, desk)
+            helpers.start_soon(self._relay, session, workspace)
             helpers.start_soon(self._watch)
             reply = await session.ask(Prompt(text=prompt))
             helpers.cancel_scope.cancel()
@@ -122,15 +122,15 @@ class Spell:
             self.job.run.reply = reply
             write_bytes(self.job.folder / REPORT, reply.encode())
 
-    def _mail(self, desk: Desk, start: int) -> str:
-        return desk.workspace.localise(briefs.letters(self.worker.inbox[start:]), [self.team.charter.repo])
+    def _mail(self, workspace: WorkerWorkspace, start: int) -> str:
+        return workspace.files.localise(briefs.letters(self.worker.inbox[start:]), [self.team.charter.repo])
 
-    async def _relay(self, session: LastingSession, desk: Desk) -> None:
+    async def _relay(self, session: PersistentSession, workspace: WorkerWorkspace) -> None:
         """Pass mail on while the turn runs."""
         presence, inbox = self.presence, self.worker.inbox
         while not presence.prodded:
             arrived = len(inbox)
-            if arrived > self._read and await session.steer(self._mail(desk, self._read)):
+            if arrived > self._read and await session.steer(self._mail(workspace, self._read)):
                 self._read = arrived
                 presence.wanted &= len(inbox) > arrived
             if len(inbox) == arrived:
@@ -139,7 +139,7 @@ class Spell:
 
     async def _watch(self) -> None:
         """Tell the leader of each long silence, once."""
-        presence, patience = self.presence, self.job.site.settings.stall_minutes * 60
+        presence, patience = self.presence, self.job.context.settings.stall_minutes * 60
         while True:
             left = presence.heard_at + patience - time.monotonic()
             if left <= 0 and not presence.silent:

@@ -150,7 +150,7 @@ def _caveats(charter: Charter, planner: Planner) -> Iterator[str]:
 
 
 def _unfinished_teams(repo: Path, store: Store) -> Iterator[str]:
-    for batch in [each for each in store.ledger.batches.values() if each.mode == "team" and each.state != "complete"]:
+    for batch in [each for each in store.index.batches.values() if each.mode == "team" and each.state != "complete"]:
         folder = store.folder / "batches" / batch.id
         try:
             if read_record(folder / "plan.json", Plan).tasks[0].repo != repo:

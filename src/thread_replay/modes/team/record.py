@@ -6,7 +6,7 @@ from pydantic import Field
 
 from thread_replay.agents.codex.binary import find_codex
 from thread_replay.api.team import Merge, Message, Role
-from thread_replay.engine.site import Site
+from thread_replay.engine.context import BatchContext
 from thread_replay.records.base import Record, Stored
 from thread_replay.records.caller import Caller
 from thread_replay.workspace.worktrees import Workspace
@@ -31,7 +31,7 @@ class Worker(Record):
     start: str
     handover: str = Field("", description="What a replacement is told of the worker before it.")
     has_desk: bool = False
-    at_work: bool = Field(False, description="Its desk may hold work that its branch lacks.")
+    at_work: bool = Field(False, description="Its workspace may hold work that its branch lacks.")
     threads: list[str] = Field(default_factory=list, description="The last is current; any others got no answer.")
     briefed: bool = False
     archived: bool = False
@@ -55,8 +55,8 @@ class Host(Record):
     deny: list[str]
 
     @classmethod
-    def of(cls, site: Site) -> "Host":
-        caller = site.caller
+    def of(cls, context: BatchContext) -> "Host":
+        caller = context.caller
         env: dict[str, str] = {name: caller.env[name] for name in ("PATH", "HOME", "TMPDIR") if name in caller.env}
         paths = {
             "CODEX_CLI_PATH": find_codex(caller),
@@ -64,7 +64,7 @@ class Host(Record):
             "CLAUDE_CONFIG_DIR": caller.claude_home,
         }
         env |= {name: str(path) for name, path in paths.items()}
-        return cls(env=env, home=caller.home, config_file=caller.config_file, deny=site.settings.deny)
+        return cls(env=env, home=caller.home, config_file=caller.config_file, deny=context.settings.deny)
 
     @property
     def caller(self) -> Caller:

@@ -2,17 +2,17 @@
 
 from anyio import to_thread
 
-from thread_replay.agents.codex.lasting import archive
+from thread_replay.agents.codex.persistent import archive
 from thread_replay.api.team import LEADER, Message, ReplaceRequest
 from thread_replay.costs import budget
-from thread_replay.engine.lane import Lane
+from thread_replay.engine.context import BatchContext
 from thread_replay.engine.queue import Queue
-from thread_replay.engine.site import Site
+from thread_replay.engine.scheduler import BatchScheduler
 from thread_replay.errors import Refusal, RunFailed
-from thread_replay.modes.team.desks import NOTES
 from thread_replay.modes.team.mail import deliver, settle, stop_waiting
 from thread_replay.modes.team.record import Worker
 from thread_replay.modes.team.team import Team
+from thread_replay.modes.team.workspaces import NOTES
 from thread_replay.records.base import new_id
 from thread_replay.records.usage import dollars
 from thread_replay.workspace.worktrees import remove_folder
@@ -27,7 +27,9 @@ def serving_worker(team: Team, typed: str) -> Worker:
     return worker
 
 
-async def replace_worker(team: Team, queue: Queue, lane: Lane, request: ReplaceRequest) -> tuple[Worker, Worker]:
+async def replace_worker(
+    team: Team, queue: Queue, scheduler: BatchScheduler, request: ReplaceRequest
+) -> tuple[Worker, Worker]:
     """Returns the retired worker and the new one."""
 
     async def start() -> str:
@@ -35,18 +37,18 @@ async def replace_worker(team: Team, queue: Queue, lane: Lane, request: ReplaceR
             return team.record.tip
         return await to_thread.run_sync(team.branches.find, request.base, team.charter.repo)
 
-    await team.open_branches(lane.site)
+    await team.open_branches(scheduler.context)
     await start()  # a bad commit must be refused before anyone is retired
     old = serving_worker(team, request.worker)
     _check_room(team, old)
     old.retired = request.reason or "the leader replaced it"
-    queue.stop(lane, old.run, f"it was retired ({old.retired})")
+    queue.stop(scheduler, old.run, f"it was retired ({old.retired})")
     while not team.run_of(old).ended:
         await team.batch.news.wait()
     if not old.at_work:  # or else its work could not be kept, and the end of the team tries again
         old.has_desk = False
         await to_thread.run_sync(remove_folder, team.batch.work_folder / old.run)
-    await archive_threads(team, lane.site, [old])
+    await archive_threads(team, scheduler.context, [old])
 
     generation = sum(each.name == old.name for each in team.record.workers) + 1
     role = old.role.model_copy(update={"brief": request.brief or old.role.brief})
@@ -57,10 +59,10 @@ async def replace_worker(team: Team, queue: Queue, lane: Lane, request: ReplaceR
     if request.message:
         new.inbox.append(Message(sender=LEADER, to=new.name, kind="message", text=request.message))
         team.record.messages.append(new.inbox[-1])
-    queue.enqueue(lane, team.batch.specs[old.run].model_copy(update={"id": new.run}))
+    queue.enqueue(scheduler, team.batch.specs[old.run].model_copy(update={"id": new.run}))
     team.record.workers.append(new)
     settle(team, old)
-    _tell_the_others(team, lane.site, old, new)
+    _tell_the_others(team, scheduler.context, old, new)
     team.save()
     return old, new
 
@@ -76,11 +78,11 @@ def _check_room(team: Team, old: Worker) -> None:
         raise Refusal(cause, f"{old.name} was not retired. Send it a message instead, or finish its part yourself.")
 
 
-async def archive_threads(team: Team, site: Site, workers: list[Worker]) -> None:
+async def archive_threads(team: Team, context: BatchContext, workers: list[Worker]) -> None:
     threads = [thread for worker in workers if not worker.archived for thread in worker.threads]
     try:
         if threads:
-            await archive(site.caller, threads)
+            await archive(context.caller, threads)
     except (RunFailed, Refusal) as error:
         team.batch.report(f"The Codex threads {', '.join(threads)} could not be archived: {error}")
     else:
@@ -98,7 +100,7 @@ def _handover(team: Team, old: Worker, new: Worker) -> str:
     return text
 
 
-def _tell_the_others(team: Team, site: Site, old: Worker, new: Worker) -> None:
+def _tell_the_others(team: Team, context: BatchContext, old: Worker, new: Worker) -> None:
     text = (
         f"{old.name} was replaced: {old.retired}\nThe new worker has the same name and owns the same files. It starts "
         f"from commit {new.start[:12]}, and has not seen what you told the old one."
@@ -107,4 +109,4 @@ def _tell_the_others(team: Team, site: Site, old: Worker, new: Worker) -> None:
     team.record.messages.append(notice)
     for worker in team.serving:
         if worker is not new:
-            deliver(team, site, worker, notice, wake=stop_waiting(worker, old.name))
+            deliver(team, context, worker, notice, wake=stop_waiting(worker, old.name))

@@ -10,12 +10,12 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
-from thread_replay.engine.batch import Batch, Pulse
-from thread_replay.engine.site import Site
+from thread_replay.engine.batch import Batch, ChangeSignal
+from thread_replay.engine.context import BatchContext
 from thread_replay.errors import Refusal
 from thread_replay.modes.team.branches import Branches
-from thread_replay.modes.team.desks import Desk
 from thread_replay.modes.team.record import Charter, Host, TeamRecord, Worker
+from thread_replay.modes.team.workspaces import WorkerWorkspace
 from thread_replay.records.files import read_record, write_record
 from thread_replay.records.runs import Run
 from thread_replay.workspace.worktrees import Workspace
@@ -27,7 +27,7 @@ _TEAMS: dict[Path, Team] = {}
 class Presence:
     """What is known of a worker only while its controller lives."""
 
-    mail: Pulse = field(default_factory=Pulse)
+    mail: ChangeSignal = field(default_factory=ChangeSignal)
     wanted: bool = False
     """Its inbox holds something that is worth another turn."""
     prodded: bool = False
@@ -60,7 +60,7 @@ class Team:
         self.locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
         self.merging: tuple[str, anyio.CancelScope] | None = None
         self.closed = batch.ended
-        """Its desks are gone, or going."""
+        """Its workspaces are gone, or going."""
 
     @classmethod
     def of(cls, batch: Batch) -> Team:
@@ -69,7 +69,7 @@ class Team:
 
     def save(self) -> None:
         write_record(self.path, self.record)
-        self.batch.changes.beat()
+        self.batch.changes.notify()
 
     @property
     def serving(self) -> list[Worker]:
@@ -87,16 +87,16 @@ class Team:
     def run_of(self, worker: Worker) -> Run:
         return self.batch.runs[worker.run]
 
-    def desk_of(self, worker: Worker, site: Site) -> Desk | None:
+    def workspace_of(self, worker: Worker, context: BatchContext) -> WorkerWorkspace | None:
         workspace = Workspace.find(self.batch.work_folder / worker.run) if worker.has_desk else None
-        return Desk(workspace, site, self.branches) if workspace else None
+        return WorkerWorkspace(workspace, context, self.branches) if workspace else None
 
-    async def open_branches(self, site: Site) -> None:
+    async def open_branches(self, context: BatchContext) -> None:
         async with self.locks["branches"]:
             if not self.branches.folder.exists():
-                base = await site.base(self.batch.plan.tasks[0])
+                base = await context.base(self.batch.plan.tasks[0])
                 await to_thread.run_sync(self.branches.create, base, [each.branch for each in self.record.workers])
-                self.record.host = Host.of(site)
+                self.record.host = Host.of(context)
                 self.save()
 
     async def branches_moved(self) -> None:

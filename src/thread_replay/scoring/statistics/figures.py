@@ -11,7 +11,7 @@ from thread_replay.api.verdicts import Figure
 from thread_replay.scoring.statistics.bounded import ALPHA, crossing, highest_mean, lowest_mean
 
 K = TypeVar("K")
-Place = tuple[str, str]
+TaskKey = tuple[str, str]
 """A thread, and a task in it."""
 
 
@@ -23,12 +23,12 @@ def grouped(samples: Iterable[tuple[K, float | None]]) -> dict[K, list[float]]:
     return dict(groups)
 
 
-def by_task(samples: Iterable[tuple[Place, float | None]]) -> dict[Place, float]:
+def by_task(samples: Iterable[tuple[TaskKey, float | None]]) -> dict[TaskKey, float]:
     """Average each task's repeats. Unknown values are left out."""
-    return {place: fmean(values) for place, values in grouped(samples).items()}
+    return {key: fmean(values) for key, values in grouped(samples).items()}
 
 
-def by_thread(samples: Iterable[tuple[Place, float | None]]) -> list[float]:
+def by_thread(samples: Iterable[tuple[TaskKey, float | None]]) -> list[float]:
     """A thread's chunks are not independent, so however many it has, it gives one number."""
     chunks = grouped((thread, value) for (thread, _), value in by_task(samples).items())
     return [fmean(values) for values in chunks.values()]
@@ -59,10 +59,10 @@ def typical(amounts: Iterable[float]) -> Figure | None:
     return _figure(exp(centre), exp(centre - reach), exp(centre + reach), len(logs))
 
 
-def typical_ratio(ours: dict[Place, float], theirs: dict[Place, float]) -> Figure | None:
+def typical_ratio(ours: dict[TaskKey, float], theirs: dict[TaskKey, float]) -> Figure | None:
     """On the tasks that both sides have. A thread's chunks are added up before dividing."""
-    shared = [place for place in ours if place in theirs]
-    above, below = (grouped((place[0], side[place]) for place in shared) for side in (ours, theirs))
+    shared = [key for key in ours if key in theirs]
+    above, below = (grouped((key[0], side[key]) for key in shared) for side in (ours, theirs))
     return typical(sum(above[thread]) / sum(below[thread]) for thread in above if sum(below[thread]) > 0)
 
 

@@ -6,7 +6,7 @@ from math import exp, lgamma, log
 
 from thread_replay.api.verdicts import Contest, Finding
 from thread_replay.scoring.statistics.bounded import ALPHA, lowest_mean, p_above
-from thread_replay.scoring.statistics.figures import Place, by_task, by_thread, mean_score
+from thread_replay.scoring.statistics.figures import TaskKey, by_task, by_thread, mean_score
 
 POWER = 0.8
 FEWEST_THREADS = 6
@@ -21,14 +21,14 @@ class Duel:
     in our favour must therefore hold with `least`, and a claim against us with `most`. None leaves it out.
     """
 
-    place: Place
+    key: TaskKey
     score: float | None = None
     least: float | None = None
     most: float | None = None
 
     @classmethod
-    def decided(cls, place: Place, score: float) -> "Duel":
-        return cls(place, score, score, score)
+    def decided(cls, key: TaskKey, score: float) -> "Duel":
+        return cls(key, score, score, score)
 
 
 def sign(number: float) -> int:
@@ -37,7 +37,7 @@ def sign(number: float) -> int:
 
 def tally(duels: Sequence[Duel]) -> Contest:
     """Describes the duels, and claims nothing."""
-    scores = [(duel.place, duel.score) for duel in duels]
+    scores = [(duel.key, duel.score) for duel in duels]
     signs = [sign(score) for score in by_task(scores).values()]
     quality = mean_score(by_thread(scores))
     return Contest(wins=signs.count(1), ties=signs.count(0), losses=signs.count(-1), quality=quality)
@@ -63,7 +63,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 def cautious(duels: Sequence[Duel]) -> list[float]:
     """Each thread's score, with every doubt counted against us."""
-    return by_thread((duel.place, duel.least) for duel in duels)
+    return by_thread((duel.key, duel.least) for duel in duels)
 
 
 def loss_bound(duels: Sequence[Duel], models: int) -> float:
@@ -86,10 +86,10 @@ def detectable(threads: int, models: int = 1) -> str:
 
 
 def _test(duels: Sequence[Duel]) -> tuple[float, Finding] | None:
-    if len(by_thread((duel.place, duel.score) for duel in duels)) < FEWEST_THREADS:
+    if len(by_thread((duel.key, duel.score) for duel in duels)) < FEWEST_THREADS:
         return None
     better = p_above(cautious(duels))
-    worse = p_above([-score for score in by_thread((duel.place, duel.most) for duel in duels)])
+    worse = p_above([-score for score in by_thread((duel.key, duel.most) for duel in duels)])
     return 2 * min(better, worse), "better" if better < worse else "worse"
 
 

@@ -17,7 +17,7 @@ _INHIBITORS = {
 
 
 @asynccontextmanager
-async def awake(caller: Caller) -> AsyncIterator[None]:
+async def keep_awake(caller: Caller) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         for name, arguments in _INHIBITORS.items():
             if program := shutil.which(name, path=caller.env.get("PATH", "")):

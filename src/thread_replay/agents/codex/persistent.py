@@ -10,18 +10,18 @@ from pydantic import ValidationError
 
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.server import AppServer, app_server
-from thread_replay.agents.protocol import Lasting, Tool
+from thread_replay.agents.protocol import PersistentThread, Tool
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.records.files import first_problem
 
 
-async def open_lasting(server: AppServer, params: dict[str, object], lasting: Lasting) -> str:
+async def open_persistent(server: AppServer, params: dict[str, object], persistent: PersistentThread) -> str:
     """Returns the thread's id. A resumed thread remembers its tools."""
-    server.serves["item/tool/call"] = partial(_call, lasting.tools)
-    if lasting.resume:
-        await server.request("thread/resume", params | {"threadId": lasting.resume}, wire.Wire)
-        return lasting.resume
+    server.serves["item/tool/call"] = partial(_call, persistent.tools)
+    if persistent.resume:
+        await server.request("thread/resume", params | {"threadId": persistent.resume}, wire.Wire)
+        return persistent.resume
     tools = [
         {
             "type": "function",
@@ -29,10 +29,10 @@ async def open_lasting(server: AppServer, params: dict[str, object], lasting: La
             "description": t.description,
             "inputSchema": t.arguments.model_json_schema(),
         }
-        for t in lasting.tools
+        for t in persistent.tools
     ]
     thread = (await server.request("thread/start", params | {"dynamicTools": tools}, wire.ThreadStartResponse)).thread
-    await server.request("thread/name/set", {"threadId": thread.id, "name": lasting.title}, wire.Wire)
+    await server.request("thread/name/set", {"threadId": thread.id, "name": persistent.title}, wire.Wire)
     return thread.id
 
 

@@ -1,6 +1,6 @@
-"""A desk: a workspace that lasts, for a worker, for the leader or for one run of `verify`.
+"""A workspace that lasts: for a worker, for the leader or for one run of `verify`.
 
-An agent can write its desk's git config and hooks. So once it has had the chance, git runs there only in the sandbox,
+An agent can write its workspace's git config and hooks. So once it has had the chance, git runs there only in the sandbox,
 and commits come and go as files that we treat as data.
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 from anyio import to_thread
 
 from thread_replay.agents.codex.sandbox import Finished, run_sealed
-from thread_replay.engine.site import Site
+from thread_replay.engine.context import BatchContext
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.modes.team.branches import INTEGRATION, Branches
 from thread_replay.records.tasks import Task
@@ -45,17 +45,19 @@ printf 'HEAD\\n^{base}\\n' | git pack-objects -q --revs --stdout > {pack} && git
 
 
 @dataclass(frozen=True)
-class Desk:
-    workspace: Workspace
-    site: Site
+class WorkerWorkspace:
+    files: Workspace
+    context: BatchContext
     branches: Branches
 
     @classmethod
-    async def create(cls, site: Site, branches: Branches, folder: Path, branch: str, author: str) -> Desk:
+    async def create(
+        cls, context: BatchContext, branches: Branches, folder: Path, branch: str, author: str
+    ) -> WorkerWorkspace:
         """Always at the team's base, since setup runs outside the sandbox and must meet only the user's own files."""
-        task = site.batch.plan.tasks[0]
+        task = context.batch.plan.tasks[0]
         assert task.repo
-        base, name = await site.base(task), task.repo.name
+        base, name = await context.base(task), task.repo.name
 
         def make() -> Workspace:
             remove_folder(folder)
@@ -66,21 +68,21 @@ class Desk:
             git("config", "user.name", author)
             return workspace
 
-        return cls(await to_thread.run_sync(make), site, branches)
+        return cls(await to_thread.run_sync(make), context, branches)
 
     @property
     def task(self) -> Task:
         """Any of the team's tasks: they differ only in their briefs."""
-        return self.site.batch.plan.tasks[0]
+        return self.context.batch.plan.tasks[0]
 
     async def seal(self) -> Seal:
-        workspace = self.workspace
+        workspace = self.files
         workspace.check_intact()
         workspace.temporary.mkdir(exist_ok=True)
-        return Seal(workspace, workspace.root, await self.site.private(), network=self.task.preparation.network)
+        return Seal(workspace, workspace.root, await self.context.private(), network=self.task.preparation.network)
 
     async def run(self, command: str, seconds: float = GIT_SECONDS) -> Finished:
-        return await run_sealed(self.site.caller, await self.seal(), command, seconds)
+        return await run_sealed(self.context.caller, await self.seal(), command, seconds)
 
     async def check_out(self, commit: str) -> None:
         if commit != self.branches.base:
@@ -94,23 +96,23 @@ class Desk:
         self._put(_BUNDLE, await to_thread.run_sync(self.branches.bundle))
 
     async def hand_in(self, branch: str, message: str) -> str:
-        """Move `branch` to the desk's work, of which what was left uncommitted gets `message`."""
+        """Move `branch` to the workspace's work, of which what was left uncommitted gets `message`."""
         head, whole = await to_thread.run_sync(self.branches.head, branch), False
         with suppress(RunFailed, Refusal, GitError, OSError):
             head, whole = await self._commits(message)
         if not whole:  # its git is broken, or halfway through a merge, but the files can still be read
-            captured = await to_thread.run_sync(self.workspace.capture)
+            captured = await to_thread.run_sync(self.files.capture)
             head = await to_thread.run_sync(self.branches.commit_patch, captured.patch, head, message)
         await to_thread.run_sync(self.branches.move, branch, head)
         return head
 
     def read(self, name: str) -> bytes:
         """A file that an agent left. A link could lead out of the sandbox, and a pipe would never end."""
-        with os.fdopen(os.open(self.workspace.reachable / name, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        with os.fdopen(os.open(self.files.reachable / name, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             return file.read() or b""
 
     async def _commits(self, message: str) -> tuple[str, bool]:
-        workspace = self.workspace
+        workspace = self.files
         from_setup = await to_thread.run_sync(self._left_by_setup)
         script = _HAND_IN.format(
             excluded=shlex.join(f":(exclude,literal){path}" for path in from_setup),
@@ -124,7 +126,7 @@ class Desk:
 
     def _left_by_setup(self) -> list[str]:
         """The files that the setup changed, and the agent has not. Git ignores the included ones anyway."""
-        workspace = self.workspace
+        workspace = self.files
         if workspace.prepared_tree == workspace.baseline_tree:
             return []
         changed = workspace.trees.changed_files(workspace.baseline_tree, workspace.prepared_tree)
@@ -132,6 +134,6 @@ class Desk:
 
     def _put(self, name: str, data: bytes) -> Path:
         """Renaming replaces a link that an agent left under that name, where writing would follow it."""
-        with tempfile.NamedTemporaryFile(dir=self.workspace.reachable, delete=False) as file:
+        with tempfile.NamedTemporaryFile(dir=self.files.reachable, delete=False) as file:
             file.write(data)
-        return Path(file.name).replace(self.workspace.reachable / name)
+        return Path(file.name).replace(self.files.reachable / name)

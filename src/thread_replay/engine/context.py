@@ -18,7 +18,7 @@ from thread_replay.workspace.bases import Base, build_base
 from thread_replay.workspace.seal import private_paths
 
 
-class Site:
+class BatchContext:
     def __init__(self, batch: Batch, caller: Caller, settings: Settings, cores: anyio.CapacityLimiter) -> None:
         self.batch = batch
         self.caller = caller

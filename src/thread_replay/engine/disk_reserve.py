@@ -5,10 +5,10 @@ from pathlib import Path
 
 from thread_replay.workspace.git import GitError
 
-BALLAST_BYTES = 4 * 2**20
+RESERVED_BYTES = 4 * 2**20
 
 
-class Ballast:
+class DiskReserve:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.spent_on: str | None = None
@@ -16,9 +16,9 @@ class Ballast:
 
     def set_aside(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._path.write_bytes(bytes(BALLAST_BYTES))
+        self._path.write_bytes(bytes(RESERVED_BYTES))
 
-    def insure(self, write: Callable[[], object]) -> None:
+    def write(self, write: Callable[[], object]) -> None:
         try:
             write()
         except (OSError, GitError) as error:

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thread_replay.engine.batch import Batch
+from thread_replay.engine.context import BatchContext
 from thread_replay.engine.job import Job
-from thread_replay.engine.lane import Lane, outcome
-from thread_replay.engine.site import Site
+from thread_replay.engine.scheduler import BatchScheduler, outcome
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchRecord
@@ -20,7 +20,7 @@ MODEL = ModelChoice(name="model", effort="low")
 amounts = st.integers(1, 20)
 
 
-def lane_of(estimates, cap):
+def scheduler_of(estimates, cap):
     """For each task a run, then its free check, then its review."""
     runs = []
     for task, (work_usd, review_usd) in enumerate(estimates):
@@ -33,7 +33,7 @@ def lane_of(estimates, cap):
     limits = {"cap_usd": cap, "run_seconds": 1, "allowance_share": 0.8}
     plan = Plan(mode="replay", title="", tasks=tasks, runs=runs, prices={}, accounts=[], **limits)
     batch = Batch(BatchRecord(id="b", key="k", mode="replay", title="", cap_usd=cap), plan, Path("unused"))
-    return Lane(Site(batch, None, None, None), None)
+    return BatchScheduler(BatchContext(batch, None, None, None), None)
 
 
 @pytest.mark.anyio
@@ -43,40 +43,40 @@ def lane_of(estimates, cap):
     chance=st.randoms(use_true_random=True),
 )
 async def test_state_changes(estimates, cap, chance):
-    lane = lane_of(estimates, cap)
-    batch, started = lane.batch, []
+    scheduler = scheduler_of(estimates, cap)
+    batch, started = scheduler.batch, []
     while True:
-        while spec := lane.next_run():
+        while spec := scheduler.next_run():
             assert batch.runs[spec.id].state == "pending"
             assert all(batch.runs[other].ended for other in spec.after)
-            assert not (spec.model and lane.closed)
+            assert not (spec.model and scheduler.closed)
             assert not spec.model or batch.spent_usd + spec.estimate.usd <= cap
-            del lane.waiting[spec.id]
-            lane.jobs[spec.id] = Job(lane.site, spec, None)
+            del scheduler.waiting[spec.id]
+            scheduler.jobs[spec.id] = Job(scheduler.context, spec, None)
             batch.runs[spec.id].state = "running"
             started.append(spec)
-        if lane.is_over:
+        if scheduler.is_over:
             break
-        job = chance.choice(list(lane.jobs.values()))  # with no job, nothing would ever happen again
+        job = chance.choice(list(scheduler.jobs.values()))  # with no job, nothing would ever happen again
         event = chance.choice(["done"] * 12 + ["spend"] * 8 + ["failed", "allowance", "abort"])
         if job.scope.cancel_called or event in ("done", "failed"):
             job.run.state = "stopped" if job.scope.cancel_called else event
-            del lane.jobs[job.spec.id]
+            del scheduler.jobs[job.spec.id]
         elif event == "spend" and job.spending:
             job.run.spend.reported_usd += chance.randint(1, 20)
-            lane.enforce_cap()
+            scheduler.enforce_cap()
             assert batch.spent_usd < cap or all(
-                each.scope.cancel_called for each in lane.jobs.values() if each.spending
+                each.scope.cancel_called for each in scheduler.jobs.values() if each.spending
             )
         elif event == "allowance":
-            lane.enforce_allowance(0.9)
+            scheduler.enforce_allowance(0.9)
         elif event == "abort":
-            lane.abort("stopped", None, "told to")
+            scheduler.abort("stopped", None, "told to")
 
     assert all(run.ended and (run.state in ("done", "failed") or run.error) for run in batch.runs.values())
     work = [spec for spec in started if spec.role == "work"]
     assert work == batch.plan.work[: len(work)]
     if any(run.state == "skipped" for run in batch.runs.values()):
-        assert lane.verdict in ("capped", "stopped")
+        assert scheduler.end_state in ("capped", "stopped")
     elif all(run.state == "done" for run in batch.runs.values()):
         assert outcome(batch) == "complete"

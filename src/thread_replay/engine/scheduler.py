@@ -7,8 +7,8 @@ import anyio
 
 from thread_replay.costs import budget
 from thread_replay.engine.batch import Batch
+from thread_replay.engine.context import BatchContext
 from thread_replay.engine.job import Job
-from thread_replay.engine.site import Site
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import BatchState, Run, RunState
 from thread_replay.records.usage import dollars
@@ -23,10 +23,10 @@ class Hooks:
     """Called once when no run is open, also after a crash, while the work folder still exists."""
 
 
-class Lane:
-    def __init__(self, site: Site, hooks: Hooks) -> None:
-        self.site = site
-        self.batch = site.batch
+class BatchScheduler:
+    def __init__(self, context: BatchContext, hooks: Hooks) -> None:
+        self.context = context
+        self.batch = context.batch
         self.hooks = hooks
         self.jobs: dict[str, Job] = {}
         self.waiting = {spec.id: spec for spec in self.batch.plan.own_runs}
@@ -34,7 +34,7 @@ class Lane:
         """Runs that ended without starting. Saving a thousand at once would delay stopping the active ones."""
         self.closed = False
         self.finishing = anyio.Event()
-        self.verdict: BatchState | None = None
+        self.end_state: BatchState | None = None
 
     @property
     def is_over(self) -> bool:
@@ -75,18 +75,18 @@ class Lane:
             problem = f"{used:.0%} of the subscription's allowance is used, and no run starts past {share:.0%}."
             self.close("capped", f"{problem} Retry when it resets, or raise allowance_share.", "the allowance ran low")
 
-    def close(self, verdict: BatchState | None, problem: str | None, because: str, *, paid_only: bool = True) -> None:
+    def close(self, end_state: BatchState | None, problem: str | None, because: str, *, paid_only: bool = True) -> None:
         """Start no more runs. Those that call no model may go on, so that finished results still get their tests."""
         self.closed = True
-        if self.verdict is None:
-            self.verdict = verdict
+        if self.end_state is None:
+            self.end_state = end_state
             if problem:
                 self.batch.report(problem)
         for spec in [spec for spec in self.waiting.values() if spec.model or not paid_only]:
             self.withdraw(spec.id, "skipped", f"Not started: {because}.")
 
-    def abort(self, verdict: BatchState, problem: str | None, because: str) -> None:
-        self.close(verdict, problem, because, paid_only=False)
+    def abort(self, end_state: BatchState, problem: str | None, because: str) -> None:
+        self.close(end_state, problem, because, paid_only=False)
         for job in self.jobs.values():
             job.stop(f"Stopped: {because}.")
 
