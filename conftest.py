@@ -11,7 +11,7 @@ from tests.support.programs import codex_under_test
 from tests.support.world import World
 from thread_replay.demo.responses import Reply, ScriptedResponses, add_file, in_order, say
 from thread_replay.demo.scratch import Scratch
-from thread_replay.workspace.worktrees import remove_folder
+from thread_replay.workspace.folders import remove_folder
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")

@@ -12,7 +12,7 @@ from codex_cli_bin import bundled_codex_path
 from tests.support.world import World
 from thread_replay.demo.responses import Reply, ScriptedResponses, in_order, say
 from thread_replay.demo.scratch import Scratch
-from thread_replay.workspace.worktrees import remove_folder
+from thread_replay.workspace.folders import remove_folder
 
 
 @contextmanager

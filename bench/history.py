@@ -5,7 +5,7 @@ import subprocess
 
 from bench.bench import report, scratch_world, seconds
 from bench.transcripts import write_history
-from thread_replay.workspace.worktrees import remove_folder
+from thread_replay.workspace.folders import remove_folder
 
 ROUNDS = 11
 

@@ -9,8 +9,8 @@ from tests.support.scripts import output_of, runs_then_says
 from tests.support.world import CHEAP, DEAR, Gate, until
 from thread_replay.demo.responses import HttpError
 from thread_replay.errors import Refusal
+from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.git import Git
-from thread_replay.workspace.worktrees import remove_folder
 
 
 def new_prompt(world, **arguments):

@@ -12,7 +12,7 @@ import pytest
 from tests.support.corpus import SIMPLE
 from tests.support.world import CHEAP
 from thread_replay.errors import Refusal
-from thread_replay.workspace.worktrees import remove_folder
+from thread_replay.workspace.folders import remove_folder
 
 
 def refusal(call, *arguments, **named):

@@ -88,7 +88,7 @@ def test_a_repository_gives_its_instructions_and_no_config_loosens_the_seal(worl
     assert status.state == "complete"
     first, second = world.model.requests
     assert "Always use tabs." in "".join(first.texts("developer"))
-    assert first.prompt.startswith(f"Look at {world.state}/work/")
+    assert first.prompt.startswith(f"Look at {world.home}/.thread-replay/")
     assert first.prompt.endswith(f"/tally/tally, not {world.repo}-two.")
     assert first.body.get("service_tier") in (None, "default")
     assert "Permission denied" in output_of(second)

@@ -16,6 +16,7 @@ from thread_replay.records.tasks import Baseline, Prompt
 from thread_replay.workspace.bases import build_base
 from thread_replay.workspace.git import Git
 from thread_replay.workspace.seal import Seal, private_paths
+from thread_replay.workspace.slots import Slots
 from thread_replay.workspace.worktrees import Workspace
 
 HAIKU = "claude-haiku-5-5"
@@ -36,8 +37,9 @@ class Rig:
         self.scratch, self.model, self.home = scratch, model, scratch.home
         self.env, self.events = {}, []
         baseline = Baseline(commit=Git(scratch.repo).commit("HEAD"), basis="given")
+        folder = scratch.state / "work/run"
         base = build_base(scratch.state / "work/base", scratch.repo, baseline)
-        self.workspace = Workspace.create(scratch.state / "work/run", base, "tally")
+        self.workspace = Workspace.create(folder, Slots.of(scratch.state, self.home).take(folder), base, "tally")
         self.root = self.workspace.root
 
     @property

@@ -6,10 +6,11 @@ import pytest
 
 from thread_replay.records.tasks import Baseline
 from thread_replay.workspace.bases import build_base
+from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.git import Git, GitError
 from thread_replay.workspace.seal import Seal
 from thread_replay.workspace.trees import Trees
-from thread_replay.workspace.worktrees import Workspace, remove_folder
+from thread_replay.workspace.worktrees import Workspace
 
 
 def sh(folder, script):
@@ -20,7 +21,7 @@ def sh(folder, script):
 
 def workspace_of(folder, repo, revision="HEAD", **baseline):
     base = build_base(folder / "base", repo, Baseline(commit=Git(repo).commit(revision), basis="given", **baseline))
-    return Workspace.create(folder / "run", base, "project")
+    return Workspace.create(folder / "run", folder / "slot", base, "project")
 
 
 @pytest.fixture

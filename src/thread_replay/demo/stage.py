@@ -14,7 +14,7 @@ from thread_replay.demo.model import DemoModels
 from thread_replay.demo.responses import ScriptedResponses
 from thread_replay.demo.scratch import Scratch
 from thread_replay.errors import Refusal
-from thread_replay.workspace.worktrees import remove_folder
+from thread_replay.workspace.folders import remove_folder
 
 HASTY, CAREFUL = "gpt-5.6-luna", "gpt-5.6-sol"
 _NO_RETRIES = "request_max_retries = 0\nstream_max_retries = 0\n"

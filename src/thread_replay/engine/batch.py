@@ -16,6 +16,7 @@ from thread_replay.records.base import Stored, by_prefix
 from thread_replay.records.files import read_record, write_record
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchRecord, Run, RunDescription
+from thread_replay.workspace.slots import Slots
 
 S = TypeVar("S", bound=Stored)
 
@@ -45,7 +46,8 @@ class Batch:
         self.state_folder = state_folder
         self.folder = state_folder / "batches" / record.id
         self.work_folder = state_folder / "work" / record.id
-        """Bases and workspaces. It is deleted when the batch ends."""
+        """The private side of bases and workspaces. It is deleted when the batch ends."""
+        self.slots = Slots.of(state_folder, Path.home())
         self.disk_reserve = DiskReserve(self.work_folder / "disk-reserve")
         self.tasks = {task.id: task for task in plan.tasks}
         self.specs = {spec.id: spec for spec in plan.runs}

@@ -46,7 +46,7 @@ class BatchContext:
     async def private(self) -> tuple[Path, ...]:
         async with self.locks["private"]:
             if self._private is None:
-                repos = {repo for task in self.batch.plan.tasks for repo in (task.repo, *task.former_roots) if repo}
+                repos = {repo for task in self.batch.plan.tasks for repo in task.roots}
                 state, extra = self.batch.state_folder, self.settings.deny
                 self._private = await to_thread.run_sync(private_paths, self.caller, state, repos, extra)
         return self._private

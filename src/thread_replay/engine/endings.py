@@ -5,15 +5,16 @@ import logging
 from anyio import to_thread
 
 from thread_replay.engine.batch import Batch
-from thread_replay.engine.job import keep_patch, settle
+from thread_replay.engine.job import settle
 from thread_replay.engine.scheduler import Hooks, outcome
 from thread_replay.engine.store import Store
+from thread_replay.engine.workspaces import keep_patch
 from thread_replay.errors import Refusal
 from thread_replay.records.base import now
 from thread_replay.records.runs import BatchState
 from thread_replay.workspace.git import GitError
 from thread_replay.workspace.processes import sweep
-from thread_replay.workspace.worktrees import Workspace, remove_folder
+from thread_replay.workspace.worktrees import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ async def end_batch(store: Store, batch: Batch, hooks: Hooks, state: BatchState)
     except Exception as error:
         log.error("Finishing batch %s failed", batch.id, exc_info=error)
         as_ended.report(f"The batch could not be wound up in full: {error}")
-    await to_thread.run_sync(remove_folder, batch.work_folder)
+    await to_thread.run_sync(batch.slots.release, batch.work_folder)
     batch.record = ended
     try:
         store.save_batch(ended)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain
 from pathlib import Path
 
-from thread_replay.workspace.worktrees import remove_folder
+from thread_replay.workspace.folders import remove_folder
 
 
 def leftovers(state: Path, batches: Collection[str], running: Collection[str]) -> list[Path]:

@@ -9,26 +9,23 @@ from dataclasses import asdict
 from pathlib import Path
 
 import anyio
-from anyio import to_thread
 
 from thread_replay.agents import AGENTS
 from thread_replay.agents.protocol import Activity, Allowance, Assignment, Event, Lost, Prompted, Session, Spawned, Used
 from thread_replay.costs import budget
-from thread_replay.engine.batch import Batch
 from thread_replay.engine.context import BatchContext
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import Stored, now
-from thread_replay.records.files import write_bytes, write_record
+from thread_replay.records.files import write_record
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
-from thread_replay.workspace.git import Git
-from thread_replay.workspace.preparation import prepare
 from thread_replay.workspace.processes import identify
 from thread_replay.workspace.seal import Seal
-from thread_replay.workspace.worktrees import Workspace, remove_folder
+from thread_replay.workspace.slots import SLOT_PATTERN
 
 LOGGED_CHARACTERS = 20_000
 SHOWN_CHARACTERS = 160
+_NOISE = re.compile(rf"^\S*sh -l?c |/\S*{SLOT_PATTERN}/open/work/[^/]+/")  # the shell, and the way to the workspace
 
 
 class Job:
@@ -46,8 +43,6 @@ class Job:
         self.watchers: list[Callable[[Event], None]] = []
         """Also told of each event."""
         self._on_cost = on_cost
-        own = re.escape(str(self.batch.work_folder / spec.id))
-        self._noise = re.compile(rf"^\S*sh -l?c |{own}/open/work/[^/]+/")  # the shell, and the way to the workspace
 
     @property
     def active(self) -> budget.Active:
@@ -68,46 +63,6 @@ class Job:
     def show(self, activity: str) -> None:
         self.run.activity, self.run.active_at = " ".join(activity[:1000].split())[:SHOWN_CHARACTERS], now()
         self.batch.changes.notify()
-
-    @asynccontextmanager
-    async def workspace(
-        self, *, patch: Path | None = None, setup: bool = True, capture: bool = True
-    ) -> AsyncIterator[Workspace]:
-        """The task's baseline, with `patch` applied. However the block ends, the patch is kept and the files go."""
-        folder = self.batch.work_folder / self.spec.id
-        try:
-            self.show("Preparing the workspace")
-            base = await self.context.base(self.task)
-            name = self.task.repo.name if self.task.repo else "project"
-            workspace = await to_thread.run_sync(Workspace.create, folder, base, name)
-            if patch and patch.stat().st_size:
-                await to_thread.run_sync(Git(workspace.root), "apply", "--whitespace=nowarn", patch)
-            if setup:
-                await self.prepare(workspace)
-            try:
-                yield workspace
-            finally:
-                if capture:
-                    with anyio.CancelScope(shield=True):
-                        await to_thread.run_sync(keep_patch, self.batch, self.run, workspace)
-        finally:
-            with anyio.CancelScope(shield=True):
-                await to_thread.run_sync(remove_folder, folder)
-
-    async def prepare(self, workspace: Workspace) -> None:
-        if self.task.preparation.command or self.task.preparation.included_files:
-            async with self.context.cores:
-                self.show("Running the setup")
-                log = self.folder / "setup.log"
-                await prepare(workspace, self.task, self.caller.env, log, lambda pid: self.observe(Spawned(pid)))
-
-    async def seal(self, workspace: Workspace, *, read_only: bool = False) -> Seal:
-        cwd = workspace.root / self.task.subfolder
-        if not cwd.resolve().is_relative_to(workspace.root.resolve()):
-            raise RunFailed("workspace", f"The starting folder {self.task.subfolder} leads out of the repository.")
-        cwd.mkdir(parents=True, exist_ok=True)
-        network = self.task.preparation.network and not read_only
-        return Seal(workspace, cwd, await self.context.private(), network=network, read_only=read_only)
 
     def assignment(self, seal: Seal) -> Assignment:
         assert self.spec.model, "this run was planned without a model"
@@ -156,7 +111,7 @@ class Job:
             case Activity("output", _):
                 self.show("Waiting for the model")
             case Activity(kind, text):
-                self.show(f"{kind.capitalize()}: {self._noise.sub('', text[:1000])}")
+                self.show(f"{kind.capitalize()}: {_NOISE.sub('', text[:1000])}")
         for watcher in self.watchers:
             watcher(event)
         self._log(event)
@@ -179,13 +134,3 @@ def settle(spec: RunSpec, run: Run, *, cut_short: bool) -> None:
     if run.unsettled:
         run.spend = budget.settled(budget.Active(run.spend, spec.estimate.usd), cut_short=cut_short)
         run.unsettled = False
-
-
-def keep_patch(batch: Batch, run: Run, workspace: Workspace) -> None:
-    def keep() -> None:
-        captured = workspace.capture()
-        write_bytes(batch.run_folder(run.id) / "patch.diff", captured.patch)
-        run.files, run.tree, run.ignored_files = captured.files, captured.tree, captured.ignored[:50]
-        run.notes += [f"{name} was left out of the patch for its size." for name in captured.too_large[:50]]
-
-    batch.disk_reserve.write(keep)

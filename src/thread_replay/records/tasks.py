@@ -88,6 +88,11 @@ class Task(Record):
         return [check.message for check in self.checks if check.level != "ok"]
 
     @property
+    def roots(self) -> list[Path]:
+        """Every path that the repository is known by."""
+        return [root for root in (self.repo, *self.former_roots) if root]
+
+    @property
     def inputs(self) -> list[Path]:
         """The files that a run of it needs, beside the repository."""
         images = [image for prompt in self.prompts for image in prompt.images]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from thread_replay.workspace.slots import SLOT_PATTERN
+
 MASK = "[name]"
 _FAMILIES = r"claude|anthropic|codex|open ?ai|chat ?gpt|gpt|opus|sonnet|haiku|gemini|copilot|o[134](?=-(?:mini|pro))"
 _VARIANTS = r"\d+(?:\.\d+)*[a-z]?|code|cli|codex|opus|sonnet|haiku|sol|terra|luna|mini|nano|pro|max|spark|latest"
@@ -22,12 +24,14 @@ _PATH_END = r"(?![\w-]|\.\w)"
 
 class Blinder:
     def __init__(self, models: Iterable[str], roots: Iterable[Path], state_folder: Path, home: Path) -> None:
-        """`roots` are the folders that the repository is known by. Every workspace is under `state_folder`."""
+        """`roots` are the folders that the repository is known by. The first release worked under `state_folder`."""
         names = "|".join([*map(re.escape, sorted(filter(None, models), key=len, reverse=True)), _FAMILIES, _TOOLS])
         self._names = re.compile(
             rf"(?i)(?<![a-z0-9])(?:{names})(?:[- ]?(?:{_VARIANTS})(?![a-z0-9]))*(?:@\w+)?(?![a-z])"
         )
-        reachable = rf"{re.escape(str(state_folder))}/work/\w+/\w+/open"
+        reachable = (
+            rf"(?:{re.escape(str(home.resolve()))}/{SLOT_PATTERN}|{re.escape(str(state_folder))}/work/\w+/\w+)/open"
+        )
         folders = sorted((str(root) for root in roots if root != root.parent), key=len, reverse=True)
         folders += [f"~{folder.removeprefix(str(home))}" for folder in folders if folder.startswith(f"{home}/")]
         leaves = "|".join([*(re.escape(Path(folder).name) for folder in folders), r"[\w.-]*\w"])

@@ -7,6 +7,7 @@ from anyio import to_thread
 
 from thread_replay.agents.codex.sandbox import run_sealed
 from thread_replay.engine.job import Job
+from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import digest
 from thread_replay.records.files import read_record, write_record
@@ -77,9 +78,9 @@ class _Tester:
         job, minutes = self.job, self.job.context.settings.test_minutes
         try:
             # The setup runs outside the sandbox, so it must be over before any file that a model wrote is there.
-            async with job.workspace(capture=False) as workspace:
+            async with open_workspace(job, capture=False) as workspace:
                 await to_thread.run_sync(self.versions.write, tree, workspace.root)
-                seal = await job.seal(workspace)
+                seal = await seal_of(job, workspace)
                 async with job.context.cores:
                     job.show(f"Testing: {self.command}")
                     began = time.monotonic()

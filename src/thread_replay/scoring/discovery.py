@@ -74,7 +74,7 @@ def narrowed(command: str, files: Sequence[str], subfolder: str) -> str:
 
 
 def _tests_in(task: Task, command: str) -> Iterator[str]:
-    roots = [root for root in (task.repo, *task.former_roots) if root]
+    roots = task.roots
     start = folder = Path(task.repo or "/", task.subfolder)
     for words in _simple_commands(command):
         if words[0] in ("cd", "pushd"):

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from thread_replay.agents.protocol import Session
 from thread_replay.engine.job import Job
+from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.errors import RunFailed
 from thread_replay.records.files import first_problem
 from thread_replay.records.tasks import Prompt
@@ -32,10 +33,10 @@ async def review(job: Job) -> None:
 
 
 async def _ballot(job: Job, case: Case, a: Entry, b: Entry) -> Ballot:
-    async with job.workspace(setup=False, capture=False) as workspace:
+    async with open_workspace(job, setup=False, capture=False) as workspace:
         text = await to_thread.run_sync(brief, case, a, b, workspace.temporary)
         images = [image for prompt in job.task.prompts for image in prompt.images]
-        assignment = job.assignment(await job.seal(workspace, read_only=True))
+        assignment = job.assignment(await seal_of(job, workspace, read_only=True))
         async with job.agent(replace(assignment, instructions=INSTRUCTIONS, project_docs=False)) as session:
             answer = await _ask(session, Prompt(text=text, images=images))
         job.spending = True  # the cap must keep holding money back between the two orders
@@ -90,8 +91,7 @@ def _blinder(job: Job) -> Blinder:
     task = job.task
     models = {spec.model.name for spec in job.batch.plan.work if spec.model}
     models |= set(task.reference.tokens if task.reference else ())
-    roots = [root for root in (task.repo, *task.former_roots) if root]
-    return Blinder(models, roots, job.batch.state_folder, job.caller.home)
+    return Blinder(models, task.roots, job.batch.state_folder, job.caller.home)
 
 
 def _told(suite: Suite | None) -> str:

@@ -7,9 +7,9 @@ from thread_replay.errors import Refusal
 from thread_replay.records.tasks import Task
 from thread_replay.workspace.bases import build_base
 from thread_replay.workspace.branches import check_new_branch, create_branch, import_commit
+from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.git import Git, GitError, repository_root
 from thread_replay.workspace.trees import Trees
-from thread_replay.workspace.worktrees import remove_folder
 
 
 def put_on_branch(task: Task, patch: bytes, branch: str, message: str, env: Mapping[str, str]) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from thread_replay.records.caller import Caller
 from thread_replay.workspace.git import Git, GitError
+from thread_replay.workspace.slots import FOLDER_IN_HOME
 from thread_replay.workspace.worktrees import Workspace
 
 PRIVATE_IN_HOME = (
@@ -47,7 +48,7 @@ class Seal:
     def denied(self, needed: Iterable[Path] = ()) -> list[Path]:
         """The outermost private paths that exist. One that holds a `needed` path is denied entry by entry."""
         paths = {path.resolve() for path in self.private if path.exists()}
-        keep = [path.resolve() for path in needed]
+        keep = [path.resolve() for path in (*needed, self.workspace.reachable, *self.workspace.borrowed)]
         split = {part for path in paths for part in _around(path, keep)}
         return sorted(path for path in split if split.isdisjoint(path.parents))
 
@@ -58,6 +59,7 @@ def private_paths(caller: Caller, state: Path, repos: Iterable[Path], extra: Ite
     moved += [caller.codex_config().get(key, "") for key in ("sqlite_home", "log_dir")]
     return (
         state,
+        caller.home / FOLDER_IN_HOME,
         caller.config_file,
         caller.codex_home,
         caller.claude_home,

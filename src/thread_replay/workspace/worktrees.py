@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,11 +43,13 @@ class Capture:
 class Workspace(Stored):
     """Saved beside what it describes, so that a patch can still be captured after a crash.
 
-    folder/open/     all that the agent can reach: the worktree, its repository and a temporary folder
+    slot/            all that the agent can write: the worktree, its repository, a home and a temporary folder
     folder/trees/    our own repository, for reading the worktree
     """
 
     folder: Path
+    slot: Path | None = Field(None, description="Missing in the first release, which worked in folder/open.")
+    borrowed: list[Path] = Field(default_factory=list, description="Other slots, which the agent may only read.")
     name: str
     baseline_tree: str
     prepared_tree: str
@@ -56,8 +57,10 @@ class Workspace(Stored):
     included: list[str] = Field(default_factory=list, description="Untracked files of the user's, maybe secret.")
 
     @classmethod
-    def create(cls, folder: Path, base: Base, name: str, branch: str = "main") -> Workspace:
-        workspace = cls(folder=folder, name=name, baseline_tree=base.tree, prepared_tree=base.tree, prepared_ignored=[])
+    def create(cls, folder: Path, slot: Path, base: Base, name: str, branch: str = "main") -> Workspace:
+        workspace = cls(
+            folder=folder, slot=slot, name=name, baseline_tree=base.tree, prepared_tree=base.tree, prepared_ignored=[]
+        )
         workspace.temporary.mkdir(parents=True)
         # A copy, not alternates or links: the agent is denied the bases, since a later one holds this one's answer.
         shutil.copytree(base.folder, workspace.repository)
@@ -78,7 +81,7 @@ class Workspace(Stored):
 
     @property
     def reachable(self) -> Path:
-        return self.folder / "open"
+        return self.slot or self.folder / "open"
 
     @property
     def root(self) -> Path:
@@ -103,7 +106,7 @@ class Workspace(Stored):
     def check_intact(self) -> None:
         """An agent can swap its folders for links, and following one would open a denied folder."""
         for path in (self.root, self.temporary, *self.git_folders):
-            if path.resolve() != self.folder.resolve() / path.relative_to(self.folder):
+            if path.resolve() != self.reachable.parent.resolve() / path.relative_to(self.reachable.parent):
                 raise OSError(f"{path} was replaced by a link.")
 
     def mark_prepared(self, included: Iterable[str] = ()) -> None:
@@ -134,23 +137,5 @@ class Workspace(Stored):
             found.too_large,
         )
 
-    def localise(self, text: str, roots: Iterable[Path]) -> str:
-        """Point paths to the user's checkout at this workspace."""
-        names = sorted({str(root) for root in roots if root != root.parent}, key=len, reverse=True)
-        if not names:
-            return text
-        pattern = rf"(?<![\w.~-])(?:{'|'.join(map(re.escape, names))})(?![\w-]|\.\w)"
-        return re.sub(pattern, lambda _: str(self.root), text)
-
     def _save(self) -> None:
         write_record(self.folder / "workspace.json", self)
-
-
-def remove_folder(folder: Path) -> None:
-    """Delete a folder, including the read-only ones that tools such as Go leave."""
-    shutil.rmtree(folder, ignore_errors=True)
-    for parent, children, _ in os.walk(folder):
-        for child in (Path(parent, name) for name in children):
-            if not child.is_symlink():
-                child.chmod(stat.S_IRWXU)
-    shutil.rmtree(folder, ignore_errors=True)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 
 from anyio import to_thread
 
@@ -23,7 +24,8 @@ from thread_replay.records.tasks import Baseline
 from thread_replay.workspace.bases import build_base
 from thread_replay.workspace.git import Git, GitError
 from thread_replay.workspace.seal import Seal, private_paths
-from thread_replay.workspace.worktrees import Workspace, remove_folder
+from thread_replay.workspace.slots import Slots
+from thread_replay.workspace.worktrees import Workspace
 
 OLDEST_GIT = (2, 32)  # for GIT_CONFIG_GLOBAL
 _SANDBOX_REMEDY = "On Linux, allow unprivileged user namespaces, and do not run Thread Replay inside another sandbox."
@@ -62,17 +64,19 @@ async def _login(service: Service, caller: Caller) -> tuple[str, str]:
 
 async def _sandbox(service: Service, caller: Caller) -> tuple[str, str]:
     state = service.store.folder
-    folder = state / "work" / f"doctor-{new_id()}"
+    folder, slots = state / "work" / f"doctor-{new_id()}", Slots.of(state, Path.home())
     try:
         base = await to_thread.run_sync(build_base, folder / "base", None, Baseline(commit=None, basis="empty"))
-        workspace = await to_thread.run_sync(Workspace.create, folder / "run", base, "project")
+        workspace = await to_thread.run_sync(
+            Workspace.create, folder / "run", slots.take(folder / "run"), base, "project"
+        )
         seal = Seal(workspace, workspace.root, private_paths(caller, state, [], []))
         probe = f"touch made && ! cat {shlex.quote(str(base.folder / 'HEAD'))} 2>/dev/null"
         done = await run_sealed(caller, seal, probe, 30)
     except (RunFailed, GitError) as error:
         raise Refusal(f"The sandbox does not start: {error}", _SANDBOX_REMEDY) from error
     finally:
-        remove_folder(folder)
+        slots.release(folder)
     if done.exit_code != 0:
         raise Refusal(f"The sandbox does not hold: {done.output.strip()[-300:]}", _SANDBOX_REMEDY)
     return "a sealed command can write its workspace and cannot read outside it", ""

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from thread_replay.engine.job import Job
+from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.scoring.checking import check
 from thread_replay.scoring.reviewing import review
+from thread_replay.workspace.prompt_paths import localise
 
 
 async def perform(job: Job) -> None:
@@ -14,13 +16,13 @@ async def perform(job: Job) -> None:
 
 async def _replay(job: Job) -> None:
     task = job.task
-    async with job.workspace() as workspace:
+    async with open_workspace(job) as workspace:
 
         def here(text: str) -> str:
-            return workspace.localise(text, filter(None, [task.repo, *task.former_roots]))
+            return localise(text, task.roots, job.caller.home, workspace.root)
 
         context = [Exchange(prompt=here(each.prompt), reply=here(each.reply)) for each in task.context]
-        assignment = replace(job.assignment(await job.seal(workspace)), context=context)
+        assignment = replace(job.assignment(await seal_of(job, workspace)), context=context)
         async with job.agent(assignment) as session:
             for prompt in task.prompts:
                 job.run.reply = await session.ask(Prompt(text=here(prompt.text), images=prompt.images))

@@ -12,6 +12,7 @@ from pydantic import JsonValue
 
 from thread_replay.agents.protocol import Activity
 from thread_replay.engine.job import Job
+from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.errors import RunFailed
 from thread_replay.modes.planner import counted
 from thread_replay.modes.review import questions
@@ -70,7 +71,7 @@ class _ChangeView:
         return self.workspace.temporary / "description.txt"
 
     async def ask(self, prompt: str, schema: dict[str, JsonValue]) -> str:
-        seal = await self.job.seal(self.workspace, read_only=True)
+        seal = await seal_of(self.job, self.workspace, read_only=True)
         # The change's own AGENTS.md must not instruct its reviewer.
         async with self.job.agent(replace(self.job.assignment(seal), project_docs=False)) as session:
             reply = self.job.run.reply = await session.ask(Prompt(text=prompt), schema)
@@ -109,7 +110,7 @@ class _ChangeView:
 
 @asynccontextmanager
 async def _change_view(job: Job) -> AsyncIterator[_ChangeView]:
-    async with job.workspace(setup=False, capture=False) as workspace:
+    async with open_workspace(job, setup=False, capture=False) as workspace:
         view = _ChangeView(job, workspace, Brief.of(job.spec), Output(), [])
         view.diff.write_bytes(view.brief.diff.read_bytes())
         view.description.write_text(job.task.prompts[0].text, encoding="utf-8")

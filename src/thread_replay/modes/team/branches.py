@@ -6,9 +6,9 @@ from pathlib import Path
 
 from thread_replay.errors import Refusal
 from thread_replay.workspace.bases import Base
+from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.git import Git, GitError, printable
 from thread_replay.workspace.trees import Trees
-from thread_replay.workspace.worktrees import remove_folder
 
 INTEGRATION = "integration"
 

@@ -9,8 +9,8 @@ from thread_replay.api.team import LEADER
 from thread_replay.engine.context import BatchContext
 from thread_replay.modes.team.team import Team
 from thread_replay.modes.team.workspaces import PULL, WorkerWorkspace
+from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.preparation import prepare
-from thread_replay.workspace.worktrees import remove_folder
 
 
 async def prepared_workspace(

@@ -19,7 +19,6 @@ from thread_replay.modes.team.workspaces import PULL
 from thread_replay.records.files import write_bytes
 from thread_replay.workspace.branches import advance_branch, check_new_branch, create_branch, import_commit
 from thread_replay.workspace.git import Git, GitError
-from thread_replay.workspace.worktrees import remove_folder
 
 SHOWN_OUTPUT = 1200
 _TROUBLE = (Refusal, RunFailed, GitError, OSError)
@@ -45,7 +44,9 @@ async def merge(team: Team, context: BatchContext, worker: Worker | None, messag
             if not (outcome.merged or outcome.error):
                 outcome.error = "The team was stopped during the merge. Merge again."
         finally:
-            await to_thread.run_sync(remove_folder, team.batch.work_folder / ("" if team.batch.ended else "merge"))
+            await to_thread.run_sync(
+                team.batch.slots.release, team.batch.work_folder / ("" if team.batch.ended else "merge")
+            )
             team.merging = None
             team.record.merges.append(outcome)
             team.batch.announce()

@@ -9,6 +9,7 @@ from anyio import to_thread
 
 from thread_replay.agents.protocol import Activity, Answered, Event, PersistentSession, PersistentThread, Prompted, Used
 from thread_replay.engine.job import Job
+from thread_replay.engine.workspaces import set_up
 from thread_replay.modes.team import briefs
 from thread_replay.modes.team.mail import message_tool
 from thread_replay.modes.team.record import Worker
@@ -16,6 +17,7 @@ from thread_replay.modes.team.team import Team
 from thread_replay.modes.team.workspaces import NOTES, WorkerWorkspace
 from thread_replay.records.files import write_bytes
 from thread_replay.records.tasks import Prompt
+from thread_replay.workspace.prompt_paths import localise
 
 REPORT, CHANGES = "report.md", "changes.diff"
 
@@ -69,7 +71,7 @@ class WorkSession:
         if (workspace := team.workspace_of(worker, job.context)) is None:
             folder = job.batch.work_folder / worker.run
             workspace = await WorkerWorkspace.create(job.context, team.branches, folder, worker.branch, worker.name)
-            await job.prepare(workspace.files)
+            await set_up(job, workspace.files)
             await workspace.check_out(worker.start)
             worker.has_desk = True
         await workspace.offer_integration()
@@ -83,7 +85,7 @@ class WorkSession:
             instructions=briefs.rules(worker, workspace.files.reachable / NOTES),
             persistent=PersistentThread(title, [tool], resume=worker.threads[-1] if worker.briefed else None),
         )
-        brief = workspace.files.localise(briefs.brief(worker, team.charter), [team.charter.repo])
+        brief = self._localised(briefs.brief(worker, team.charter), workspace)
         async with job.agent(assignment) as session:
             assert isinstance(session, PersistentSession)
             worker.threads += [] if worker.briefed else [session.thread]
@@ -123,7 +125,10 @@ class WorkSession:
             write_bytes(self.job.folder / REPORT, reply.encode())
 
     def _mail(self, workspace: WorkerWorkspace, start: int) -> str:
-        return workspace.files.localise(briefs.letters(self.worker.inbox[start:]), [self.team.charter.repo])
+        return self._localised(briefs.letters(self.worker.inbox[start:]), workspace)
+
+    def _localised(self, text: str, workspace: WorkerWorkspace) -> str:
+        return localise(text, [self.team.charter.repo], self.job.caller.home, workspace.files.root)
 
     async def _relay(self, session: PersistentSession, workspace: WorkerWorkspace) -> None:
         """Pass mail on while the turn runs."""

@@ -15,7 +15,6 @@ from thread_replay.modes.team.team import Team
 from thread_replay.modes.team.workspaces import NOTES
 from thread_replay.records.base import new_id
 from thread_replay.records.usage import dollars
-from thread_replay.workspace.worktrees import remove_folder
 
 LONGEST_NOTES = 16_000
 
@@ -47,7 +46,7 @@ async def replace_worker(
         await team.batch.news.wait()
     if not old.at_work:  # or else its work could not be kept, and the end of the team tries again
         old.has_desk = False
-        await to_thread.run_sync(remove_folder, team.batch.work_folder / old.run)
+        await to_thread.run_sync(team.batch.slots.release, team.batch.work_folder / old.run)
     await archive_threads(team, scheduler.context, [old])
 
     generation = sum(each.name == old.name for each in team.record.workers) + 1

@@ -1,7 +1,7 @@
 """A workspace that lasts: for a worker, for the leader or for one run of `verify`.
 
-An agent can write its workspace's git config and hooks. So once it has had the chance, git runs there only in the sandbox,
-and commits come and go as files that we treat as data.
+An agent can write its workspace's git config and hooks. So once it has had the chance, git runs there only in the
+sandbox, and commits come and go as files that we treat as data.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from thread_replay.modes.team.branches import INTEGRATION, Branches
 from thread_replay.records.tasks import Task
 from thread_replay.workspace.git import Git, GitError
 from thread_replay.workspace.seal import Seal
-from thread_replay.workspace.worktrees import Workspace, remove_folder
+from thread_replay.workspace.worktrees import Workspace
 
 PULL = f"git pull team {INTEGRATION}"
 NOTES = "notes.md"
@@ -55,13 +55,15 @@ class WorkerWorkspace:
         cls, context: BatchContext, branches: Branches, folder: Path, branch: str, author: str
     ) -> WorkerWorkspace:
         """Always at the team's base, since setup runs outside the sandbox and must meet only the user's own files."""
-        task = context.batch.plan.tasks[0]
+        batch = context.batch
+        task = batch.plan.tasks[0]
         assert task.repo
         base, name = await context.base(task), task.repo.name
 
         def make() -> Workspace:
-            remove_folder(folder)
-            workspace = Workspace.create(folder, base, name, branch)
+            batch.slots.release(folder)
+            slot = batch.slots.take(folder) if folder.is_relative_to(batch.work_folder) else folder / "open"
+            workspace = Workspace.create(folder, slot, base, name, branch)
             git = Git(workspace.repository)
             git("remote", "add", "team", workspace.reachable / _BUNDLE)
             git("config", "pull.rebase", "false")

@@ -1,0 +1,66 @@
+"""A run's workspace: made, prepared, sealed and, in the end, read as a patch and removed."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import anyio
+from anyio import to_thread
+
+from thread_replay.agents.protocol import Spawned
+from thread_replay.engine.batch import Batch
+from thread_replay.engine.job import Job
+from thread_replay.errors import RunFailed
+from thread_replay.records.files import write_bytes
+from thread_replay.records.runs import Run
+from thread_replay.workspace.preparation import prepare
+from thread_replay.workspace.seal import Seal
+from thread_replay.workspace.worktrees import Workspace
+
+
+@asynccontextmanager
+async def open_workspace(job: Job, *, setup: bool = True, capture: bool = True) -> AsyncIterator[Workspace]:
+    """The task's baseline. However the block ends, the patch is kept and the files go."""
+    folder, slots = job.batch.work_folder / job.spec.id, job.batch.slots
+    try:
+        job.show("Preparing the workspace")
+        base = await job.context.base(job.task)
+        name = job.task.repo.name if job.task.repo else "project"
+        workspace = await to_thread.run_sync(lambda: Workspace.create(folder, slots.take(folder), base, name))
+        if setup:
+            await set_up(job, workspace)
+        try:
+            yield workspace
+        finally:
+            if capture:
+                with anyio.CancelScope(shield=True):
+                    await to_thread.run_sync(keep_patch, job.batch, job.run, workspace)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await to_thread.run_sync(slots.release, folder)
+
+
+async def set_up(job: Job, workspace: Workspace) -> None:
+    if job.task.preparation.command or job.task.preparation.included_files:
+        async with job.context.cores:
+            job.show("Running the setup")
+            log = job.folder / "setup.log"
+            await prepare(workspace, job.task, job.caller.env, log, lambda pid: job.observe(Spawned(pid)))
+
+
+async def seal_of(job: Job, workspace: Workspace, *, read_only: bool = False) -> Seal:
+    cwd = workspace.root / job.task.subfolder
+    if not cwd.resolve().is_relative_to(workspace.root.resolve()):
+        raise RunFailed("workspace", f"The starting folder {job.task.subfolder} leads out of the repository.")
+    cwd.mkdir(parents=True, exist_ok=True)
+    network = job.task.preparation.network and not read_only
+    return Seal(workspace, cwd, await job.context.private(), network=network, read_only=read_only)
+
+
+def keep_patch(batch: Batch, run: Run, workspace: Workspace) -> None:
+    def keep() -> None:
+        captured = workspace.capture()
+        write_bytes(batch.run_folder(run.id) / "patch.diff", captured.patch)
+        run.files, run.tree, run.ignored_files = captured.files, captured.tree, captured.ignored[:50]
+        run.notes += [f"{name} was left out of the patch for its size." for name in captured.too_large[:50]]
+
+    batch.disk_reserve.write(keep)

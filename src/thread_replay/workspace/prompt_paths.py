@@ -1,0 +1,22 @@
+"""Rewrite the paths in a prompt, so that they lead to the workspace and not to the user's checkout."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def localise(text: str, roots: Iterable[Path], home: Path, workspace: Path) -> str:
+    """`roots` are the folders that the checkout is known by. They may be written from `~` or `$HOME`."""
+    spellings = {name for root in roots if root != root.parent for name in _spellings(root, home)}
+    if not spellings:
+        return text
+    names = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w.~-])(?:{names})(?![\w-]|\.\w)", lambda _: str(workspace), text)
+
+
+def _spellings(root: Path, home: Path) -> set[str]:
+    names = {str(root)}
+    for folder in {home, home.resolve()}:
+        if folder in root.parents:
+            names |= {f"{start}/{root.relative_to(folder)}" for start in ("~", "$HOME", "${HOME}", home)}
+    return names | {name.replace(" ", "\\ ") for name in names}
