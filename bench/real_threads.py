@@ -26,7 +26,7 @@ from thread_replay.history.catalog import Catalog
 from thread_replay.records.caller import Caller
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Task
-from thread_replay.rewind.tasks import Surroundings, rewind
+from thread_replay.rewind.tasks import RewindContext, rewind
 from thread_replay.settings import Settings
 
 BRANCH = "entire/checkpoints/v1"
@@ -228,7 +228,7 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
     chosen = [name for name in sorted(sessions)[:: options.every] if name.startswith(tuple(options.only or [""]))]
     catalog = catalog_of({name: sessions[name] for name in chosen}, clone, scratch, prices)
     caller = Caller(env={}, folder=scratch, home=scratch, config_file=scratch / "config.toml")
-    around = Surroundings(caller, Settings(), prices, scratch / "blobs")
+    around = RewindContext(caller, Settings(), prices, scratch / "blobs")
     checkpointed = commits_by_checkpoint(clone)
     results: dict[str, list[bool]] = {name: [] for name in MEASURES}
     kinds, seconds = Counter[str](), []

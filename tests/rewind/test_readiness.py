@@ -10,7 +10,7 @@ from tests.support.project import said
 from tests.support.rewinding import around, catalog_of
 from tests.support.transcripts import EPOCH, PNG
 from thread_replay.records.tasks import Baseline, Task
-from thread_replay.rewind.equipment import ENVIRONMENT_FILE, equip
+from thread_replay.rewind.setup.preparation import ENVIRONMENT_FILE, add_setup
 from thread_replay.rewind.tasks import rewind
 
 
@@ -136,6 +136,6 @@ def test_an_included_file_does_not_hand_over_the_answer_unannounced(cluttered):
 
 def test_a_task_without_a_thread_is_equipped_alike(cluttered):
     task = Task(id="new", title="New", repo=cluttered.repo, baseline=Baseline(commit=cluttered.start, basis="given"))
-    equip(task, around(cluttered.scratch, repos={"~/tally": {"setup": "make", "include": [".env"]}}), network=True)
+    add_setup(task, around(cluttered.scratch, repos={"~/tally": {"setup": "make", "include": [".env"]}}), network=True)
     assert (task.preparation.command, task.preparation.included_files) == ("make", [".env", "local/a b.cfg"])
     assert task.preparation.network and said(task, "The network is on")

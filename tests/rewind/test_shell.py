@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from thread_replay.rewind.events.shell import effects_of
 from thread_replay.rewind.secrets import named_like_a_secret
-from thread_replay.rewind.shell import effects_of
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from thread_replay.costs.prices import PriceBook
 from thread_replay.history.catalog import Catalog
 from thread_replay.records.overrides import Override
-from thread_replay.rewind.tasks import Surroundings, rewind
+from thread_replay.rewind.tasks import RewindContext, rewind
 from thread_replay.settings import Settings
 from thread_replay.workspace.trees import Trees
 
@@ -18,7 +18,7 @@ def catalog_of(scratch):
 
 def around(scratch, **settings):
     folders = tuple(catalog_of(scratch).repositories())
-    return Surroundings(scratch.client().caller, Settings(**settings), PRICES, scratch.state / "blobs", folders)
+    return RewindContext(scratch.client().caller, Settings(**settings), PRICES, scratch.state / "blobs", folders)
 
 
 def chunks(scratch, thread, split_after, **override):

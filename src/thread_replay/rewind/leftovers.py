@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from thread_replay.rewind.outcome import Outcome
+from thread_replay.rewind.baseline.uncommitted import Uncommitted
+from thread_replay.rewind.events.file_events import covers
+from thread_replay.rewind.events.timeline import Timeline
+from thread_replay.rewind.reference.outcome import Outcome
 from thread_replay.rewind.repository import Files, Repository
-from thread_replay.rewind.restoring import Restoration
-from thread_replay.rewind.story import covers
-from thread_replay.rewind.timeline import Timeline
 
 MOST_COMMITS = 200
 
@@ -22,8 +22,8 @@ class Leftovers:
     written_at: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, outcome: Outcome, timeline: Timeline, commit: str | None, restored: Restoration) -> Leftovers:
-        written = {path: track for path, track in outcome.ledger.tracks.items() if track.written_at}
+    def of(cls, outcome: Outcome, timeline: Timeline, commit: str | None, restored: Uncommitted) -> Leftovers:
+        written = {path: track for path, track in outcome.tracker.tracks.items() if track.written_at}
         missing = (restored.missing - written.keys()) | set(outcome.unseen)
         return cls(
             head=timeline.own_commits[-1].id if timeline.own_commits else commit,
@@ -33,7 +33,7 @@ class Leftovers:
             | {path: track.written_at for path, track in written.items()},
         )
 
-    def on(self, repository: Repository, commit: str | None) -> Restoration:
+    def on(self, repository: Repository, commit: str | None) -> Uncommitted:
         """Those that `commit` and its ancestors have not taken over since they were written."""
         pending = set(self.written_at)
         if commit and pending:
@@ -47,4 +47,4 @@ class Leftovers:
                     for name in pending
                     if each.authored > self.written_at[name] and any(covers(name, path) for path in paths)
                 }
-        return Restoration({path: text for path, text in self.files.items() if path in pending}, self.missing & pending)
+        return Uncommitted({path: text for path, text in self.files.items() if path in pending}, self.missing & pending)

@@ -38,9 +38,7 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
-    """A line of a reflog."""
-
+class ReflogEntry:
     old: str
     new: str
     at: int
@@ -72,12 +70,12 @@ class Repository:
         usable = [revision for revision in revisions if "\0" not in revision]
         return self.commits("--no-walk=unsorted", "--end-of-options", *usable, "--") if usable else []
 
-    def reflog(self, name: str) -> list[Move]:
+    def reflog(self, name: str) -> list[ReflogEntry]:
         """Read from the file, since only that has the old hash, which shows where entries have expired."""
         try:
             lines = (self.git.folder / self.git("rev-parse", "--git-path", f"logs/{name}")).read_bytes().splitlines()
             entries = [line.partition(b"\t")[0].split() for line in lines if line]
-            return [Move(words[0].decode(), words[1].decode(), int(words[-2])) for words in entries]
+            return [ReflogEntry(words[0].decode(), words[1].decode(), int(words[-2])) for words in entries]
         except (OSError, ValueError, IndexError, GitError):
             return []
 

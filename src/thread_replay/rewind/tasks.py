@@ -11,22 +11,22 @@ from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Check, Exchange, Reference, Task
 from thread_replay.records.usage import Tokens
 from thread_replay.rewind.chunks import split
-from thread_replay.rewind.equipment import Wishes, equip_from
-from thread_replay.rewind.included import Answer
+from thread_replay.rewind.context import RewindContext
+from thread_replay.rewind.events.file_events import FileEvents
 from thread_replay.rewind.leftovers import Leftovers
-from thread_replay.rewind.locating import locate
-from thread_replay.rewind.places import Place
-from thread_replay.rewind.prompts import prompts_of
-from thread_replay.rewind.reliance import reliance_checks
+from thread_replay.rewind.locate.finding import locate
+from thread_replay.rewind.locate.path_map import PathMap
+from thread_replay.rewind.prompts.original import prompts_of
+from thread_replay.rewind.readiness.checks import Blocked, blocked, caveat
+from thread_replay.rewind.readiness.tool_caveats import tool_caveats
 from thread_replay.rewind.repository import Repository
+from thread_replay.rewind.setup.included_files import AnswerTraces
+from thread_replay.rewind.setup.preparation import SetupOptions, add_setup_from
 from thread_replay.rewind.states import States
-from thread_replay.rewind.story import Story
-from thread_replay.rewind.surroundings import Surroundings
-from thread_replay.rewind.wording import Blocked, blocked, caveat
 from thread_replay.workspace.git import GitError
 from thread_replay.workspace.trees import Trees
 
-__all__ = ["Rewound", "Surroundings", "rewind"]
+__all__ = ["RewindContext", "Rewound", "rewind"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Part:
 
 def rewind(
     thread: Thread,
-    around: Surroundings,
+    context: RewindContext,
     override: Override | None = None,
     split_after: Sequence[int] = (),
     *,
@@ -61,22 +61,24 @@ def rewind(
     override = override or Override()
     chunks = split(thread, split_after)
     parts = [
-        Part(chunk, share, _task(thread, chunk, share, around))
+        Part(chunk, share, _task(thread, chunk, share, context))
         for chunk, share in zip(chunks, _shares(override, thread, chunks), strict=True)
     ]
     try:
-        place = locate(thread, override, around)
-        with Trees.scratch(place.repo) as trees:
-            repository, left = Repository(place.repo, trees), None
+        path_map = locate(thread, override, context)
+        with Trees.scratch(path_map.repo) as trees:
+            repository, left = Repository(path_map.repo, trees), None
             for part in parts:
-                left = _add_files(part, States(part.thread, place, repository, around.blobs), left, around, network)
+                left = _add_files(
+                    part, States(part.thread, path_map, repository, context.blobs), left, context, network
+                )
     except (Blocked, GitError) as error:
         damaged = blocked(
             f"Its repository could not be read: {error}", "Check it with `git fsck`, and fetch what it lacks."
         )
         for part in parts:
             part.task.checks += [error.check if isinstance(error, Blocked) else damaged]
-            part.task.checks += reliance_checks(part.thread, Story(), network=network)
+            part.task.checks += tool_caveats(part.thread, FileEvents(), network=network)
     commands = [action.text for action in thread.actions if isinstance(action, Command) and action.succeeded]
     return [
         Rewound(part.task, [request.tokens for request in part.thread.requests], commands, part.thread.main_model)
@@ -103,10 +105,10 @@ def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterato
         )
 
 
-def _task(thread: Thread, chunk: Thread, share: Override, around: Surroundings) -> Task:
+def _task(thread: Thread, chunk: Thread, share: Override, context: RewindContext) -> Task:
     """All that needs no repository."""
-    cost = cost_of(chunk, around.prices)
-    prompts, checks = prompts_of(chunk, share.prompts, len(chunk.inherited) - len(thread.inherited) + 1, around.blobs)
+    cost = cost_of(chunk, context.prices)
+    prompts, checks = prompts_of(chunk, share.prompts, len(chunk.inherited) - len(thread.inherited) + 1, context.blobs)
     checks += (caveat(problem, "Check that the prompts shown are complete.") for problem in thread.problems)
     return Task(
         id=chunk.id,
@@ -127,21 +129,23 @@ def _task(thread: Thread, chunk: Thread, share: Override, around: Surroundings) 
     )
 
 
-def _add_files(part: Part, states: States, left: Leftovers | None, around: Surroundings, network: bool) -> Leftovers:
-    task, override, place = part.task, part.override, states.place
+def _add_files(part: Part, states: States, left: Leftovers | None, context: RewindContext, network: bool) -> Leftovers:
+    task, override, path_map = part.task, part.override, states.path_map
     assert task.reference
-    task.repo, task.subfolder = place.repo, place.subfolder
-    task.former_roots = [place.root] if place.root != place.repo and place.root.is_absolute() else []
+    task.repo, task.subfolder = path_map.repo, path_map.subfolder
+    task.former_roots = [path_map.root] if path_map.root != path_map.repo and path_map.root.is_absolute() else []
     task.baseline = states.begin(override, left)
     left = states.end(task.reference, override.end_commit)
-    task.checks += [*_moved(place, override), *states.checks]
-    task.checks += reliance_checks(part.thread, states.story, network=network)
-    answer = Answer(states.story.written, epoch(part.thread.started_at))
-    equip_from(states.repository, task, around, Wishes(network, override.include, bool(override.repo), answer))
+    task.checks += [*_moved(path_map, override), *states.checks]
+    task.checks += tool_caveats(part.thread, states.events, network=network)
+    answer = AnswerTraces(states.events.written, epoch(part.thread.started_at))
+    add_setup_from(
+        states.repository, task, context, SetupOptions(network, override.include, bool(override.repo), answer)
+    )
     return left
 
 
-def _moved(place: Place, override: Override) -> Iterator[Check]:
-    if place.repo and not place.is_original and not override.repo:
-        message = f"{place.root} is gone, and is taken to have been a worktree of {place.repo}."
+def _moved(path_map: PathMap, override: Override) -> Iterator[Check]:
+    if path_map.repo and not path_map.is_original and not override.repo:
+        message = f"{path_map.root} is gone, and is taken to have been a worktree of {path_map.repo}."
         yield Check(level="ok", message=message, remedy="If it was not, give the override `repo`.")

@@ -11,7 +11,7 @@ from thread_replay.modes.replay.threads import surroundings, thread_tasks
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Tokens
-from thread_replay.rewind.equipment import equip, renewed
+from thread_replay.rewind.setup.preparation import add_setup, with_current_setup
 from thread_replay.rewind.tasks import Rewound
 
 _BELONG_TO = {
@@ -49,14 +49,14 @@ def estimate(found: Rewound, model: ModelChoice, planner: Planner) -> Estimate:
 
 def renew(tasks: list[Task], planner: Planner) -> list[Task]:
     around = surroundings(planner)
-    return [renewed(task, around) for task in tasks]
+    return [with_current_setup(task, around) for task in tasks]
 
 
 def _without_threads(request: ReplayRequest, planner: Planner) -> list[Rewound]:
     tasks = commit_tasks(request, planner) if request.commits else [prompt_task(request, planner)]
     around = surroundings(planner)
     for task in tasks:
-        equip(task, around, network=request.network)
+        add_setup(task, around, network=request.network)
     usage = _typical_usage(tasks[0], planner)
     return [Rewound(task, usage) for task in tasks]
 

@@ -8,7 +8,7 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner, refuse_repeats
 from thread_replay.records.overrides import Override
-from thread_replay.rewind.tasks import Rewound, Surroundings, rewind
+from thread_replay.rewind.tasks import RewindContext, Rewound, rewind
 
 REWOUND_AT_ONCE = 4
 
@@ -17,11 +17,11 @@ async def thread_tasks(request: ReplayRequest, planner: Planner) -> list[Rewound
     return await to_thread.run_sync(_rewound, request, planner)
 
 
-def surroundings(planner: Planner) -> Surroundings:
+def surroundings(planner: Planner) -> RewindContext:
     """Blocks."""
     planner.catalog.refresh(planner.prices)
     folders = tuple(planner.catalog.repositories())
-    return Surroundings(planner.caller, planner.settings, planner.prices, planner.store.blobs, folders)
+    return RewindContext(planner.caller, planner.settings, planner.prices, planner.store.blobs, folders)
 
 
 def _rewound(request: ReplayRequest, planner: Planner) -> list[Rewound]:

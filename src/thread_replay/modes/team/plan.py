@@ -21,7 +21,7 @@ from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Baseline, Prompt, Task
 from thread_replay.records.usage import Estimate, dollars
-from thread_replay.rewind.equipment import equip
+from thread_replay.rewind.setup.preparation import add_setup
 from thread_replay.workspace.branches import check_new_branch
 from thread_replay.workspace.checkouts import find_commit, find_repository
 from thread_replay.workspace.git import Git
@@ -78,7 +78,7 @@ def _charter(request: TeamRequest, planner: Planner) -> Charter:
 def _tasks(charter: Charter, planner: Planner, network: bool) -> list[Task]:
     baseline = Baseline(commit=charter.base, basis="given")
     common = Task(id="team", title="", repo=charter.repo, baseline=baseline, test=charter.verify)
-    equip(common, surroundings(planner), network=network)
+    add_setup(common, surroundings(planner), network=network)
     common.preparation.included_stamp = None  # a team lasts, and editing such a file must not end its merges
     if block := next((check for check in common.checks if check.level == "blocked"), None):
         raise Refusal(block.message, block.remedy)

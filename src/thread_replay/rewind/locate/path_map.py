@@ -9,14 +9,14 @@ from pathlib import Path, PurePosixPath
 
 from thread_replay.history.actions import Command, Edit, Read
 from thread_replay.history.threads import Thread
-from thread_replay.rewind.shell import effects_of
+from thread_replay.rewind.events.shell import effects_of
 from thread_replay.workspace.git import Git
 
 _NESTED_WORKTREE = re.compile(r"(\.claude/worktrees|\.worktrees)/[^/]+/")
 
 
 @dataclass(frozen=True)
-class Place:
+class PathMap:
     repo: Path | None
     """The checkout as it is today. None for a folder outside git."""
     root: Path
@@ -60,23 +60,26 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def place_in(repo: Path, cwd: Path, thread: Thread) -> Place:
-    place = _top(repo, cwd, thread)
+def path_map_for(repo: Path, cwd: Path, thread: Thread) -> PathMap:
+    """The map for a thread that ran in `cwd`, and whose repository is `repo` today."""
+    path_map = _top(repo, cwd, thread)
     commands = (action for action in thread.actions if isinstance(action, Command) and "worktree add" in action.text)
     worktrees: list[Path] = []
     for command in commands:
         folder = command.cwd or str(cwd)
-        worktrees += (Path(new) for where, new in effects_of(command.text, folder).worktrees if place.holds(where))
-    return replace(place, worktrees=tuple(worktrees))
+        worktrees += (Path(new) for where, new in effects_of(command.text, folder).worktrees if path_map.holds(where))
+    return replace(path_map, worktrees=tuple(worktrees))
 
 
-def _top(repo: Path, cwd: Path, thread: Thread) -> Place:
-    """Where the thread's folder is gone, the top is that folder under which its files have the names git knows."""
+def _top(repo: Path, cwd: Path, thread: Thread) -> PathMap:
+    """Find the checkout's top folder. If it is gone, take the one from which most recorded paths are tracked files."""
     if real(cwd).is_relative_to(repo):
         below = real(cwd).relative_to(repo).parts
         is_deleted_worktree = not os.path.lexists(cwd) and not _was_tracked(repo, "/".join(below))
         if not is_deleted_worktree:
-            return Place(repo, cwd.parents[len(below) - 1] if 0 < len(below) < len(cwd.parts) else cwd, "/".join(below))
+            return PathMap(
+                repo, cwd.parents[len(below) - 1] if 0 < len(below) < len(cwd.parts) else cwd, "/".join(below)
+            )
     known = set((Git(repo).maybe("ls-tree", "-r", "-t", "-z", "--name-only", "HEAD") or "").split("\0"))
     paths = {cwd, *(Path(action.path) for action in thread.actions if isinstance(action, Edit | Read))}
     votes = Counter(root for path in sorted(paths) for root in path.parents if str(path.relative_to(root)) in known)
@@ -86,7 +89,7 @@ def _top(repo: Path, cwd: Path, thread: Thread) -> Place:
     root = max(roots, key=votes.__getitem__)
     if repo.is_relative_to(cwd) and not votes:
         root = repo
-    return Place(repo, root, "/".join(cwd.relative_to(root).parts) if cwd.is_relative_to(root) else "")
+    return PathMap(repo, root, "/".join(cwd.relative_to(root).parts) if cwd.is_relative_to(root) else "")
 
 
 def _was_tracked(repo: Path, folder: str) -> bool:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from thread_replay.history.actions import Edit, Read
 from thread_replay.history.threads import epoch
-from thread_replay.rewind.evidence import same_when_read
+from thread_replay.rewind.events.file_events import FileEvents, ShellEvent, covers, edited, only_reformatted
+from thread_replay.rewind.events.first_seen import same_when_read
 from thread_replay.rewind.repository import Change, Files, Repository
-from thread_replay.rewind.story import Shell, Story, covers, edited, only_reformatted
 
 
 @dataclass
-class Track:
+class TrackedFile:
     """One file. The agent's work is `credited`, plus the change from `anchor` to `text`."""
 
     start: str | None
@@ -21,18 +21,18 @@ class Track:
     credited: str | None
     versions: set[str | None]
     seen: int = -1
-    """The place in the story where `text` was last known to be right."""
+    """The index of the event at which `text` was last known to be right."""
     written_at: float = 0
     uncommitted_edits: bool = False
     lost: list[Edit] = field(default_factory=list)
     """Edits since `seen` that could not be followed."""
 
 
-class Ledger:
-    def __init__(self, repository: Repository, story: Story, start: str, head: str | None) -> None:
+class EditTracker:
+    def __init__(self, repository: Repository, events: FileEvents, start: str, head: str | None) -> None:
         """`start` is the baseline as a commit, and `head` the commit under it."""
-        self.repository, self.story, self.start = repository, story, start
-        self.tracks: dict[str, Track] = {}
+        self.repository, self.events, self.start = repository, events, start
+        self.tracks: dict[str, TrackedFile] = {}
         self.by_person: set[str] = set()
         self.used_edits = False
         self.committed: set[str] = set()
@@ -40,20 +40,22 @@ class Ledger:
         self.heads = [head] if head else []
         """`head`, and the thread's own commits on it so far."""
         self._discarded_at: dict[str, int] = {}
-        self._shells = [(index, event) for index, (_, event) in enumerate(story.events) if isinstance(event, Shell)]
-        moved = [name for shell in story.shells for move in shell.effects.moves for name in move if name]
-        reverted = [name for shell in story.shells for name in shell.effects.reverts if name]
-        self.open([*story.paths, *moved, *reverted, *(edit.moved_to for edit in story.edits if edit.moved_to)])
+        self._shells = [
+            (index, event) for index, (_, event) in enumerate(events.in_order) if isinstance(event, ShellEvent)
+        ]
+        moved = [name for shell in events.shells for move in shell.effects.moves for name in move if name]
+        reverted = [name for shell in events.shells for name in shell.effects.reverts if name]
+        self.open([*events.paths, *moved, *reverted, *(edit.moved_to for edit in events.edits if edit.moved_to)])
 
     def open(self, paths: Sequence[str]) -> None:
         for path, text in self.repository.files(self.start, (p for p in paths if p not in self.tracks)).items():
-            self.tracks[path] = Track(text, text, text, text, {text})
+            self.tracks[path] = TrackedFile(text, text, text, text, {text})
 
     def follow(self, index: int) -> None:
-        event = self.story.events[index][1]
+        event = self.events.in_order[index][1]
         if isinstance(event, Edit):
             self._edit(event, index)
-        elif isinstance(event, Shell):
+        elif isinstance(event, ShellEvent):
             for old, new in event.effects.moves:
                 self._move(old, new, index, epoch(event.command.at))
             if event.effects.reverts:
@@ -77,7 +79,7 @@ class Ledger:
         self._set(track, change.after, index, at)
         track.uncommitted_edits = False
 
-    def shells_since_seen(self, path: str, until: int) -> list[Shell]:
+    def shells_since_seen(self, path: str, until: int) -> list[ShellEvent]:
         seen = self.tracks[path].seen if path in self.tracks else -1
         return [shell for index, shell in self._shells if seen < index <= until]
 
@@ -124,7 +126,7 @@ class Ledger:
                 self._set(self.tracks[target], track.text, index, at)
             self._set(track, None, index, at)
 
-    def _revert(self, shell: Shell, index: int) -> None:
+    def _revert(self, shell: ShellEvent, index: int) -> None:
         """Git's own version of a file is known only until something is staged, or HEAD goes where we cannot follow."""
         earlier = [each for at, each in self._shells if at <= index]
         staged = any("git add" in each.command.text and not each.effects.commits for each in earlier)
@@ -135,7 +137,7 @@ class Ledger:
             if text is not None and (len(self.heads) == 1 or text in self.tracks[path].versions):
                 self._set(self.tracks[path], text, index, epoch(shell.command.at))
 
-    def _discard(self, shell: Shell, index: int) -> None:
+    def _discard(self, shell: ShellEvent, index: int) -> None:
         """Follow a hard reset, or a stash that is never taken back, to HEAD or to one of its ancestors."""
         if "stash" in shell.command.text and any(each.effects.unstashes for at, each in self._shells if at >= index):
             return
@@ -151,7 +153,7 @@ class Ledger:
             elif text in self.tracks[path].versions:
                 self._set(self.tracks[path], text, index, epoch(shell.command.at))
 
-    def _knows_head(self, shells: Sequence[Shell]) -> bool:
+    def _knows_head(self, shells: Sequence[ShellEvent]) -> bool:
         commits = sum(shell.effects.commits for shell in shells)
         return commits == len(self.heads) - 1 and not any(shell.effects.moves_head for shell in shells)
 
@@ -161,12 +163,12 @@ class Ledger:
         if author != "agent":
             self._changed_by_others(track, text)
             self.by_person |= {path} if author == "person" else set()
-        at = self.story.events[index][1]
-        self._set(track, text, index, epoch(at.command.at if isinstance(at, Shell) else at.at))
+        at = self.events.in_order[index][1]
+        self._set(track, text, index, epoch(at.command.at if isinstance(at, ShellEvent) else at.at))
 
     def _author(self, path: str, text: str | None, index: int) -> str:
         """Who made the file differ from what we last knew: the agent, the person, or git by moving HEAD."""
-        track, events = self.tracks[path], self.story.events
+        track, ordered = self.tracks[path], self.events.in_order
         shells = self.shells_since_seen(path, index)
         head_moved = any(shell.effects.moves_head for shell in shells)
         writing = [shell for shell in shells if shell.names(path) and not (head_moved and shell.effects.reverts)]
@@ -174,17 +176,17 @@ class Ledger:
             return "agent"
         if head_moved:
             return "agent" if text in track.versions else "git"  # a stash or a reset can undo its own work
-        same_turn = events[index][0] == (events[track.seen][0] if track.seen >= 0 else 0)
+        same_turn = ordered[index][0] == (ordered[track.seen][0] if track.seen >= 0 else 0)
         only_formatted = any(shell.effects.opaque for shell in shells) and only_reformatted(track.text, text)
-        had_the_means = self.story.may_have_made(Change(path, track.text, text), shells)
+        had_the_means = self.events.may_have_made(Change(path, track.text, text), shells)
         return "agent" if (same_turn and had_the_means) or only_formatted else "person"
 
-    def _changed_by_others(self, track: Track, text: str | None) -> None:
+    def _changed_by_others(self, track: TrackedFile, text: str | None) -> None:
         track.credited = self._credit(track)
         track.anchor = track.text = text
         track.versions.add(text)
 
-    def _credit(self, track: Track) -> str | None:
+    def _credit(self, track: TrackedFile) -> str | None:
         if track.text == track.anchor:
             return track.credited
         if track.credited == track.anchor or track.credited is None or track.anchor is None or track.text is None:
@@ -192,7 +194,7 @@ class Ledger:
         return self.repository.merged(track.credited, track.anchor, track.text)
 
     @staticmethod
-    def _set(track: Track, text: str | None, seen: int | None, at: float) -> None:
+    def _set(track: TrackedFile, text: str | None, seen: int | None, at: float) -> None:
         if text != track.text:
             track.text, track.written_at = text, max(at, 1)
             track.versions.add(text)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from thread_replay.history.threads import epoch
+from thread_replay.rewind.events.file_events import FileEvents, ShellEvent
 from thread_replay.rewind.repository import Commit, Repository
-from thread_replay.rewind.story import Shell, Story
 
 DAY = 86_400
 REWRITTEN_WITHIN = 90 * DAY
@@ -18,7 +18,7 @@ _STASHED = re.compile(r"(WIP on|On|index on|untracked files on) [^:]+: ")
 @dataclass
 class Timeline:
     repository: Repository
-    story: Story
+    events: FileEvents
     began: float
     """When the first prompt was sent."""
 
@@ -31,18 +31,18 @@ class Timeline:
     @cached_property
     def since(self) -> list[Commit]:
         """Those made or rewritten since the thread began, in the order of their authoring."""
-        ended = max((epoch(shell.command.at) for shell in self.story.shells), default=self.began)
+        ended = max((epoch(shell.command.at) for shell in self.events.shells), default=self.began)
         found = self.everywhere(f"--max-age={int(self.began)}", f"--min-age={int(ended) + REWRITTEN_WITHIN}")
         found.reverse()  # so that, within one second, parents come first
         return sorted(found, key=lambda commit: (commit.authored, commit.committed))
 
     @cached_property
     def own(self) -> dict[int, list[Commit]]:
-        """The thread's commits, by the place in the story of the command that made them."""
+        """The thread's commits, by the index of the event that made them."""
         commands = {
             index: event
-            for index, (_, event) in enumerate(self.story.events)
-            if isinstance(event, Shell) and event.effects.commits
+            for index, (_, event) in enumerate(self.events.in_order)
+            if isinstance(event, ShellEvent) and event.effects.commits
         }
         printed = self.repository.named(*(name for shell in commands.values() for name in shell.command.commits))
         own: dict[int, list[Commit]] = {}
@@ -55,7 +55,7 @@ class Timeline:
     def own_commits(self) -> list[Commit]:
         return [commit for commits in self.own.values() for commit in commits]
 
-    def _made_by(self, shell: Shell, printed: list[Commit]) -> Iterator[Commit]:
+    def _made_by(self, shell: ShellEvent, printed: list[Commit]) -> Iterator[Commit]:
         """A commit whose hash was not printed, or is gone, is known by its subject and time, which a rebase keeps."""
         command = shell.command
         found = {each.subject: each for each in printed if each.id.startswith(tuple(command.commits))}

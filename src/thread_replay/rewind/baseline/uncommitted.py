@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from thread_replay.history.actions import Read
-from thread_replay.rewind.evidence import Sighting
+from thread_replay.rewind.events.file_events import covers, explains, only_reformatted
+from thread_replay.rewind.events.first_seen import FirstSeen
 from thread_replay.rewind.repository import Files
-from thread_replay.rewind.story import covers, explains, only_reformatted
 
 _GENERATES = re.compile(r"\b(init|new|create|generate|gen|scaffold|makemigrations|startapp|startproject)\b")
 
 
 @dataclass
-class Restoration:
+class Uncommitted:
     files: Files = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)
     """Files that differed, whose content the transcript lacks."""
@@ -28,33 +28,33 @@ class Restoration:
     """Files that were clean at the start, and whose changes by the person went into the thread's commits."""
 
 
-def restoration(
-    sightings: Mapping[str, Sighting],
+def uncommitted_at_start(
+    first_seen: Mapping[str, FirstSeen],
     committed: Files,
     uncommitted: Mapping[str, str],
     off_limits: Collection[str],
     *,
     only_listed: bool,
-) -> Restoration:
+) -> Uncommitted:
     """`uncommitted` is git's status at the start. Against the commit that it was taken on, no other file differed."""
-    found = Restoration()
-    for path, sighting in sightings.items():
+    found = Uncommitted()
+    for path, seen in first_seen.items():
         listed = any(covers(name.rstrip("/"), path) for name in uncommitted)
-        if path in off_limits or sighting.fits(committed[path]) or (only_listed and not listed):
+        if path in off_limits or seen.fits(committed[path]) or (only_listed and not listed):
             continue
-        if _is_own_work(path, sighting, committed[path]) or (not listed and _was_dropped(sighting, committed[path])):
+        if _is_own_work(path, seen, committed[path]) or (not listed and _was_dropped(seen, committed[path])):
             continue
-        if isinstance(sighting.event, Read) and not sighting.edits and sighting.after_head_moved:
+        if isinstance(seen.event, Read) and not seen.edits and seen.after_head_moved:
             continue
-        if not listed and committed[path] is not None and any(shell.effects.generates for shell in sighting.shells):
+        if not listed and committed[path] is not None and any(shell.effects.generates for shell in seen.shells):
             found.maybe_made.add(path)
-            if not sighting.edits:  # the work does not need it, and it could be the answer
+            if not seen.edits:  # the work does not need it, and it could be the answer
                 continue
-        if sighting.text is None and not sighting.absent:
+        if seen.text is None and not seen.absent:
             found.missing.add(path)
-        elif sighting.text is not None or not sighting.after_head_moved:
-            found.files[path] = sighting.text
-            found.seen_late |= {path} if (sighting.turn and not listed) or sighting.after_head_moved else set()
+        elif seen.text is not None or not seen.after_head_moved:
+            found.files[path] = seen.text
+            found.seen_late |= {path} if (seen.turn and not listed) or seen.after_head_moved else set()
     for path, status in uncommitted.items():
         if "D" in status:
             found.files[path] = None
@@ -63,20 +63,20 @@ def restoration(
     return found
 
 
-def _was_dropped(sighting: Sighting, committed: str | None) -> bool:
+def _was_dropped(seen: FirstSeen, committed: str | None) -> bool:
     """Whether an uncommitted change that the thread only read was gone before the thread edited the file."""
-    return committed is not None and any(edit.before == committed for edit in sighting.edits[:1])
+    return committed is not None and any(edit.before == committed for edit in seen.edits[:1])
 
 
-def _is_own_work(path: str, sighting: Sighting, committed: str | None) -> bool:
+def _is_own_work(path: str, seen: FirstSeen, committed: str | None) -> bool:
     """Whether the thread's commands had made the difference by the time the file was seen."""
-    naming = [shell for shell in sighting.shells if shell.names(path)]
+    naming = [shell for shell in seen.shells if shell.names(path)]
     if committed is not None:
-        if any(shell.effects.opaque for shell in sighting.shells) and only_reformatted(committed, sighting.text):
+        if any(shell.effects.opaque for shell in seen.shells) and only_reformatted(committed, seen.text):
             return True
         commands = [shell.command.text for shell in naming]
-        return bool(naming) and (sighting.text is None or explains(commands, committed, sighting.text))
+        return bool(naming) and (seen.text is None or explains(commands, committed, seen.text))
     if any(pattern.strip("*") for shell in naming for pattern in shell.effects.writes if covers(pattern, path)):
         return True
-    opaque = (shell.command.text for shell in sighting.shells if shell.effects.opaque)
-    return any(_GENERATES.search(text) or (PurePosixPath(path).name in text and not sighting.edits) for text in opaque)
+    opaque = (shell.command.text for shell in seen.shells if shell.effects.opaque)
+    return any(_GENERATES.search(text) or (PurePosixPath(path).name in text and not seen.edits) for text in opaque)

@@ -1,4 +1,4 @@
-"""Building blocks of readiness checks."""
+"""Make caveats and blocking checks, with their text safe to print."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -9,7 +9,7 @@ from pathlib import Path
 from thread_replay.history.threads import Thread, Turn
 from thread_replay.records.files import keep_blob
 from thread_replay.records.tasks import Check, Prompt
-from thread_replay.rewind.wording import caveat, listed
+from thread_replay.rewind.readiness.checks import caveat, listed
 
 LARGEST_IMAGE = 2**25
 _IMAGE_SUFFIXES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"GIF8": ".gif", b"RIFF": ".webp"}

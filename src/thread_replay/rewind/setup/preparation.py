@@ -1,4 +1,4 @@
-"""What makes a task's workspace ready to work in, and what it will still lack."""
+"""Choose a task's setup command and included files, and say what its workspace will still lack."""
 
 import re
 import sys
@@ -10,10 +10,10 @@ from thread_replay.errors import Refusal
 from thread_replay.records.base import Record
 from thread_replay.records.tasks import Check, Preparation, Task
 from thread_replay.records.toml import load_toml
-from thread_replay.rewind.included import Answer, included
+from thread_replay.rewind.context import RewindContext
+from thread_replay.rewind.readiness.checks import blocked, caveat, listed
 from thread_replay.rewind.repository import Repository
-from thread_replay.rewind.surroundings import Surroundings
-from thread_replay.rewind.wording import blocked, caveat, listed
+from thread_replay.rewind.setup.included_files import AnswerTraces, included
 from thread_replay.workspace.preparation import stamp
 from thread_replay.workspace.trees import Trees
 
@@ -45,16 +45,16 @@ class Environment(Record):
 
 
 @dataclass(frozen=True)
-class Wishes:
+class SetupOptions:
     network: bool = False
     include: list[str] | None = None
     """In place of the setting."""
     repo_is_argument: bool = True
     """A tool argument can name any folder, so that folder's own setup script is not trusted for it."""
-    answer: Answer = field(default_factory=Answer)
+    answer: AnswerTraces = field(default_factory=AnswerTraces)
 
 
-def equip(task: Task, around: Surroundings, *, network: bool = False) -> None:
+def add_setup(task: Task, context: RewindContext, *, network: bool = False) -> None:
     """Give a task that has no thread its preparation, and the checks of its repository. Blocks."""
     if task.baseline is None:
         return
@@ -65,46 +65,46 @@ def equip(task: Task, around: Surroundings, *, network: bool = False) -> None:
             task.checks.append(lack)
             return
         began = next((each.authored for each in repository.named(commit)), None) if commit else None
-        answer = Answer(task.reference.files, began) if task.reference else Answer()
-        equip_from(repository, task, around, Wishes(network, answer=answer))
+        answer = AnswerTraces(task.reference.files, began) if task.reference else AnswerTraces()
+        add_setup_from(repository, task, context, SetupOptions(network, answer=answer))
 
 
-def renewed(task: Task, around: Surroundings) -> Task:
+def with_current_setup(task: Task, context: RewindContext) -> Task:
     """For a retry: the task with today's settings. It includes no new file, which could hold the answer. Blocks."""
     old, probe = task.preparation, task.model_copy(update={"checks": []})
     if task.repo and not task.repo.is_dir():  # its runs will say so
         return task
     typed = {task.thread or task.id: old.command or ""} if old.command_was_typed else {}
-    around = replace(around, caller=around.caller.model_copy(update={"setup": typed}))
+    context = replace(context, caller=context.caller.model_copy(update={"setup": typed}))
     with Trees.scratch(task.repo) as trees:
-        wishes = Wishes(old.network, old.include_override, repo_is_argument=old.command is None)
-        equip_from(Repository(task.repo, trees), probe, around, wishes)
+        options = SetupOptions(old.network, old.include_override, repo_is_argument=old.command is None)
+        add_setup_from(Repository(task.repo, trees), probe, context, options)
     new = probe.preparation
     new.included_files = [path for path in new.included_files if path in old.included_files]
     new.included_stamp = stamp(task.repo, new.included_files) if task.repo and new.included_files else None
     return task.model_copy(update={"preparation": new})
 
 
-def equip_from(repository: Repository, task: Task, around: Surroundings, wishes: Wishes) -> None:
+def add_setup_from(repository: Repository, task: Task, context: RewindContext, options: SetupOptions) -> None:
     assert task.baseline
-    settings, commit = around.settings.for_repo(task.repo, around.caller), task.baseline.commit
-    task.preparation = preparation = Preparation(network=wishes.network, include_override=wishes.include)
-    command = around.caller.setup.get(task.thread or task.id, settings.setup)
-    preparation.command_was_typed = (task.thread or task.id) in around.caller.setup
+    settings, commit = context.settings.for_repo(task.repo, context.caller), task.baseline.commit
+    task.preparation = preparation = Preparation(network=options.network, include_override=options.include)
+    command = context.caller.setup.get(task.thread or task.id, settings.setup)
+    preparation.command_was_typed = (task.thread or task.id) in context.caller.setup
     if command is None and task.repo:
-        command = _own_setup(task, task.repo, around, wishes)
+        command = _own_setup(task, task.repo, context, options)
     preparation.command = command if command and command.strip() else None
     if task.repo:
         found = included(
-            repository, commit, settings.include if wishes.include is None else wishes.include, wishes.answer
+            repository, commit, settings.include if options.include is None else options.include, options.answer
         )
         preparation.included_files = [path for path in found.files if path not in task.baseline.restored_files]
         if preparation.included_files:
             preparation.included_stamp = stamp(task.repo, preparation.included_files)
         task.checks += found.checks
     if commit:
-        task.checks += _lacks(repository, commit, task, around.caller.config_file)
-    if wishes.network:
+        task.checks += _lacks(repository, commit, task, context.caller.config_file)
+    if options.network:
         message = "The network is on, so an agent could find the answer there or send the code elsewhere."
         task.checks.append(caveat(message, "Leave `network` off unless the work needs it."))
 
@@ -120,12 +120,12 @@ def missing_objects(repository: Repository, commit: str | None) -> Check | None:
     return blocked(message, f"Fetch them: run `git archive {commit[:12]} >/dev/null` there.")
 
 
-def _own_setup(task: Task, repo: Path, around: Surroundings, wishes: Wishes) -> str | None:
+def _own_setup(task: Task, repo: Path, context: RewindContext, options: SetupOptions) -> str | None:
     """From the checkout as it is today: an old commit's script is not one that the user has in use."""
     path = repo / ENVIRONMENT_FILE
     if not path.is_file():
         return None
-    if wishes.repo_is_argument and repo not in around.known_folders():
+    if options.repo_is_argument and repo not in context.known_folders():
         message = f"The setup script in {path} is not run: it would run unsealed, and you have not worked there."
         task.checks.append(caveat(message, "Run Thread Replay from that repository, or name it in your settings."))
         return None

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from thread_replay.records.tasks import Check
+from thread_replay.rewind.events.file_events import covers
+from thread_replay.rewind.readiness.checks import caveat, listed
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.secrets import holds_a_secret, named_like_a_secret
-from thread_replay.rewind.story import covers
-from thread_replay.rewind.wording import caveat, listed
 from thread_replay.workspace.git import GitError, printable
 from thread_replay.workspace.preparation import is_plain_file
 
@@ -18,7 +18,7 @@ SNIFFED_BYTES = 2**16
 
 
 @dataclass(frozen=True)
-class Answer:
+class AnswerTraces:
     """What could give a task's answer away."""
 
     written: Collection[str] = ()
@@ -37,7 +37,7 @@ class Included:
             self.checks.append(caveat(f"Not copied into the workspace, as {why}: {listed(paths)}.", remedy))
 
 
-def included(repository: Repository, commit: str | None, asked: Sequence[str], answer: Answer) -> Included:
+def included(repository: Repository, commit: str | None, asked: Sequence[str], answer: AnswerTraces) -> Included:
     """`asked` are the user's own patterns. They add to the ignored files that .worktreeinclude matches."""
     repo = repository.git.folder
     matched = {pattern: _untracked(repository, pattern.removeprefix("./").encode()) for pattern in asked}

@@ -11,9 +11,9 @@ from pathlib import Path
 from thread_replay.history.actions import Command, Edit
 from thread_replay.history.threads import Thread
 from thread_replay.records.overrides import Override
-from thread_replay.rewind.places import Place, place_in, real
-from thread_replay.rewind.surroundings import Surroundings
-from thread_replay.rewind.wording import Blocked
+from thread_replay.rewind.context import RewindContext
+from thread_replay.rewind.locate.path_map import PathMap, path_map_for, real
+from thread_replay.rewind.readiness.checks import Blocked
 from thread_replay.workspace.git import Git, GitError, repository_root
 
 MOST_SEARCHED = 40
@@ -21,31 +21,31 @@ START_EMPTY = 'If it began in an empty folder, confirm that with the override `b
 _GIVE_THE_REPO = "Restore it, or give its path today as the override `repo`."
 
 
-def locate(thread: Thread, override: Override, around: Surroundings) -> Place:
+def locate(thread: Thread, override: Override, context: RewindContext) -> PathMap:
     cwd = Path(thread.cwd or "")
     is_usable = cwd.is_absolute() and "\0" not in str(cwd)
     if override.repo:
-        folder = around.caller.path(override.repo)
+        folder = context.caller.path(override.repo)
         repo = repository_root(folder) if isdir(folder) else None  # noqa: PTH112
         if repo is None and not override.starts_empty:
             raise Blocked(f"{folder} is not a git repository, or is a bare one.", "Correct the override `repo`.")
     elif is_usable:
-        repo = _repository(thread, cwd, override, around)
+        repo = _repository(thread, cwd, override, context)
     else:
         raise Blocked(f"The thread names no folder on this machine ({thread.cwd!r}).", _GIVE_THE_REPO)
-    return place_in(repo, cwd if is_usable else repo, thread) if repo else Place(None, cwd)
+    return path_map_for(repo, cwd if is_usable else repo, thread) if repo else PathMap(None, cwd)
 
 
-def _repository(thread: Thread, cwd: Path, override: Override, around: Surroundings) -> Path | None:
+def _repository(thread: Thread, cwd: Path, override: Override, context: RewindContext) -> Path | None:
     nearest = _nearest(cwd)
     enclosing = repository_root(nearest)
-    if enclosing and (nearest == cwd or enclosing != real(around.caller.home)):
+    if enclosing and (nearest == cwd or enclosing != real(context.caller.home)):
         return enclosing
     if override.starts_empty:
         return None
     if nearest == cwd and (below := _only_repository_edited(thread)):
         return below
-    found = _with_most_traces(thread, cwd, [*around.known_folders(), *_nearby(cwd, around.caller.home)])
+    found = _with_most_traces(thread, cwd, [*context.known_folders(), *_nearby(cwd, context.caller.home)])
     if found and _had_the_worktree(found, thread, cwd):
         return found
     remedy = f"If it is {found}, give that as the override `repo`." if found else _GIVE_THE_REPO

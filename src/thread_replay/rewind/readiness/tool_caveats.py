@@ -1,4 +1,4 @@
-"""What a thread relied on that its replay will not have."""
+"""Caveats for what a thread used and its replay will lack: skills, servers, the network, other repositories."""
 
 import os
 import re
@@ -8,14 +8,14 @@ from pathlib import Path
 from thread_replay.history.actions import Use
 from thread_replay.history.threads import Thread
 from thread_replay.records.tasks import Check
-from thread_replay.rewind.story import Story
-from thread_replay.rewind.wording import caveat, listed
+from thread_replay.rewind.events.file_events import FileEvents
+from thread_replay.rewind.readiness.checks import caveat, listed
 
 _SAY_IT = "Put what it gave the agent into the override `prompts`, or choose another thread."
 _SKILL_COMMAND = "Base directory for this skill"
 
 
-def reliance_checks(thread: Thread, story: Story, *, network: bool) -> Iterator[Check]:
+def tool_caveats(thread: Thread, events: FileEvents, *, network: bool) -> Iterator[Check]:
     uses = [action for action in thread.actions if isinstance(action, Use)]
     skills = {use.name for use in uses if use.kind == "skill"}
     skills |= {turn.prompt.partition(" ")[0] for turn in thread.turns if turn.sent.startswith(_SKILL_COMMAND)}
@@ -26,17 +26,17 @@ def reliance_checks(thread: Thread, story: Story, *, network: bool) -> Iterator[
     if any(use.kind == "web" for use in uses):
         remedy = _SAY_IT if network else f"Set `network`, so that the agent's commands can fetch pages. {_SAY_IT}"
         yield caveat("It used web search or fetched web pages, with tools that the replay lacks.", remedy)
-    if not network and (programs := {name for shell in story.shells for name in shell.effects.online}):
+    if not network and (programs := {name for shell in events.shells for name in shell.effects.online}):
         message = f"It ran commands that need the network, which is off: {listed(programs)}."
         yield caveat(message, "Set `network`, or install what is needed with a setup command.")
     if any(use.kind == "question" for use in uses):
         yield caveat("The person answered the agent's questions mid-turn; nobody will in the replay.", _SAY_IT)
-    if story.outside:
-        projects = set(map(_project, story.outside))
+    if events.outside:
+        projects = set(map(_project, events.outside))
         outermost = (path for path in projects if projects.isdisjoint(path.parents))
         message = f"It used other repositories or folders, which the replay lacks: {listed(outermost)}."
         yield caveat(message, f"If the work was there, give that as the override `repo`. {_SAY_IT}")
-    if any(s.effects.moves_head and not re.search(r"git (stash|reset)", s.command.text) for s in story.shells):
+    if any(s.effects.moves_head and not re.search(r"git (stash|reset)", s.command.text) for s in events.shells):
         message = "It changed branch, pulled or rebased; the replay has only the branch that it started on."
         yield caveat(message, "Use `split_after` at that turn, so that the next part starts from the new commit.")
     if thread.rewound_edits:

@@ -1,12 +1,12 @@
-"""How far a baseline and a reference can be trusted, as readiness checks."""
+"""Checks that say how far a baseline and a reference can be trusted."""
 
 from collections.abc import Iterator
 
 from thread_replay.history.threads import Thread, epoch
 from thread_replay.records.tasks import Baseline, Check, Reference
-from thread_replay.rewind.baseline import Choice
-from thread_replay.rewind.restoring import Restoration
-from thread_replay.rewind.wording import caveat, listed
+from thread_replay.rewind.baseline.search import StartCommit
+from thread_replay.rewind.baseline.uncommitted import Uncommitted
+from thread_replay.rewind.readiness.checks import caveat, listed
 
 _GIVE_THE_START = "If you know the commit that it began on, give it as the override `baseline`."
 GIVE_THE_END = "If a commit holds the result, give it as the override `end_commit`."
@@ -18,7 +18,9 @@ _SOURCES = {
 }
 
 
-def start_checks(baseline: Baseline, choice: Choice | None, thread: Thread, restored: Restoration) -> Iterator[Check]:
+def start_checks(
+    baseline: Baseline, choice: StartCommit | None, thread: Thread, restored: Uncommitted
+) -> Iterator[Check]:
     yield (
         _commit_check(baseline, choice, thread)
         if choice
@@ -46,10 +48,10 @@ def start_checks(baseline: Baseline, choice: Choice | None, thread: Thread, rest
         yield caveat(message, "If they are its own work, give its last commit as the override `end_commit`.")
 
 
-def _commit_check(baseline: Baseline, choice: Choice, thread: Thread) -> Check:
+def _commit_check(baseline: Baseline, choice: StartCommit, thread: Thread) -> Check:
     name = f"The start commit {choice.commit.id[:12]}"
-    if choice.doubt:
-        return caveat(f"{name} {choice.doubt}.", _GIVE_THE_START)
+    if choice.warning:
+        return caveat(f"{name} {choice.warning}.", _GIVE_THE_START)
     if choice.source == "search":
         if thread.start.commit:
             return caveat(f"{name} stands in for {thread.start.commit[:12]}, which is gone.", _GIVE_THE_START)

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from thread_replay.history.actions import Command, Edit, Read, Replacement, Use
 from thread_replay.history.threads import Turn
-from thread_replay.rewind.places import Place
+from thread_replay.rewind.events.shell import Effects, effects_of
+from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.repository import Change, unix_text
-from thread_replay.rewind.shell import Effects, effects_of
 
 _WORD = re.compile(r"\w+")
 _MOST_TIDIED_WORDS = 3
@@ -22,7 +22,7 @@ _NO_PROJECT = re.compile(r"^(/private)?/(tmp|var|dev|usr|etc|opt|proc)(/|$)|/\.\
 
 
 @dataclass(frozen=True)
-class Shell:
+class ShellEvent:
     command: Command
     effects: Effects
 
@@ -40,8 +40,8 @@ class Shell:
 
 
 @dataclass
-class Story:
-    events: list[tuple[int, Edit | Read | Shell]] = field(default_factory=list)
+class FileEvents:
+    in_order: list[tuple[int, Edit | Read | ShellEvent]] = field(default_factory=list)
     """Each with the index of its turn."""
     outside: list[str] = field(default_factory=list)
     """The paths it used in other projects."""
@@ -51,11 +51,11 @@ class Story:
 
     @property
     def edits(self) -> list[Edit]:
-        return [event for _, event in self.events if isinstance(event, Edit)]
+        return [event for _, event in self.in_order if isinstance(event, Edit)]
 
     @property
-    def shells(self) -> list[Shell]:
-        return [event for _, event in self.events if isinstance(event, Shell)]
+    def shells(self) -> list[ShellEvent]:
+        return [event for _, event in self.in_order if isinstance(event, ShellEvent)]
 
     @property
     def written(self) -> set[str]:
@@ -65,9 +65,9 @@ class Story:
 
     @property
     def paths(self) -> list[str]:
-        return list(dict.fromkeys(event.path for _, event in self.events if not isinstance(event, Shell)))
+        return list(dict.fromkeys(event.path for _, event in self.in_order if not isinstance(event, ShellEvent)))
 
-    def may_have_made(self, change: Change, shells: Sequence[Shell]) -> bool:
+    def may_have_made(self, change: Change, shells: Sequence[ShellEvent]) -> bool:
         """Whether the thread, running these commands, could be behind a change that no edit of its shows."""
         return self.has_gaps or any(shell.may_have_made(change) for shell in shells)
 
@@ -76,44 +76,44 @@ class Story:
         return [path for path in paths if any(fnmatchcase(path, pattern) for pattern in patterns)]
 
 
-def story_of(turns: Sequence[Turn], place: Place) -> Story:
-    story = Story()
+def file_events(turns: Sequence[Turn], path_map: PathMap) -> FileEvents:
+    events = FileEvents()
 
     @cache
     def inside(path: str) -> str | None:
-        name = place.relative(path)
-        if name is None and not _NO_PROJECT.search(_beyond(posixpath.normpath(path), place.root)):
-            story.outside.append(posixpath.normpath(path))
+        name = path_map.relative(path)
+        if name is None and not _NO_PROJECT.search(_beyond(posixpath.normpath(path), path_map.root)):
+            events.outside.append(posixpath.normpath(path))
         return name
 
     def named(paths: list[str]) -> list[str]:
-        return [name for path in paths if (name := place.relative(path)) is not None]
+        return [name for path in paths if (name := path_map.relative(path)) is not None]
 
-    def shell(command: Command) -> Shell:
-        effects = effects_of(command.text, command.cwd or str(place.root / place.subfolder))
+    def shell(command: Command) -> ShellEvent:
+        effects = effects_of(command.text, command.cwd or str(path_map.root / path_map.subfolder))
         if effects.folders and not [folder for folder in effects.folders if inside(folder) is not None]:
-            return Shell(command, Effects())  # it worked somewhere else
+            return ShellEvent(command, Effects())  # it worked somewhere else
         effects.commits |= effects.generates and bool(command.commits)  # through a script or a wrapper
         effects.writes = named(effects.writes)
         effects.reverts = named(effects.reverts) if command.succeeded else []
         effects.executables = named(effects.executables)
-        moves = [(place.relative(old), new and place.relative(new)) for old, new in effects.moves]
+        moves = [(path_map.relative(old), new and path_map.relative(new)) for old, new in effects.moves]
         effects.moves = [(old, new) for old, new in moves if old and command.succeeded]
-        return Shell(command, effects)
+        return ShellEvent(command, effects)
 
     for number, turn in enumerate(turns):
         for action in turn.actions:
             if isinstance(action, Command):
-                story.events.append((number, shell(action)))
+                events.in_order.append((number, shell(action)))
             elif isinstance(action, Read) and (path := inside(action.path)):
-                story.events.append((number, replace(action, path=path, text=unix_text(action.text))))
+                events.in_order.append((number, replace(action, path=path, text=unix_text(action.text))))
             elif isinstance(action, Edit) and (path := inside(action.path)):
-                story.events.append((number, _local(action, path, action.moved_to and inside(action.moved_to))))
+                events.in_order.append((number, _local(action, path, action.moved_to and inside(action.moved_to))))
             elif isinstance(action, Edit):
-                story.edited_outside |= posixpath.normpath(action.path) in story.outside
+                events.edited_outside |= posixpath.normpath(action.path) in events.outside
             elif isinstance(action, Use):
-                story.has_gaps |= action.kind in ("subagent", "mcp")
-    return story
+                events.has_gaps |= action.kind in ("subagent", "mcp")
+    return events
 
 
 def _beyond(path: str, root: Path) -> str:

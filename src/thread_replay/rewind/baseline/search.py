@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from thread_replay.history.threads import Thread
-from thread_replay.rewind.evidence import Sighting
-from thread_replay.rewind.places import Place
-from thread_replay.rewind.repository import Commit, Files, Move
-from thread_replay.rewind.story import edited, explains
-from thread_replay.rewind.timeline import DAY, Timeline
+from thread_replay.rewind.events.file_events import edited, explains
+from thread_replay.rewind.events.first_seen import FirstSeen
+from thread_replay.rewind.events.timeline import DAY, Timeline
+from thread_replay.rewind.locate.path_map import PathMap
+from thread_replay.rewind.repository import Commit, Files, ReflogEntry
 
 SEARCHED_DAYS = 14
 MOST_CANDIDATES = 400
@@ -17,46 +17,48 @@ MOST_COMPARED_FILES = 40
 
 
 @dataclass(frozen=True)
-class Choice:
+class StartCommit:
     commit: Commit
     source: Literal["given", "recorded", "reflog", "search"]
-    doubt: str | None = None
+    warning: str | None = None
 
 
 @dataclass
-class Search:
+class CommitSearch:
     thread: Thread
-    place: Place
+    path_map: PathMap
     timeline: Timeline
-    sightings: Mapping[str, Sighting]
+    first_seen: Mapping[str, FirstSeen]
     previous: str | None = None
     """Where the chunk before this one left HEAD."""
 
     def __post_init__(self) -> None:
         self.repository, self.began = self.timeline.repository, self.timeline.began
-        ranked = sorted(self.sightings, key=lambda path: not self.sightings[path].edits)
+        ranked = sorted(self.first_seen, key=lambda path: not self.first_seen[path].edits)
         self._paths = ranked[:MOST_COMPARED_FILES]
         self._verdicts: dict[tuple[str, str | None], bool] = {}
 
-    def choose(self) -> Choice | None:
+    def choose(self) -> StartCommit | None:
         if recorded := self.repository.named(*filter(None, [self.thread.start.commit])):
-            return Choice(recorded[0], "recorded", self._doubt_of(recorded[0]))
+            return StartCommit(recorded[0], "recorded", self._warning_about(recorded[0]))
         if not self.began:
             return None
-        if self.place.is_original and (logged := self._logged("HEAD")):
-            return Choice(logged, "reflog")
+        if self.path_map.is_original and (logged := self._logged("HEAD")):
+            return StartCommit(logged, "reflog")
         likely = self._fair(list(self._likely()))
         best = self._best(likely)
         if best is None or not self._fits_all(best):
             best = self._best([*likely, *self._fair(self._authored_before())])
-        return Choice(best, "search") if best else None
+        return StartCommit(best, "search") if best else None
 
-    def given(self, commit: Commit) -> Choice:
+    def given(self, commit: Commit) -> StartCommit:
         is_fair = not self.began or self._fair([commit])
-        return Choice(commit, "given", None if is_fair else "already holds the thread's own work, and so its answer")
+        return StartCommit(
+            commit, "given", None if is_fair else "already holds the thread's own work, and so its answer"
+        )
 
-    def _doubt_of(self, recorded: Commit) -> str | None:
-        logged = self._logged("HEAD") if self.began and self.place.is_original else None
+    def _warning_about(self, recorded: Commit) -> str | None:
+        logged = self._logged("HEAD") if self.began and self.path_map.is_original else None
         if logged and logged.id != recorded.id and not self._is_late(logged):
             return f"was recorded, but the reflog has {logged.id[:12]} at the first prompt"
         return None
@@ -91,7 +93,7 @@ class Search:
 
     def _first_with_the_work(self) -> Commit | None:
         """The commit in which the person kept an edit of the thread's."""
-        results = {(e.path, text) for e in self.timeline.story.edits if (text := edited(e.before, e))}
+        results = {(e.path, text) for e in self.timeline.events.edits if (text := edited(e.before, e))}
         paths = sorted({path for path, _ in results})[:MOST_COMPARED_FILES]
         later = [c for c in self.timeline.since if self.began <= c.authored < self.began + 3 * DAY] if paths else []
         files = self.repository.files_at([commit.id for commit in later[:100]], paths[:8])
@@ -119,7 +121,7 @@ class Search:
         unfair = {commit.id for commit in self.timeline.own_commits}
         for commit in sorted(self.timeline.since, key=lambda each: each.committed):
             unfair |= {commit.id} if commit.parent in unfair else set()
-        paths = [path for path, sighting in self.sightings.items() if sighting.edits]
+        paths = [path for path, seen in self.first_seen.items() if seen.edits]
         files = self.repository.files_at([commit.id for commit in late], paths)
         worked = {each for each in {e for found in files.values() for e in found.items()} if self._holds_work(*each)}
         unfair |= {name for name, found in files.items() if not worked.isdisjoint(found.items())}
@@ -127,12 +129,12 @@ class Search:
         return [commit for commit in commits if commit.id not in unfair]
 
     def _holds_work(self, path: str, text: str | None) -> bool:
-        return self.sightings[path].holds_work(text)
+        return self.first_seen[path].holds_work(text)
 
     def _with_shell_work(self, commits: Sequence[Commit]) -> set[str]:
         """Those that change a file, which the thread wrote by shell alone, in words that its command has."""
-        shells = [shell for shell in self.timeline.story.shells if shell.effects.writes]
-        patterns = {name for shell in shells for name in shell.effects.writes if name and name not in self.sightings}
+        shells = [shell for shell in self.timeline.events.shells if shell.effects.writes]
+        patterns = {name for shell in shells for name in shell.effects.writes if name and name not in self.first_seen}
         if not patterns:
             return set()
         return {
@@ -149,20 +151,20 @@ class Search:
 
     def _likeness(self, files: Files) -> tuple[int, ...]:
         """Edited files count before those only read, and what was seen after HEAD moved counts less."""
-        fitting = [self.sightings[path] for path, text in files.items() if self._fits(path, text)]
-        edits = [each for each in fitting if each.edits and each.tells]
+        fitting = [self.first_seen[path] for path, text in files.items() if self._fits(path, text)]
+        edits = [each for each in fitting if each.edits and each.shows_content]
         early_edits = sum(not each.after_head_moved for each in edits)
-        present = sum(text is not None for path, text in files.items() if self.sightings[path].tells)
+        present = sum(text is not None for path, text in files.items() if self.first_seen[path].shows_content)
         return early_edits, len(edits), sum(not each.after_head_moved for each in fitting), len(fitting), present
 
     def _fits(self, path: str, text: str | None) -> bool:
         if (path, text) not in self._verdicts:
-            self._verdicts[path, text] = self.sightings[path].fits(text)
+            self._verdicts[path, text] = self.first_seen[path].fits(text)
         return self._verdicts[path, text]
 
     def _fits_all(self, commit: Commit) -> bool:
         return all(self._fits(*each) for each in self.repository.files(commit.id, self._paths).items())
 
 
-def _has_a_gap(last: Move, later: Sequence[Move]) -> bool:
+def _has_a_gap(last: ReflogEntry, later: Sequence[ReflogEntry]) -> bool:
     return bool(later) and later[0].old != last.new

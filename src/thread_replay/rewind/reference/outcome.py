@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from thread_replay.history.threads import epoch
-from thread_replay.rewind.ledger import Ledger
+from thread_replay.rewind.events.file_events import ShellEvent, covers, explains, only_reformatted
+from thread_replay.rewind.events.timeline import DAY, Timeline
+from thread_replay.rewind.reference.edit_tracker import EditTracker
 from thread_replay.rewind.repository import Change, Commit
-from thread_replay.rewind.story import Shell, covers, explains, only_reformatted
-from thread_replay.rewind.timeline import DAY, Timeline
 
 COMMITTED_WITHIN = 7 * DAY
 MOST_LATER_COMMITS = 200
@@ -15,61 +15,65 @@ MOST_LATER_COMMITS = 200
 
 @dataclass(frozen=True)
 class Outcome:
-    ledger: Ledger
+    tracker: EditTracker
     unseen: list[str]
     """Files or patterns that the thread wrote, to an effect that neither the transcript nor git shows."""
 
 
 def outcome_of(timeline: Timeline, start: str, head: str | None, not_ours: Collection[str]) -> Outcome:
     """`start` is the baseline as a commit, and `head` the commit under it. `not_ours` were changed before."""
-    story, repository = timeline.story, timeline.repository
-    ledger = Ledger(repository, story, start, head)
+    events, repository = timeline.events, timeline.repository
+    tracker = EditTracker(repository, events, start, head)
     changes = repository.changes(timeline.own_commits)
-    ledger.open([change.path for each in changes.values() for change in each])
-    for index in range(len(story.events)):
-        ledger.follow(index)
+    tracker.open([change.path for each in changes.values() for change in each])
+    for index in range(len(events.in_order)):
+        tracker.follow(index)
         for commit in timeline.own.get(index, ()):
-            ledger.heads.append(commit.id)
+            tracker.heads.append(commit.id)
             for change in changes[commit.id]:
-                swept_in = any(covers(name.rstrip("/"), change.path) for name in not_ours)
-                if not swept_in or ledger.tracks[change.path].lost:  # `git add -A` also takes the person's changes
-                    ledger.take_commit(change, index, commit.authored)
-    if _unsure(ledger, timeline):
-        _take_later_commits(ledger, timeline, {head, *(commit.id for commit in timeline.own_commits)})
-    return Outcome(ledger, _unsure(ledger, timeline))
+                is_incidental = any(covers(name.rstrip("/"), change.path) for name in not_ours)
+                if (
+                    not is_incidental or tracker.tracks[change.path].lost
+                ):  # `git add -A` also takes the person's changes
+                    tracker.take_commit(change, index, commit.authored)
+    if _unsure(tracker, timeline):
+        _take_later_commits(tracker, timeline, {head, *(commit.id for commit in timeline.own_commits)})
+    return Outcome(tracker, _unsure(tracker, timeline))
 
 
-def _unsure(ledger: Ledger, timeline: Timeline) -> list[str]:
+def _unsure(tracker: EditTracker, timeline: Timeline) -> list[str]:
     """What was written after it was last seen."""
-    unsure = {path for path, track in ledger.tracks.items() if track.lost}
+    unsure = {path for path, track in tracker.tracks.items() if track.lost}
     last_commit = max((index for index, commits in timeline.own.items() if commits), default=-1)
-    for index, (_, event) in enumerate(timeline.story.events):
-        if isinstance(event, Shell) and index > last_commit:
+    for index, (_, event) in enumerate(timeline.events.in_order):
+        if isinstance(event, ShellEvent) and index > last_commit:
             for pattern in event.effects.writes:
-                seen = (track.seen >= index for path, track in ledger.tracks.items() if covers(pattern, path))
-                removed = any(covers(old, pattern) for s in timeline.story.shells for old, _ in s.effects.moves)
-                if not any(seen) and not (removed and pattern in ledger.tracks and ledger.tracks[pattern].text is None):
+                seen = (track.seen >= index for path, track in tracker.tracks.items() if covers(pattern, path))
+                removed = any(covers(old, pattern) for s in timeline.events.shells for old, _ in s.effects.moves)
+                if not any(seen) and not (
+                    removed and pattern in tracker.tracks and tracker.tracks[pattern].text is None
+                ):
                     unsure.add(pattern or "*")
     return sorted(unsure)
 
 
-def _take_later_commits(ledger: Ledger, timeline: Timeline, heads: set[str | None]) -> None:
+def _take_later_commits(tracker: EditTracker, timeline: Timeline, heads: set[str | None]) -> None:
     """Only the first later change to a file counts, and only if it is the change that the thread describes."""
-    end = len(timeline.story.events)
-    events = (event.command if isinstance(event, Shell) else event for _, event in timeline.story.events)
-    ended = max(epoch(event.at) for event in events)
+    end = len(timeline.events.in_order)
+    actions = (event.command if isinstance(event, ShellEvent) else event for _, event in timeline.events.in_order)
+    ended = max(epoch(action.at) for action in actions)
     later = list(_later(timeline, ended))[:MOST_LATER_COMMITS]
     judged: set[str] = set()
-    changes = ledger.repository.changes(later, _unsure(ledger, timeline))
+    changes = tracker.repository.changes(later, _unsure(tracker, timeline))
     for commit in later:
         fresh = [change for change in changes[commit.id] if change.path not in judged]
-        ledger.open([change.path for change in fresh])
+        tracker.open([change.path for change in fresh])
         moved = [change.before or "" for change in fresh if change.after is None]
         for change in fresh:
-            if change.before in ledger.tracks[change.path].versions:
+            if change.before in tracker.tracks[change.path].versions:
                 judged.add(change.path)
-                if _is_described(change, ledger, moved, is_next=commit.parent in heads):
-                    ledger.take_commit(change, end - 1, ended)
+                if _is_described(change, tracker, moved, is_next=commit.parent in heads):
+                    tracker.take_commit(change, end - 1, ended)
 
 
 def _later(timeline: Timeline, ended: float) -> Iterator[Commit]:
@@ -83,9 +87,9 @@ def _later(timeline: Timeline, ended: float) -> Iterator[Commit]:
             yield commit
 
 
-def _is_described(change: Change, ledger: Ledger, moved: list[str], *, is_next: bool) -> bool:
-    track = ledger.tracks[change.path]
-    shells = ledger.shells_since_seen(change.path, len(ledger.story.events))
+def _is_described(change: Change, tracker: EditTracker, moved: list[str], *, is_next: bool) -> bool:
+    track = tracker.tracks[change.path]
+    shells = tracker.shells_since_seen(change.path, len(tracker.events.in_order))
     naming = [shell for shell in shells if shell.names(change.path)]
     if not naming and not track.lost:
         return False

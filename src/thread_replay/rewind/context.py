@@ -10,7 +10,7 @@ from thread_replay.workspace.git import repository_root
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class RewindContext:
     caller: Caller
     settings: Settings
     prices: PriceBook

@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field
 
 from thread_replay.history.actions import Edit, Read
+from thread_replay.rewind.events.file_events import FileEvents, ShellEvent, edited
 from thread_replay.rewind.repository import Change
-from thread_replay.rewind.story import Shell, Story, edited
 
 _TELLING_LENGTH = 8
 
 
 @dataclass
-class Sighting:
+class FirstSeen:
     event: Edit | Read
     turn: int
-    shells: list[Shell]
+    shells: list[ShellEvent]
     """The commands that ran before it."""
     edits: list[Edit] = field(default_factory=list)
     """All that the thread went on to make in this file."""
@@ -29,7 +29,7 @@ class Sighting:
         return isinstance(self.event, Edit) and self.event.created
 
     @property
-    def tells(self) -> bool:
+    def shows_content(self) -> bool:
         """Whether it shows any content."""
         return self.text is not None or isinstance(self.event, Read) or bool(self.event.replacements)
 
@@ -40,7 +40,7 @@ class Sighting:
     def fits(self, text: str | None) -> bool:
         event = self.event
         if self.absent or text is None:
-            return text is None and (self.absent or not self.tells)
+            return text is None and (self.absent or not self.shows_content)
         if isinstance(event, Read):
             return (
                 same_when_read(event.text, _as_agents_read(text))
@@ -51,7 +51,7 @@ class Sighting:
             return event.before in (text, _as_agents_read(text))
         return not event.replacements or edited(text, event) is not None
 
-    def gives_way_to(self, event: Edit | Read, turn: int, shells: list[Shell], story: Story) -> bool:
+    def is_superseded_by(self, event: Edit | Read, turn: int, shells: list[ShellEvent], events: FileEvents) -> bool:
         """A part of a file gives way to what comes next. So does a reading, if others changed the file before its edit.
 
         The prompt that led to the edit is about the changed file, so a replay could not do the work without it.
@@ -63,12 +63,12 @@ class Sighting:
         between, change = shells[len(self.shells) :], Change(event.path, self.text, event.before)
         if any(shell.may_have_made(change) for shell in between):
             return False
-        return not story.has_gaps or turn > self.turn or any(shell.effects.moves_head for shell in between)
+        return not events.has_gaps or turn > self.turn or any(shell.effects.moves_head for shell in between)
 
     def holds_work(self, text: str | None) -> bool:
         """Whether a version of the file has something that the thread wrote into it."""
         if text is None:
-            return self.tells and any(edit.deleted for edit in self.edits)
+            return self.shows_content and any(edit.deleted for edit in self.edits)
         if self.absent:
             return True
         if self.text is not None and self.fits(text):
@@ -82,18 +82,18 @@ class Sighting:
         return len(added & _telling_lines(text)) * 2 > len(added) or text in results
 
 
-def sightings_in(story: Story) -> dict[str, Sighting]:
+def first_seen_in(events: FileEvents) -> dict[str, FirstSeen]:
     """Each file as the thread found it."""
-    found: dict[str, Sighting] = {}
-    shells: list[Shell] = []
+    found: dict[str, FirstSeen] = {}
+    shells: list[ShellEvent] = []
     arrivals: set[str | None] = set()
-    for turn, event in story.events:
-        if isinstance(event, Shell):
+    for turn, event in events.in_order:
+        if isinstance(event, ShellEvent):
             shells = [*shells, event]
             continue
         first = found.get(event.path)
-        if event.path not in arrivals and (not first or first.gives_way_to(event, turn, shells, story)):
-            first = found[event.path] = Sighting(event, turn, shells)
+        if event.path not in arrivals and (not first or first.is_superseded_by(event, turn, shells, events)):
+            first = found[event.path] = FirstSeen(event, turn, shells)
         if isinstance(event, Edit):
             arrivals.add(event.moved_to)
             if first:

@@ -1,0 +1,1 @@
+"""Turn what the person typed into the prompts that a replay sends."""

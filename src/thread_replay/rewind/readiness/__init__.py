@@ -1,0 +1,1 @@
+"""Say what stands in the way of a fair replay, as checks with remedies."""

@@ -1,0 +1,1 @@
+"""Rebuild what a thread changed, as a patch against its baseline."""
