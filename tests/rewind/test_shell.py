@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thread_replay.rewind.events.shell import effects_of
-from thread_replay.rewind.secrets import named_like_a_secret
 
 
 @pytest.mark.parametrize(
@@ -48,9 +47,3 @@ def test_what_moves_head():
 )
 def test_any_text_can_be_judged(words):
     assert all(path.startswith("/") for path in effects_of(" ".join(words), "/r").writes)
-
-
-def test_what_is_named_like_a_secret():
-    secrets = [".env", "api/.env.local", "prod.env", "a/key.pem", "secrets/db", "credentials.json", ".npmrc", "id_rsa"]
-    others = [".env.example", "tokenizer.py", "src/secrets.go", "environment.toml", "keys.md"]
-    assert list(filter(named_like_a_secret, secrets + others)) == secrets

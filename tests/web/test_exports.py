@@ -9,48 +9,13 @@ import pytest
 
 from tests.support.batches import Builder, lifelike
 from tests.support.browser import chromium
+from thread_replay.secrets import masked
 from thread_replay.web.exports import as_csv, as_html, as_json
-from thread_replay.web.masking import masked
 
 # Built from pieces, so that no scanner takes this file for a leak.
 TAIL = "Zx81" * 9
 HOSTILE = f'=HYPERLINK("http://example.invalid") <script>document.title="ran"</script><img src=x> ghp_{TAIL}'
 PRIVATE_KEY = "\n".join(["-----BEGIN RSA PRIVATE" + " KEY-----", TAIL, TAIL, "-----END RSA PRIVATE KEY-----"])
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        *(f"key {prefix}{TAIL} here" for prefix in ("sk-", "sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "hf_")),
-        f"postgres://admin:{TAIL}@db/app",
-        f"curl -H 'Authorization: Bearer {TAIL}'",
-        f"export AWS_SECRET_ACCESS_KEY={TAIL}",
-        f'{{"apiKey": "{TAIL}"}}',
-        f"password: {TAIL}",
-        f"my token is {TAIL}.",
-        f"eyJ{TAIL}.eyJ{TAIL}.{TAIL}",
-        PRIVATE_KEY,
-    ],
-)
-def test_credentials_are_masked_and_lines_kept(text):
-    assert "Zx81" not in masked(text)
-    assert masked(text).count("\n") == text.count("\n")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "token = next_token(stream)",
-        "password = self.password2",
-        'api_key = os.environ["API_KEY"]',
-        'TOKEN="$GITHUB_TOKEN"',
-        "max_tokens = 100000000",
-        "task-runner-for-the-2nd-stage-of-it",
-        "commit 5e1f0a9c3b7d5e1f0a9c3b7d5e1f0a9c3b7d5e1f at http://localhost:8000/a@b",
-    ],
-)
-def test_ordinary_code_is_left_alone(text):
-    assert masked(text) == text
 
 
 @pytest.fixture(scope="module")

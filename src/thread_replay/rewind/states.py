@@ -22,8 +22,8 @@ from thread_replay.rewind.readiness.checks import Blocked, caveat, listed
 from thread_replay.rewind.readiness.file_caveats import GIVE_THE_END, end_checks, start_checks
 from thread_replay.rewind.reference.outcome import Outcome, outcome_of
 from thread_replay.rewind.repository import Commit, Files, Repository
-from thread_replay.rewind.secrets import holds_a_secret, named_like_a_secret
 from thread_replay.rewind.setup.preparation import missing_objects
+from thread_replay.secrets import holds_a_secret, named_like_a_secret
 from thread_replay.workspace.git import printable
 
 _INSTALLED = re.compile(r"(^|/)(node_modules|\.?venv|site-packages|vendor|target|dist|build|__pycache__|\.next)/")

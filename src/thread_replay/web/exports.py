@@ -12,8 +12,8 @@ from thread_replay import __version__
 from thread_replay.api.comparisons import Comparison
 from thread_replay.engine.batch import Batch
 from thread_replay.records.base import FORMAT, now
+from thread_replay.secrets import masked
 from thread_replay.web import reports
-from thread_replay.web.masking import masked
 from thread_replay.web.rendering import STATIC, render
 
 # Some spreadsheets split on semicolons and tabs too, which starts a new cell in the middle of ours.

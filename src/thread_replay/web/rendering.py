@@ -10,7 +10,7 @@ from markupsafe import Markup
 from thread_replay.api.verdicts import points, times
 from thread_replay.modes.planner import counted
 from thread_replay.records.usage import dollars
-from thread_replay.web.masking import masked
+from thread_replay.secrets import masked
 
 STATIC = Path(__file__).with_name("static")
 

@@ -1,0 +1,139 @@
+"""Decide what is a secret: in a file's name, in a text, or in an environment variable.
+
+What reports mask is what workspaces go without. It goes by names and shapes, so it cannot find every secret.
+"""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+MASK = "[masked]"
+
+_FILE_NAMES = re.compile(
+    r"""(^|/)(
+        [^/]*\.env(\.(?!example$|sample$|template$|dist$)[^/]+)?
+        | \.envrc | \.dev\.vars | \.(netrc|npmrc|pypirc|pgpass|htpasswd)
+        | \.git-credentials | \.(ssh|aws|gnupg|kube|docker)/.* | id_(rsa|dsa|ecdsa|ed25519)[^/]*
+        | auth\.json | kubeconfig
+        | [^/]*\.(pem|key|p8|p12|pfx|jks|keystore|tfvars|tfstate|kdbx)
+        | \.?(secrets?|credentials?)/.*
+        | [^/]*(secret|credential|password|token|api[-_]?key|service[-_]?account)[^/.]*
+          (\.local)?(\.(json|ya?ml|toml|txt|ini|cfg|conf|properties|xml))?
+    )$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_VARIABLE_NAMES = re.compile(
+    r"""KEY(?!BOARD|MAP|TIMEOUT) | SECRET | TOKEN(?!IZER) | PASS(WORD|WD|PHRASE) | CREDENTIAL | AUTH(?!ORS?(_|$))
+    | COOKIE(?!CUTTER) | WEBHOOK | (^|_)(PASS|PAT|DSN|JWT)(_|$) | _PWD$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----)(.*?)(?=-----END |\Z)", re.DOTALL)
+_KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]+=+")
+_ISSUED_TOKEN = re.compile(
+    r"""(?<![A-Za-z0-9])(?:
+        sk-(?=[\w-]{0,200}[\dA-Z]|[a-z]{20})[\w-]{20,}  # OpenAI, Anthropic and their imitators
+      | [sr]k_(?:live|test)_\w{16,} | whsec_\w{16,}     # Stripe
+      | gh[pousr]_\w{20,} | github_pat_\w{20,} | glpat-[\w-]{20,}
+      | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35,} | ya29\.[\w-]{20,}
+      | xox[abeprs]-[\w-]{10,} | (?<=hooks\.slack\.com/services/)[\w/]{20,}
+      | (?:npm|hf)_[A-Za-z0-9]{30,} | pypi-[\w-]{40,}
+      | eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]{8,}      # JSON web tokens
+    )""",
+    re.VERBOSE,
+)
+_ADDRESS_PASSWORD = r"(://[^\s:/@]{0,100}:)([^\s/]{1,200})(?=@)"
+
+# A plain "token" is as often a lexer's as a login's, so it is not among the labels that always mean a credential.
+_CREDENTIAL = (
+    r"(?:passw(?:or)?d|passphrase|secret|(?:api|access|private|secret|account)[_-]?key"
+    r"|(?:api|access|auth|bearer|refresh)[_-]?token)"
+)
+_ANY_LABEL = rf"(?i:{_CREDENTIAL}|token)(?:[_A-Z]\w{{0,20}})?"
+_MAY_HAVE_A_LABEL = re.compile("pass|secret|key|token|bearer|authorization|sig|://")
+_ASSIGNED = r"""["']?\]?(?:: str)?[ \t]*(?::=|=>|[:=])[ \t]*"""
+_QUOTED_VALUE = r"""([^\s"']{6,})(?=["'])"""
+_BARE_VALUE = r"([\w+/@!#%-]{8,}=*)(?![\w+/@!#%(\[-]|\.\w)"
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_TECHNICAL_TERM = re.compile(
+    r"(?<![a-z])(?i:sha|md|base|b|utf|u?int|float|oauth|argon|pbkdf|pkcs|aes|rsa|[hre]s|x|v)[_-]?\d{1,3}|Ed25519"
+)
+_PLACEHOLDER_WORDS = frozenset({
+    *("password", "passwd", "pass", "passphrase", "secret", "token", "key", "api", "access", "auth", "bearer"),
+    *("refresh", "client", "private", "user", "your", "here", "new", "old", "current", "confirm", "test", "fake"),
+    *("dummy", "example", "placeholder", "redacted", "masked", "required", "optional", "string", "none", "x"),
+})  # fmt: skip
+
+
+def named_like_a_secret(path: str) -> bool:
+    return bool(_FILE_NAMES.search(path))
+
+
+def holds_a_secret(text: str) -> bool:
+    return masked(text) != text
+
+
+def is_secret_variable(name: str, value: str) -> bool:
+    """By its name, or by a value that holds a token or an address with a password."""
+    return bool(_VARIABLE_NAMES.search(name) or re.search(_ADDRESS_PASSWORD, value)) or holds_a_secret(value)
+
+
+def masked(text: str) -> str:
+    """The text with its secrets hidden. Line breaks stay where they were, so that a diff keeps its line numbers."""
+    text = _PRIVATE_KEY.sub(lambda key: key[1] + _KEY_MATERIAL.sub(MASK, key[2]), text)
+    text = _ISSUED_TOKEN.sub(MASK, text)
+    lines = text.split("\n")
+    return "\n".join(_mask_values(line) if _MAY_HAVE_A_LABEL.search(line.lower()) else line for line in lines)
+
+
+def _mask_values(line: str) -> str:
+    for pattern, is_secret in _LABELLED_VALUES:
+        line = pattern.sub(partial(_mask_value, is_secret), line)
+    return line
+
+
+def _mask_value(is_secret: Callable[[str], bool], found: re.Match[str]) -> str:
+    label, value = found.groups()
+    return label + MASK if is_secret(value) else found[0]
+
+
+def _looks_random(value: str) -> bool:
+    """Whether some stretch of it breaks into digits and single letters, or runs on, as names made of words do not."""
+    for stretch in re.findall(r"[A-Za-z0-9]{8,}", value):
+        words = _WORD.findall(stretch)
+        scraps = sum(word.isdigit() or len(word) == 1 for word in words)
+        if scraps >= max(3, len(words) / 3) or re.search(r"[a-z]{24}|[A-Z]{24}|\d{12}|[A-Za-z]\d{6}", stretch):
+            return True
+    return False
+
+
+def _is_filled_in(value: str) -> bool:
+    """False for what only stands for a secret: `$NAME`, `<yours>`, `OPENAI_API_KEY`, `your-api-key`."""
+    if re.fullmatch(r"[<{].*[>}]|\$[{(].*|\$[A-Za-z_]+|%\S*s|[A-Z]+(_[A-Z]+)+|[xX*.]+", value):
+        return False
+    words = {word.lower() for word in _WORD.findall(value)}
+    return not (words and words <= _PLACEHOLDER_WORDS)
+
+
+def _is_no_identifier(value: str) -> bool:
+    """An unquoted value is usually code. It needs digits that `sha256_digest` or `password2` would not explain."""
+    return _looks_random(value) or (
+        bool(re.search(r"\d", _TECHNICAL_TERM.sub("", value))) and _is_filled_in(re.sub(r"\d$", "", value))
+    )
+
+
+# Each pattern finds a label and a value, and its function says whether that value is a secret.
+_LABELLED_VALUES = [
+    (re.compile(pattern), is_secret)
+    for pattern, is_secret in (
+        (_ADDRESS_PASSWORD, _is_filled_in),
+        (r"(://)([\w-]{16,200})(?=[:@][^\s/]{0,200}(?<=@))", _looks_random),
+        (r"([?&](?:key|sig|signature)=)([\w%+/=-]{16,})", _looks_random),
+        (r"""((?i:bearer|authorization["']?: *["']?(?:basic|token)) +)([\w.~+/=-]{12,})""", _is_no_identifier),
+        (rf"""((?i:{_CREDENTIAL}){_ASSIGNED}["']){_QUOTED_VALUE}""", _is_filled_in),
+        (rf"""((?:{_CREDENTIAL.upper()}|--{_CREDENTIAL})=)([^\s"'()\[\]]{{6,}})(?![^\s"'])""", _is_filled_in),
+        (rf"((?i:{_CREDENTIAL})(?:{_ASSIGNED}| is )){_BARE_VALUE}", _is_no_identifier),
+        (rf"""({_ANY_LABEL}{_ASSIGNED}["']){_QUOTED_VALUE}""", _looks_random),
+        (rf"({_ANY_LABEL}(?:{_ASSIGNED}| is )){_BARE_VALUE}", _looks_random),
+    )
+]

@@ -1,0 +1,79 @@
+import pytest
+
+from thread_replay.secrets import holds_a_secret, is_secret_variable, masked, named_like_a_secret
+
+# Built from pieces, so that no scanner takes this file for a leak.
+TAIL = "Zx81" * 9
+PREFIXES = ("sk-", "sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "hf_", "AIza", "glpat-")
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        *((f"key {prefix}{{}} here", TAIL) for prefix in PREFIXES),
+        ("postgres://admin:{}@db/app", "hunter"),
+        ("https://{}@example.com/shop.git", TAIL),
+        ("curl -H 'Authorization: Bearer {}'", TAIL),
+        ("Authorization: Basic {}", "dXNlcjpwYXNzd29yZA=="),
+        ("export AWS_SECRET_ACCESS_KEY={}", TAIL),
+        ("SECRET_KEY_BASE={}", "9f86d081884c7d65"),
+        ("DB_PASSWORD={}", "swordfish"),
+        ("SERVICE_TOKEN={}", "123e4567-e89b-12d3-a456-426614174000"),
+        ('{{"apiKey": "{}"}}', TAIL),
+        ('password = "{}"', "correct-horse"),
+        ('token = "{}"', "abcdef1234567890"),
+        ("password: {}", "hunter22"),
+        ("my token is {}.", TAIL),
+        ("eyJ{0}.eyJ{0}.{0}", TAIL),
+        ("-----BEGIN RSA PRIVATE" + " KEY-----\n{0}\n{0}\n-----END RSA PRIVATE KEY-----", TAIL),
+    ],
+)
+def test_a_secret_is_found_and_masked_and_lines_are_kept(text, secret):
+    text = text.format(secret)
+    assert holds_a_secret(text)
+    assert secret[:8] not in masked(text)
+    assert masked(text).count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'next_token = "LPAREN"',
+        'eos_token = "<|endoftext|>"',
+        'token: "StringLiteralExpression"',
+        "token = sha256_digest",
+        "token = utf8ToBase64",
+        "token = previous_significant_token",
+        "The token is base64-encoded.",
+        "The password is argon2-hashed.",
+        "Send a Bearer base64-encoded value.",
+        "token = next_token(stream)",
+        "secret = sha256_digest",
+        "password = self.password2",
+        "password = new_password2",
+        '{"password": "Password", "api_key": "your-api-key", "secret": "STRIPE_SECRET"}',
+        'api_key = os.environ["API_KEY"]',
+        'TOKEN="$GITHUB_TOKEN" PASSWORD=$DB_PASSWORD',
+        "postgres://app:${DB_PASSWORD}@db/app",
+        "max_tokens = 100000000",
+        "task-runner-for-the-2nd-stage-of-it",
+        "commit 5e1f0a9c3b7d5e1f0a9c3b7d5e1f0a9c3b7d5e1f at http://localhost:8000/a@b",
+    ],
+)
+def test_ordinary_code_is_no_secret(text):
+    assert masked(text) == text
+    assert not holds_a_secret(text)
+
+
+def test_what_is_named_like_a_secret():
+    secrets = [".env", "api/.env.local", "prod.env", "a/key.pem", "secrets/db", "credentials.json", ".npmrc", "id_rsa"]
+    others = [".env.example", "tokenizer.py", "src/secrets.go", "environment.toml", "keys.md"]
+    assert list(filter(named_like_a_secret, secrets + others)) == secrets
+
+
+def test_a_variable_is_secret_by_its_name_or_its_value():
+    secrets = dict.fromkeys(["OPENAI_API_KEY", "npm_config__authToken", "MYSQL_PWD", "SSH_AUTH_SOCK", "GH_PAT"], "x")
+    secrets |= {"PIP_INDEX_URL": "https://me:pass@example.com/simple", "MAPS": f"AIza{TAIL}"}
+    others = dict.fromkeys(["PATH", "PWD", "OLDPWD", "GIT_AUTHOR_NAME", "TOKENIZERS_PARALLELISM"], "/usr/bin:/bin")
+    others |= {"UV_INDEX_URL": "https://example.com:8443/simple", "GOFLAGS": "-mod=vendor"}
+    assert [name for name, value in (secrets | others).items() if is_secret_variable(name, value)] == list(secrets)
