@@ -5,12 +5,12 @@ import re
 
 import pytest
 
+from tests.support import messages
 from tests.support.agents import HAIKU, claude_env
 from tests.support.ballots import asks_for_ballot, ballot
 from tests.support.corpus import SIMPLE, THREADS, thread_id
 from tests.support.scripts import output_of, runs_then_says
 from tests.support.world import CHEAP, DEAR
-from thread_replay.demo import messages
 from thread_replay.demo.responses import HttpError, Reply, say, shell, usage
 from thread_replay.demo.reviewer import exhibits
 from thread_replay.engine.batch import Batch

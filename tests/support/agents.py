@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import psutil
 
+from tests.support import messages
 from tests.support.programs import require
 from tests.support.scripts import output_of
 from thread_replay.agents import AGENTS
 from thread_replay.agents.protocol import Assignment, Used
-from thread_replay.demo import messages, responses
+from thread_replay.demo import responses
 from thread_replay.demo.responses import HttpError, in_order
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.tasks import Baseline, Prompt
