@@ -1,14 +1,11 @@
-"""Starting quickly. This imports next to nothing, so that a controller can load while its client still does."""
+"""Start a controller that outlives its client."""
 
-import gc
-import os
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from pathlib import Path
 
-from thread_replay.paths import address_file, log_file, state_folder
+from thread_replay.paths import log_file
 
 # The controller outlives its client and serves others, so it inherits no secrets. Each call brings its own.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "PYTHONPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
@@ -21,20 +18,8 @@ class Detached(subprocess.Popen[bytes]):
         self.poll()
 
 
-_head_starts: dict[Path, Detached] = {}
-
-
-def give_controller_a_head_start() -> None:
-    state = state_folder()
-    with suppress(OSError):  # the first call will say so
-        if not address_file(state).exists():
-            _head_starts[state] = start_controller(state, os.environ)
-
-
 def start_controller(state: Path, env: Mapping[str, str]) -> Detached:
     """Of several that are started at once, one serves and the others leave."""
-    if (early := _head_starts.pop(state, None)) and early.poll() is None:
-        return early
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     state.chmod(state.stat().st_mode & 0o700)
     with log_file(state).open("ab") as log:
@@ -47,14 +32,3 @@ def start_controller(state: Path, env: Mapping[str, str]) -> Detached:
             stderr=log,
             start_new_session=True,  # Codex kills its plugins' process groups when it exits
         )
-
-
-@contextmanager
-def building_to_last() -> Iterator[None]:
-    """Imports and schemas make many objects and no garbage, so searching them for some wastes a tenth of a start."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

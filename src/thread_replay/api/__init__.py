@@ -1,14 +1,20 @@
 """The operations that clients rely on, with their requests and results. Add names freely; rename none."""
 
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any
 
+from thread_replay.api import batches, comparisons, exports, page, previews, results, reviews, team, threads, upkeep
 from thread_replay.api.base import Operation
 
-OPERATIONS: dict[str, Operation[Any, Any]] = {
-    value.name: value
-    for module in iter_modules(__path__)
-    for value in vars(import_module(f"{__name__}.{module.name}")).values()
-    if isinstance(value, Operation)
-}
+_ALL: list[Operation[Any, Any]] = [
+    *(batches.START, batches.STATUS, batches.STOP, batches.LOOKUP, batches.BATCHES),
+    comparisons.COMPARE,
+    exports.EXPORT,
+    page.OPEN,
+    previews.PREVIEW,
+    *(results.APPLY, results.RECREATE, results.BRANCHES),
+    *(reviews.REVIEW_PREVIEW, reviews.REVIEW_PROFILE),
+    *(team.TEAM_PREVIEW, team.TEAM_SEND, team.TEAM_REPLACE, team.TEAM_MERGE),
+    *(threads.THREADS, threads.INSPECT, threads.MODELS),
+    *(upkeep.PRICES, upkeep.DELETE, upkeep.CLEAN, upkeep.DOCTOR, upkeep.QUIT),
+]
+OPERATIONS = {operation.name: operation for operation in _ALL}

@@ -8,17 +8,16 @@ from rich.console import Group
 from rich.live import Live
 from rich.text import Text
 
-from thread_replay.api.batches import BATCHES, START, STATUS, STOP, Batches, Started, Status, StatusRequest
+from thread_replay.api.batches import STATUS, Batches, Started, Status, StatusRequest
 from thread_replay.cli.output import console, labelled, plain, say, state, table
 from thread_replay.cli.team import team_progress
-from thread_replay.cli.verbs import app, refusals, verb
+from thread_replay.cli.verbs import refusals
 from thread_replay.client import Client
 from thread_replay.records.usage import dollars
 
 REDRAW_SECONDS = 0.5
 
 
-@verb(START, "key")
 def show_start(result: Started) -> None:
     say(f"Batch {result.batch} {'was already started' if result.already_started else 'started'}: {result.state}.")
     if console.is_terminal:
@@ -27,20 +26,16 @@ def show_start(result: Started) -> None:
         say(f"Follow it with: thread-replay watch {result.batch}")
 
 
-@verb(STOP, "batch")
-@verb(STATUS, "batch")
 def show_status(result: Status) -> None:
     console.print(_progress(result))
 
 
-@app.command()
 def watch(batch: Annotated[str | None, typer.Argument(help="Default: the latest batch.")] = None) -> None:
     """Show a batch's progress live until it ends. Ctrl-C leaves it running."""
     with refusals():
         follow(Client.from_environment(), batch)
 
 
-@verb(BATCHES)
 def show_batches(result: Batches) -> None:
     rows = (
         (

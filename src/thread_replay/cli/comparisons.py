@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 
-from thread_replay.api.comparisons import COMPARE, Comparison, RunResult
-from thread_replay.api.exports import EXPORT, Exported
+from thread_replay.api.comparisons import Comparison, RunResult
+from thread_replay.api.exports import Exported
 from thread_replay.api.verdicts import Contest, Figure, ModelTotals, points, times
 from thread_replay.cli.output import console, cost, plain, say, short_id, state, table
 from thread_replay.cli.reviews import show_review
 from thread_replay.cli.team import team_progress
-from thread_replay.cli.verbs import verb
 from thread_replay.records.usage import dollars
 
 
-@verb(COMPARE, "batch")
 def show_comparison(result: Comparison) -> None:
     say(f"Batch {result.batch} is {result.state}.\n")
     if result.recommendation:
@@ -29,7 +27,6 @@ def show_comparison(result: Comparison) -> None:
     say(f"\nReport: {result.report_path or 'it could not be written; `thread-replay export` says why.'}")
 
 
-@verb(EXPORT, "batch")
 def show_export(result: Exported) -> None:
     say(result.path)
 

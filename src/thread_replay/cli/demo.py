@@ -16,7 +16,7 @@ from thread_replay.cli.comparisons import show_comparison
 from thread_replay.cli.output import say
 from thread_replay.cli.page import has_display, open_browser
 from thread_replay.cli.previews import show_preview
-from thread_replay.cli.verbs import app, refusals
+from thread_replay.cli.verbs import refusals
 from thread_replay.client import Client
 from thread_replay.errors import Refusal
 
@@ -26,7 +26,6 @@ LABEL = (
 )
 
 
-@app.command()
 def demo(limit: Annotated[int | None, typer.Option(min=1, help="Replay only this many threads.")] = None) -> None:
     """Replay sample threads on two scripted models. Needs no login, spends nothing, and touches nothing of yours."""
     from thread_replay.demo.codex import cache_folder, find_or_fetch_codex

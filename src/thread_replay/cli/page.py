@@ -4,12 +4,10 @@ import os
 import subprocess
 import sys
 
-from thread_replay.api.page import OPEN, Link
+from thread_replay.api.page import Link
 from thread_replay.cli.output import say
-from thread_replay.cli.verbs import verb
 
 
-@verb(OPEN, "batch")
 def show_link(result: Link) -> None:
     say(result.url)
     say("The link works once, on this machine. `thread-replay --help` lists the commands.", "dim")

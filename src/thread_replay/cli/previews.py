@@ -1,12 +1,10 @@
 """preview."""
 
-from thread_replay.api.previews import PREVIEW, Preview
+from thread_replay.api.previews import Preview
 from thread_replay.cli.output import console, labelled, say, short_id, table
-from thread_replay.cli.verbs import verb
 from thread_replay.records.usage import dollars
 
 
-@verb(PREVIEW, "threads")
 def show_preview(result: Preview) -> None:
     titles = {task.id: task.title for task in result.tasks}
     rows = (

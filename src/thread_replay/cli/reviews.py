@@ -2,16 +2,11 @@
 
 from collections.abc import Sequence
 
-from thread_replay.api.reviews import REVIEW_PREVIEW, REVIEW_PROFILE, ChangeReview, Finding, ProfileText, ProfileTotals
+from thread_replay.api.reviews import ChangeReview, Finding, ProfileText, ProfileTotals
 from thread_replay.cli.output import console, plain, say, state, table
-from thread_replay.cli.previews import show_preview
-from thread_replay.cli.verbs import verb
 from thread_replay.records.usage import dollars
 
-verb(REVIEW_PREVIEW, "changes")(show_preview)
 
-
-@verb(REVIEW_PROFILE)
 def show_profile(result: ProfileText) -> None:
     print(result.text, end="")
 

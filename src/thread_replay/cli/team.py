@@ -6,10 +6,6 @@ from rich.console import Group
 from rich.text import Text
 
 from thread_replay.api.team import (
-    TEAM_MERGE,
-    TEAM_PREVIEW,
-    TEAM_REPLACE,
-    TEAM_SEND,
     Merged,
     Replaced,
     Sent,
@@ -17,8 +13,6 @@ from thread_replay.api.team import (
     WorkerRow,
 )
 from thread_replay.cli.output import plain, say, state, table
-from thread_replay.cli.previews import show_preview
-from thread_replay.cli.verbs import verb
 
 _DELIVERY = {
     "steered": "will read it at its next step",
@@ -26,23 +20,18 @@ _DELIVERY = {
     "held": "is idle, and will read it when it next works",
 }
 
-verb(TEAM_PREVIEW)(show_preview)
 
-
-@verb(TEAM_SEND, "worker", "message")
 def show_sent(result: Sent) -> None:
     for worker, delivery in result.delivery.items():
         say(f"{worker} {_DELIVERY[delivery]}.")
 
 
-@verb(TEAM_REPLACE, "worker")
 def show_replaced(result: Replaced) -> None:
     kept = f"Its work is on {result.retired_branch}." if result.retired_commit else "It had changed nothing."
     say(f"Run {result.retired_run} is retired. {kept}")
     say(f"The new {result.worker} is run {result.run}, and starts from {result.base[:12]}.")
 
 
-@verb(TEAM_MERGE, "worker", succeeded=lambda result: result.merged)
 def show_merged(result: Merged) -> None:
     if result.pending:
         say(f"The merge goes on. `thread-replay status {result.batch}` will have its outcome.")

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from thread_replay.api.threads import INSPECT, MODELS, THREADS, Chunk, Inspection, Models, Threads
+from thread_replay.api.threads import Chunk, Inspection, Models, Threads
 from thread_replay.cli.output import console, cost, say, short_id, state, table
-from thread_replay.cli.verbs import verb
 from thread_replay.records.usage import dollars
 
 
-@verb(THREADS, "query")
 def show_threads(result: Threads) -> None:
     if not result.threads:
         say(result.next_step)
@@ -38,7 +36,6 @@ def _show_problems(problems: list[str]) -> None:
         say(f"{len(problems)} transcript problem(s), such as: {problems[0]}", "yellow")
 
 
-@verb(INSPECT, "thread")
 def show_inspection(result: Inspection) -> None:
     preparation = result.preparation
     rows: list[tuple[str, object]] = [
@@ -68,7 +65,6 @@ def _findings(result: Inspection | Chunk) -> Iterator[tuple[str, object]]:
         yield from ((level.capitalize(), f"{c.message} {c.remedy}") for c in result.checks if c.level == level)
 
 
-@verb(MODELS)
 def show_models(result: Models) -> None:
     rows = (
         (

@@ -13,29 +13,15 @@ import typer
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from thread_replay import __version__
 from thread_replay.api.base import Operation, R
 from thread_replay.cli.output import plain
 from thread_replay.client import Client
 from thread_replay.errors import Refusal
 from thread_replay.records.files import first_problem
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 _ALIASES = {"models": ("--model", "-m"), "threads": ("--thread",), "cap_usd": ("--cap",), "wait_seconds": ("--wait",)}
 _POSITIONAL = "positional_"
-
-
-@app.callback(invoke_without_command=True)
-def _main(context: typer.Context, version: Annotated[bool, typer.Option("--version")] = False) -> None:
-    """Replay your past Claude Code and Codex threads on other models, and compare cost and quality.
-
-    With no command, this opens the page.
-    """
-    if context.invoked_subcommand is None and version:
-        print(__version__)
-    elif context.invoked_subcommand is None:
-        app(["open"], prog_name=context.info_name)
 
 
 @contextmanager
@@ -49,36 +35,36 @@ def refusals(as_json: bool = False) -> Iterator[None]:
         raise typer.Exit(1) from refusal
 
 
-def verb(
-    operation: Operation[Any, R], *positional: str, succeeded: Callable[[R], bool] = lambda result: True
-) -> Callable[[Callable[[R], None]], Callable[[R], None]]:
-    """Decorates the function that prints the operation's result. `positional` fields need no option name."""
+def add_verb(
+    app: typer.Typer,
+    operation: Operation[Any, R],
+    show: Callable[[R], None],
+    *positional: str,
+    succeeded: Callable[[R], bool] = lambda result: True,
+) -> None:
+    """`show` prints the operation's result. The `positional` fields of its request need no option name."""
     fields = operation.request.model_fields
 
-    def register(show: Callable[[R], None]) -> Callable[[R], None]:
-        def command(as_json: bool, **typed: Any) -> None:
-            with refusals(as_json):
-                result = Client.from_environment().call(operation, _request(operation, typed))
-                if as_json:
-                    print(result.model_dump_json(indent=2))
-                else:
-                    show(result)
-            if not succeeded(result):
-                raise typer.Exit(1)
+    def command(as_json: bool, **typed: Any) -> None:
+        with refusals(as_json):
+            result = Client.from_environment().call(operation, _request(operation, typed))
+            if as_json:
+                print(result.model_dump_json(indent=2))
+            else:
+                show(result)
+        if not succeeded(result):
+            raise typer.Exit(1)
 
-        types = {_POSITIONAL + name: _argument(name, fields[name]) for name in positional}
-        types |= {name: _option(name, field, hidden=name in positional) for name, field in fields.items()}
-        types["as_json"] = AsJson
-        parameters = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-            for name, kind in types.items()
-        ]
-        command.__annotations__ = types
-        command.__dict__["__signature__"] = inspect.Signature(parameters)
-        app.command(operation.name, help=operation.description)(command)
-        return show
-
-    return register
+    types = {_POSITIONAL + name: _argument(name, fields[name]) for name in positional}
+    types |= {name: _option(name, field, hidden=name in positional) for name, field in fields.items()}
+    types["as_json"] = AsJson
+    parameters = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in types.items()
+    ]
+    command.__annotations__ = types
+    command.__dict__["__signature__"] = inspect.Signature(parameters)
+    app.command(operation.name, help=operation.description)(command)
 
 
 def _shape(field: FieldInfo) -> str:

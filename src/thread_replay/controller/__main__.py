@@ -5,10 +5,11 @@ import logging
 import sys
 from pathlib import Path
 
+import anyio
 from filelock import FileLock, Timeout
 
+from thread_replay.controller.server import serve
 from thread_replay.paths import lock_file
-from thread_replay.starting import building_to_last
 
 ELECTION_SECONDS = 1
 
@@ -20,11 +21,6 @@ def main(state: Path) -> None:
     except Timeout:
         return
     with lock:
-        with building_to_last():  # the losers of an election need none of this
-            import anyio
-
-            from thread_replay.controller.server import serve
-
         gc.set_threshold(50_000)  # reading transcripts makes a great many objects, and few cycles
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
         anyio.run(serve, state)

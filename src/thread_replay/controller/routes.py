@@ -1,26 +1,19 @@
 """The controller's HTTP routes: those for clients here, and the page's beside them."""
 
 import hmac
-from functools import cache
 
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Route, Router
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from thread_replay.api.transport import LEAVING, TOKEN_HEADER, Call, proof
 from thread_replay.controller.answers import as_json, explain, refuse
+from thread_replay.controller.dispatch import dispatch
 from thread_replay.controller.guard import Guard
-from thread_replay.controller.handlers import dispatch
+from thread_replay.controller.page.routes import page_routes
 from thread_replay.controller.service import Service
-
-
-@cache
-def page_router(service: Service) -> Router:
-    from thread_replay.controller.page.routes import page_routes  # see `load_handlers`
-
-    return Router(page_routes(service))
 
 
 def create_app(service: Service) -> ASGIApp:
@@ -39,9 +32,5 @@ def create_app(service: Service) -> ASGIApp:
         except Exception as error:
             return explain(error, service, f"The operation {name}")
 
-    async def page(scope: Scope, receive: Receive, send: Send) -> None:
-        await page_router(service)(scope, receive, send)
-
-    app = Starlette(routes=[Route("/hello", hello), Route("/api/{operation}", call, methods=["POST"])])
-    app.router.default = page
-    return Guard(app, service.address.port)
+    routes = [Route("/hello", hello), Route("/api/{operation}", call, methods=["POST"]), *page_routes(service)]
+    return Guard(Starlette(routes=routes), service.address.port)

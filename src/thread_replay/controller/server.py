@@ -12,15 +12,13 @@ import anyio
 import uvicorn
 
 from thread_replay.api.transport import build
-from thread_replay.controller.handlers import load_handlers
-from thread_replay.controller.routes import create_app, page_router
+from thread_replay.controller.routes import create_app
 from thread_replay.controller.service import Service
 from thread_replay.paths import address_file
 from thread_replay.records.caller import Address
 from thread_replay.records.files import write_record
 
 IDLE_SECONDS = 600
-FIRST_CALL_SECONDS = 2
 
 
 class Server(uvicorn.Server):
@@ -50,18 +48,10 @@ async def serve(state: Path) -> None:
                 create_app(service), log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=2
             )
             write_record(address_file(state), address)
-            tasks.start_soon(_load_the_rest, service)
             tasks.start_soon(_leave_when_idle, service)
             await Server(config, service.leaving).serve([listener])
             address_file(state).unlink(missing_ok=True)
             tasks.cancel_scope.cancel()
-
-
-async def _load_the_rest(service: Service) -> None:
-    """Soon, so that an upgrade of the installed files cannot mix two versions."""
-    await anyio.sleep(FIRST_CALL_SECONDS)
-    load_handlers()
-    page_router(service)
 
 
 async def _leave_when_idle(service: Service) -> None:

@@ -1,18 +1,16 @@
 """What a controller holds, and what every operation starts from."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import anyio
 from anyio import to_thread
 from anyio.abc import TaskGroup
 
 from thread_replay.controller.page.passes import Passes
+from thread_replay.controller.reports import write_reports
 from thread_replay.costs.prices import PriceBook
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.endings import recover
@@ -21,12 +19,11 @@ from thread_replay.engine.scheduler import Hooks
 from thread_replay.engine.store import Store
 from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
+from thread_replay.modes import mode_named
+from thread_replay.modes.planner import Planner
 from thread_replay.records.caller import Address, Caller
 from thread_replay.records.usage import Rate
 from thread_replay.settings import load_settings
-
-if TYPE_CHECKING:
-    from thread_replay.modes.planner import Planner
 
 log = logging.getLogger(__name__)
 
@@ -76,9 +73,6 @@ class Service:
         return await to_thread.run_sync(Batch.read, record, self.store.folder)
 
     def hooks(self, mode: str) -> Hooks:
-        from thread_replay.controller.reports import write_reports  # see `load_handlers`
-        from thread_replay.modes import mode_named
-
         async def finish(batch: Batch) -> None:
             try:
                 await mode_named(mode).finish(batch)
@@ -97,8 +91,6 @@ class Service:
         return PriceBook(load_settings(caller.config_file).prices, self.store.prices)
 
     def planner(self, caller: Caller, rates: Mapping[str, Rate] | None = None) -> Planner:
-        from thread_replay.modes.planner import Planner  # see `load_handlers`
-
         settings = load_settings(caller.config_file)
         prices = PriceBook(settings.prices, self.store.prices)
         return Planner(caller, settings, prices, rates or {}, self.catalog(caller), self.store)

@@ -16,7 +16,6 @@ from thread_replay.api.base import Operation, Result
 from thread_replay.client import Client
 from thread_replay.errors import Refusal
 from thread_replay.mcp_server.truncation import shortened
-from thread_replay.starting import building_to_last
 
 INSTRUCTIONS = """\
 Thread Replay compares models on the user's own work by replaying their past Claude Code and Codex threads in sealed \
@@ -34,8 +33,7 @@ _ANNOTATIONS = {
 
 def serve() -> None:
     client = Client.from_environment()
-    with building_to_last():
-        server = create_server(client)
+    server = create_server(client)
     client.warm_up()
     server.run()
 

@@ -1,14 +1,10 @@
-"""The kinds of batch. Each is a package here that defines `MODE`, and plans store its name."""
-
-from importlib import import_module
-from pkgutil import iter_modules
+"""The kinds of batch. A plan stores the name of its mode."""
 
 from thread_replay.errors import Refusal
+from thread_replay.modes import replay, review, team
 from thread_replay.modes.mode import Mode
 
-MODES: dict[str, Mode] = {
-    module.name: import_module(f"{__name__}.{module.name}").MODE for module in iter_modules(__path__) if module.ispkg
-}
+MODES = {"replay": replay.MODE, "review": review.MODE, "team": team.MODE}
 
 
 def mode_named(name: str) -> Mode:

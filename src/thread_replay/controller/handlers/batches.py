@@ -8,12 +8,7 @@ import anyio
 
 from thread_replay.api.base import Request
 from thread_replay.api.batches import (
-    BATCHES,
     LONGEST_WAIT,
-    LOOKUP,
-    START,
-    STATUS,
-    STOP,
     Batches,
     Lookup,
     LookupRequest,
@@ -24,9 +19,8 @@ from thread_replay.api.batches import (
     StatusRequest,
     StopRequest,
 )
-from thread_replay.api.comparisons import COMPARE, CompareRequest, Comparison
+from thread_replay.api.comparisons import CompareRequest, Comparison
 from thread_replay.controller.handlers.paging import page
-from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.keys import start_key
 from thread_replay.controller.reports import compare_with_report
 from thread_replay.controller.service import Service
@@ -40,7 +34,6 @@ from thread_replay.records.runs import Run, RunState
 STOP_SECONDS = 30
 
 
-@handles(START)
 async def start(service: Service, caller: Caller, request: StartRequest) -> Started:
     record, already_started = await start_key(service, caller, request.key, request.cap_usd)
     next_step = "It runs in the background and outlives Codex. Check its status, then compare."
@@ -49,7 +42,6 @@ async def start(service: Service, caller: Caller, request: StartRequest) -> Star
     return Started(batch=record.id, state=record.state, already_started=already_started, next_step=next_step)
 
 
-@handles(STATUS)
 async def status(service: Service, caller: Caller, request: StatusRequest) -> Status:
     batch = await service.batch(request.batch or _own_team(service, caller))
     unheard = batch.plan.open_ended and batch.heard.get(caller.thread, 0) < batch.news.count
@@ -61,7 +53,6 @@ async def status(service: Service, caller: Caller, request: StatusRequest) -> St
     return _with_others(service, status_of(batch, request.cursor, request.limit))
 
 
-@handles(STOP)
 async def stop(service: Service, caller: Caller, request: StopRequest) -> Status:
     batch = await service.batch(request.batch or _holder(service, request.run) or _own_team(service, caller))
     run = batch.find_run(request.run) if request.run else None
@@ -74,18 +65,15 @@ async def stop(service: Service, caller: Caller, request: StopRequest) -> Status
     return _with_others(service, status_of(batch, None, request.limit))
 
 
-@handles(COMPARE)
 async def compare(service: Service, caller: Caller, request: CompareRequest) -> Comparison:
     batch = await service.batch(request.batch or _own_team(service, caller))
     return await compare_with_report(batch, request)
 
 
-@handles(BATCHES)
 async def batches(service: Service, caller: Caller, request: Request) -> Batches:
     return Batches(batches=list(reversed(service.store.index.batches.values())), next_step="Compare one of them.")
 
 
-@handles(LOOKUP)
 async def lookup(service: Service, caller: Caller, request: LookupRequest) -> Lookup:
     async with service.starting:  # a start that is under way settles the question
         record = service.store.batch_of(request.key)

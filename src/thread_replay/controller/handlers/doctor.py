@@ -12,8 +12,7 @@ from thread_replay.agents.claude.binary import NotInstalled, find_claude
 from thread_replay.agents.codex.binary import find_codex
 from thread_replay.agents.codex.sandbox import run_sealed
 from thread_replay.api.base import Request
-from thread_replay.api.upkeep import DOCTOR, Diagnosis, Finding
-from thread_replay.controller.handlers.registry import handles
+from thread_replay.api.upkeep import Diagnosis, Finding
 from thread_replay.controller.service import Service
 from thread_replay.costs.prices import how_to_price
 from thread_replay.errors import Refusal, RunFailed
@@ -31,7 +30,6 @@ OLDEST_GIT = (2, 32)  # for GIT_CONFIG_GLOBAL
 _SANDBOX_REMEDY = "On Linux, allow unprivileged user namespaces, and do not run Thread Replay inside another sandbox."
 
 
-@handles(DOCTOR)
 async def doctor(service: Service, caller: Caller, request: Request) -> Diagnosis:
     findings = []
     for name, check in _CHECKS.items():

@@ -5,15 +5,13 @@ from typing import get_args
 
 from anyio import to_thread
 
-from thread_replay.api.exports import EXPORT, Exported, ExportRequest, Format
-from thread_replay.controller.handlers.registry import handles
+from thread_replay.api.exports import Exported, ExportRequest, Format
 from thread_replay.controller.reports import write_report
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 
 
-@handles(EXPORT)
 async def export(service: Service, caller: Caller, request: ExportRequest) -> Exported:
     batch = await service.batch(request.batch)
     target = caller.path(request.output) if request.output else None

@@ -3,12 +3,10 @@
 from anyio import to_thread
 
 from thread_replay.api.threads import (
-    INSPECT,
     Chunk,
     Inspection,
     InspectRequest,
 )
-from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.service import Service
 from thread_replay.modes.planner import Planner
 from thread_replay.modes.replay.threads import surroundings
@@ -16,7 +14,6 @@ from thread_replay.records.caller import Caller
 from thread_replay.rewind.tasks import rewind
 
 
-@handles(INSPECT)
 async def inspect(service: Service, caller: Caller, request: InspectRequest) -> Inspection:
     return await to_thread.run_sync(_inspection, service.planner(caller), request)
 

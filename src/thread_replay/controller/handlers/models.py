@@ -3,18 +3,15 @@
 from thread_replay.agents import AGENTS
 from thread_replay.api.base import Request
 from thread_replay.api.threads import (
-    MODELS,
     ModelRow,
     Models,
 )
-from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo, AgentName, ModelChoice
 
 
-@handles(MODELS)
 async def models(service: Service, caller: Caller, request: Request) -> Models:
     prices = service.prices(caller)
     found: dict[AgentName, AgentInfo] = {}

@@ -1,13 +1,11 @@
 """Links to the page."""
 
-from thread_replay.api.page import OPEN, Link, OpenRequest
-from thread_replay.controller.handlers.registry import handles
+from thread_replay.api.page import Link, OpenRequest
 from thread_replay.controller.service import Service
 from thread_replay.records.caller import Caller
 from thread_replay.web.page import batch_link
 
 
-@handles(OPEN)
 async def open_page(service: Service, caller: Caller, request: OpenRequest) -> Link:
     place = batch_link(service.store.find_batch(request.batch)) if request.batch else "#/pick"
     # A browser never sends the fragment, so the code stays out of requests and referrers.

@@ -1,7 +1,6 @@
 """Show a plan for approval."""
 
-from thread_replay.api.previews import PREVIEW, PlannedRun, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
-from thread_replay.controller.handlers.registry import handles
+from thread_replay.api.previews import PlannedRun, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
 from thread_replay.controller.keys import keyed_plan, running_twin
 from thread_replay.controller.service import Service
 from thread_replay.engine.queue import CONCURRENCY
@@ -15,7 +14,6 @@ from thread_replay.records.usage import Tokens, dollars
 LARGE_REQUEST = Tokens(input=100_000, output=5_000)
 
 
-@handles(PREVIEW)
 async def preview_replay(service: Service, caller: Caller, request: ReplayRequest) -> Preview:
     return await preview(service, caller, "replay", request)
 

@@ -5,15 +5,13 @@ import sys
 import anyio
 from anyio import to_thread
 
-from thread_replay.api.upkeep import PRICES, Prices, PricesRequest
-from thread_replay.controller.handlers.registry import handles
+from thread_replay.api.upkeep import Prices, PricesRequest
 from thread_replay.controller.service import Service
 from thread_replay.costs.prices import how_to_price
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 
 
-@handles(PRICES)
 async def prices(service: Service, caller: Caller, request: PricesRequest) -> Prices:
     if request.refresh:
         await _refresh(service, caller)

@@ -3,9 +3,6 @@
 from anyio import to_thread
 
 from thread_replay.api.results import (
-    APPLY,
-    BRANCHES,
-    RECREATE,
     Applied,
     ApplyRequest,
     Branches,
@@ -13,7 +10,6 @@ from thread_replay.api.results import (
     Recreated,
     RecreateRequest,
 )
-from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.service import Service
 from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
@@ -24,7 +20,6 @@ from thread_replay.workspace.checkouts import find_repository
 from thread_replay.workspace.results import put_on_branch, recreate
 
 
-@handles(APPLY)
 async def apply(service: Service, caller: Caller, request: ApplyRequest) -> Applied:
     batch, spec, patch = await _result(service, request.run)
     if not patch:
@@ -38,7 +33,6 @@ async def apply(service: Service, caller: Caller, request: ApplyRequest) -> Appl
     return Applied(branch=branch, commit=commit, repo=task.repo, files=run.files, next_step=next_step)
 
 
-@handles(RECREATE)
 async def recreate_workspace(service: Service, caller: Caller, request: RecreateRequest) -> Recreated:
     batch, spec, patch = await _result(service, request.run)
     folder = caller.path(request.folder).resolve()
@@ -46,7 +40,6 @@ async def recreate_workspace(service: Service, caller: Caller, request: Recreate
     return Recreated(folder=folder, next_step="The result is there as uncommitted changes. No setup command was run.")
 
 
-@handles(BRANCHES)
 async def branches(service: Service, caller: Caller, request: BranchesRequest) -> Branches:
     repo = await to_thread.run_sync(find_repository, caller, request.repo)
     return Branches(repo=repo, branches=await to_thread.run_sync(local_branches, repo))

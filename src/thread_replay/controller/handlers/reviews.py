@@ -2,19 +2,16 @@
 
 from thread_replay.api.base import Request
 from thread_replay.api.previews import Preview
-from thread_replay.api.reviews import REVIEW_PREVIEW, REVIEW_PROFILE, ProfileText, ReviewRequest
+from thread_replay.api.reviews import ProfileText, ReviewRequest
 from thread_replay.controller.handlers.previews import preview
-from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.service import Service
 from thread_replay.modes.review.profiles import DEFAULT_PROFILE
 from thread_replay.records.caller import Caller
 
 
-@handles(REVIEW_PREVIEW)
 async def preview_review(service: Service, caller: Caller, request: ReviewRequest) -> Preview:
     return await preview(service, caller, "review", request)
 
 
-@handles(REVIEW_PROFILE)
 async def default_profile(service: Service, caller: Caller, request: Request) -> ProfileText:
     return ProfileText(text=DEFAULT_PROFILE.read_text(encoding="utf-8"), next_step="Save it, edit it, and preview it.")

@@ -5,10 +5,6 @@ import anyio
 from thread_replay.api.previews import Preview
 from thread_replay.api.team import (
     LEADER,
-    TEAM_MERGE,
-    TEAM_PREVIEW,
-    TEAM_REPLACE,
-    TEAM_SEND,
     Merge,
     Merged,
     MergeRequest,
@@ -19,7 +15,6 @@ from thread_replay.api.team import (
     TeamRequest,
 )
 from thread_replay.controller.handlers.previews import preview
-from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.service import Service
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.scheduler import BatchScheduler
@@ -36,12 +31,10 @@ MERGE_SECONDS = 270  # Codex gives up on a tool after 300
 _WAIT = "Wait with status and wait_seconds=45."
 
 
-@handles(TEAM_PREVIEW)
 async def preview_team(service: Service, caller: Caller, request: TeamRequest) -> Preview:
     return await preview(service, caller, "team", request)
 
 
-@handles(TEAM_SEND)
 async def send(service: Service, caller: Caller, request: SendRequest) -> Sent:
     team = await _team(service, caller, request.batch)
     scheduler = _open_lane(service, team)
@@ -52,7 +45,6 @@ async def send(service: Service, caller: Caller, request: SendRequest) -> Sent:
     return Sent(batch=team.batch.id, delivery=delivery, next_step=_WAIT)
 
 
-@handles(TEAM_REPLACE)
 async def replace(service: Service, caller: Caller, request: ReplaceRequest) -> Replaced:
     team = await _team(service, caller, request.batch)
     old, new = await replace_worker(team, service.queue, _open_lane(service, team), request)
@@ -68,7 +60,6 @@ async def replace(service: Service, caller: Caller, request: ReplaceRequest) -> 
     )
 
 
-@handles(TEAM_MERGE)
 async def merge_worker(service: Service, caller: Caller, request: MergeRequest) -> Merged:
     """A team that has ended can still merge, so that neither a cap nor a crash strands work that was paid for."""
     team = await _team(service, caller, request.batch)

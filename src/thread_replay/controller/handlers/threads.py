@@ -9,13 +9,11 @@ import anyio
 from anyio import to_thread
 
 from thread_replay.api.threads import (
-    THREADS,
     Threads,
     ThreadsRequest,
     ThreadSummary,
 )
 from thread_replay.controller.handlers.paging import page
-from thread_replay.controller.handlers.registry import handles
 from thread_replay.controller.service import Service
 from thread_replay.costs.prices import PriceBook
 from thread_replay.errors import Refusal
@@ -31,7 +29,6 @@ _HOURS = {"h": 1, "d": 24, "w": 168}
 log = logging.getLogger(__name__)
 
 
-@handles(THREADS)
 async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> Threads:
     catalog, since = service.catalog(caller), _since(request.since)
     indexed = anyio.Event()

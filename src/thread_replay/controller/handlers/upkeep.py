@@ -3,15 +3,13 @@
 from anyio import to_thread
 
 from thread_replay.api.base import Request, Result
-from thread_replay.api.upkeep import CLEAN, DELETE, QUIT, DeleteRequest, Reclaimed
-from thread_replay.controller.handlers.registry import handles
+from thread_replay.api.upkeep import DeleteRequest, Reclaimed
 from thread_replay.controller.service import Service
 from thread_replay.engine.housekeeping import leftovers, remove
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 
 
-@handles(DELETE)
 async def delete(service: Service, caller: Caller, request: DeleteRequest) -> Reclaimed:
     async with service.starting:
         record = service.store.find_batch(request.batch)
@@ -22,7 +20,6 @@ async def delete(service: Service, caller: Caller, request: DeleteRequest) -> Re
     return Reclaimed(freed_bytes=freed, next_step=f"Batch {record.id} is deleted.")
 
 
-@handles(CLEAN)
 async def clean(service: Service, caller: Caller, request: Request) -> Reclaimed:
     async with service.starting:
         batches = service.store.index.batches
@@ -31,7 +28,6 @@ async def clean(service: Service, caller: Caller, request: Request) -> Reclaimed
     return Reclaimed(freed_bytes=freed, next_step="Patches, logs and reports stay until you delete their batch.")
 
 
-@handles(QUIT)
 async def quit_when_idle(service: Service, caller: Caller, request: Request) -> Result:
     if service.queue.schedulers or service.starting.locked():
         raise Refusal("A batch is running.", "Stop it first, or let it finish: the controller then leaves by itself.")

@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from thread_replay.api.exports import EXPORT, ExportRequest
 from thread_replay.api.transport import LEAVING, TOKEN_HEADER
 from thread_replay.controller.answers import as_json, explain, refuse
-from thread_replay.controller.handlers import dispatch
+from thread_replay.controller.dispatch import dispatch
 from thread_replay.controller.page import choosing, watching
 from thread_replay.controller.page.changes import Seen, next_change
 from thread_replay.controller.page.drafts import DraftEdit, load_draft, save_draft

@@ -7,7 +7,7 @@ from typing import cast
 from pydantic import Field
 
 from thread_replay.api.base import Operation, Q, R
-from thread_replay.controller.handlers import dispatch
+from thread_replay.controller.dispatch import dispatch
 from thread_replay.controller.service import Service
 from thread_replay.records.base import Record
 from thread_replay.records.caller import Caller

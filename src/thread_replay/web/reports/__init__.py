@@ -1,23 +1,33 @@
 """A batch's results as HTML fragments, for the live page and the export alike.
 
-Each mode has a module of its name here, with `overview(batch)` and `detail(batch, task_id)`, and with
-`rows(batch)` where one row for each run would not do. They read files, so keep them off the event loop.
+They read files, so keep them off the event loop.
 """
 
-from importlib import import_module
-from pkgutil import iter_modules
-from types import ModuleType
+from collections.abc import Callable
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
+from thread_replay.web.reports import replay, review, team
 
-_REPORTS = {module.name: import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)}
+
+class Report(NamedTuple):
+    overview: Callable[[Batch], Markup]
+    detail: Callable[[Batch, str], Markup]
+    rows: Callable[[Batch], list[dict[str, object]]]
+
+
+REPORTS = {
+    "replay": Report(replay.overview, replay.detail, replay.rows),
+    "review": Report(review.overview, review.detail, review.rows),
+    "team": Report(team.overview, team.detail, team.rows),
+}
 
 
 def overview(batch: Batch) -> Markup:
-    return Markup(_report_of(batch).overview(batch))
+    return _report_of(batch).overview(batch)
 
 
 def detail(batch: Batch, task_id: str) -> Markup:
@@ -27,31 +37,10 @@ def detail(batch: Batch, task_id: str) -> Markup:
 
 def rows(batch: Batch) -> list[dict[str, object]]:
     """The batch as one flat table, for spreadsheets and scripts."""
-    table: list[dict[str, object]] = getattr(_report_of(batch), "rows", _run_rows)(batch)
-    return table
+    return _report_of(batch).rows(batch)
 
 
-def _run_rows(batch: Batch) -> list[dict[str, object]]:
-    return [
-        {
-            "run": run.id,
-            "kind": spec.kind,
-            "task": spec.task,
-            "title": batch.tasks[spec.task].title,
-            "model": spec.model and spec.model.model,
-            "effort": spec.model and spec.model.effort,
-            "state": run.state,
-            "error": run.error,
-            "cost_usd": run.spend.known_usd,
-            "seconds": run.agent_seconds,
-            "files": run.files,
-            "caveats": batch.tasks[spec.task].caveats,
-        }
-        for spec, run in batch.each()
-    ]
-
-
-def _report_of(batch: Batch) -> ModuleType:
-    if batch.plan.mode not in _REPORTS:
+def _report_of(batch: Batch) -> Report:
+    if batch.plan.mode not in REPORTS:
         raise Refusal(f"This version has no report for batches of the kind {batch.plan.mode!r}.", "Upgrade it.")
-    return _REPORTS[batch.plan.mode]
+    return REPORTS[batch.plan.mode]

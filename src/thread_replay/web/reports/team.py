@@ -28,3 +28,23 @@ def detail(batch: Batch, task_id: str) -> Markup:
         patches={run: render_patch(path, f"run-{run}") for run, path in paths.items() if path.exists()},
         messages=[message for message in record.messages if task_id in (message.sender, message.to)],
     )
+
+
+def rows(batch: Batch) -> list[dict[str, object]]:
+    return [
+        {
+            "run": run.id,
+            "kind": spec.kind,
+            "task": spec.task,
+            "title": batch.tasks[spec.task].title,
+            "model": spec.model and spec.model.model,
+            "effort": spec.model and spec.model.effort,
+            "state": run.state,
+            "error": run.error,
+            "cost_usd": run.spend.known_usd,
+            "seconds": run.agent_seconds,
+            "files": run.files,
+            "caveats": batch.tasks[spec.task].caveats,
+        }
+        for spec, run in batch.each()
+    ]
