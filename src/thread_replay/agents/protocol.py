@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Literal, Protocol
 
-from pydantic import BaseModel, JsonValue
+from pydantic import JsonValue
 
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo, ModelChoice
@@ -63,26 +63,6 @@ Observer = Callable[[Event], None]
 
 
 @dataclass(frozen=True)
-class Tool:
-    """Something the model may ask of us. `call` gets the validated arguments, and may raise Refusal."""
-
-    name: str
-    description: str
-    arguments: type[BaseModel]
-    call: Callable[[Any], str]
-
-
-@dataclass(frozen=True)
-class PersistentThread:
-    """A thread that outlives its session. Only Codex has them."""
-
-    title: str
-    tools: Sequence[Tool]
-    resume: str | None = None
-    """The thread to go on with, instead of a new one."""
-
-
-@dataclass(frozen=True)
 class Assignment:
     caller: Caller
     model: ModelChoice
@@ -93,25 +73,14 @@ class Assignment:
     """Standing instructions. The user's own are left out, so that every model gets the same."""
     project_docs: bool = True
     """Whether the repository's AGENTS.md or CLAUDE.md is given to the model as instructions."""
-    persistent: PersistentThread | None = None
 
 
 class Session(Protocol):
+    version: str | None
+    """The agent's own. It may be unknown until the first turn."""
+
     async def ask(self, prompt: Prompt, schema: dict[str, JsonValue] | None = None) -> str:
         """Run one turn and return its last message, or raise RunFailed. The reply is not checked against `schema`."""
-
-
-@runtime_checkable
-class PersistentSession(Session, Protocol):
-    """The session of a lasting thread. Another task may call these while `ask` is under way."""
-
-    thread: str
-
-    async def steer(self, text: str) -> bool:
-        """Add to the running turn, to be read after the current request or tool. False when no turn is running."""
-
-    async def interrupt(self) -> None:
-        """Give up on the request in flight, so that `ask` returns."""
 
 
 class Agent(Protocol):

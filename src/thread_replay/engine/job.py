@@ -4,9 +4,10 @@ import json
 import re
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import TypeVar
 
 import anyio
 
@@ -23,6 +24,7 @@ from thread_replay.workspace.processes import identify
 from thread_replay.workspace.seal import Seal
 from thread_replay.workspace.slots import SLOT_PATTERN
 
+S = TypeVar("S", bound=Session)
 LOGGED_CHARACTERS = 20_000
 SHOWN_CHARACTERS = 160
 _NOISE = re.compile(rf"^\S*sh -l?c |/\S*{SLOT_PATTERN}/open/work/[^/]+/")  # the shell, and the way to the workspace
@@ -68,8 +70,11 @@ class Job:
         assert self.spec.model, "this run was planned without a model"
         return Assignment(self.caller, self.spec.model, seal, self.observe)
 
+    def agent(self, assignment: Assignment) -> AbstractAsyncContextManager[Session]:
+        return self.metered(AGENTS[assignment.model.agent].session(assignment))
+
     @asynccontextmanager
-    async def agent(self, assignment: Assignment) -> AsyncIterator[Session]:
+    async def metered(self, opening: AbstractAsyncContextManager[S]) -> AsyncIterator[S]:
         """A conversation under the time limit, which is charged when it ends."""
         seconds = self.batch.plan.run_seconds
         began, cut_short = time.monotonic(), True
@@ -79,7 +84,7 @@ class Job:
             with anyio.move_on_after(seconds):  # the monotonic clock stands still while the machine sleeps
                 async with AsyncExitStack() as stack:
                     async with self.context.starting:
-                        session = await stack.enter_async_context(AGENTS[assignment.model.agent].session(assignment))
+                        session = await stack.enter_async_context(opening)
                     yield session
                     cut_short = False
             if cut_short:

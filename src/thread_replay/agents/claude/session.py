@@ -29,6 +29,7 @@ _PROJECT_DOCS = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.override.md", "AGENTS
 
 class ClaudeSession:
     def __init__(self, claude: Connection, assignment: Assignment) -> None:
+        self.version: str | None = None
         self._claude = claude
         self._assignment = assignment
         self._observe = assignment.observe
@@ -54,7 +55,8 @@ class ClaudeSession:
         self._begun, self._schema = True, schema
         fields = {"jsonSchema": schema, "appendSystemPrompt": standing_instructions(self._assignment, _PROJECT_DOCS)}
         given = {name: value for name, value in fields.items() if value}
-        await self._claude.request("initialize", wire.Wire, title="Thread Replay", **given)  # or a model writes one
+        given["title"] = "Thread Replay"  # or a model writes one
+        self.version = (await self._claude.request("initialize", wire.Initialized, **given)).claude_code_version
         for exchange in self._assignment.context:
             if exchange.prompt:
                 await self._turn([_text(exchange.prompt)], shouldQuery=False)

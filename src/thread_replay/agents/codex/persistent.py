@@ -1,39 +1,90 @@
-"""Codex threads that outlive their server: started with tools of ours, resumed, and in the end archived."""
+"""Codex threads that outlive their server, for a team: started with a tool of ours, steered, resumed and archived."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from thread_replay.agents.codex import wire
-from thread_replay.agents.codex.server import AppServer, app_server
-from thread_replay.agents.protocol import PersistentThread, Tool
+from thread_replay.agents.codex.sandbox import sealed_server
+from thread_replay.agents.codex.server import app_server
+from thread_replay.agents.codex.session import CodexSession, thread_params
+from thread_replay.agents.protocol import Assignment
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.records.files import first_problem
 
 
-async def open_persistent(server: AppServer, params: dict[str, object], persistent: PersistentThread) -> str:
-    """Returns the thread's id. A resumed thread remembers its tools."""
-    server.serves["item/tool/call"] = partial(_call, persistent.tools)
-    if persistent.resume:
-        await server.request("thread/resume", params | {"threadId": persistent.resume}, wire.Wire)
-        return persistent.resume
-    tools = [
-        {
-            "type": "function",
-            "name": t.name,
-            "description": t.description,
-            "inputSchema": t.arguments.model_json_schema(),
-        }
-        for t in persistent.tools
-    ]
-    thread = (await server.request("thread/start", params | {"dynamicTools": tools}, wire.ThreadStartResponse)).thread
-    await server.request("thread/name/set", {"threadId": thread.id, "name": persistent.title}, wire.Wire)
-    return thread.id
+@dataclass(frozen=True)
+class Tool:
+    """Something the model may ask of us. `call` gets the validated arguments, and may raise Refusal."""
+
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    call: Callable[[Any], str]
+
+
+class PersistentSession(CodexSession):
+    """Another task may steer or interrupt it while `ask` is under way."""
+
+    resuming = False
+    _given_up = False
+
+    async def steer(self, text: str) -> bool:
+        """Add to the running turn, to be read after the current request or tool. False when no turn is running."""
+        await self._server.until(lambda: bool(self._turn or self._ended))
+        params = {"threadId": self.thread, "expectedTurnId": self._turn, "input": [{"type": "text", "text": text}]}
+        try:
+            await self._server.request("turn/steer", params, wire.Wire)
+        except RunFailed:  # the turn is over, and `ask` says how it ended
+            return False
+        return True
+
+    async def interrupt(self) -> None:
+        """Give up on the request in flight, so that `ask` returns."""
+        await self._server.until(lambda: bool(self._turn or self._ended))
+        self._given_up = True
+        with suppress(RunFailed):
+            await self._server.request("turn/interrupt", {"threadId": self.thread, "turnId": self._turn}, wire.Wire)
+
+    def _conclude(self, turn: wire.Turn) -> None:
+        given_up, self._given_up = self._given_up, False
+        if turn.status == "interrupted" and given_up:
+            self._count(None)
+        else:
+            super()._conclude(turn)
+
+    def _catch_up(self, usage: wire.ThreadTokenUsage) -> None:
+        if self.resuming:  # the total spans earlier sessions, which have been charged
+            self._counted = usage.total.tokens.beyond(usage.last.tokens) if self._turn else usage.total.tokens
+            self.resuming = False
+        super()._catch_up(usage)
+
+
+@asynccontextmanager
+async def open_persistent(
+    assignment: Assignment, title: str, tool: Tool, resume: str | None
+) -> AsyncIterator[PersistentSession]:
+    """Go on with the thread `resume`, which remembers its tool, or start a new one."""
+    async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server:
+        session, params = PersistentSession(server, assignment), await thread_params(server, assignment)
+        server.serves["item/tool/call"] = partial(_call, tool)
+        if resume:
+            session.thread, session.resuming = resume, True
+            await server.request("thread/resume", params | {"threadId": resume}, wire.Wire)
+        else:
+            schema = tool.arguments.model_json_schema()
+            offered = {"type": "function", "name": tool.name, "description": tool.description, "inputSchema": schema}
+            params["dynamicTools"] = [offered]
+            session.thread = (await server.request("thread/start", params, wire.ThreadStartResponse)).thread.id
+            await server.request("thread/name/set", {"threadId": session.thread, "name": title}, wire.Wire)
+        yield session
 
 
 async def archive(caller: Caller, threads: Sequence[str]) -> None:
@@ -47,9 +98,8 @@ async def archive(caller: Caller, threads: Sequence[str]) -> None:
                         raise
 
 
-def _call(tools: Sequence[Tool], params: dict[str, Any]) -> object:
+def _call(tool: Tool, params: dict[str, Any]) -> object:
     asked = wire.DynamicToolCallParams.model_validate(params)
-    tool = next(tool for tool in tools if tool.name == asked.tool)
     try:
         text, success = tool.call(tool.arguments.model_validate(asked.arguments)), True
     except ValidationError as error:

@@ -1,7 +1,7 @@
 """One sealed Codex conversation."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
 
 from pydantic import JsonValue
@@ -9,12 +9,10 @@ from pydantic import JsonValue
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.blocked import BlockedCommands
 from thread_replay.agents.codex.failures import failure
-from thread_replay.agents.codex.persistent import open_persistent
 from thread_replay.agents.codex.sandbox import sealed_server
 from thread_replay.agents.codex.server import AppServer
 from thread_replay.agents.project_docs import standing_instructions
 from thread_replay.agents.protocol import Activity, Allowance, Answered, Assignment, Lost, Prompted, Used
-from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.records.usage import Tokens
 
@@ -36,50 +34,31 @@ _PROJECT_DOCS = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE
 class CodexSession:
     def __init__(self, server: AppServer, assignment: Assignment) -> None:
         self.thread = ""
+        self.version: str | None = server.version
         self._server = server
         self._observe = assignment.observe
         self._blocked = BlockedCommands()
         self._counted = Tokens()
-        self._resuming = bool(assignment.persistent and assignment.persistent.resume)
         self._reply = ""
         self._turn: str | None = None
-        self._given_up = False
         self._ended: wire.Turn | None = None
         server.on_notification = self._notice
 
     async def ask(self, prompt: Prompt, schema: dict[str, JsonValue] | None = None) -> str:
-        self._reply, self._turn, self._given_up, self._ended = "", None, False, None
+        self._reply, self._turn, self._ended = "", None, None
         content = [{"type": "text", "text": prompt.text}]
         content += [{"type": "localImage", "path": str(image)} for image in prompt.images]
         self._observe(Prompted(prompt.text))
         params = {"threadId": self.thread, "input": content, "outputSchema": schema}
         await self._server.request("turn/start", params, wire.TurnStartResponse)
-        turn = await self._end_of_turn()
-        if turn.status == "interrupted" and self._given_up:
-            self._count(None)
-        elif turn.status != "completed":
-            raise failure(turn.error)
-        return self._reply
-
-    async def steer(self, text: str) -> bool:
-        await self._server.until(lambda: bool(self._turn or self._ended))
-        params = {"threadId": self.thread, "expectedTurnId": self._turn, "input": [{"type": "text", "text": text}]}
-        try:
-            await self._server.request("turn/steer", params, wire.Wire)
-        except RunFailed:  # the turn is over, and `ask` says how it ended
-            return False
-        return True
-
-    async def interrupt(self) -> None:
-        await self._server.until(lambda: bool(self._turn or self._ended))
-        self._given_up = True
-        with suppress(RunFailed):
-            await self._server.request("turn/interrupt", {"threadId": self.thread, "turnId": self._turn}, wire.Wire)
-
-    async def _end_of_turn(self) -> wire.Turn:
         await self._server.until(lambda: self._ended is not None)
         assert self._ended
-        return self._ended
+        self._conclude(self._ended)
+        return self._reply
+
+    def _conclude(self, turn: wire.Turn) -> None:
+        if turn.status != "completed":
+            raise failure(turn.error)
 
     def _notice(self, method: str, params: dict[str, Any]) -> None:
         match method:
@@ -113,11 +92,7 @@ class CodexSession:
 
     def _catch_up(self, usage: wire.ThreadTokenUsage) -> None:
         """The raw event is earlier, but it skips incomplete responses and resumed threads. The total has them."""
-        total = usage.total.tokens
-        if self._resuming:  # the total spans earlier sessions, which have been charged
-            self._counted = total.beyond(usage.last.tokens) if self._turn else total
-            self._resuming = False
-        if missed := total.beyond(self._counted):
+        if missed := usage.total.tokens.beyond(self._counted):
             self._count(missed)
 
     def _count(self, tokens: Tokens | None) -> None:
@@ -144,21 +119,17 @@ class CodexSession:
 @asynccontextmanager
 async def open_session(assignment: Assignment) -> AsyncIterator[CodexSession]:
     async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server:
-        config = await server.request("config/read", {}, wire.ConfigReadResponse)
-        session, params = CodexSession(server, assignment), _thread(assignment, config)
-        if assignment.persistent:
-            session.thread = await open_persistent(server, params, assignment.persistent)
-        else:
-            started = await server.request("thread/start", params | {"ephemeral": True}, wire.ThreadStartResponse)
-            session.thread = started.thread.id
+        session, params = CodexSession(server, assignment), await thread_params(server, assignment)
+        started = await server.request("thread/start", params | {"ephemeral": True}, wire.ThreadStartResponse)
+        session.thread = started.thread.id
         if assignment.context:
             items = [item for exchange in assignment.context for item in _as_items(exchange)]
             await server.request("thread/inject_items", {"threadId": session.thread, "items": items}, wire.Wire)
         yield session
 
 
-def _thread(assignment: Assignment, found: wire.ConfigReadResponse) -> dict[str, object]:
-    seal = assignment.seal
+async def thread_params(server: AppServer, assignment: Assignment) -> dict[str, object]:
+    seal, found = assignment.seal, await server.request("config/read", {}, wire.ConfigReadResponse)
     config: dict[str, object] = {
         **_THREAD_CONFIG,
         "model_reasoning_effort": assignment.model.effort,

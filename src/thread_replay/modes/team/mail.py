@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from thread_replay.agents.protocol import Tool
+from thread_replay.agents.codex.persistent import Tool
 from thread_replay.api.base import Request
 from thread_replay.api.team import LEADER, Delivery, Message, Words
 from thread_replay.engine.context import BatchContext

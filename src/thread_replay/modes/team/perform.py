@@ -7,7 +7,8 @@ from dataclasses import replace
 import anyio
 from anyio import to_thread
 
-from thread_replay.agents.protocol import Activity, Answered, Event, PersistentSession, PersistentThread, Prompted, Used
+from thread_replay.agents.codex.persistent import PersistentSession, open_persistent
+from thread_replay.agents.protocol import Activity, Answered, Event, Prompted, Used
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import set_up
 from thread_replay.modes.team import briefs
@@ -83,11 +84,10 @@ class WorkSession:
         assignment = replace(
             job.assignment(await workspace.seal()),
             instructions=briefs.rules(worker, workspace.files.reachable / NOTES),
-            persistent=PersistentThread(title, [tool], resume=worker.threads[-1] if worker.briefed else None),
         )
+        resume = worker.threads[-1] if worker.briefed else None
         brief = self._localised(briefs.brief(worker, team.charter), workspace)
-        async with job.agent(assignment) as session:
-            assert isinstance(session, PersistentSession)
+        async with job.metered(open_persistent(assignment, title, tool, resume)) as session:
             worker.threads += [] if worker.briefed else [session.thread]
             worker.at_work = True
             team.save()
