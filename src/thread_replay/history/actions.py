@@ -53,10 +53,14 @@ class Command:
 
 @dataclass(slots=True)
 class Use:
-    """Something beyond files and a shell."""
+    """Something that a replay cannot repeat.
+
+    `supplied` is what the person gave the agent beside their words, such as a file from outside the repository.
+    `unread` is a command or edit that the transcript does not spell out.
+    """
 
     at: datetime | None
-    kind: Literal["skill", "mcp", "web", "question", "subagent"]
+    kind: Literal["skill", "mcp", "web", "question", "subagent", "supplied", "unread"]
     name: str = ""
 
 

@@ -1,5 +1,6 @@
 """The fields of Codex's rollout lines that we read."""
 
+from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
@@ -99,6 +100,47 @@ class Payload(Struct, gc=False):
     item: Item | None = None
 
 
+class Change(Struct):
+    type: str = ""
+    content: str | None = None
+    unified_diff: str = ""
+    move_path: str | None = None
+
+
+class Invocation(Struct):
+    server: str = ""
+
+
+class Record(Struct):
+    """What a detailed reading needs of an event, of its item, or of a response item."""
+
+    type: str = ""
+    item: "Record | None" = None
+    status: str | None = None
+    success: bool = True
+    changes: dict[str, Change] = {}
+    command: str | list[str] = ""
+    cwd: str | None = None
+    exit_code: int | None = None
+    aggregated_output: str | None = None
+    started_at_ms: Annotated[int, msgspec.Meta(ge=0, le=3 * 10**13)] | None = None
+    server: str = ""
+    invocation: Invocation | None = None
+    role: str = ""
+    content: list[Content] | None = None
+    call_id: str | None = None
+    name: str = ""
+    namespace: str | None = None
+    source: Any = None
+    action: Raw = NULL
+    input: str = ""
+    arguments: Raw = Raw(b'""')
+    output: str | list[Content] = ""
+
+
+Timed = tuple[datetime | None, Record]
+
 LINE = msgspec.json.Decoder(Line)
 META = msgspec.json.Decoder(Meta)
 PAYLOAD = msgspec.json.Decoder(Payload)
+RECORD = msgspec.json.Decoder(Record)

@@ -31,6 +31,11 @@ def tool_caveats(thread: Thread, events: FileEvents, *, network: bool) -> Iterat
         yield caveat(message, "Set `network`, or install what is needed with a setup command.")
     if any(use.kind == "question" for use in uses):
         yield caveat("The person answered the agent's questions mid-turn; nobody will in the replay.", _SAY_IT)
+    if supplied := {use.name for use in uses if use.kind == "supplied"}:
+        yield caveat(f"The person supplied more than the prompts, which the replay lacks: {listed(supplied)}.", _SAY_IT)
+    if any(use.kind == "unread" for use in uses):
+        message = "Some of its commands or edits could not be read, so the historical result may lack their work."
+        yield caveat(message, "If a commit has all of its work, give that as the override `end_commit`.")
     if events.outside:
         projects = set(map(_project, events.outside))
         outermost = (path for path in projects if projects.isdisjoint(path.parents))
