@@ -39,8 +39,9 @@ class Rig:
         self.env, self.events = {}, []
         baseline = Baseline(commit=Git(scratch.repo).commit("HEAD"), basis="given")
         folder = scratch.state / "work/run"
-        base = build_base(scratch.state / "work/base", scratch.repo, baseline)
-        self.workspace = Workspace.create(folder, Slots.of(scratch.state, self.home).take(folder), base, "tally")
+        slots = Slots.of(scratch.state, self.home)
+        base = build_base(slots.take(scratch.state / "work/base"), scratch.repo, baseline)
+        self.workspace = Workspace.create(folder, slots.take(folder), base, "tally")
         self.root = self.workspace.root
 
     @property

@@ -8,13 +8,11 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
+from thread_replay.engine.bases import Bases
 from thread_replay.engine.batch import Batch
-from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
-from thread_replay.records.tasks import Task
 from thread_replay.settings import Settings
-from thread_replay.workspace.bases import Base, build_base
 from thread_replay.workspace.seal import private_paths
 
 
@@ -31,17 +29,8 @@ class BatchContext:
         """For work that several runs need and only one should do."""
         self.enqueue: Callable[[RunSpec], None] | None = None
         """Set while the batch is in the queue. See `Queue.enqueue`."""
-        self._bases: dict[str, Base] = {}
+        self.bases = Bases(batch, caller)
         self._private: tuple[Path, ...] | None = None
-
-    async def base(self, task: Task) -> Base:
-        assert task.baseline, "blocked tasks are never planned"
-        key = digest((task.repo, task.baseline.commit, task.baseline.patch_path))
-        async with self.locks[key]:
-            if key not in self._bases:
-                folder = self.batch.work_folder / "bases" / key
-                self._bases[key] = await to_thread.run_sync(build_base, folder, task.repo, task.baseline)
-        return self._bases[key]
 
     async def private(self) -> tuple[Path, ...]:
         async with self.locks["private"]:

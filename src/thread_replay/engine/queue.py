@@ -102,7 +102,8 @@ class Queue:
             with job.scope:
                 scheduler.batch.describe(job.spec)
                 scheduler.batch.save(run)
-                await scheduler.hooks.perform(job)
+                async with scheduler.context.bases.held_by(job.spec):
+                    await scheduler.hooks.perform(job)
             if job.scope.cancelled_caught:
                 run.state = "stopped"
             elif run.state == "running":

@@ -23,7 +23,7 @@ async def open_workspace(job: Job, *, setup: bool = True, capture: bool = True) 
     folder, slots = job.batch.work_folder / job.spec.id, job.batch.slots
     try:
         job.show("Preparing the workspace")
-        base = await job.context.base(job.task)
+        base = await job.context.bases.of(job.task)
         name = job.task.repo.name if job.task.repo else "project"
         workspace = await to_thread.run_sync(lambda: Workspace.create(folder, slots.take(folder), base, name))
         if setup:

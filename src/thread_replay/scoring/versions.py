@@ -32,7 +32,7 @@ class Versions:
     @classmethod
     async def of(cls, job: Job) -> Versions:
         """In the batch's work folder, which no agent can read and which goes when the batch ends."""
-        base = await job.context.base(job.task)
+        base = await job.context.bases.of(job.task)
         folder = job.batch.work_folder / "versions" / job.spec.id
         return cls(await to_thread.run_sync(Trees.create, folder, base.folder), base.tree)
 

@@ -1,6 +1,6 @@
 """A base: a private repository that holds one baseline and its ancestors, and nothing later."""
 
-import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,8 +20,8 @@ class Base:
     """The commit's files, plus the restored ones."""
 
 
-def build_base(folder: Path, repo: Path | None, baseline: Baseline) -> Base:
-    shutil.rmtree(folder, ignore_errors=True)
+def build_base(folder: Path, repo: Path | None, baseline: Baseline, env: Mapping[str, str] | None = None) -> Base:
+    """Fill an empty folder. `env` is the user's environment."""
     source = repo if baseline.commit else None
     if source and not source.is_dir():
         raise GitError(f"The repository {source} was moved or deleted.")
@@ -38,7 +38,7 @@ def build_base(folder: Path, repo: Path | None, baseline: Baseline) -> Base:
 
 
 def _fetch(git: Git, source: Path, commit: str) -> None:
-    # A clone would carry later objects, and FETCH_HEAD would name the source. One pack is quick to copy for each run.
+    # A clone would carry later objects, and FETCH_HEAD would name the source.
     fetch = partial(git, "fetch", "--quiet", "--keep", "--no-tags", "--no-write-fetch-head", source, commit)
     try:
         fetch(f"--depth={HISTORY_DEPTH}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -117,6 +118,20 @@ def init_bare(folder: Path, like: Path | None) -> Git:
     git = Git(folder)
     git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}", "--initial-branch=base")
     return git
+
+
+def copy_without_objects(repository: Path, copy: Path) -> Git:
+    """A repository with the same refs and settings, which reads the objects of the first and never writes there."""
+    shutil.copytree(repository, copy, ignore=lambda folder, _: ["objects"] if Path(folder) == repository else [])
+    borrow_objects(copy, repository)
+    return Git(copy)
+
+
+def borrow_objects(borrower: Path, lender: Path) -> None:
+    """Both are git folders."""
+    (borrower / "objects/info").mkdir(parents=True, exist_ok=True)
+    with (borrower / "objects/info/alternates").open("ab") as alternates:
+        alternates.write(os.fsencode(lender / "objects") + b"\n")
 
 
 def printable(name: str) -> str:

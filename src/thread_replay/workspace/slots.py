@@ -1,4 +1,4 @@
-"""Slots: the folders that sandboxed commands work in.
+"""Slots: the folders that sandboxed commands work in, and those that hold the bases which they read.
 
 They lie outside the state folder, because macOS lets no command through a denied folder, not even to a child that is
 allowed. All of them are made before the first is used, since a sandbox can only deny what exists when it starts. They

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from thread_replay.workspace.git import Git, GitError, init_bare, printable
+from thread_replay.workspace.git import Git, GitError, borrow_objects, init_bare, printable
 
 SUBMODULE = "160000"
 
@@ -24,8 +24,7 @@ class Trees:
     def create(cls, folder: Path, borrow_from: Path | None) -> Trees:
         git = init_bare(folder, borrow_from)
         if borrow_from:
-            objects = Git(borrow_from).common_folder() / "objects"
-            (folder / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
+            borrow_objects(folder, Git(borrow_from).common_folder())
         return cls(git)
 
     @classmethod

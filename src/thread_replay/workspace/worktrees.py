@@ -1,10 +1,9 @@
-"""A workspace: one run's worktree of its own copy of a base."""
+"""A workspace: one run's worktree, in a repository of its own that borrows the objects of a base."""
 
 from __future__ import annotations
 
 import os
 import re
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ from pydantic import Field
 from thread_replay.records.base import Stored
 from thread_replay.records.files import read_record, write_bytes, write_record
 from thread_replay.workspace.bases import Base
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git import Git, copy_without_objects
 from thread_replay.workspace.snapshots import snapshot
 from thread_replay.workspace.trees import Trees
 
@@ -62,15 +61,15 @@ class Workspace(Stored):
             folder=folder, slot=slot, name=name, baseline_tree=base.tree, prepared_tree=base.tree, prepared_ignored=[]
         )
         workspace.temporary.mkdir(parents=True)
-        # A copy, not alternates or links: the agent is denied the bases, since a later one holds this one's answer.
-        shutil.copytree(base.folder, workspace.repository)
+        workspace.borrowed.append(base.folder)
+        copy_without_objects(base.folder, workspace.repository)
         with (workspace.repository / "config").open("a") as config:
             config.write(_AGENT_GIT_CONFIG)
         Git(workspace.repository)(
             "worktree", "add", "--quiet", "--no-checkout", "-b", branch, workspace.root, base.commit
         )
         Git(workspace.root).check_out(base.tree, base.commit)
-        Trees.create(folder / "trees", base.folder)
+        copy_without_objects(base.folder, folder / "trees")
         workspace._save()
         return workspace
 

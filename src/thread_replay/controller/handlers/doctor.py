@@ -64,12 +64,13 @@ async def _sandbox(service: Service, caller: Caller) -> tuple[str, str]:
     state = service.store.folder
     folder, slots = state / "work" / f"doctor-{new_id()}", Slots.of(state, Path.home())
     try:
-        base = await to_thread.run_sync(build_base, folder / "base", None, Baseline(commit=None, basis="empty"))
+        empty = Baseline(commit=None, basis="empty")
+        base = await to_thread.run_sync(build_base, slots.take(folder / "base"), None, empty)
         workspace = await to_thread.run_sync(
             Workspace.create, folder / "run", slots.take(folder / "run"), base, "project"
         )
         seal = Seal(workspace, workspace.root, private_paths(caller, state, [], []))
-        probe = f"touch made && ! cat {shlex.quote(str(base.folder / 'HEAD'))} 2>/dev/null"
+        probe = f"touch made && ! cat {shlex.quote(str(workspace.trees.git.folder / 'HEAD'))} 2>/dev/null"
         done = await run_sealed(caller, seal, probe, 30)
     except (RunFailed, GitError) as error:
         raise Refusal(f"The sandbox does not start: {error}", _SANDBOX_REMEDY) from error

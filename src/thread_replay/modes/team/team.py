@@ -94,7 +94,7 @@ class Team:
     async def open_branches(self, context: BatchContext) -> None:
         async with self.locks["branches"]:
             if not self.branches.folder.exists():
-                base = await context.base(self.batch.plan.tasks[0])
+                base = await context.bases.of(self.batch.plan.tasks[0])
                 await to_thread.run_sync(self.branches.create, base, [each.branch for each in self.record.workers])
                 self.record.host = Host.of(context)
                 self.save()

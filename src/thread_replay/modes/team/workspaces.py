@@ -58,7 +58,7 @@ class WorkerWorkspace:
         batch = context.batch
         task = batch.plan.tasks[0]
         assert task.repo
-        base, name = await context.base(task), task.repo.name
+        base, name = await context.bases.of(task), task.repo.name
 
         def make() -> Workspace:
             batch.slots.release(folder)
