@@ -1,14 +1,14 @@
 """A repository's instructions for agents.
 
 Agents load these only from a repository that they trust, and trust also lets its config start servers and loosen the
-sandbox. So a workspace is never trusted, and its instructions are passed on from here.
+sandbox. So a workspace is never trusted, and its instructions are passed on from here, whole.
 """
 
 from pathlib import Path
 
 from thread_replay.agents.protocol import Assignment
 
-LONGEST = 64 * 1024
+INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 
 
 def standing_instructions(assignment: Assignment, names: tuple[str, ...]) -> str:
@@ -18,7 +18,7 @@ def standing_instructions(assignment: Assignment, names: tuple[str, ...]) -> str
         root, cwd = assignment.seal.workspace.root, assignment.seal.cwd
         for folder in (path for path in (*reversed(cwd.parents), cwd) if path.is_relative_to(root)):
             if doc := next((folder / name for name in names if _is_inside(folder / name, root)), None):
-                text = doc.read_bytes()[:LONGEST].decode(errors="replace")
+                text = doc.read_text(encoding="utf-8-sig", errors="replace")
                 parts.append(f"The project's instructions, from {doc}:\n\n{text}")
     return "\n\n".join(filter(None, parts))
 

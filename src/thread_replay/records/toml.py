@@ -3,10 +3,12 @@
 import difflib
 import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from thread_replay.errors import Refusal
 
@@ -24,15 +26,53 @@ def load_toml(path: Path, kind: type[M]) -> M:
         place = problem["loc"]
         where = f"{path}, line {line}" if (line := _line(text, place)) else str(path)
         if problem["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(str(place[-1]).lower(), _keys(kind), n=1)
-            hint = f"Did you mean {close[0]!r}?" if close and close[0] != place[-1] else "Move, correct or remove it."
-            raise Refusal(f"{where}: unknown key {place[-1]!r}.", hint) from error
+            raise Refusal(f"{where}: unknown key {place[-1]!r}.", _key_hint(problem, _keys(kind))) from error
         name = ".".join(part for part in place if isinstance(part, str))
         raise Refusal(f"{where}: {name and name + ': '}{problem['msg']}.", "Correct that.") from error
     except OSError as error:
         raise Refusal(f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions.") from error
+    except UnicodeError as error:
+        raise Refusal(f"Cannot read {path}: it is UTF-16, or otherwise not UTF-8.", "Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
-        raise Refusal(f"Cannot read {path}: {error}.", "Correct the file; it must be TOML, saved as UTF-8.") from error
+        raise Refusal(f"Cannot read {path}: {error}.", _syntax_hint(text, str(error))) from error
+
+
+def closest_key(typed: str, keys: Iterable[str]) -> str | None:
+    """The key that `typed` is, or seems to be in another case or spelling."""
+    return next(iter(difflib.get_close_matches(typed.lower(), list(keys), n=1, cutoff=0.7)), None)
+
+
+def _key_hint(problem: ErrorDetails, keys: list[str]) -> str:
+    *parents, key = map(str, problem["loc"])
+    if (close := closest_key(key, keys)) and close != key:
+        return f"Did you mean {close!r}?"
+    # TOML reads [prices.gpt-5.5] as a table "5" within a table "gpt-5".
+    if parents and parents[-1] not in keys and not parents[-1].isdigit() and isinstance(problem["input"], dict):
+        parts, inner = [parents[-1], key], problem["input"]
+        while len(inner) == 1 and (part := next(iter(inner))) not in keys and isinstance(inner[part], dict):
+            parts, inner = [*parts, part], inner[part]
+        return _quote_it(".".join(parents[:-1]), ".".join(parts))
+    return "Move, correct or remove it."
+
+
+def _syntax_hint(text: str, error: str) -> str:
+    number = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    if "\0" in text:
+        return "It seems to be UTF-16. Save it as UTF-8."
+    if re.search("[\u2018\u2019\u201c\u201d]", line):
+        return 'Use straight quotes (") in place of curly ones.'
+    if header := re.match(r"""\s*\[\s*([\w-]+)\.([^"']*[^\w.\]"'-][^"']*?)\s*]\s*(#.*)?$""", line, re.ASCII):
+        return _quote_it(header[1], header[2])
+    if name := re.match(r"""\s*([\w.-]*[~/:@][^\s"'=]*)\s*=""", line):
+        return f'Put the name in quotes: "{name[1]}".'
+    if re.match(r"[^=]+=[\s\[]*(?!true|false)[A-Za-z~/.]", line):
+        return "Put text in quotes."
+    return "Correct the file; it must be TOML, saved as UTF-8."
+
+
+def _quote_it(table: str, name: str) -> str:
+    return f'Put the name in quotes: [{table}."{name}"].'
 
 
 def _line(text: str, place: tuple[int | str, ...]) -> int | None:

@@ -1,6 +1,8 @@
 """The untracked files that a workspace gets from the user's checkout."""
 
+import re
 import tempfile
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +15,7 @@ from thread_replay.secrets import holds_a_secret, named_like_a_secret
 from thread_replay.workspace.git import GitError, printable
 from thread_replay.workspace.preparation import is_plain_file
 
+INCLUDE_FILE = ".worktreeinclude"
 MOST_FILES = 1_000
 SNIFFED_BYTES = 2**16
 
@@ -42,9 +45,9 @@ def included(repository: Repository, commit: str | None, asked: Sequence[str], a
     repo = repository.git.folder
     matched = {pattern: _untracked(repository, pattern.removeprefix("./").encode()) for pattern in asked}
     paths = {path for each in matched.values() for path in each}
-    if is_plain_file(repo, ".worktreeinclude"):
-        paths |= repository.ignored(_untracked(repository, (repo / ".worktreeinclude").read_bytes()))
-    found = Included(sorted(paths))
+    listed_in_file = _from_worktreeinclude(repository)
+    paths.update(listed_in_file.files)
+    found = Included(sorted(paths), listed_in_file.checks)
     if unmatched := [pattern for pattern, each in matched.items() if not each]:
         message = f"No untracked file in {repo} matches {listed(unmatched)}."
         found.checks.append(caveat(message, "Write each `include` as in .gitignore, from the top of the repository."))
@@ -64,9 +67,25 @@ def included(repository: Repository, commit: str | None, asked: Sequence[str], a
     return found
 
 
+def _from_worktreeinclude(repository: Repository) -> Included:
+    repo = repository.git.folder
+    if not (repo / INCLUDE_FILE).exists():
+        return Included()
+    if not is_plain_file(repo, INCLUDE_FILE):
+        message = f"{repo / INCLUDE_FILE} is not used, as it is a link, a folder or unreadable."
+        return Included(checks=[caveat(message, "Make it a plain file.")])
+    patterns = (repo / INCLUDE_FILE).read_bytes().removeprefix(BOM_UTF8)
+    if b"\0" in patterns:
+        message = f"{repo / INCLUDE_FILE} is not used, as it seems to be UTF-16, which git cannot read."
+        return Included(checks=[caveat(message, "Save it as UTF-8.")])
+    # To git, `./name` matches nothing. Its own way to say that is `/name`.
+    anchored = (re.sub(rb"^(!?)\./", rb"\1/", line) for line in patterns.splitlines())
+    return Included(list(repository.ignored(_untracked(repository, b"\n".join(anchored)))))
+
+
 def _untracked(repository: Repository, patterns: bytes) -> list[str]:
     with tempfile.NamedTemporaryFile() as file:
-        file.write(patterns.removeprefix(b"\xef\xbb\xbf"))
+        file.write(patterns)
         file.flush()
         try:
             return repository.git.fields("ls-files", "-z", "--others", "--ignored", f"--exclude-from={file.name}")

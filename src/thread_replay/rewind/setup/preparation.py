@@ -1,23 +1,21 @@
 """Choose a task's setup command and included files, and say what its workspace will still lack."""
 
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from thread_replay.errors import Refusal
-from thread_replay.records.base import Record
 from thread_replay.records.tasks import Check, Preparation, Task
-from thread_replay.records.toml import load_toml
 from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.readiness.checks import blocked, caveat, listed
 from thread_replay.rewind.repository import Repository
+from thread_replay.rewind.setup.environment_file import ENVIRONMENT_FILE, setup_script
 from thread_replay.rewind.setup.included_files import AnswerTraces, included
+from thread_replay.rewind.setup.instruction_files import garbled_instructions
 from thread_replay.workspace.preparation import stamp
 from thread_replay.workspace.trees import Trees
 
-ENVIRONMENT_FILE = ".codex/environments/environment.toml"
 _DECLARES_DEPENDENCIES = {
     "package.json": r'ependencies"\s*:\s*\{\s*"',
     "requirements.txt": r"^\w",
@@ -27,21 +25,6 @@ _DECLARES_DEPENDENCIES = {
     "go.mod": r"^require",
     "Cargo.toml": r"dependencies\]\s+\w",
 }
-
-
-class Script(Record):
-    script: str = ""
-
-
-class Setup(Script):
-    darwin: Script = Script()
-    linux: Script = Script()
-
-
-class Environment(Record):
-    """The file is Codex's, so keys that we do not know are allowed."""
-
-    setup: Setup = Setup()
 
 
 @dataclass(frozen=True)
@@ -104,6 +87,7 @@ def add_setup_from(repository: Repository, task: Task, context: RewindContext, o
         task.checks += found.checks
     if commit:
         task.checks += _lacks(repository, commit, task, context.caller.config_file)
+        task.checks += garbled_instructions(repository, commit, task.subfolder)
     if options.network:
         message = "The network is on, so an agent could find the answer there or send the code elsewhere."
         task.checks.append(caveat(message, "Leave `network` off unless the work needs it."))
@@ -130,11 +114,10 @@ def _own_setup(task: Task, repo: Path, context: RewindContext, options: SetupOpt
         task.checks.append(caveat(message, "Run Thread Replay from that repository, or name it in your settings."))
         return None
     try:
-        setup = load_toml(path, Environment).setup
+        return setup_script(path)
     except Refusal as refusal:
         task.checks.append(caveat(f"No setup runs. {refusal.cause}", refusal.remedy))
         return None
-    return (setup.darwin if sys.platform == "darwin" else setup.linux).script.strip() or setup.script.strip()
 
 
 def _lacks(repository: Repository, commit: str, task: Task, config_file: Path) -> Iterator[Check]:

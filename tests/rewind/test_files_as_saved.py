@@ -1,0 +1,61 @@
+"""A repository's own settings, as people really type and save them: each works, or the preview says why not."""
+
+import pytest
+
+from tests.support.project import said
+from thread_replay.errors import Refusal
+from thread_replay.rewind.setup.environment_file import ENVIRONMENT_FILE, setup_script
+
+
+def task_of(project):
+    return project.task(project.claude().prompt("Why?").reply())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[Setup]\nscript = "x"', "line 1: unknown key 'Setup'. Did you mean 'setup'?"),
+        ('[set-up]\nscript = "x"', "Did you mean 'setup'?"),
+        ('[setup]\nSCRIPT = "x"', "line 2: unknown key 'SCRIPT'. Did you mean 'script'?"),
+        ('[setup]\nscirpt = "x"', "Did you mean 'script'?"),
+        ('[setup]\ncommand = "x"', "unknown key 'command'"),
+        ('[setup.Linux]\nscript = "x"', "Did you mean 'linux'?"),
+        ('[setup.macos]\nscript = "x"', "unknown key 'macos'"),
+        ('script = "x"', "unknown key 'script'"),
+    ],
+)
+def test_a_mistyped_key_of_the_environment_is_named(tmp_path, text, message):
+    (path := tmp_path / "environment.toml").write_text(text)
+    with pytest.raises(Refusal) as refused:
+        setup_script(path)
+    assert message in str(refused.value)
+
+
+def test_the_keys_that_only_codex_reads_are_left_alone(tmp_path):
+    (path := tmp_path / "environment.toml").write_text(
+        'version = 1\nname = "shop"\n[setup]\nscript = "make"\ntimeout = 5\n[setup.win32]\nscript = "nmake"\n'
+        '[cleanup]\nscript = "make clean"\n[[actions]]\nname = "Run"\ncommand = "make run"'
+    )
+    assert setup_script(path) == "make"
+
+
+def test_files_that_cannot_be_read_as_meant_are_named_before_any_spend(project):
+    (project.repo / "AGENTS.md").write_text("Use tabs.", encoding="utf-16")
+    (project.repo / "CLAUDE.md").write_text("Évitez les tabulations.", encoding="latin-1")
+    project.sh("git add AGENTS.md CLAUDE.md")
+    project.commit("Instruct", {".gitignore": "local.cfg\n"})
+    project.write({ENVIRONMENT_FILE: '[Setup]\nscript = "make"', "local.cfg": "a=1"})
+    (project.repo / ".worktreeinclude").write_text("local.cfg\r\n", encoding="utf-16")
+
+    task = task_of(project)
+
+    said(task, "not saved as UTF-8: AGENTS.md, CLAUDE.md.")
+    assert said(task, "No setup runs").remedy == "Did you mean 'setup'?"
+    assert said(task, ".worktreeinclude is not used, as it seems to be UTF-16").remedy == "Save it as UTF-8."
+
+
+def test_worktreeinclude_takes_paths_from_the_current_folder(project):
+    project.commit("Ignore", {".gitignore": "*.cfg\n"})
+    project.write(dict.fromkeys(["a.cfg", "deep/a.cfg", "local/b.cfg", "local/c.cfg"], "a=1"))
+    project.write({".worktreeinclude": "\ufeff./a.cfg\r\n./local/*\r\n!./local/c.cfg\r\n"})
+    assert task_of(project).preparation.included_files == ["a.cfg", "local/b.cfg"]
