@@ -73,13 +73,7 @@ class Service:
         return await to_thread.run_sync(Batch.read, record, self.store.folder)
 
     def hooks(self, mode: str) -> Hooks:
-        async def finish(batch: Batch) -> None:
-            try:
-                await mode_named(mode).finish(batch)
-            finally:
-                await write_reports(batch)
-
-        return Hooks(mode_named(mode).perform, finish)
+        return Hooks(mode_named(mode).perform, mode_named(mode).finish, write_reports)
 
     def catalog(self, caller: Caller) -> Catalog:
         homes = caller.claude_home, caller.codex_home

@@ -1,12 +1,15 @@
 """How a batch ends: in good order, or after its controller died."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from anyio import to_thread
 
 from thread_replay.engine.batch import Batch
-from thread_replay.engine.job import settle
-from thread_replay.engine.scheduler import Hooks, outcome
+from thread_replay.engine.meter import Meter
+from thread_replay.engine.scheduler import Hooks
+from thread_replay.engine.states import Progress, move, natural_end
 from thread_replay.engine.store import Store
 from thread_replay.engine.workspaces import keep_patch
 from thread_replay.errors import Refusal
@@ -23,17 +26,25 @@ async def end_batch(store: Store, batch: Batch, hooks: Hooks, state: BatchState)
     """Clients see the batch as running until its reports are written and its workspaces are gone."""
     ended = batch.record.model_copy(update={"state": state, "ended_at": now()})
     as_ended = batch.with_record(ended)
-    try:
-        await hooks.finish(as_ended)
-    except Exception as error:
-        log.error("Finishing batch %s failed", batch.id, exc_info=error)
-        as_ended.report(f"The batch could not be wound up in full: {error}")
+    with _reported(as_ended):
+        ended.state = await hooks.finish(as_ended)
+    with _reported(as_ended):
+        await hooks.write_reports(as_ended)
     await to_thread.run_sync(batch.slots.release, batch.work_folder)
     batch.record = ended
     try:
         store.save_batch(ended)
     except (OSError, Refusal) as error:  # recovery derives the same ending from the run files later
         log.error("Saving batch %s failed: %s", batch.id, error)
+
+
+@contextmanager
+def _reported(batch: Batch) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log.error("Finishing batch %s failed", batch.id, exc_info=error)
+        batch.report(f"The batch could not be wound up in full: {error}")
 
 
 async def recover(store: Store, batch: Batch, hooks: Hooks) -> None:
@@ -43,7 +54,7 @@ async def recover(store: Store, batch: Batch, hooks: Hooks) -> None:
         batch.report(f"The controller stopped during this batch. Finished runs are intact.{batch.retry_hint}")
         await end_batch(store, batch, hooks, "interrupted")
     else:
-        await end_batch(store, batch, hooks, outcome(batch))
+        await end_batch(store, batch, hooks, natural_end(batch.each()))
 
 
 def _interrupt_open_runs(batch: Batch) -> bool:
@@ -56,8 +67,8 @@ def _interrupt_open_runs(batch: Batch) -> bool:
                 keep_patch(batch, run, workspace)
         except (OSError, Refusal, GitError) as error:
             run.notes.append(f"The partial patch could not be kept: {error}")
-        settle(spec, run, cut_short=True)
-        run.error = f"The controller stopped {'during this run' if run.started_at else 'before this run started'}."
-        run.state, run.activity, run.processes = "interrupted", None, []
+        Meter(run, spec.estimate.usd).settle(cut_short=True)
+        when = "during this run" if run.started_at else "before this run started"
+        move(run, Progress("interrupted", f"The controller stopped {when}."))
         batch.save(run)
     return any(run.state == "interrupted" for run in batch.runs.values())

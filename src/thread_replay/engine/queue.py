@@ -8,7 +8,6 @@ import anyio
 from anyio import to_thread
 from anyio.abc import TaskGroup
 
-from thread_replay.agents.protocol import Allowance, Event
 from thread_replay.costs.estimates import with_sample
 from thread_replay.engine.batch import Batch, ChangeSignal
 from thread_replay.engine.context import BatchContext
@@ -16,10 +15,10 @@ from thread_replay.engine.disk_reserve import is_disk_full
 from thread_replay.engine.endings import end_batch
 from thread_replay.engine.job import Job
 from thread_replay.engine.keep_awake import keep_awake
-from thread_replay.engine.scheduler import BatchScheduler, Hooks, outcome
+from thread_replay.engine.scheduler import BatchScheduler, Hooks
+from thread_replay.engine.states import Progress, move, natural_end
 from thread_replay.engine.store import Store
 from thread_replay.errors import FailureKind, Refusal, RunFailed
-from thread_replay.records.base import now
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
@@ -56,8 +55,8 @@ class Queue:
         batch = scheduler.batch
         batch.describe(spec)
         batch.specs[spec.id] = scheduler.waiting[spec.id] = spec
-        run = batch.runs.setdefault(spec.id, Run(id=spec.id))
-        run.state, run.failure, run.error, run.ended_at = "pending", None, None, None
+        if (run := batch.runs.setdefault(spec.id, Run(id=spec.id))).ended:
+            move(run, Progress("pending"))
         batch.save(run)
         self.advance()
 
@@ -87,42 +86,30 @@ class Queue:
 
     def _start(self, scheduler: BatchScheduler, spec: RunSpec) -> None:
         del scheduler.waiting[spec.id]
-        job = scheduler.jobs[spec.id] = Job(scheduler.context, spec, partial(self._on_cost, scheduler))
-        job.run.state, job.run.started_at = "running", job.run.started_at or now()
+        job = scheduler.jobs[spec.id] = Job(scheduler.context, spec, scheduler.enforce_cap)
+        job.watchers.append(scheduler.enforce_allowance)
+        move(job.run, Progress("running"))
         self._tasks.start_soon(self._make, scheduler, job)
 
-    def _on_cost(self, scheduler: BatchScheduler, event: Event | None) -> None:
-        if isinstance(event, Allowance):
-            scheduler.enforce_allowance(event.used)
-        scheduler.enforce_cap()
-
     async def _make(self, scheduler: BatchScheduler, job: Job) -> None:
-        run = job.run
+        batch, run = scheduler.batch, job.run
         try:
             with job.scope:
-                scheduler.batch.describe(job.spec)
-                scheduler.batch.save(run)
+                batch.describe(job.spec)
+                batch.save(run)
                 async with scheduler.context.bases.held_by(job.spec):
                     await scheduler.hooks.perform(job)
-            if job.scope.cancelled_caught:
-                run.state = "stopped"
-            elif run.state == "running":
-                run.state, run.error = "done", None
+            move(run, Progress("stopped", job.stop_reason) if job.scope.cancelled_caught else job.ending)
         except Exception as error:
             failure = _as_failure(error)
-            run.state, run.failure, run.error = "failed", failure.kind, str(failure)
-        run.ended_at, run.activity, run.processes = now(), None, []
+            move(run, Progress("failed", str(failure), failure.kind))
         del scheduler.jobs[run.id]
         self._record(scheduler, job)
-        if run.failure in _FATAL:
-            scheduler.abort(
-                "partial", f"{_FATAL[run.failure]} ({run.error})", f"a {run.failure} failure ended the batch"
-            )
-        elif scheduler.batch.disk_reserve.spent_on and not scheduler.closed:
-            scheduler.abort(
-                "partial", f"{_FATAL['disk']} ({scheduler.batch.disk_reserve.spent_on})", "the disk is full"
-            )
-        scheduler.batch.announce()
+        if fatal := _FATAL.get(run.failure):
+            scheduler.abort("partial", f"{fatal} ({run.error})", f"a {run.failure} failure ended the batch")
+        elif batch.disk_reserve.spent_on and not scheduler.closed:
+            scheduler.abort("partial", f"{_FATAL['disk']} ({batch.disk_reserve.spent_on})", "the disk is full")
+        batch.announce()
         self.advance()
 
     def _record(self, scheduler: BatchScheduler, job: Job) -> None:
@@ -146,7 +133,7 @@ class Queue:
             await to_thread.run_sync(batch.save, *scheduler.unsaved)
         except OSError as error:
             batch.report(f"{_FATAL['disk']} ({error})")
-        natural = outcome(batch)
+        natural = natural_end(batch.each())
         end_state = scheduler.end_state if natural != "complete" or batch.plan.open_ended or scheduler.unsaved else None
         await end_batch(self._store, batch, scheduler.hooks, end_state or natural)
         del self.schedulers[batch.id]

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import anyio
 
+from thread_replay.agents.protocol import Allowance, Event
 from thread_replay.costs import budget
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.job import Job
+from thread_replay.engine.states import Progress, move
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import BatchState, Run, RunState
 from thread_replay.records.usage import dollars
@@ -19,8 +21,9 @@ class Hooks:
     """All that the engine knows of a mode."""
 
     perform: Callable[[Job], Awaitable[None]]
-    finish: Callable[[Batch], Awaitable[None]]
-    """Called once when no run is open, also after a crash, while the work folder still exists."""
+    finish: Callable[[Batch], Awaitable[BatchState]]
+    """Called when no run is open, also after a crash, while the work folder exists. Returns the batch's last state."""
+    write_reports: Callable[[Batch], Awaitable[None]]
 
 
 class BatchScheduler:
@@ -42,7 +45,7 @@ class BatchScheduler:
 
     def next_run(self) -> RunSpec | None:
         """The first run that is ready and fits. Paid runs keep their order, so a capped batch holds whole tasks."""
-        spending = [job.active for job in self.jobs.values() if job.spending]
+        spending = [job.meter.active for job in self.jobs.values() if job.meter.spending]
         held_up: RunSpec | None = None
         reserved = 0.0  # for earlier runs that are not ready yet, such as a task's reviews
         for spec in self.waiting.values():
@@ -63,19 +66,19 @@ class BatchScheduler:
         return None
 
     def enforce_cap(self) -> None:
-        spending = [job for job in self.jobs.values() if job.spending and not job.scope.cancel_called]
-        if budget.exhausted(self.batch.spent_usd, [job.active for job in spending], self.batch.plan.cap_usd):
+        spending = [job for job in self.jobs.values() if job.meter.spending and not job.scope.cancel_called]
+        if budget.exhausted(self.batch.spent_usd, [job.meter.active for job in spending], self.batch.plan.cap_usd):
             self._close_on_cap("Spend, with what is held back for requests in flight, reached")
             for job in spending:
                 job.stop("Stopped at the cap.")
 
-    def enforce_allowance(self, used: float) -> None:
+    def enforce_allowance(self, event: Event) -> None:
         share = self.batch.plan.allowance_share
-        if used >= share and any(spec.model for spec in self.waiting.values()):
-            problem = f"{used:.0%} of the subscription's allowance is used, and no run starts past {share:.0%}."
+        if isinstance(event, Allowance) and event.used >= share and any(s.model for s in self.waiting.values()):
+            problem = f"{event.used:.0%} of the subscription's allowance is used, and no run starts past {share:.0%}."
             self.close("capped", f"{problem} Retry when it resets, or raise allowance_share.", "the allowance ran low")
 
-    def close(self, end_state: BatchState | None, problem: str | None, because: str, *, paid_only: bool = True) -> None:
+    def close(self, end_state: BatchState, problem: str | None, because: str, *, paid_only: bool = True) -> None:
         """Start no more runs. Those that call no model may go on, so that finished results still get their tests."""
         self.closed = True
         if self.end_state is None:
@@ -92,17 +95,10 @@ class BatchScheduler:
 
     def withdraw(self, run_id: str, state: RunState, why: str) -> None:
         del self.waiting[run_id]
-        run = self.batch.runs[run_id]
-        run.state, run.error = state, why
-        self.unsaved.append(run)
+        move(self.batch.runs[run_id], Progress(state, why))
+        self.unsaved.append(self.batch.runs[run_id])
         self.batch.announce()
 
     def _close_on_cap(self, what: str) -> None:
         problem = f"{what} the cap of {dollars(self.batch.plan.cap_usd)}.{self.batch.retry_hint}"
         self.close("capped", problem, "the cap was reached")
-
-
-def outcome(batch: Batch) -> BatchState:
-    """The state of a batch that ran to its end."""
-    fine = (run.state == "done" or (spec.role != "work" and run.state == "skipped") for spec, run in batch.each())
-    return "complete" if all(fine) else "partial"

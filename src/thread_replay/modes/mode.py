@@ -11,11 +11,12 @@ from thread_replay.engine.batch import Batch
 from thread_replay.engine.job import Job
 from thread_replay.modes.planner import Planner
 from thread_replay.records.plans import Plan
+from thread_replay.records.runs import BatchState
 from thread_replay.records.tasks import Task
 
 
-async def _nothing_to_finish(batch: Batch) -> None:
-    pass
+async def _nothing_to_finish(batch: Batch) -> BatchState:
+    return batch.record.state
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Mode:
     plan: Callable[[Any, Planner], Awaitable[Plan]]
     perform: Callable[[Job], Awaitable[None]]
     compare: Callable[[Batch, CompareRequest], Awaitable[Comparison]]
-    finish: Callable[[Batch], Awaitable[None]] = _nothing_to_finish
+    finish: Callable[[Batch], Awaitable[BatchState]] = _nothing_to_finish
     extend_status: Callable[[Batch, Status], Status] = lambda batch, status: status
     renew: Callable[[list[Task], Planner], list[Task]] = lambda tasks, planner: tasks
     """Brings the tasks of a retry up to date with the settings. It may block."""

@@ -7,6 +7,7 @@ from anyio import to_thread
 from pydantic import ValidationError
 
 from thread_replay.agents.protocol import Session
+from thread_replay.engine.conversations import assignment_of, converse
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.errors import RunFailed
@@ -36,10 +37,10 @@ async def _ballot(job: Job, case: Case, a: Entry, b: Entry) -> Ballot:
     async with open_workspace(job, setup=False, capture=False) as workspace:
         text = await to_thread.run_sync(brief, case, a, b, workspace.temporary)
         images = [image for prompt in job.task.prompts for image in prompt.images]
-        assignment = job.assignment(await seal_of(job, workspace, read_only=True))
-        async with job.agent(replace(assignment, instructions=INSTRUCTIONS, project_docs=False)) as session:
+        assignment = assignment_of(job, await seal_of(job, workspace, read_only=True))
+        async with converse(job, replace(assignment, instructions=INSTRUCTIONS, project_docs=False)) as session:
             answer = await _ask(session, Prompt(text=text, images=images))
-        job.spending = True  # the cap must keep holding money back between the two orders
+        job.meter.spending = True  # the cap must keep holding money back between the two orders
     if isinstance(answer, str):
         raise RunFailed("model", f"The reviewer's ballot was broken twice ({answer}).")
     return answer

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from thread_replay.engine.conversations import assignment_of, converse
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.records.tasks import Exchange, Prompt
@@ -22,7 +23,7 @@ async def _replay(job: Job) -> None:
             return localise(text, task.roots, job.caller.home, workspace.root)
 
         context = [Exchange(prompt=here(each.prompt), reply=here(each.reply)) for each in task.context]
-        assignment = replace(job.assignment(await seal_of(job, workspace)), context=context)
-        async with job.agent(assignment) as session:
+        assignment = replace(assignment_of(job, await seal_of(job, workspace)), context=context)
+        async with converse(job, assignment) as session:
             for prompt in task.prompts:
                 job.run.reply = await session.ask(Prompt(text=here(prompt.text), images=prompt.images))

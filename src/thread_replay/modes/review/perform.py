@@ -11,6 +11,7 @@ from anyio import to_thread
 from pydantic import JsonValue
 
 from thread_replay.agents.protocol import Activity
+from thread_replay.engine.conversations import assignment_of, converse
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.errors import RunFailed
@@ -73,7 +74,7 @@ class _ChangeView:
     async def ask(self, prompt: str, schema: dict[str, JsonValue]) -> str:
         seal = await seal_of(self.job, self.workspace, read_only=True)
         # The change's own AGENTS.md must not instruct its reviewer.
-        async with self.job.agent(replace(self.job.assignment(seal), project_docs=False)) as session:
+        async with converse(self.job, replace(assignment_of(self.job, seal), project_docs=False)) as session:
             reply = self.job.run.reply = await session.ask(Prompt(text=prompt), schema)
         self.output.opened = await to_thread.run_sync(opened_any, self.activities, self._sources())
         return reply

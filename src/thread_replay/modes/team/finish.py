@@ -13,11 +13,13 @@ from thread_replay.modes.team.perform import keep_work
 from thread_replay.modes.team.roster import archive_threads
 from thread_replay.modes.team.team import Team
 from thread_replay.modes.team.view import is_whole
+from thread_replay.records.runs import BatchState
 from thread_replay.settings import Settings
 from thread_replay.workspace.git import GitError
 
 
-async def finish(batch: Batch) -> None:
+async def finish(batch: Batch) -> BatchState:
+    """A team only ends by being stopped, which completes it if all of its work is merged."""
     team = Team.of(batch)
     team.closed = True
     if team.merging:
@@ -28,8 +30,7 @@ async def finish(batch: Batch) -> None:
             await _keep_open_work(team, context)
             await archive_threads(team, context, team.record.workers)
         team.save()
-    if batch.record.state == "stopped" and is_whole(team):
-        batch.record.state = "complete"
+    return "complete" if batch.record.state == "stopped" and is_whole(team) else batch.record.state
 
 
 async def _keep_open_work(team: Team, context: BatchContext) -> None:

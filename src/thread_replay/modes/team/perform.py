@@ -9,6 +9,7 @@ from anyio import to_thread
 
 from thread_replay.agents.codex.persistent import PersistentSession, open_persistent
 from thread_replay.agents.protocol import Activity, Answered, Event, Prompted, Used
+from thread_replay.engine.conversations import assignment_of, metered
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import set_up
 from thread_replay.modes.team import briefs
@@ -82,12 +83,12 @@ class WorkSession:
         job, team, worker = self.job, self.team, self.worker
         title, tool = f"Team {job.batch.id}: {worker.name}", message_tool(team, job.context, worker)
         assignment = replace(
-            job.assignment(await workspace.seal()),
+            assignment_of(job, await workspace.seal()),
             instructions=briefs.rules(worker, workspace.files.reachable / NOTES),
         )
         resume = worker.threads[-1] if worker.briefed else None
         brief = self._localised(briefs.brief(worker, team.charter), workspace)
-        async with job.metered(open_persistent(assignment, title, tool, resume)) as session:
+        async with metered(job, open_persistent(assignment, title, tool, resume)) as session:
             worker.threads += [] if worker.briefed else [session.thread]
             worker.at_work = True
             team.save()
