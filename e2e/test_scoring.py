@@ -69,7 +69,7 @@ def test_results_are_tested_once_per_tree_and_judged_blind_in_both_orders(world)
     assert known.reference_test_files == ["tests/test_empty.py"]
     found = [(o.tests.suite, o.tests.reference_tests, o.tests.weakened, o.reviews[0].verdict) for o in outcomes(batch)]
     assert found == [(None, "failed", ["Deletes tests/test_core.py."], "loss"), ("passed", "passed", [], "win")] * 2
-    logs = [batch.run_folder(spec.id) / "events.jsonl" for spec, _ in batch.each(role="check")]
+    logs = [batch.run_folder(spec.id) / "events.jsonl" for spec, _ in batch.each(role="tests")]
     suites = sum(log.read_text().count('"spawned"') for log in logs if log.exists())
     assert suites == 8, "the suite, and the reference's tests, on the baseline, the reference and two distinct results"
 

@@ -94,7 +94,10 @@ async def test_whatever_happens(estimates, cap, chance):
     assert not mode.wrongly_started
     assert sorted(spec.id for spec in mode.started) == sorted(run.id for run in batch.runs.values() if run.started_at)
     work = [spec for spec in mode.started if spec.role == "work"]
-    assert work == [spec for spec in batch.plan.work if batch.runs[spec.id].state != "stopped" or spec in work][: len(work)]
+    assert (
+        work
+        == [spec for spec in batch.plan.work if batch.runs[spec.id].state != "stopped" or spec in work][: len(work)]
+    )
     if all(run.state == "done" for run in batch.runs.values()):
         assert batch.record.state == "complete"
     elif any(run.state != "done" for _, run in batch.each(role="work")):

@@ -13,7 +13,7 @@ from thread_replay.records.runs import BatchRecord, Run
 from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
 from thread_replay.records.usage import Price, Spend, Tokens
 from thread_replay.scoring.ballots import Ballot
-from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Checked, Reviewed, Suite
+from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Reviewed, Suite, SuiteResults
 from thread_replay.scoring.outcomes import outcomes, task_tests
 
 PATCH = b'''diff --git a/tally/core.py b/tally/core.py
@@ -96,9 +96,9 @@ class Builder:
     def tests(
         self, work, result, reference="passed", reference_tests=None, baseline="passed", output="4 tests ran in 0.02s"
     ):
-        spec = RunSpec(kind="tests", role="check", task=work.task, after=[work.id])
+        spec = RunSpec(kind="tests", role="tests", task=work.task, after=[work.id])
         self._add(spec, state="done")
-        checked = Checked(
+        checked = SuiteResults(
             result=Suite(result=result, output=output),
             baseline=Suite(result=baseline, output=output),
             reference=Suite(result=reference, output=output),

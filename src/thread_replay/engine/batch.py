@@ -14,7 +14,7 @@ import anyio
 from thread_replay.engine.disk_reserve import DiskReserve
 from thread_replay.records.base import Stored, by_prefix
 from thread_replay.records.files import read_record, write_record
-from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.plans import Plan, Role, RunSpec
 from thread_replay.records.runs import BatchRecord, Run, RunDescription
 from thread_replay.workspace.slots import Slots
 
@@ -99,7 +99,7 @@ class Batch:
         """The runs that this batch makes and pays for."""
         return [(spec, run) for spec, run in self.each() if spec.id not in self.inherited]
 
-    def each(self, *, role: str | None = None, task: str | None = None) -> Iterator[tuple[RunSpec, Run]]:
+    def each(self, *, role: Role | None = None, task: str | None = None) -> Iterator[tuple[RunSpec, Run]]:
         for spec in self.specs.values():
             if role in (None, spec.role) and task in (None, spec.task):
                 yield spec, self.runs[spec.id]

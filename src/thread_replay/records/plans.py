@@ -1,13 +1,19 @@
 """A plan: the runs that a request needs, priced."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue
 
 from thread_replay.records.base import Record, Stored, digest, new_id
 from thread_replay.records.models import Account, ModelChoice
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Price
+
+Role = Literal["work", "tests", "review"]
+
+
+def _renamed(role: object) -> object:
+    return "tests" if role == "check" else role  # the first release's name
 
 
 class RunSpec(Record):
@@ -15,7 +21,9 @@ class RunSpec(Record):
 
     id: str = Field(default_factory=new_id)
     kind: str
-    role: Literal["work", "review", "check"] = Field("work", description="Only work counts towards a batch's runs.")
+    role: Annotated[Role, BeforeValidator(_renamed)] = Field(
+        "work", description="Only work counts towards a batch's runs."
+    )
     task: str
     label: str = Field("", description="What the run is for, where its task and model do not say.")
     model: ModelChoice | None = Field(None, description="None for a run that calls no model.")

@@ -12,7 +12,7 @@ from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import digest
 from thread_replay.records.files import read_record, write_record
 from thread_replay.scoring.discovery import narrowed
-from thread_replay.scoring.evidence import TESTS_FILE, Checked, Suite, subjects
+from thread_replay.scoring.evidence import TESTS_FILE, Suite, SuiteResults, subjects
 from thread_replay.scoring.suites import Execution, excused, hangs, read_suite
 from thread_replay.scoring.versions import Versions, known_reference
 from thread_replay.workspace.git import GitError
@@ -32,7 +32,7 @@ async def check(job: Job) -> None:
     baseline = await tester.on(versions.baseline)
     reference = await tester.on(reference_tree) if reference_tree else None
     result, blameless = await tester.on(tree), excused(baseline, reference)
-    checked = Checked(
+    checked = SuiteResults(
         result=read_suite(result, blameless),
         baseline=read_suite(baseline, blameless),
         reference=read_suite(reference, blameless) if reference else None,

@@ -1,4 +1,4 @@
-"""What checks and reviews leave in their run folders, and how a batch's runs refer to each other."""
+"""What test runs and reviews leave in their run folders, and how a batch's runs refer to each other."""
 
 from typing import Literal
 
@@ -23,7 +23,7 @@ class Suite(Record):
     output: str = ""
 
 
-class Checked(Stored):
+class SuiteResults(Stored):
     """tests.json: one result's tests, with the baseline's and the reference's to read them by."""
 
     result: Suite
@@ -40,5 +40,5 @@ class Reviewed(Stored):
 
 
 def subjects(batch: Batch, spec: RunSpec) -> list[str]:
-    """The work runs that a check or review is about. A review of just one sets it against the reference."""
+    """The work runs that a test run or review is about. A review of just one sets it against the reference."""
     return [run for run in spec.after if batch.specs[run].role == "work"]

@@ -11,7 +11,7 @@ from thread_replay.records.runs import Run, RunState
 from thread_replay.records.tasks import Task
 from thread_replay.scoring.ballots import Side
 from thread_replay.scoring.ballots import Verdict as Verdict
-from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Checked, Reviewed, Suite, subjects
+from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Reviewed, Suite, SuiteResults, subjects
 from thread_replay.scoring.evidence import Passed as Passed
 from thread_replay.scoring.weakening import bears_on_tests, weakening
 
@@ -71,7 +71,7 @@ class Outcome:
 
 def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
     """One for each work run, in the plan's order. It reads files, so keep it off the event loop."""
-    checks = {subjects(batch, spec)[0]: run for spec, run in batch.each(role="check", task=task)}
+    test_runs = {subjects(batch, spec)[0]: run for spec, run in batch.each(role="tests", task=task)}
     reviews: defaultdict[str, list[Judged]] = defaultdict(list)
     for spec, run in batch.each(role="review", task=task):
         for subject, judged in _judgements(batch, spec, run):
@@ -81,7 +81,7 @@ def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
             task=batch.tasks[spec.task],
             model=spec.model,
             run=run,
-            tests=_tested(batch, batch.tasks[spec.task], run, checks.get(run.id)),
+            tests=_tested(batch, batch.tasks[spec.task], run, test_runs.get(run.id)),
             reviews=reviews[run.id],
             control=bool(spec.details.get("control")),
             failed_before=spec.failed_before,
@@ -94,13 +94,13 @@ def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
 def task_tests(batch: Batch, task: str | None = None) -> dict[str, TaskTests]:
     """By task. They are unknown until one of its results has been tested. It reads files."""
     found: dict[str, TaskTests] = {}
-    for spec, _ in batch.each(role="check", task=task):
-        if spec.task not in found and (checked := batch.output(spec.id, TESTS_FILE, Checked)):
+    for spec, _ in batch.each(role="tests", task=task):
+        if spec.task not in found and (tested := batch.output(spec.id, TESTS_FILE, SuiteResults)):
             baseline, reference = (
                 Tested(suite.result, note=suite.note, output=suite.output)
-                for suite in (checked.baseline, checked.reference or Suite())
+                for suite in (tested.baseline, tested.reference or Suite())
             )
-            found[spec.task] = TaskTests(baseline, reference, checked.reference_test_files)
+            found[spec.task] = TaskTests(baseline, reference, tested.reference_test_files)
     return {each: found.get(each, TaskTests()) for each in ([task] if task else batch.tasks)}
 
 
@@ -108,12 +108,12 @@ def reviewer(batch: Batch) -> ModelChoice | None:
     return next((spec.model for spec, _ in batch.each(role="review")), None)
 
 
-def _tested(batch: Batch, task: Task, run: Run, check: Run | None) -> Tested:
+def _tested(batch: Batch, task: Task, run: Run, test_run: Run | None) -> Tested:
     weakened = _weakened(batch, task, run)
-    checked = batch.output(check.id, TESTS_FILE, Checked) if check else None
-    if checked is None:
-        return Tested(weakened=weakened, note=check.error if check else "No test command was run.")
-    own, theirs = checked.result, checked.reference_tests or Suite()
+    tested = batch.output(test_run.id, TESTS_FILE, SuiteResults) if test_run else None
+    if tested is None:
+        return Tested(weakened=weakened, note=test_run.error if test_run else "No test command was run.")
+    own, theirs = tested.result, tested.reference_tests or Suite()
     return Tested(own.result, theirs.result, weakened, own.note, own.output, theirs.output)
 
 

@@ -15,7 +15,7 @@ from thread_replay.records.files import first_problem
 from thread_replay.records.tasks import Prompt
 from thread_replay.scoring.ballots import Ballot, ballot_schema, read_ballot
 from thread_replay.scoring.blinding import Blinder
-from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Checked, Reviewed, Suite, subjects
+from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Reviewed, Suite, SuiteResults, subjects
 from thread_replay.scoring.review_prompt import INSTRUCTIONS, Case, Entry, brief
 from thread_replay.scoring.suites import ending
 from thread_replay.scoring.versions import Versions, known_reference
@@ -23,7 +23,7 @@ from thread_replay.scoring.versions import Versions, known_reference
 SHOWN_OUTPUT = 4_000
 
 
-async def review(job: Job) -> None:
+async def blind_review(job: Job) -> None:
     if any(job.batch.runs[run].state != "done" for run in subjects(job.batch, job.spec)):
         job.skip("There is no finished result to review.")
         return
@@ -60,16 +60,16 @@ async def _ask(session: Session, prompt: Prompt) -> Ballot | str:
 def _gather(job: Job, versions: Versions) -> tuple[Case, Entry, Entry]:
     batch, task, blinder = job.batch, job.task, _blinder(job)
     pair = subjects(batch, job.spec)
-    checks = {subjects(batch, batch.specs[run])[0]: run for run in job.spec.after if run not in pair}
-    checked = {run: found for run in checks if (found := batch.output(checks[run], TESTS_FILE, Checked))}
-    if len(checked) < len(pair):  # tests on one side only would not be a fair comparison
-        checked = {}
+    test_runs = {subjects(batch, batch.specs[run])[0]: run for run in job.spec.after if run not in pair}
+    tested = {run: found for run in test_runs if (found := batch.output(test_runs[run], TESTS_FILE, SuiteResults))}
+    if len(tested) < len(pair):  # tests on one side only would not be a fair comparison
+        tested = {}
     sides: list[tuple[Path | None, str | None, Suite | None]] = [
-        (batch.patch_path(run), batch.runs[run].reply, checked[run].result if checked else None) for run in pair
+        (batch.patch_path(run), batch.runs[run].reply, tested[run].result if tested else None) for run in pair
     ]
     replies_shown = True
     if len(pair) == 1 and (reference := known_reference(task)):
-        sides.append((reference.patch_path, reference.reply, checked[pair[0]].reference if checked else None))
+        sides.append((reference.patch_path, reference.reply, tested[pair[0]].reference if tested else None))
         replies_shown = bool(reference.reply)  # a commit has none, and that would give its side away
     one, other = (
         Entry(
@@ -84,7 +84,7 @@ def _gather(job: Job, versions: Versions) -> tuple[Case, Entry, Entry]:
     code = (one.patch + other.patch).decode(errors="replace")
     earlier = (f"Asked: {blinder.prose(e.prompt, code)}\nAnswered: {blinder.reply(e.reply)}" for e in task.context)
     request = (f"Message {number}: {prompt.text}" for number, prompt in enumerate(task.prompts, 1))
-    before = f"$ {task.test}\n{_told(checked[pair[0]].baseline)}" if checked else _told(None)
+    before = f"$ {task.test}\n{_told(tested[pair[0]].baseline)}" if tested else _told(None)
     return Case("\n\n".join(earlier), blinder.prose("\n\n".join(request), code), blinder.prose(before)), one, other
 
 

@@ -37,7 +37,7 @@ async def preview_team(service: Service, caller: Caller, request: TeamRequest) -
 
 async def send(service: Service, caller: Caller, request: SendRequest) -> Sent:
     team = await _team(service, caller, request.batch)
-    scheduler = _open_lane(service, team)
+    scheduler = _open_scheduler(service, team)
     if request.worker is None and not request.decision:
         raise Refusal("The message is to no one.", "Name a `worker`, or set `decision` to tell them all.")
     worker = None if request.worker is None else serving_worker(team, request.worker)
@@ -47,7 +47,7 @@ async def send(service: Service, caller: Caller, request: SendRequest) -> Sent:
 
 async def replace(service: Service, caller: Caller, request: ReplaceRequest) -> Replaced:
     team = await _team(service, caller, request.batch)
-    old, new = await replace_worker(team, service.queue, _open_lane(service, team), request)
+    old, new = await replace_worker(team, service.queue, _open_scheduler(service, team), request)
     return Replaced(
         batch=team.batch.id,
         worker=new.name,
@@ -109,7 +109,7 @@ async def _team(service: Service, caller: Caller, typed: str | None) -> Team:
     return Team.of(batch)
 
 
-def _open_lane(service: Service, team: Team) -> BatchScheduler:
+def _open_scheduler(service: Service, team: Team) -> BatchScheduler:
     scheduler = service.queue.schedulers.get(team.batch.id)
     if scheduler is None or scheduler.closed:
         remedy = "Merge what is worth keeping, and preview a new team with its branch as `base`."

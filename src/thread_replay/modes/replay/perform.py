@@ -7,12 +7,12 @@ from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.scoring.checking import check
-from thread_replay.scoring.reviewing import review
+from thread_replay.scoring.reviewing import blind_review
 from thread_replay.workspace.prompt_paths import localise
 
 
 async def perform(job: Job) -> None:
-    await {"work": _replay, "check": check, "review": review}[job.spec.role](job)
+    await {"work": _replay, "tests": check, "review": blind_review}[job.spec.role](job)
 
 
 async def _replay(job: Job) -> None:

@@ -8,9 +8,9 @@ from anyio import to_thread
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner, counted, refuse_too_many
-from thread_replay.modes.replay.checks import check_caveats, check_of, choose_tests
 from thread_replay.modes.replay.reviews import choose_reviewer, describe_reviews, reviews_of
 from thread_replay.modes.replay.sources import estimate, find_tasks
+from thread_replay.modes.replay.testing import choose_tests, tests_of, untested_caveats
 from thread_replay.records.base import new_id
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
@@ -36,7 +36,7 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     planned.details["margin"] = request.margin or planner.settings.margin
     if request.prompt and (start := tasks[0].baseline):
         planned.summary.append(f"Every model starts from commit {str(start.commit)[:12]} of {tasks[0].repo}.")
-    planned.caveats += check_caveats(untested)
+    planned.caveats += untested_caveats(untested)
     describe_reviews(planned, reviewer)
     if any(spec.role != "work" for spec in runs):
         planned.summary.append(detectable(len({task.thread or task.id for task in tasks}), len(models)))
@@ -60,8 +60,8 @@ def _runs(
     ]
     for _ in range(repeats):
         work = [spec.model_copy(update={"id": new_id()}) for spec in once]
-        checks = [check_of(spec) for spec in work] if task.test else []
-        runs += [*work, *checks, *(reviews_of(task, work, checks, reviewer, planner) if reviewer else [])]
+        tests = [tests_of(spec) for spec in work] if task.test else []
+        runs += [*work, *tests, *(reviews_of(task, work, tests, reviewer, planner) if reviewer else [])]
     return runs
 
 

@@ -41,7 +41,7 @@ async def _default_reviewer(planner: Planner, models: list[ModelChoice]) -> Mode
 
 
 def reviews_of(
-    task: Task, work: list[RunSpec], checks: list[RunSpec], reviewer: ModelChoice, planner: Planner
+    task: Task, work: list[RunSpec], tests: list[RunSpec], reviewer: ModelChoice, planner: Planner
 ) -> list[RunSpec]:
     """Each result against the reference or, where there is none, the results against each other."""
     groups = [(index,) for index in range(len(work))] if known_reference(task) else pairs(len(work))
@@ -53,7 +53,7 @@ def reviews_of(
             task=task.id,
             model=reviewer,
             estimate=estimate,
-            after=[runs[index].id for runs in (work, checks) if runs for index in group],
+            after=[runs[index].id for runs in (work, tests) if runs for index in group],
         )
         for group in groups
     ]

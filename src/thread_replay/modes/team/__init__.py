@@ -1,4 +1,4 @@
-"""Divide one job among lasting worker threads, and merge their branches one by one."""
+"""Divide one job among persistent worker threads, and merge their branches one by one."""
 
 from thread_replay.api.team import TeamRequest
 from thread_replay.modes.mode import Mode

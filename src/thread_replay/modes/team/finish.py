@@ -8,7 +8,7 @@ import anyio
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.context import BatchContext
 from thread_replay.errors import Refusal, RunFailed
-from thread_replay.modes.team.leader import keep_repairs, remove_review
+from thread_replay.modes.team.leader import keep_repairs, remove_leader_workspace
 from thread_replay.modes.team.perform import keep_work
 from thread_replay.modes.team.roster import archive_threads
 from thread_replay.modes.team.team import Team
@@ -41,7 +41,7 @@ async def _keep_open_work(team: Team, context: BatchContext) -> None:
                 context.batch.save(team.run_of(worker))
     with _reported(context.batch, "the leader"):
         await keep_repairs(team, context, "Keep the work that the leader left uncommitted")
-    await remove_review(team)
+    await remove_leader_workspace(team)
 
 
 @contextmanager

@@ -28,22 +28,22 @@ async def prepared_workspace(
 
 
 def leader_workspace(team: Team, context: BatchContext) -> WorkerWorkspace | None:
-    workspace = team.record.review
+    workspace = team.record.leader_workspace
     return WorkerWorkspace(workspace, context, team.branches) if workspace and workspace.root.exists() else None
 
 
-async def bring_review_up_to_date(team: Team, context: BatchContext) -> bool:
+async def update_leader_workspace(team: Team, context: BatchContext) -> bool:
     """False when the leader's own changes are in the way."""
     if workspace := leader_workspace(team, context):
         await workspace.offer_integration()
         return (await workspace.run(f"{PULL} --ff-only")).exit_code == 0
     # Beside the checkout, the temporary folder is all that the leader's own sandbox may write. Workers are denied it.
     parent = Path(tempfile.mkdtemp(prefix=f"team-{team.batch.id}-", dir=context.caller.env.get("TMPDIR") or "/tmp"))
-    team.record.review_folder = parent.resolve()
+    team.record.leader_folder = parent.resolve()
     team.save()
     workspace = await prepared_workspace(team, context, parent.resolve() / "review", team.record.tip, LEADER)
     await workspace.offer_integration()
-    team.record.review = workspace.files
+    team.record.leader_workspace = workspace.files
     team.save()
     return True
 
@@ -55,7 +55,7 @@ async def keep_repairs(team: Team, context: BatchContext, message: str) -> None:
         await team.branches_moved()
 
 
-async def remove_review(team: Team) -> None:
-    if folder := team.record.review_folder:
+async def remove_leader_workspace(team: Team) -> None:
+    if folder := team.record.leader_folder:
         await to_thread.run_sync(remove_folder, folder)
-    team.record.review = team.record.review_folder = None
+    team.record.leader_workspace = team.record.leader_folder = None

@@ -10,7 +10,7 @@ from thread_replay.api.team import LEADER, Merge
 from thread_replay.engine.context import BatchContext
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.modes.team.branches import INTEGRATION, Conflict
-from thread_replay.modes.team.leader import bring_review_up_to_date, keep_repairs, prepared_workspace
+from thread_replay.modes.team.leader import keep_repairs, prepared_workspace, update_leader_workspace
 from thread_replay.modes.team.mail import settle
 from thread_replay.modes.team.ownership import covers
 from thread_replay.modes.team.record import Worker
@@ -162,7 +162,7 @@ async def _spread(team: Team, context: BatchContext, outcome: Merge) -> None:
             if not team.run_of(worker).ended and (workspace := team.workspace_of(worker, context)):
                 await workspace.offer_integration()
     try:
-        if not await bring_review_up_to_date(team, context):
+        if not await update_leader_workspace(team, context):
             outcome.note = f"The review worktree has changes of its own, so it is behind. Commit, then run `{PULL}`."
     except _TROUBLE as error:
         outcome.note = f"The review worktree could not be brought up to date: {error}"

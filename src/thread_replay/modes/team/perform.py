@@ -75,7 +75,7 @@ class WorkSession:
             workspace = await WorkerWorkspace.create(job.context, team.branches, folder, worker.branch, worker.name)
             await set_up(job, workspace.files)
             await workspace.check_out(worker.start)
-            worker.has_desk = True
+            worker.has_workspace = True
         await workspace.offer_integration()
         return workspace
 

@@ -45,7 +45,7 @@ async def replace_worker(
     while not team.run_of(old).ended:
         await team.batch.news.wait()
     if not old.at_work:  # or else its work could not be kept, and the end of the team tries again
-        old.has_desk = False
+        old.has_workspace = False
         await to_thread.run_sync(team.batch.slots.release, team.batch.work_folder / old.run)
     await archive_threads(team, scheduler.context, [old])
 

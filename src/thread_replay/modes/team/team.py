@@ -88,7 +88,7 @@ class Team:
         return self.batch.runs[worker.run]
 
     def workspace_of(self, worker: Worker, context: BatchContext) -> WorkerWorkspace | None:
-        workspace = Workspace.find(self.batch.work_folder / worker.run) if worker.has_desk else None
+        workspace = Workspace.find(self.batch.work_folder / worker.run) if worker.has_workspace else None
         return WorkerWorkspace(workspace, context, self.branches) if workspace else None
 
     async def open_branches(self, context: BatchContext) -> None:

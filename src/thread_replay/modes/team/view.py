@@ -28,7 +28,7 @@ def view(batch: Batch) -> TeamView:
         commit=record.tip,
         verify=charter.verify,
         contracts=charter.contracts,
-        review_path=record.review.root if record.review else None,
+        review_path=record.leader_workspace.root if record.leader_workspace else None,
         branches_path=team.branches.folder,
         record_path=team.path,
         workers=[_row(team, worker) for worker in sorted(record.workers, key=lambda each: bool(each.retired))],

@@ -1,4 +1,4 @@
-"""Plan the tests: which command each task gets, and a check for each result."""
+"""Plan the tests: which command each task gets, and a test run for each result."""
 
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
@@ -24,10 +24,10 @@ def choose_tests(found: list[Rewound], request: ReplayRequest, planner: Planner)
     return untested
 
 
-def check_of(work: RunSpec) -> RunSpec:
-    return RunSpec(kind="tests", role="check", task=work.task, after=[work.id])
+def tests_of(work: RunSpec) -> RunSpec:
+    return RunSpec(kind="tests", role="tests", task=work.task, after=[work.id])
 
 
-def check_caveats(untested: list[Task]) -> list[str]:
+def untested_caveats(untested: list[Task]) -> list[str]:
     which = untested[0].id if len(untested) == 1 else counted(len(untested), "task")
     return [f"{which}: No test command was found, so no tests will run. Give one as `test`."] if untested else []
