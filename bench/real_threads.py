@@ -9,6 +9,7 @@ itself: which measures apply to a thread never depends on what the product made 
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -33,13 +34,14 @@ BRANCH = "entire/checkpoints/v1"
 NO_CRASH = "rewinds without a crash"
 COMMIT = "start commit matches every recorded original"
 WORKSPACE = "workspace matches every recorded original"
+FITS = "Codex: each file's first patch fits the baseline"
 APPLIES = "reference patch applies to the baseline"
 UNTOUCHED = "the same, for the files that no subagent had edited by then"
 FAIR = "start commit holds no linked commit with the agent's lines"
 COMPLETE = "reference has 95% of the agent's lines that the linked commits kept"
 PRECISE = "95% of the lines that the reference adds were typed into an editing tool"
-TARGETS = {NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, APPLIES: 0.85}
-MEASURES = (NO_CRASH, COMMIT, WORKSPACE, UNTOUCHED, APPLIES, FAIR, COMPLETE, PRECISE)
+TARGETS = {NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, FITS: 0.92, APPLIES: 0.98}
+MEASURES = (NO_CRASH, COMMIT, WORKSPACE, UNTOUCHED, FITS, APPLIES, FAIR, COMPLETE, PRECISE)
 
 
 class Clone:
@@ -61,8 +63,13 @@ class Clone:
     def git(self, *words: str | Path) -> str:
         return self.run(*words).stdout.decode(errors="replace").replace("\r\n", "\n")
 
-    def has(self, tree: str | None, files: dict[str, str]) -> bool:
-        return bool(tree) and all(self.git("cat-file", "blob", f"{tree}:{path}") == files[path] for path in files)
+    def differing(self, tree: str | None, files: dict[str, str]) -> list[str]:
+        return [path for path in files if not tree or self.git("cat-file", "blob", f"{tree}:{path}") != files[path]]
+
+    def misfits(self, tree: str | None, expected: dict[str, list[str]]) -> list[str]:
+        """The files that lack one of the runs of whole lines expected in them."""
+        texts = {path: f"\n{self.git('cat-file', 'blob', f'{tree}:{path}')}\n" for path in expected}
+        return [path for path, runs in expected.items() if not all(f"\n{run}\n" in texts[path] for run in runs)]
 
     def applied(self, tree: str | None, patch: Path | None) -> str | None:
         """None where the patch does not apply."""
@@ -129,6 +136,8 @@ class Recorded:
     began: float = 0
     originals: dict[str, str | None] = field(default_factory=dict)
     """The first `originalFile` of each edited file, or None where there is none."""
+    patched: dict[str, list[str]] = field(default_factory=dict)
+    """The runs of lines that Codex's first patch to each file found there. A file that it added has none."""
     worked_on: set[str] = field(default_factory=set)
     """The files whose first original comes after an edit that recorded none, as a subagent's does."""
     written: dict[str, str] = field(default_factory=lambda: defaultdict(str))
@@ -150,6 +159,9 @@ def recorded_in(transcript: bytes, clone: Clone) -> Recorded:
                     recorded.worked_on.add(name)
                 elif row["type"] == "event_msg":  # Codex records no originals
                     recorded.originals[name] = None
+        for path, runs in _found_by_patch(row):
+            if root in Path(path).parents:
+                recorded.patched.setdefault(str(Path(path).relative_to(root)), runs)
         match row.get("toolUseResult"):
             case {"filePath": str(path), "structuredPatch": _, **rest} if root in Path(path).parents:
                 original = rest.get("originalFile")
@@ -170,10 +182,9 @@ def _rows(transcript: bytes) -> Iterator[dict]:
 
 def _typed_in(row: dict) -> Iterator[tuple[str, str]]:
     """The path and the new text of each edit."""
+    for path, change in _codex_changes(row).items():
+        yield path, change.get("content") or change.get("unified_diff", "")
     match row:
-        case {"payload": {"changes": dict(changes), "success": True}}:
-            for path, change in changes.items():
-                yield path, change.get("content") or change.get("unified_diff", "")
         case {"data": {"message": dict(relayed)}}:
             yield from _typed_in(relayed)
         case {"message": {"content": list(blocks)}}:
@@ -181,31 +192,63 @@ def _typed_in(row: dict) -> Iterator[tuple[str, str]]:
             yield from ((c.get("file_path", ""), c.get("new_string") or c.get("content", "")) for c in calls)
 
 
+def _found_by_patch(row: dict) -> Iterator[tuple[str, list[str]]]:
+    """The path and the old side of each hunk, or the whole of a file that was deleted."""
+    for path, change in _codex_changes(row).items():
+        hunks = re.split(r"(?m)^@@.*\n", change.get("unified_diff", "").replace("\r\n", "\n"))[1:]
+        runs = ["\n".join(line[1:] for line in hunk.split("\n") if line[:1] in (" ", "-")) for hunk in hunks]
+        if change.get("type") == "delete":
+            runs = [change.get("content", "").replace("\r\n", "\n").removesuffix("\n")]
+        yield path, [run for run in runs if run]
+        if change.get("move_path"):
+            yield change["move_path"], []
+
+
+def _codex_changes(row: dict) -> dict[str, dict]:
+    match row.get("payload"):
+        case {"changes": dict(changes), "success": True} | {"item": {"changes": dict(changes), "status": "completed"}}:
+            return changes
+    return {}
+
+
 def _spaced(text: str) -> str:
     """Formatters change the white space."""
     return " ".join(text.split())
 
 
-def measure(task: Task, recorded: Recorded, linked: list[str], clone: Clone) -> Iterator[tuple[str, bool]]:
-    """The measures that apply to this thread, and whether it meets each. `linked` are its commits, in order."""
+def measure(task: Task, recorded: Recorded, linked: list[str], clone: Clone) -> Iterator[tuple[str, list[str]]]:
+    """The measures that apply to this thread, each with what misses it. `linked` are its commits, in order."""
     commit = task.baseline and task.baseline.commit
     start = clone.applied(commit, task.baseline and task.baseline.patch_path)
     end = task.reference.patch_path and clone.applied(start, task.reference.patch_path)
     if originals := {path: text for path, text in recorded.originals.items() if text is not None}:
-        yield COMMIT, clone.has(commit, originals)
-        yield WORKSPACE, clone.has(start, originals)
-        yield UNTOUCHED, clone.has(start, {path: originals[path] for path in originals.keys() - recorded.worked_on})
+        yield COMMIT, clone.differing(commit, originals)
+        yield WORKSPACE, clone.differing(start, originals)
+        yield (
+            UNTOUCHED,
+            clone.differing(start, {path: originals[path] for path in originals.keys() - recorded.worked_on}),
+        )
+    if any(recorded.patched.values()):
+        yield FITS, clone.misfits(start, recorded.patched)
     if recorded.originals:
-        yield APPLIES, bool(end) and end != start
+        yield APPLIES, [] if end and end != start else ["no patch that applies"]
     added = {each: clone.added(f"{each}^", each) for each in linked}
     own = {each: {(p, line) for p, line in added[each] if line in recorded.written.get(p, "")} for each in linked}
     if working := [each for each in linked if own[each]]:
-        yield FAIR, not commit or set(working) <= set(clone.git("rev-list", *working, "--not", commit).split())
+        yield (
+            FAIR,
+            sorted(set(working) - set(clone.git("rev-list", *working, "--not", commit).split())) if commit else [],
+        )
         kept = clone.holding(working[-1], set().union(*own.values()))
-        yield COMPLETE, bool(end) and len(clone.holding(end, kept)) >= 0.95 * len(kept)
+        yield COMPLETE, _files_if_many(kept - clone.holding(end, kept), kept) if end else ["no patch"]
     if recorded.originals:
         ours, written = clone.added(start, end) if end else set(), " ".join(recorded.written.values())
-        yield PRECISE, bool(end) and sum(line in written for _, line in ours) >= 0.95 * len(ours)
+        yield PRECISE, _files_if_many({each for each in ours if each[1] not in written}, ours) if end else ["no patch"]
+
+
+def _files_if_many(wrong: set[tuple[str, str]], lines: set[tuple[str, str]]) -> list[str]:
+    """The files of the wrong lines, if those are over 5% of all."""
+    return sorted({path for path, _ in wrong}) if len(wrong) > 0.05 * len(lines) else []
 
 
 def catalog_of(sessions: dict[str, Session], clone: Clone, scratch: Path, prices: PriceBook) -> Catalog:
@@ -245,14 +288,14 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
         recorded = recorded_in(clone.run("cat-file", "blob", session.transcript).stdout, clone)
         linked = sorted(each for checkpoint in session.checkpoints for each in checkpointed[checkpoint])
         own = [commit for authored, commit in linked if authored > recorded.began]
-        measured = {NO_CRASH: True, **dict(measure(task, recorded, own, clone))}
-        for name, met in measured.items():
-            results[name].append(met)
+        measured = {NO_CRASH: [], **dict(measure(task, recorded, own, clone))}
+        for name, misses in measured.items():
+            results[name].append(not misses)
         basis = task.baseline.basis if task.baseline else "none"
         described = [f"readiness {task.readiness}", f"baseline {basis}", f"reference {task.reference.basis}"]
         kinds.update(described)
         if options.details:
-            missed = (f"MISSED: {name}" for name, met in measured.items() if not met)
+            missed = (f"MISSED: {name}: {', '.join(misses[:5])}" for name, misses in measured.items() if misses)
             summary = f"{entry.id} {seconds[-1]:.2f} s, {', '.join(described)}"
             print(summary, *missed, *task.caveats, sep="\n    ", flush=True)
     print(", ".join(f"{kind}: {count}" for kind, count in sorted(kinds.items())))
