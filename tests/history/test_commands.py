@@ -70,6 +70,9 @@ def test_a_command_in_a_script_reads_like_a_plain_call(home):
     home.add_history(DATA / "cases/codex-code-mode")
     catalog = catalog_of(home)
     plain, scripted = (catalog.thread(entry.id).actions for entry in catalog.entries())
+    assert {each.output.strip() for each in plain if each.output_is_exact} == {"rm 'README.md'"}
+    for each in (*plain, *scripted):
+        each.output, each.output_is_exact = "", False
     assert plain == scripted and [(each.text, each.succeeded) for each in plain] == [("git rm README.md", True)]
 
 

@@ -18,7 +18,7 @@ def test_a_shell_edit_is_taken_from_the_commit_that_shows_it_and_nothing_else_is
     assert project.after(task, "core.py") == CORE.replace("return 2", "return 200")
 
 
-@pytest.mark.parametrize("command", [BUMP, "sh -c true"])
+@pytest.mark.parametrize("command", [BUMP, "sh /dev/null"])
 @pytest.mark.parametrize("later", [CORE + "unrelated = True\n", CORE.replace("def step_6():\n    return 6\n", "")])
 def test_a_discarded_shell_edit_is_unknown_although_a_later_commit_touches_the_file(project, command, later):
     thread = project.claude().prompt("Bump it.").bash(command, project.sh).reply()

@@ -49,6 +49,10 @@ class Command:
     succeeded: bool = True
     commits: dict[str, str] = field(default_factory=dict)
     """The subject of each commit that it printed, by short hash."""
+    output: str = ""
+    """What it printed. The agent may have cut it short."""
+    output_is_exact: bool = True
+    """Otherwise it is what a script printed, which may be reworded, or come from other commands too."""
 
 
 @dataclass(slots=True)

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from thread_replay.records.tasks import Task
 from thread_replay.scoring.weakening import is_test
+from thread_replay.shell import UNKNOWN, invocations
 from thread_replay.workspace.git import Git
 
 _RUNNER = re.compile(
@@ -30,7 +31,6 @@ _TAKES_FILES = (  # runners, and the files that they can be given
     (r"rspec", r".*_spec\.rb"),
 )
 _ASKS_FOR_HELP = {"--version", "--help", "-h"}
-_OPERATORS = "();<>|&\n"
 _SIGNS = (  # a file, what it must hold, and the command
     ("Makefile", r"(?m)^test\s*:", "make test"),
     ("package.json", r'"test"\s*:\s*"(?!echo)', "npm test"),
@@ -75,38 +75,16 @@ def narrowed(command: str, files: Sequence[str], subfolder: str) -> str:
 
 def _tests_in(task: Task, command: str) -> Iterator[str]:
     roots = task.roots
-    start = folder = Path(task.repo or "/", task.subfolder)
-    for words in _simple_commands(command):
-        if words[0] in ("cd", "pushd"):
-            target = words[-1] if len(words) == 2 and not re.search(r"^[~-]|[$`]", words[1]) else "/"
-            folder = Path(os.path.normpath(folder / target))
-        elif runner := _RUNNER.match(" ".join(words[2:] if words[0] == "timeout" else words)):
-            arguments = runner.string[runner.end() :].split()
+    start = Path(task.repo or "/", task.subfolder)
+    for call in invocations(command, str(start), str(task.repo)):
+        if runner := _RUNNER.match(" ".join([*call.assignments, *call.words])):
+            arguments, folder = runner.string[runner.end() :].split(), Path(call.cwd)
             root = next((root for root in roots if folder.is_relative_to(root)), None)
-            if root and _ASKS_FOR_HELP.isdisjoint(arguments):
+            if root and UNKNOWN not in call.cwd and _ASKS_FOR_HELP.isdisjoint(arguments):
                 if not all(map(_WHOLE_SUITE.fullmatch, arguments)):
                     arguments = ["./..."] if runner[0].endswith("go test") and "cargo" not in runner[0] else []
                 inside = os.path.relpath(roots[0] / folder.relative_to(root), start)
                 yield _in_folder(inside, " ".join([runner[0], *arguments]))
-
-
-def _simple_commands(command: str) -> Iterator[list[str]]:
-    """The words of each command in a list or pipeline, without redirections and here-documents."""
-    command = re.sub(r"""(?ms)<<-?\s*["']?(\w+).*?(^\s*\1$|\Z)""", "", command)
-    command = re.sub(r"\s\d?>&\d|\s[\d&]?>>?\s*[\w./-]+|\\\n", " ", command)
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=_OPERATORS)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        tokens = [*lexer, ";"]
-    except ValueError:  # an unclosed quote
-        return
-    words: list[str] = []
-    for token in tokens:
-        if token.strip(_OPERATORS):
-            words.append(token)
-        elif words:
-            yield words
-            words = []
 
 
 def _command_in(git: Git, commit: str, folder: PurePosixPath) -> str | None:

@@ -86,7 +86,7 @@ def _action(call: Call, result: Block, row: Row) -> Action | None:
         if result.is_error and printed.startswith(("The user doesn't want", "Permission ", "<tool_use_error>")):
             return None  # it never ran
         began_at = moment(call.row.timestamp)
-        return Command(at, text, call.row.cwd, began_at, not result.is_error, commits_in(text, printed))
+        return Command(at, text, call.row.cwd, began_at, not result.is_error, commits_in(text, printed), printed)
     if result.is_error:
         return None
     if (file := outcome.file) and file.content is not None:

@@ -26,6 +26,9 @@ _COMPLAINT = re.compile(r"^(fatal|error|mv|rm|cp|sed|cd): |^(--- )?FAIL|: comman
 _PATCH_FAILED = re.compile(
     r"apply_patch verification failed|patch rejected|invalid patch|Failed to find", re.IGNORECASE
 )
+_HEADER = re.compile(
+    r"(?:\A|\n)(?:(?:Chunk ID|Command|Wall time|Process|Original token count|Exit code|Total output)\b.*\n)+Output:\n"
+)
 _MAKES_COMMITS = re.compile(r"\b(commit|cherry-pick|revert|merge|rebase)\b")
 _INTERACTIVE_SHELL = re.compile(r"(\S*/)?(ba|z)?sh( -\S+)*")
 _JSON: "msgspec.json.Decoder[Any]" = msgspec.json.Decoder()
@@ -181,4 +184,8 @@ def _command(call: Call, text: str, folder: str) -> Command:
     code = None if call.shares_output else _EXIT_CODE.search(call.output)
     printed = re.sub(r'"output": ?"|\\n', "\n", call.output)  # it may be JSON
     commits = {} if call.shares_output and not _MAKES_COMMITS.search(text) else commits_in(text, printed)
-    return Command(call.ended_at, text, folder, call.began_at, code[1] == "0" if code else call.succeeded, commits)
+    succeeded = code[1] == "0" if code else call.succeeded
+    # Only output that begins with Codex's header is the command's alone, and just as it was printed.
+    is_exact = not call.shares_output and bool(_HEADER.match(call.output))
+    output = _HEADER.sub("", call.output) if is_exact else printed
+    return Command(call.ended_at, text, folder, call.began_at, succeeded, commits, output, is_exact)

@@ -68,8 +68,8 @@ def _from_event(event: Record, cwd: str, at: datetime | None) -> Iterator[Action
             text, folder = command_line(item.command), item.cwd or cwd
             folder = unquote(folder.removeprefix("file://")) if folder.startswith("file://") else folder
             began_at = datetime.fromtimestamp(event.started_at_ms / 1000, UTC) if event.started_at_ms else None
-            commits = commits_in(text, item.aggregated_output or "")
-            yield Command(at, text, folder, began_at, item.exit_code == 0, commits)
+            output = item.aggregated_output or ""
+            yield Command(at, text, folder, began_at, item.exit_code == 0, commits_in(text, output), output)
         case "McpToolCall" | "mcp_tool_call_end":
             yield Use(at, "mcp", item.invocation.server if item.invocation else item.server)
         case "WebSearch" | "web_search_end" | "web_search_call":

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from thread_replay.history.actions import Command, Edit, Read, Replacement, Use
 from thread_replay.history.threads import Turn
-from thread_replay.rewind.events.shell import Effects, effects_of
+from thread_replay.rewind.events.command_effects import Effects, effects_of
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.repository import Change, unix_text
 
@@ -79,25 +79,28 @@ class FileEvents:
 def file_events(turns: Sequence[Turn], path_map: PathMap) -> FileEvents:
     events = FileEvents()
 
+    relative = cache(path_map.relative)
+
     @cache
     def inside(path: str) -> str | None:
-        name = path_map.relative(path)
+        name = relative(path)
         if name is None and not _NO_PROJECT.search(_beyond(posixpath.normpath(path), path_map.root)):
             events.outside.append(posixpath.normpath(path))
         return name
 
     def named(paths: list[str]) -> list[str]:
-        return [name for path in paths if (name := path_map.relative(path)) is not None]
+        return [name for path in paths if (name := relative(path)) is not None]
 
     def shell(command: Command) -> ShellEvent:
-        effects = effects_of(command.text, command.cwd or str(path_map.root / path_map.subfolder))
-        if effects.folders and not [folder for folder in effects.folders if inside(folder) is not None]:
-            return ShellEvent(command, Effects())  # it worked somewhere else
+        cwd = command.cwd or str(path_map.root / path_map.subfolder)
+        effects = effects_of(command.text, cwd, str(path_map.root), lambda path: relative(path) is not None)
+        for folder in effects.folders:
+            inside(folder)
         effects.commits |= effects.generates and bool(command.commits)  # through a script or a wrapper
         effects.writes = named(effects.writes)
         effects.reverts = named(effects.reverts) if command.succeeded else []
         effects.executables = named(effects.executables)
-        moves = [(path_map.relative(old), new and path_map.relative(new)) for old, new in effects.moves]
+        moves = [(relative(old), new and relative(new)) for old, new in effects.moves]
         effects.moves = [(old, new) for old, new in moves if old and command.succeeded]
         return ShellEvent(command, effects)
 

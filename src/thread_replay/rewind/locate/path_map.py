@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from thread_replay.history.actions import Command, Edit, Read
 from thread_replay.history.threads import Thread
-from thread_replay.rewind.events.shell import effects_of
+from thread_replay.rewind.events.command_effects import effects_of
 from thread_replay.workspace.git import Git
 
 _NESTED_WORKTREE = re.compile(r"(\.claude/worktrees|\.worktrees)/[^/]+/")
