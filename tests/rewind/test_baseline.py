@@ -204,6 +204,16 @@ def test_a_clone_that_lacks_the_start_is_blocked_and_its_remedy_works(project, k
     assert project.task(thread).reference.files == ["core.py"]
 
 
+@pytest.mark.parametrize(
+    ("lost", "damage"), [("docs/guide.md", "rm -f"), ("docs/guide.md", ": >"), ("docs", "rm -f"), ("core.py", "rm -f")]
+)
+def test_a_lost_object_blocks_the_thread_before_anything_starts(project, lost, damage):
+    thread, name = fixing(project), project.sh(f"git rev-parse HEAD:{lost}")
+    project.sh(f"cd .git/objects/{name[:2]}; chmod u+w {name[2:]}; {damage} {name[2:]}")
+    check = said(project.task(thread), "has lost the git objects", "blocked")
+    assert lost in check.message or lost == "docs"
+
+
 def test_what_a_script_may_have_written_is_not_restored(project):
     project.commit("Tool", {"bump.sh": "echo 'the = migrated(answer)' >> core.py"})
     task = project.task(project.claude().prompt("Migrate.").bash("sh bump.sh", project.sh).read("core.py").reply())

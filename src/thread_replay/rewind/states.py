@@ -20,9 +20,9 @@ from thread_replay.rewind.locate.finding import START_EMPTY
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.readiness.checks import Blocked, caveat, listed
 from thread_replay.rewind.readiness.file_caveats import GIVE_THE_END, end_checks, start_checks
+from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.reference.outcome import Outcome, outcome_of
 from thread_replay.rewind.repository import Commit, Files, Repository
-from thread_replay.rewind.setup.preparation import missing_objects
 from thread_replay.secrets import holds_a_secret, named_like_a_secret
 from thread_replay.workspace.git import printable
 
@@ -45,8 +45,7 @@ class States:
     def begin(self, override: Override, earlier: Leftovers | None) -> Baseline:
         choice = self._choose(override, earlier)
         self._commit = commit = choice.commit.id if choice else None
-        if lack := missing_objects(self.repository, commit):
-            raise Blocked(lack.message, lack.remedy)
+        self.checks += filter(None, [missing_objects(self.repository, commit)])
         committed = self.repository.files(commit, self.first_seen)
         self._restored = self._restore(choice, committed, earlier)
         if not override.end_commit:  # which says that all up to it is the thread's work

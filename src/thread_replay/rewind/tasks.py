@@ -77,7 +77,8 @@ def rewind(
             f"Its repository could not be read: {error}", "Check it with `git fsck`, and fetch what it lacks."
         )
         for part in parts:
-            part.task.checks += [error.check if isinstance(error, Blocked) else damaged]
+            if part.task.readiness != "blocked":
+                part.task.checks.append(error.check if isinstance(error, Blocked) else damaged)
             part.task.checks += tool_caveats(part.thread, FileEvents(), network=network)
     commands = [action.text for action in thread.actions if isinstance(action, Command) and action.succeeded]
     return [
@@ -134,9 +135,11 @@ def _add_files(part: Part, states: States, left: Leftovers | None, context: Rewi
     assert task.reference
     task.repo, task.subfolder = path_map.repo, path_map.subfolder
     task.former_roots = [path_map.root] if path_map.root != path_map.repo and path_map.root.is_absolute() else []
-    task.baseline = states.begin(override, left)
-    left = states.end(task.reference, override.end_commit)
-    task.checks += [*_moved(path_map, override), *states.checks]
+    try:
+        task.baseline = states.begin(override, left)
+        left = states.end(task.reference, override.end_commit)
+    finally:  # where git fails for lack of objects, a check already says which
+        task.checks += [*_moved(path_map, override), *states.checks]
     task.checks += tool_caveats(part.thread, states.events, network=network)
     answer = AnswerTraces(states.events.written, epoch(part.thread.started_at))
     add_setup_from(

@@ -8,7 +8,8 @@ from pathlib import Path
 from thread_replay.errors import Refusal
 from thread_replay.records.tasks import Check, Preparation, Task
 from thread_replay.rewind.context import RewindContext
-from thread_replay.rewind.readiness.checks import blocked, caveat, listed
+from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.setup.environment_file import ENVIRONMENT_FILE, setup_script
 from thread_replay.rewind.setup.included_files import AnswerTraces, included
@@ -91,17 +92,6 @@ def add_setup_from(repository: Repository, task: Task, context: RewindContext, o
     if options.network:
         message = "The network is on, so an agent could find the answer there or send the code elsewhere."
         task.checks.append(caveat(message, "Leave `network` off unless the work needs it."))
-
-
-def missing_objects(repository: Repository, commit: str | None) -> Check | None:
-    """A partial clone fetches files when they are needed, which we never let it do."""
-    if not commit or not any((repository.common_folder / "objects/pack").glob("*.promisor")):
-        return None
-    objects = repository.git.maybe("rev-list", "--objects", "--missing=print", "--no-walk", commit)
-    if objects is not None and "\n?" not in objects:
-        return None
-    message = f"{repository.git.folder} is a partial clone that lacks files of commit {commit[:12]}."
-    return blocked(message, f"Fetch them: run `git archive {commit[:12]} >/dev/null` there.")
 
 
 def _own_setup(task: Task, repo: Path, context: RewindContext, options: SetupOptions) -> str | None:
