@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from thread_replay.records.files import keep_blob
 from thread_replay.workspace.git import Git, GitError
 from thread_replay.workspace.trees import SUBMODULE, Trees
 
@@ -140,6 +141,10 @@ class Repository:
             crlf = self._blobs.get((parent or "", path)) in self._crlf
             stream.append(self._entry(path, text, modes.get(path, "100644"), crlf))
         return self.trees.git("fast-import", "--quiet", "--force", stdin=b"".join(stream) + b"\nget-mark :1\n")
+
+    def keep_patch(self, before: str, after: str, blobs: Path) -> tuple[list[str], Path]:
+        """The files that differ between two commits, and where the patch between them is now stored."""
+        return self.trees.changed_files(before, after), keep_blob(blobs, self.trees.diff(before, after), ".diff")
 
     def merged(self, ours: str, base: str, theirs: str) -> str:
         """`ours` with the change from `base` to `theirs`, which wins where they conflict."""

@@ -10,19 +10,23 @@ from thread_replay.history.threads import Thread, epoch
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Check, Exchange, Reference, Task
 from thread_replay.records.usage import Tokens
+from thread_replay.rewind.baseline.building import build_baseline
+from thread_replay.rewind.baseline.start_commit import choose_start
 from thread_replay.rewind.chunks import split
 from thread_replay.rewind.context import RewindContext
-from thread_replay.rewind.events.file_events import FileEvents
+from thread_replay.rewind.events.evidence import Evidence
+from thread_replay.rewind.events.file_events import FileEvents, file_events
 from thread_replay.rewind.leftovers import Leftovers
 from thread_replay.rewind.locate.finding import locate
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.prompts.original import prompts_of
 from thread_replay.rewind.readiness.checks import Blocked, blocked, caveat
+from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.readiness.tool_caveats import tool_caveats
+from thread_replay.rewind.reference.building import build_reference
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.setup.included_files import AnswerTraces
 from thread_replay.rewind.setup.preparation import SetupOptions, add_setup_from
-from thread_replay.rewind.states import States
 from thread_replay.workspace.git import GitError
 from thread_replay.workspace.trees import Trees
 
@@ -69,9 +73,8 @@ def rewind(
         with Trees.scratch(path_map.repo) as trees:
             repository, left = Repository(path_map.repo, trees), None
             for part in parts:
-                left = _add_files(
-                    part, States(part.thread, path_map, repository, context.blobs), left, context, network
-                )
+                evidence = Evidence(part.thread, path_map, repository, file_events(part.thread.turns, path_map))
+                left = _add_files(part, evidence, left, context, network)
     except (Blocked, GitError) as error:
         damaged = blocked(
             f"Its repository could not be read: {error}", "Check it with `git fsck`, and fetch what it lacks."
@@ -130,20 +133,25 @@ def _task(thread: Thread, chunk: Thread, share: Override, context: RewindContext
     )
 
 
-def _add_files(part: Part, states: States, left: Leftovers | None, context: RewindContext, network: bool) -> Leftovers:
-    task, override, path_map = part.task, part.override, states.path_map
+def _add_files(
+    part: Part, evidence: Evidence, earlier: Leftovers | None, context: RewindContext, network: bool
+) -> Leftovers:
+    """Give the task its baseline, reference and setup. Returns what it leaves for the next chunk."""
+    task, override, path_map = part.task, part.override, evidence.path_map
     assert task.reference
     task.repo, task.subfolder = path_map.repo, path_map.subfolder
     task.former_roots = [path_map.root] if path_map.root != path_map.repo and path_map.root.is_absolute() else []
-    try:
-        task.baseline = states.begin(override, left)
-        left = states.end(task.reference, override.end_commit)
-    finally:  # where git fails for lack of objects, a check already says which
-        task.checks += [*_moved(path_map, override), *states.checks]
-    task.checks += tool_caveats(part.thread, states.events, network=network)
-    answer = AnswerTraces(states.events.written, epoch(part.thread.started_at))
+    task.checks += _moved(path_map, override)
+    choice = choose_start(evidence, override, earlier)
+    if choice and (lack := missing_objects(evidence.repository, choice.commit.id)):
+        task.checks.append(lack)
+    start = build_baseline(evidence, choice, earlier, context.blobs, end_is_given=bool(override.end_commit))
+    task.baseline = start.baseline
+    checks, left = build_reference(task.reference, evidence, start, override.end_commit, context.blobs)
+    task.checks += [*start.checks, *checks, *tool_caveats(part.thread, evidence.events, network=network)]
+    answer = AnswerTraces(evidence.events.written, epoch(part.thread.started_at))
     add_setup_from(
-        states.repository, task, context, SetupOptions(network, override.include, bool(override.repo), answer)
+        evidence.repository, task, context, SetupOptions(network, override.include, bool(override.repo), answer)
     )
     return left
 

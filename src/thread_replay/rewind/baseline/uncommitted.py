@@ -26,6 +26,10 @@ class Uncommitted:
     """Files that differed only after the thread had run a program that may write anywhere."""
     added_later: set[str] = field(default_factory=set)
     """Files that were clean at the start, and whose changes by the person went into the thread's commits."""
+    unexplained: set[str] = field(default_factory=set)
+    """Files in the commits of a thread that is not seen to write anything."""
+    secrets: set[str] = field(default_factory=set)
+    """Untracked files that the thread used, which are not restored because they look like secrets."""
 
 
 def uncommitted_at_start(

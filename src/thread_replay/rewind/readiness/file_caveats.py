@@ -1,6 +1,6 @@
 """Checks that say how far a baseline and a reference can be trusted."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from thread_replay.history.threads import Thread, epoch
 from thread_replay.records.tasks import Baseline, Check, Reference
@@ -9,7 +9,7 @@ from thread_replay.rewind.baseline.uncommitted import Uncommitted
 from thread_replay.rewind.readiness.checks import caveat, listed
 
 _GIVE_THE_START = "If you know the commit that it began on, give it as the override `baseline`."
-GIVE_THE_END = "If a commit holds the result, give it as the override `end_commit`."
+_GIVE_THE_END = "If a commit holds the result, give it as the override `end_commit`."
 _SOURCES = {
     "given": "was given",
     "recorded": "was recorded by the agent",
@@ -46,6 +46,13 @@ def start_checks(
     if restored.from_commits:
         message = f"It committed files that it did not write, so they are restored: {listed(restored.from_commits)}."
         yield caveat(message, "If they are its own work, give its last commit as the override `end_commit`.")
+    if restored.unexplained:
+        message = f"Its commits count as its work, but nothing shows it writing {listed(restored.unexplained)}."
+        yield caveat(message, "If that work was there before, give its commit as the `baseline`.")
+    if restored.secrets:
+        names = listed(restored.secrets)
+        message = f"Untracked files that the thread used look like secrets, and are not restored: {names}."
+        yield caveat(message, "To copy today's from the checkout, name them in the override `include`.")
 
 
 def _commit_check(baseline: Baseline, choice: StartCommit, thread: Thread) -> Check:
@@ -69,6 +76,18 @@ def end_checks(reference: Reference, unseen: list[str], only_ignored: list[str])
     if reference.basis == "unknown":
         cause = f"it wrote {listed(unseen)}" if unseen else "it may have changed files"
         message = f"The historical result is unknown: {cause}, and neither the transcript nor git shows how."
-        yield caveat(message, GIVE_THE_END)
+        yield caveat(message, _GIVE_THE_END)
     elif unseen:
-        yield caveat(f"The historical patch may lack what the thread wrote to {listed(unseen)}.", GIVE_THE_END)
+        yield caveat(f"The historical patch may lack what the thread wrote to {listed(unseen)}.", _GIVE_THE_END)
+
+
+def persons_changes(paths: Collection[str]) -> Iterator[Check]:
+    if paths:
+        message = f"The person changed {listed(paths)} between turns or during one; the replay lacks that."
+        yield caveat(message, "Use `split_after` there, so that the next part starts from it.")
+
+
+def discarded_work(paths: Collection[str]) -> Iterator[Check]:
+    if paths:
+        message = f"It reset or stashed its work, so the historical patch may have too much of {listed(paths)}."
+        yield caveat(message, _GIVE_THE_END)

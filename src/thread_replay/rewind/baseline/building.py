@@ -1,0 +1,127 @@
+"""Put a start commit and the uncommitted files together as a task's baseline."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from thread_replay.history.threads import epoch
+from thread_replay.records.tasks import Baseline, Check
+from thread_replay.rewind.baseline.incidental_files import incidental_files
+from thread_replay.rewind.baseline.search import StartCommit
+from thread_replay.rewind.baseline.uncommitted import Uncommitted, uncommitted_at_start
+from thread_replay.rewind.events.evidence import Evidence
+from thread_replay.rewind.events.file_events import file_events
+from thread_replay.rewind.events.timeline import Timeline
+from thread_replay.rewind.leftovers import Leftovers
+from thread_replay.rewind.readiness.file_caveats import start_checks
+from thread_replay.rewind.reference.outcome import outcome_of
+from thread_replay.rewind.repository import Files
+from thread_replay.secrets import holds_a_secret, named_like_a_secret
+from thread_replay.workspace.git import printable
+
+_INSTALLED = re.compile(r"(^|/)(node_modules|\.?venv|site-packages|vendor|target|dist|build|__pycache__|\.next)/")
+
+
+@dataclass(frozen=True)
+class Beginning:
+    """A baseline, with what the reference needs to know of it."""
+
+    baseline: Baseline
+    committed: str
+    """The start commit, or an empty one for an empty folder."""
+    restored: str
+    """A scratch commit on top of that, with the uncommitted files."""
+    uncommitted: Uncommitted
+    checks: list[Check]
+
+
+def build_baseline(
+    evidence: Evidence, choice: StartCommit | None, earlier: Leftovers | None, blobs: Path, *, end_is_given: bool
+) -> Beginning:
+    """No `choice` means an empty folder. `earlier` is what the chunk before this one left."""
+    repository, commit = evidence.repository, choice.commit.id if choice else None
+    in_commit = repository.files(commit, evidence.first_seen)
+    found = _uncommitted(evidence, choice, in_commit, earlier or _left_by_parent(evidence, commit))
+    if not end_is_given:  # a given end says that all up to it is the thread's work
+        _add_incidental_files(evidence, found)
+    committed = repository.write(commit, {})
+    restored = repository.write(committed, found.files)
+    baseline = Baseline(commit=commit, basis="empty", missing_files=sorted(map(printable, found.missing)))
+    if choice and (choice.source == "recorded" or choice.source == "given"):
+        baseline.basis = choice.source
+    elif choice:
+        baseline.basis = "verified" if _is_confirmed(evidence, in_commit, found) else "inferred"
+    if found.files:
+        baseline.restored_files, baseline.patch_path = repository.keep_patch(committed, restored, blobs)
+    return Beginning(baseline, committed, restored, found, list(start_checks(baseline, choice, evidence.thread, found)))
+
+
+def _is_confirmed(evidence: Evidence, in_commit: Files, found: Uncommitted) -> bool:
+    """Whether the commit has every file as the transcript shows it, but for what the thread had done by then."""
+    shown = {path: seen for path, seen in evidence.first_seen.items() if seen.shows_content}
+    differing = found.files.keys() | found.missing
+    return differing.isdisjoint(shown) and any(seen.fits(in_commit[path]) for path, seen in shown.items())
+
+
+def _uncommitted(evidence: Evidence, choice: StartCommit | None, in_commit: Files, earlier: Leftovers) -> Uncommitted:
+    repository, first_seen, commit = evidence.repository, evidence.first_seen, choice.commit.id if choice else None
+    untracked = [path for path, text in in_commit.items() if text is None]
+    ignored = repository.ignored(untracked)
+    withheld = set(_withheld(evidence, untracked, ignored))
+    status = _status(evidence)
+    if status is not None:  # git's status leaves out what is ignored
+        status = {path: "!!" for path in ignored if first_seen[path].text is not None} | status
+    carried = earlier.on(repository, commit)
+    exact = status is not None and not (choice and choice.source == "search")
+    found = uncommitted_at_start(first_seen, in_commit | carried.files, status or {}, withheld, only_listed=exact)
+    found.secrets = {path for path in withheld if not _INSTALLED.search(path)}
+    found.files = carried.files | found.files
+    found.missing |= carried.missing - {path for path, seen in first_seen.items() if seen.text is not None}
+    unchanged = repository.files(commit, found.files).items()
+    found.files = {path: text for path, text in found.files.items() if (path, text) not in unchanged}
+    return found
+
+
+def _withheld(evidence: Evidence, untracked: list[str], ignored: set[str]) -> Iterator[str]:
+    """The untracked files that are never restored: secrets and installed packages."""
+    for path in untracked:
+        seen = evidence.first_seen[path]
+        is_named_so = seen.shows_content and named_like_a_secret(path)
+        if is_named_so or (path in ignored and (_INSTALLED.search(path) or holds_a_secret(seen.text or ""))):
+            yield path
+
+
+def _status(evidence: Evidence) -> dict[str, str] | None:
+    """Git's status at the start, with paths from the top. Git gave them from the folder where the thread began."""
+    status, folder = evidence.thread.start.uncommitted, evidence.path_map.subfolder
+    return status and {
+        posixpath.normpath(posixpath.join(folder, path)) + "/" * path.endswith("/"): code
+        for path, code in status.items()
+    }
+
+
+def _add_incidental_files(evidence: Evidence, found: Uncommitted) -> None:
+    """Without git's status at the start, the thread's commits are the only sign of some uncommitted files."""
+    files = {path: text for path, text in incidental_files(evidence.timeline).items() if path not in found.files}
+    if evidence.thread.start.uncommitted is not None:
+        found.added_later = files.keys() - found.missing
+    elif evidence.events.written:
+        secrets = {path for path, text in files.items() if named_like_a_secret(path) or holds_a_secret(text or "")}
+        found.files |= {path: text for path, text in files.items() if path not in secrets}
+        found.missing = (found.missing - files.keys()) | secrets
+        found.from_commits = files.keys() - secrets
+    else:  # the transcript may simply have lost all of its edits
+        found.unexplained = files.keys() - found.missing
+
+
+def _left_by_parent(evidence: Evidence, commit: str | None) -> Leftovers:
+    """A fork goes on from the files of the conversation that it inherits."""
+    thread = evidence.thread
+    events = file_events(thread.inherited, evidence.path_map)
+    if not events.edits or not commit or thread.start.uncommitted is not None:
+        return Leftovers()
+    timeline = Timeline(evidence.repository, events, epoch(thread.inherited[0].at))
+    left = Leftovers.of(outcome_of(timeline, commit, commit, ()), timeline, commit, Uncommitted())
+    return replace(left, missing=set())  # an edit that does not fit the commit is most likely in it
