@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.ballots import asks_for_ballot, ballot
+from thread_replay.demo.responses import Reply, say
 from thread_replay.demo.scratch import RECORDED_HOME
+from thread_replay.errors import Refusal
 from thread_replay.records.base import FORMAT
 from thread_replay.workspace.git import Git
 
@@ -48,3 +51,28 @@ def test_a_stored_state_folder_opens_whole(world, batches):
 
     again = world.preview(threads=[], models=[], reviewer=None, test=None, retry=crashed)
     assert (again.runs, again.run_minutes, world.model.requests) == (1, 20, [])
+
+
+def test_a_stored_batch_can_be_extended_and_its_results_stay(world, batches):
+    replay, review, team, _ = batches
+    working = world.model.script
+    world.model.script = lambda request: Reply([say(ballot("tie"))]) if asks_for_ballot(request) else working(request)
+    task = world.call("compare", batch=replay).tasks[0].id
+    before = world.call("compare", batch=replay, task=task).runs
+
+    preview = world.call("preview", extend=replay, models=["gpt-5.6-terra"])
+    assert preview.runs == 1
+    assert any("a version that was not recorded" in caveat for caveat in preview.caveats)
+    assert any("1 run of that batch did not finish" in line for line in preview.summary)
+    batch = world.finish(world.start(preview)).batch
+
+    assert {request.model for request in world.model.requests} == {"gpt-5.6-terra", "gpt-5.5"}
+    *kept, new = world.call("compare", batch=batch, task=task).runs
+    assert [run.model_dump(exclude={"patch_path"}) for run in kept] == [
+        run.model_dump(exclude={"patch_path"}) for run in before
+    ]
+    assert (new.state, new.tests, new.verdict) == ("done", "passed", "tie")
+    assert any("mixes versions" in caveat for caveat in world.call("compare", batch=batch).recommendation.caveats)
+    for other in (review, team):
+        with pytest.raises(Refusal, match="only a replay can be extended"):
+            world.call("preview", extend=other, margin=0.5)

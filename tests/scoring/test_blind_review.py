@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from tests.support.ballots import ballot
 from thread_replay.demo.reviewer import exhibits
-from thread_replay.modes.replay.reviews import pairs
+from thread_replay.modes.replay.design import pairs
 from thread_replay.scoring.ballots import ballot_schema, read_ballot
 from thread_replay.scoring.blinding import Blinder
 from thread_replay.scoring.review_prompt import LONGEST_INLINE, Case, Entry, brief

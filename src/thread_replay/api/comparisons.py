@@ -29,6 +29,7 @@ class RunResult(Named):
     id: str
     task: str
     repeat: int
+    agent_version: str | None = None
     control: bool = Field(description="A fresh run of the model that held the thread.")
     state: RunState
     error: str | None

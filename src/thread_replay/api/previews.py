@@ -23,6 +23,11 @@ class ReplayRequest(PlanRequest):
     prompt: str | None = Field(None, description="New work to send to every model, instead of past threads.")
     commits: list[str] = Field(default_factory=list, description="Commits or ranges to redo, instead of threads.")
     retry: str | None = Field(None, description="A batch whose unfinished runs and reviews to make again.")
+    extend: str | None = Field(
+        None,
+        description="An ended batch to build on, paying only for what is new. `models` and `threads` are added to it; "
+        "`reviewer`, `test` and `margin` replace its own.",
+    )
     repo: str | None = Field(None, description="The repository of `prompt` or `commits`. Default: the current one.")
     base: str | None = Field(None, description="The branch or commit that `prompt` starts from. Default: HEAD.")
     include_uncommitted: bool = Field(False, description="Start `prompt` with the checkout's uncommitted changes.")
@@ -54,6 +59,7 @@ class PlannedRun(Record):
     label: str
     model: str
     effort: str
+    variant: str | None = None
     estimate_usd: float
     basis: str
 
@@ -70,7 +76,7 @@ class Preview(Result):
     key: str
     title: str
     already_running: str | None = Field(description="A running batch of the same work. Null when `again` is set.")
-    runs: int
+    runs: int = Field(description="Only the new ones, where an earlier batch is built on.")
     shared: int = Field(description="Runs that serve both sides of a comparison.")
     estimate_usd: float
     review_estimate_usd: float

@@ -1,10 +1,11 @@
 """What a replay batch says about each model. Quality is the share of threads won minus the share lost, from −1 to 1."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from thread_replay.records.base import Record
+from thread_replay.records.models import Contender, label_of
 
 Finding = Literal["better", "worse"] | None
 
@@ -40,10 +41,16 @@ class AtLeast(Record):
 class Named(Record):
     model: str
     effort: str
+    variant: str | None = None
 
     @property
     def label(self) -> str:
-        return f"{self.model}@{self.effort}"
+        return label_of(self.model, self.effort, self.variant)
+
+
+def named(contender: Contender) -> dict[str, Any]:
+    """The fields of `Named`."""
+    return {"model": contender.model.model, "effort": contender.model.effort, "variant": contender.variant}
 
 
 class ModelTotals(Contest, Named):
@@ -87,6 +94,7 @@ class HeadToHead(Contest, Pairing):
 class Recommendation(Record):
     model: str | None = None
     effort: str | None = None
+    variant: str | None = None
     reason: str
     leader: str | None = Field(None, description="The model that is ahead on quality, which may be chance.")
     margin: float

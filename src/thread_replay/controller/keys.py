@@ -8,7 +8,7 @@ from thread_replay.api.previews import PlanRequest, ReplayRequest
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.modes import mode_named
-from thread_replay.modes.retry import plan_retry
+from thread_replay.modes.missing import earlier_batch, plan_retry
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import Plan
@@ -76,7 +76,8 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
 async def _plan(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Plan:
     planner = service.planner(caller, service.store.index.rates)
     if isinstance(request, ReplayRequest) and request.retry:
-        return await plan_retry(request, planner)
+        earlier = await earlier_batch(request.retry, planner)
+        return await plan_retry(request, earlier, mode_named(earlier.plan.mode), planner)
     return await mode_named(mode).plan(request, planner)
 
 

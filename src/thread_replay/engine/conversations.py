@@ -35,7 +35,10 @@ async def metered(job: Job, opening: AbstractAsyncContextManager[S]) -> AsyncIte
             async with AsyncExitStack() as stack:
                 async with job.context.starting:
                     session = await stack.enter_async_context(opening)
-                yield session
+                try:
+                    yield session
+                finally:
+                    job.run.agent_version = session.version
                 cut_short = False
         if cut_short:
             raise RunFailed("timeout", f"The run passed its time limit of {seconds / 60:g} minutes (run_minutes).")

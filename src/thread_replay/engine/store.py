@@ -69,7 +69,7 @@ class Store:
         """The batch that `prefix` names, or the latest."""
         batches = self.index.batches
         if prefix:
-            return batches[by_prefix(prefix, batches, "batch", "`thread-replay batches` lists them.")]
+            return batches[by_prefix(prefix, batches, "batch", "`thread-replay batches` lists those not deleted.")]
         if not batches:
             raise Refusal("No batch has been started yet.", "Preview one, and start its key.")
         return next(reversed(batches.values()))
@@ -95,11 +95,14 @@ class Store:
             cap_usd=plan.cap_usd,
             leader=leader,
             retry_of=plan.retry_of,
+            extends=plan.extends,
         )
         batches = self.folder / "batches"
         write_record(batches / record.id / "plan.json", plan)
         for run in plan.inherited:  # copies, so that either batch can be deleted
-            shutil.copytree(batches / str(plan.retry_of) / "runs" / run, batches / record.id / "runs" / run)
+            shutil.copytree(
+                batches / str(plan.retry_of or plan.extends) / "runs" / run, batches / record.id / "runs" / run
+            )
         batch = Batch.read(record, self.folder)
         batch.disk_reserve.set_aside()
         return batch

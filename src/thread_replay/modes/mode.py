@@ -28,4 +28,4 @@ class Mode:
     finish: Callable[[Batch], Awaitable[BatchState]] = _nothing_to_finish
     extend_status: Callable[[Batch, Status], Status] = lambda batch, status: status
     renew: Callable[[list[Task], Planner], list[Task]] = lambda tasks, planner: tasks
-    """Brings the tasks of a retry up to date with the settings. It may block."""
+    """Brings the tasks of an earlier batch up to date with the settings. It may block."""

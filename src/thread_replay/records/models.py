@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from thread_replay.records.base import Record
 
@@ -11,6 +11,8 @@ AgentName = Literal["codex", "claude"]
 
 class ModelChoice(Record):
     """A validated model with its effort resolved."""
+
+    model_config = ConfigDict(frozen=True)
 
     agent: AgentName = "codex"
     name: str
@@ -24,6 +26,24 @@ class ModelChoice(Record):
     @property
     def label(self) -> str:
         return f"{self.model}@{self.effort}"
+
+
+class Contender(Record):
+    """The thing compared. Its agent's version is kept on each run, so that an update does not split its results."""
+
+    model_config = ConfigDict(frozen=True)
+
+    model: ModelChoice
+    variant: str | None = None
+
+    @property
+    def label(self) -> str:
+        return label_of(self.model.model, self.model.effort, self.variant)
+
+
+def label_of(model: str, effort: str, variant: str | None) -> str:
+    """A contender as users type it."""
+    return f"{model}@{effort}{f'+{variant}' if variant else ''}"
 
 
 class OfferedModel(Record):

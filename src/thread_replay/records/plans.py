@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, JsonValue
 
 from thread_replay.records.base import Record, Stored, digest, new_id
-from thread_replay.records.models import Account, ModelChoice
+from thread_replay.records.models import Account, Contender, ModelChoice
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Price
 
@@ -27,12 +27,18 @@ class RunSpec(Record):
     task: str
     label: str = Field("", description="What the run is for, where its task and model do not say.")
     model: ModelChoice | None = Field(None, description="None for a run that calls no model.")
+    variant: str | None = Field(None, description="The name of one of the plan's variants.")
     estimate: Estimate = Field(default_factory=Estimate)
     after: list[str] = Field(default_factory=list, description="Runs that must end first, in whatever state.")
     details: dict[str, JsonValue] = Field(default_factory=dict, description="Covered by the key: no run ids.")
     failed_before: list[float] = Field(
         default_factory=list, description="What each earlier try was charged, where its failure was the model's own."
     )
+    earlier_price: Price | None = Field(None, description="What an inherited run was charged at, if not the plan's.")
+
+    @property
+    def contender(self) -> Contender | None:
+        return Contender(model=self.model, variant=self.variant) if self.model else None
 
 
 class Plan(Stored):
@@ -54,7 +60,8 @@ class Plan(Stored):
     details: dict[str, JsonValue] = Field(default_factory=dict, description="The mode's own. Covered by the key.")
     sources: dict[str, str] = Field(default_factory=dict, description="Digests of other inputs, by their names.")
     retry_of: str | None = None
-    inherited: list[str] = Field(default_factory=list, description="Finished runs taken over from that batch.")
+    extends: str | None = None
+    inherited: list[str] = Field(default_factory=list, description="Runs taken over from either of those batches.")
 
     @property
     def own_runs(self) -> list[RunSpec]:
@@ -75,10 +82,10 @@ class Plan(Stored):
         facts: dict[str, object] = {
             "the models": sorted({spec.model.label for spec in self.runs if spec.model}),
             "the providers": [(account.provider, account.login) for account in self.accounts],
-            "the runs": [(s.kind, s.task, s.model, s.details) for s in self.runs],
+            "the runs": [(s.kind, s.task, s.contender, s.details) for s in self.runs],
             "the options": self.details,
             "the limits": (self.run_seconds, self.allowance_share),
-            "the batch to retry": (self.retry_of, self.inherited),
+            "the earlier batch": (self.retry_of, self.extends, self.inherited),
             **{f"the price of {model}": price for model, price in self.prices.items()},
             **self.sources,
         }

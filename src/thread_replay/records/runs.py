@@ -32,6 +32,7 @@ class Run(Stored):
     error: str | None = Field(None, description="Why the run is not done.")
     started_at: datetime | None = None
     ended_at: datetime | None = None
+    agent_version: str | None = None
     agent_seconds: float | None = None
     unsettled: bool = Field(False, description="A prompt was sent, and its final charge is not yet in `spend`.")
     spend: Spend = Field(default_factory=Spend)
@@ -75,6 +76,7 @@ class BatchRecord(Record):
     leader: str | None = Field(None, description="The Codex thread that started it.")
     stop_reason: str | None = None
     retry_of: str | None = None
+    extends: str | None = None
     problems: list[str] = Field(default_factory=list)
 
 

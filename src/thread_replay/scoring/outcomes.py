@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from thread_replay.engine.batch import Batch
-from thread_replay.records.models import ModelChoice
+from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run, RunState
 from thread_replay.records.tasks import Task
+from thread_replay.records.trials import trials_of
 from thread_replay.scoring.ballots import Side
 from thread_replay.scoring.ballots import Verdict as Verdict
 from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Reviewed, Suite, SuiteResults, subjects
@@ -58,9 +59,12 @@ class Judged:
 
 @dataclass(frozen=True)
 class Outcome:
+    """A trial with its evidence."""
+
     task: Task
-    model: ModelChoice
+    contender: Contender
     run: Run
+    repeat: int = 1
     tests: Tested = field(default_factory=Tested)
     reviews: list[Judged] = field(default_factory=list)
     control: bool = False
@@ -76,18 +80,20 @@ def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
     for spec, run in batch.each(role="review", task=task):
         for subject, judged in _judgements(batch, spec, run):
             reviews[subject].append(judged)
+    trials = trials_of(spec for spec, _ in batch.each(task=task))
     return [
         Outcome(
             task=batch.tasks[spec.task],
-            model=spec.model,
+            contender=contender,
             run=run,
+            repeat=trials[spec.id].repeat,
             tests=_tested(batch, batch.tasks[spec.task], run, test_runs.get(run.id)),
             reviews=reviews[run.id],
             control=bool(spec.details.get("control")),
             failed_before=spec.failed_before,
         )
         for spec, run in batch.each(role="work", task=task)
-        if spec.model
+        if (contender := trials[spec.id].contender)
     ]
 
 

@@ -50,6 +50,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
                 label=spec.label,
                 model=spec.model.model,
                 effort=spec.model.effort,
+                variant=spec.variant,
                 estimate_usd=spec.estimate.usd,
                 basis=spec.estimate.basis,
             )
@@ -88,8 +89,10 @@ def _provider(plan: Plan, account: Account) -> Provider:
 
 
 def _overshoot(plan: Plan) -> str:
-    in_flight = min(sum(bool(spec.model) for spec in plan.own_runs), CONCURRENCY)
-    large = max((price.of_request(LARGE_REQUEST) for price in plan.prices.values()), default=0)
+    prices = [plan.prices[spec.model.model] for spec in plan.own_runs if spec.model]
+    if not prices:
+        return "No model is called."
+    in_flight, large = min(len(prices), CONCURRENCY), max(price.of_request(LARGE_REQUEST) for price in prices)
     return (
         "Usage arrives only after a request, so spend can pass the cap by the requests in flight: at most "
         f"{in_flight} here. A large one (100,000 uncached tokens in, 5,000 out) costs up to {dollars(large)}."

@@ -1,14 +1,15 @@
 """Set replays beside what happened historically, and beside each other."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import cast
 
 from anyio import to_thread
 
 from thread_replay.api.comparisons import CompareRequest, Comparison, TaskSummary
 from thread_replay.engine.batch import Batch
+from thread_replay.modes.missing import price_caveats
 from thread_replay.modes.planner import counted
+from thread_replay.modes.replay.design import Options
 from thread_replay.modes.replay.recommendation import recommend
 from thread_replay.modes.replay.results import run_results
 from thread_replay.modes.replay.standings import Standings
@@ -29,12 +30,12 @@ async def compare(batch: Batch, request: CompareRequest) -> Comparison:
 
 def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) -> Comparison:
     standings = Standings(found, tests, final=batch.ended)
-    comparison = _begun(batch, batch.plan.tasks)
-    comparison.recommendation = recommend(standings, cast(float, batch.plan.details["margin"]))
+    comparison, options = _begun(batch, batch.plan.tasks), Options.of(batch.plan)
+    comparison.recommendation = recommend(standings, options.margin)
     comparison.against = "reference" if standings.with_reference else "other_models"
     comparison.models = list(standings.models.values())
     comparison.head_to_head = standings.head_to_head
-    comparison.recommendation.caveats = list(_caveats(batch, found))
+    comparison.recommendation.caveats = [*options.caveats, *_caveats(batch, found), *_mixtures(batch, found)]
     comparison.skipped = [_summary(task) for task in batch.plan.skipped_tasks]
     if len(batch.tasks) == 1 and not standings.with_reference:  # a new prompt: the ranking is the answer
         comparison.runs = run_results(batch, found, tests)
@@ -71,6 +72,19 @@ def _summary(task: Task) -> TaskSummary:
     return TaskSummary(id=task.id, title=task.title, caveats=task.caveats)
 
 
+def _mixtures(batch: Batch, found: list[Outcome]) -> Iterator[str]:
+    """What differs between trials, apart from their contenders."""
+    versions: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for each in found:
+        if each.run.state == "done":
+            versions[each.contender.model.agent][each.run.agent_version or "a version that was not recorded"] += 1
+    for agent, counts in versions.items():
+        if len(counts) > 1:
+            used = ", ".join(f"{counted(count, 'run')} on {version}" for version, count in counts.items())
+            yield f"This comparison mixes versions of {agent} ({used}), which may explain part of a difference."
+    yield from price_caveats(batch.plan)
+
+
 def _caveats(batch: Batch, found: list[Outcome]) -> Iterator[str]:
     """What a reader must know before trusting the totals. A long list of tasks may be cut, so these count them."""
     judge, reviews = reviewer(batch), [run for _, run in batch.each(role="review")]
@@ -78,15 +92,15 @@ def _caveats(batch: Batch, found: list[Outcome]) -> Iterator[str]:
     if runs:
         states = ", ".join(f"{count} {state}" for state, count in runs.items())
         yield f"{runs.total()} of {counted(len(found), 'run')} did not finish ({states}). A retry makes only those."
-    for label in dict.fromkeys(each.model.label for each in found if each.failed_before):
-        tries = [usd for each in found if each.model.label == label for usd in each.failed_before]
+    for label in dict.fromkeys(each.contender.label for each in found if each.failed_before):
+        tries = [usd for each in found if each.contender.label == label for usd in each.failed_before]
         yield (
             f"{label} failed {counted(len(tries), 'run')} that a retry made again. Its failure rate counts that; "
             f"its quality and costs, which leave out {dollars(sum(tries))}, do not."
         )
     if judge is None:
         yield "There was no blind review, so quality rests on tests alone."
-    elif any(each.model.model == judge.model for each in found):
+    elif any(each.contender.model.model == judge.model for each in found):
         yield f"The reviewer, {judge.model}, is also a contender, and may favour its own style."
     unfinished = {each.run.id for each in found if each.run.state != "done"}
     lost = [r for r in reviews if r.ended and r.state != "done" and not unfinished & set(batch.specs[r.id].after)]

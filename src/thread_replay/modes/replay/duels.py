@@ -52,17 +52,8 @@ def between(ours: Outcome, theirs: Outcome, known: TaskTests) -> Duel:
 
 def matched(ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> Iterator[tuple[Outcome, Outcome]]:
     """Two models' results, task by task and repeat by repeat."""
-    others = {(each.task.id, repeat): each for repeat, each in numbered(theirs)}
-    return ((each, others[key]) for repeat, each in numbered(ours) if (key := (each.task.id, repeat)) in others)
-
-
-def numbered(results: Sequence[Outcome]) -> Iterator[tuple[int, Outcome]]:
-    """Each result with its repeat, from 1."""
-    seen: dict[tuple[str, str], int] = {}
-    for each in results:
-        key = each.task.id, each.model.label
-        seen[key] = seen.get(key, 0) + 1
-        yield seen[key], each
+    others = {(each.task.id, each.repeat): each for each in theirs}
+    return ((each, others[key]) for each in ours if (key := (each.task.id, each.repeat)) in others)
 
 
 def average(duels: Sequence[Duel]) -> float | None:

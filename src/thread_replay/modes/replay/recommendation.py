@@ -16,7 +16,8 @@ def recommend(standings: Standings, margin: float) -> Recommendation:
     if standings.final and (label := standings.cheapest(good_enough)):
         chosen = standings.models[label]
         reason = _for(chosen, standings, margin)
-        return Recommendation(model=chosen.model, effort=chosen.effort, reason=reason, leader=leader, margin=margin)
+        who = chosen.model_dump(include={"model", "effort", "variant"})
+        return Recommendation(**who, reason=reason, leader=leader, margin=margin)
     if leader is None:
         return Recommendation(reason=_without_evidence(standings), margin=margin)
     reason = _against_deciding(standings.models[leader], len(leaders) > 1, standings, margin)

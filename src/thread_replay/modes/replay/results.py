@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from math import inf
 
 from thread_replay.api.comparisons import RunResult
+from thread_replay.api.verdicts import named
 from thread_replay.engine.batch import Batch
-from thread_replay.modes.replay.duels import against_reference, average, between, numbered
+from thread_replay.modes.replay.duels import against_reference, average, between
 from thread_replay.scoring.outcomes import Outcome, TaskTests, Verdict
 from thread_replay.scoring.statistics.quality import sign
 from thread_replay.scoring.versions import known_reference
@@ -22,18 +23,17 @@ def run_results(batch: Batch, outcomes: list[Outcome], tests: dict[str, TaskTest
 
 
 def _of_task(batch: Batch, outcomes: list[Outcome], known: TaskTests) -> list[RunResult]:
-    runs = list(numbered(outcomes))
     if known_reference(outcomes[0].task):
-        duels = [(repeat, each, *against_reference(each, known)) for repeat, each in runs]
-        return [_result(batch, each, repeat, duel.score, basis, None) for repeat, each, duel, basis in duels]
+        duels = [(each, *against_reference(each, known)) for each in outcomes]
+        return [_result(batch, each, duel.score, basis, None) for each, duel, basis in duels]
     scores = {
-        each.run.id: average([between(each, other, known) for n, other in runs if n == repeat and other is not each])
-        for repeat, each in runs
+        each.run.id: average([between(each, o, known) for o in outcomes if o.repeat == each.repeat and o is not each])
+        for each in outcomes
     }
-    ranked = sorted(runs, key=lambda run: _merit(run[1], scores[run[1].run.id]))
+    ranked = sorted(outcomes, key=lambda each: _merit(each, scores[each.run.id]))
     return [
-        _result(batch, each, repeat, scores[each.run.id], _basis(each, scores[each.run.id]), rank)
-        for rank, (repeat, each) in enumerate(ranked, 1)
+        _result(batch, each, scores[each.run.id], _basis(each, scores[each.run.id]), rank)
+        for rank, each in enumerate(ranked, 1)
     ]
 
 
@@ -52,16 +52,14 @@ def _basis(outcome: Outcome, score: float | None) -> str:
     return f"review {next(iter(states))}" if states else "no review"
 
 
-def _result(
-    batch: Batch, outcome: Outcome, repeat: int, score: float | None, basis: str, rank: int | None
-) -> RunResult:
+def _result(batch: Batch, outcome: Outcome, score: float | None, basis: str, rank: int | None) -> RunResult:
     run = outcome.run
     return RunResult(
         id=run.id,
         task=outcome.task.id,
-        model=outcome.model.model,
-        effort=outcome.model.effort,
-        repeat=repeat,
+        **named(outcome.contender),
+        agent_version=run.agent_version,
+        repeat=outcome.repeat,
         control=outcome.control,
         state=run.state,
         error=run.error,

@@ -1,19 +1,17 @@
-"""Plan the blind reviews: the reviewer, the pairs, their price, and what the preview says of them."""
+"""Plan the blind reviews: the reviewer, their price, and what the preview says of them."""
 
 from contextlib import suppress
-from itertools import combinations
 
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.costs.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner, counted
 from thread_replay.records.models import ModelChoice
-from thread_replay.records.plans import Plan, RunSpec
-from thread_replay.records.tasks import Task
+from thread_replay.records.plans import Plan
 from thread_replay.records.usage import Estimate, Tokens, dollars
+from thread_replay.rewind.tasks import Rewound
 from thread_replay.scoring.versions import known_reference
 
-NEIGHBOURS = 2
 BYTES_PER_TOKEN = 4
 TYPICAL_PATCH_BYTES, MOST_READ_BYTES = 8_000, 200_000
 FIXED_TOKENS = 10_000  # the agent's own prompt and tools, our instructions, replies and test output
@@ -40,32 +38,8 @@ async def _default_reviewer(planner: Planner, models: list[ModelChoice]) -> Mode
     return max(models, key=lambda model: planner.price(model).output)
 
 
-def reviews_of(
-    task: Task, work: list[RunSpec], tests: list[RunSpec], reviewer: ModelChoice, planner: Planner
-) -> list[RunSpec]:
-    """Each result against the reference or, where there is none, the results against each other."""
-    groups = [(index,) for index in range(len(work))] if known_reference(task) else pairs(len(work))
-    estimate = _estimate(task, reviewer, planner)
-    return [
-        RunSpec(
-            kind="blind_review",
-            role="review",
-            task=task.id,
-            model=reviewer,
-            estimate=estimate,
-            after=[runs[index].id for runs in (work, tests) if runs for index in group],
-        )
-        for group in groups
-    ]
-
-
-def pairs(count: int) -> list[tuple[int, ...]]:
-    """Seated in a ring, each meets its neighbours: that is every pair of up to five, and four opponents beyond."""
-    return [(a, b) for a, b in combinations(range(count), 2) if min(b - a, count - (b - a)) <= NEIGHBOURS]
-
-
 def describe_reviews(plan: Plan, reviewer: ModelChoice | None) -> None:
-    reviews = [spec for spec in plan.runs if spec.role == "review"]
+    reviews = [spec for spec in plan.own_runs if spec.role == "review"]
     if reviewer is None:
         tested = any(task.test for task in plan.tasks)
         plan.summary.append(
@@ -76,7 +50,9 @@ def describe_reviews(plan: Plan, reviewer: ModelChoice | None) -> None:
         which = unknown[0] if len(unknown) == 1 else counted(len(unknown), "task")
         plan.caveats.append(f"{which}: The historical result is unknown, so nothing is reviewed against it.")
     if not reviews:
-        plan.summary.append("There is no pair to review blind: that takes a reference, or a second model.")
+        kept = any(spec.role == "review" for spec in plan.runs)
+        none = "There is no pair to review blind: that takes a reference, or a second model."
+        plan.summary.append(f"The reviews by {reviewer.label} stand as they were made." if kept else none)
         return
     plan.summary.append(
         f"Reviewer: {reviewer.label} judges {counted(len(reviews), 'pair')} blind, in both orders, for about "
@@ -93,9 +69,9 @@ def describe_reviews(plan: Plan, reviewer: ModelChoice | None) -> None:
     )
 
 
-def _estimate(task: Task, reviewer: ModelChoice, planner: Planner) -> Estimate:
+def estimate_review(found: Rewound, reviewer: ModelChoice, planner: Planner) -> Estimate:
     """In each order the reviewer reads the evidence, looks into the project once, and answers."""
-    reference = known_reference(task)
+    task, reference = found.task, known_reference(found.task)
     patch = (reference.patch_path.stat().st_size if reference.patch_path else 0) if reference else TYPICAL_PATCH_BYTES
     said = sum(len(prompt.text) for prompt in task.prompts) + sum(len(e.prompt + e.reply) for e in task.context)
     evidence = FIXED_TOKENS + min(2 * patch + said, MOST_READ_BYTES) // BYTES_PER_TOKEN

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, permutations
 from statistics import fmean
 
-from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals
+from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals, named
 from thread_replay.modes.replay.duels import against_reference, between, key_of, matched
 from thread_replay.scoring.outcomes import Outcome, TaskTests
 from thread_replay.scoring.statistics.figures import TaskKey, by_task, by_thread, mean_share, typical, typical_ratio
@@ -23,7 +23,7 @@ class Standings:
         self._tests = tests
         self._results: dict[str, list[Outcome]] = {}
         for each in outcomes:
-            self._results.setdefault(each.model.label, []).append(each)
+            self._results.setdefault(each.contender.label, []).append(each)
         self._duels = {
             (ours, theirs): [
                 between(one, other, tests[one.task.id])
@@ -79,8 +79,7 @@ class Standings:
         attributable = [each for each in results if not exclusion(each)]
         return ModelTotals(
             **dict(contest),
-            model=results[0].model.model,
-            effort=results[0].model.effort,
+            **named(results[0].contender),
             control=any(each.control for each in results),
             planned=len(results),
             done=states["done"],

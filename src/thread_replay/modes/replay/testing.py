@@ -1,20 +1,18 @@
-"""Plan the tests: which command each task gets, and a test run for each result."""
+"""Which test command each task gets."""
 
-from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner, counted
-from thread_replay.records.plans import RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.rewind.tasks import Rewound
 from thread_replay.scoring.discovery import command_from_repository, command_from_thread
 
 
-def choose_tests(found: list[Rewound], request: ReplayRequest, planner: Planner) -> list[Task]:
+def choose_tests(found: list[Rewound], typed: str | None, planner: Planner) -> list[Task]:
     """Set each task's test command, and return the tasks for which none could be found. It blocks."""
     untested = []
     for each in found:
         task = each.task
-        given = (task.test, request.test, planner.settings.for_repo(task.repo, planner.caller).test)
+        given = (task.test, typed, planner.settings.for_repo(task.repo, planner.caller).test)
         command = next((command.strip() for command in given if command is not None), None)
         if command == "":
             raise Refusal("The test command is empty.", 'Give a command, or "none" to run no tests.')
@@ -22,10 +20,6 @@ def choose_tests(found: list[Rewound], request: ReplayRequest, planner: Planner)
         task.test = None if command is None or command.lower() == "none" else command
         untested += [task] if command is None else []
     return untested
-
-
-def tests_of(work: RunSpec) -> RunSpec:
-    return RunSpec(kind="tests", role="tests", task=work.task, after=[work.id])
 
 
 def untested_caveats(untested: list[Task]) -> list[str]:
