@@ -8,6 +8,7 @@ import json
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -15,10 +16,12 @@ from typing import IO, Any, TypeVar
 import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
+from pydantic import Field
 
 from thread_replay import __version__
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.binary import find_codex
+from thread_replay.agents.codex.login import kept_fresh
 from thread_replay.agents.protocol import Observer, Spawned
 from thread_replay.errors import RunFailed
 from thread_replay.records.caller import Caller
@@ -45,6 +48,13 @@ class Message(wire.Wire):
     params: dict[str, Any] | None = None
     result: Any = None
     error: dict[str, Any] | None = None
+
+
+class AuthStatus(wire.Wire):
+    """The answer to `getAuthStatus`, which Codex serves but leaves out of its schema."""
+
+    auth_method: str | None = None
+    auth_token: str | None = Field(None, repr=False)
 
 
 class AppServer:
@@ -118,6 +128,24 @@ async def app_server(
     caller: Caller, cwd: Path, temporary: Path, config: Mapping[str, object], observe: Observer | None = None
 ) -> AsyncIterator[AppServer]:
     """Start Codex with the caller's home and login. Should we die, it sees its input close and exits."""
+    async with (
+        kept_fresh(caller, partial(_access_token, caller)),
+        _connect(caller, cwd, temporary, config, observe) as server,
+    ):
+        yield server
+
+
+async def _access_token(caller: Caller, renew: bool) -> str | None:
+    with tempfile.TemporaryDirectory() as folder:
+        async with _connect(caller, Path(folder), Path(folder), {}, None) as server:
+            status = await server.request("getAuthStatus", {"includeToken": True, "refreshToken": renew}, AuthStatus)
+    return status.auth_token if status.auth_method == "chatgpt" else None
+
+
+@asynccontextmanager
+async def _connect(
+    caller: Caller, cwd: Path, temporary: Path, config: Mapping[str, object], observe: Observer | None
+) -> AsyncIterator[AppServer]:
     overrides = [word for key, value in {**_QUIET, **config}.items() for word in ("-c", f"{key}={_toml(value)}")]
     command = [str(find_codex(caller)), *overrides, "app-server"]
     env = caller.env | {"CODEX_HOME": str(caller.codex_home), "TMPDIR": str(temporary), "PWD": str(cwd)}
