@@ -23,6 +23,8 @@ def test_settings_saved_on_windows_are_read(tmp_path):
         ("margin = 0.1\nreviewer = gpt", "line 2"),
         ("reviewer = gpt-5.5", "Put text in quotes."),
         ("reviewer = \u201cgpt\u201d\n", "straight quotes"),
+        ("margin =\xa00.1\n", "no-break space"),
+        ("```toml\nmargin = 0.1\n```\n", "Markdown fences"),
         ("[Prices.a]\ninput = 1\noutput = 1", "Did you mean 'prices'?"),
         ("[prices.gpt-5.5]\ninput = 1\noutput = 1", 'in quotes: [prices."gpt-5.5"]'),
         ("[prices.llama-3.1-v0.2]\ninput = 1\noutput = 1", 'in quotes: [prices."llama-3.1-v0.2"]'),

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import secrets
 import time
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
@@ -38,12 +40,19 @@ class Client:
     @classmethod
     def from_environment(cls) -> Client:
         env = {name: value for name, value in os.environ.items() if _is_text(name + value)}
+        folder = _current_folder()
         caller = Caller(
-            env=env, folder=Path.cwd(), home=Path.home(), config_file=config_file(), parent_codex=_parent_codex()
+            env=env,
+            folder=folder or Path.home(),
+            at_work=folder is not None,
+            home=Path.home(),
+            config_file=config_file(),
+            parent_codex=_parent_codex(),
         )
         return cls(state_folder(), caller)
 
     def call(self, operation: Operation[Q, R], request: Q) -> R:
+        refuse_broken_text(request.model_dump() | self.caller.model_dump())
         deadline = time.monotonic() + START_SECONDS
         started: Detached | None = None
         may_replace = operation.name != QUIT.name
@@ -123,6 +132,23 @@ class Client:
         log = log_file(self.state)
         last = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
         return Refusal(f"The controller did not start. {last}".strip(), f"See {log}.")
+
+
+def refuse_broken_text(arguments: Mapping[str, object]) -> None:
+    """Bytes that are not UTF-8 reach Python as lone surrogates, which JSON cannot carry."""
+    for name, value in arguments.items():
+        if not _is_text(json.dumps(value, ensure_ascii=False, default=str)):
+            cause = f"`{name}` holds bytes that are not UTF-8 text, such as an accented letter in Latin-1."
+            raise Refusal(cause, "Convert it (`iconv -f latin1 -t utf-8`), or set your terminal to UTF-8.")
+
+
+def _current_folder() -> Path | None:
+    """A deleted folder keeps the name that the shell knows it by, so that a refusal can say what is missing."""
+    try:
+        folder = str(Path.cwd())
+    except OSError:
+        folder = os.environ.get("PWD", "")
+    return Path(folder) if folder.startswith("/") and _is_text(folder) else None
 
 
 def _greet(connection: HTTPConnection, address: Address) -> None:

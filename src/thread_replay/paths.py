@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+from thread_replay.errors import Refusal
+
 APP = "thread-replay"
 
 
@@ -30,4 +32,8 @@ def log_file(state: Path) -> Path:
 
 def _own_home() -> Path | None:
     home = os.environ.get("THREAD_REPLAY_HOME")
-    return Path(home).expanduser().resolve() if home else None
+    try:
+        return Path(home).expanduser().resolve() if home else None
+    except OSError as error:
+        cause = f"THREAD_REPLAY_HOME ({home}) is a relative path, and the current folder is gone."
+        raise Refusal(cause, "Give it as a full path.") from error

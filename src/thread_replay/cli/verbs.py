@@ -15,7 +15,7 @@ from pydantic.fields import FieldInfo
 
 from thread_replay.api.base import Operation, R
 from thread_replay.cli.output import plain
-from thread_replay.client import Client
+from thread_replay.client import Client, refuse_broken_text
 from thread_replay.errors import Refusal
 from thread_replay.records.files import first_problem
 
@@ -99,6 +99,7 @@ def _request(operation: Operation[Any, Any], typed: Mapping[str, Any]) -> Any:
             arguments[name] = [item for values in given for value in values for item in value.split(",") if item]
         elif given:
             arguments[name] = _json(name, given[0]) if _shape(field) == "json" else given[0]
+    refuse_broken_text(arguments)
     try:
         return operation.request.model_validate(arguments)
     except ValidationError as error:

@@ -32,7 +32,10 @@ _ANNOTATIONS = {
 
 
 def serve() -> None:
-    client = Client.from_environment()
+    try:
+        client = Client.from_environment()
+    except Refusal as refusal:
+        raise SystemExit(str(refusal)) from refusal
     server = create_server(client)
     client.warm_up()
     server.run()

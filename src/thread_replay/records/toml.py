@@ -62,6 +62,10 @@ def _syntax_hint(text: str, error: str) -> str:
         return "It seems to be UTF-16. Save it as UTF-8."
     if re.search("[\u2018\u2019\u201c\u201d]", line):
         return 'Use straight quotes (") in place of curly ones.'
+    if "\xa0" in line:
+        return "That line has a no-break space. Put an ordinary space in its place."
+    if line.startswith("```"):
+        return "Remove the Markdown fences (```) around the text."
     if header := re.match(r"""\s*\[\s*([\w-]+)\.([^"']*[^\w.\]"'-][^"']*?)\s*]\s*(#.*)?$""", line, re.ASCII):
         return _quote_it(header[1], header[2])
     if name := re.match(r"""\s*([\w.-]*[~/:@][^\s"'=]*)\s*=""", line):

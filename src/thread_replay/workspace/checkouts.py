@@ -13,7 +13,7 @@ from thread_replay.workspace.trees import Trees
 def find_repository(caller: Caller, typed: str | None) -> Path:
     """The repository that `typed` names, or the one the caller is working in. It has at least one commit."""
     if not (typed or caller.at_work):
-        raise Refusal("Codex's working folder is not a git repository.", "Give the path of one as `repo`.")
+        raise Refusal("The working folder is not a git repository, or is gone.", "Give the path of one as `repo`.")
     folder = caller.path(typed or ".")
     root = repository_root(folder)
     if root is None:
