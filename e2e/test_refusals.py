@@ -28,6 +28,9 @@ def test_bad_requests_name_their_cause(world):
     assert f"thread {SIMPLE[0]} is repeated" in refusal(world.preview, threads=[SIMPLE[0], SIMPLE[0][:13]])
     assert f"Did you mean {CHEAP}?" in refusal(world.preview, models=["gpt-5.6-lunar"])
     assert "no effort 'extreme'" in refusal(world.preview, models=[f"{CHEAP}@extreme"])
+    assert "works through subagents" in refusal(world.preview, models=["gpt-5.6-sol@ultra"])
+    assert "has a whole day" in refusal(world.preview, models=["gpt-5.6-sol@Persistent"])
+    assert not {"ultra", "persistent"} & {effort for row in world.call("models").models for effort in row.efforts}
     assert "is repeated" in refusal(world.preview, models=[CHEAP, f"{CHEAP.upper()}@medium"])
     assert "No models" in refusal(world.preview, models=[])
     assert "Unknown key" in refusal(world.call, "start", key="nope", cap_usd=1)

@@ -30,7 +30,7 @@ def cache_folder() -> Path:
 def provide(kind: str, inputs: list[bytes], what: str, install: Callable[[Path], None]) -> Path:
     """The folder that `install` fills for these inputs. It is kept for as long as this process lives."""
     digest = hashlib.sha256()
-    for part in (os.fsencode(PYTHON), *inputs):
+    for part in (os.fsencode(PYTHON), sys.version.encode(), *inputs):  # an update may replace Python in its place
         digest.update(b"%d:%b" % (len(part), part))
     folder = cache_folder() / kind / digest.hexdigest()[:16]
     try:
@@ -53,7 +53,7 @@ def make_venv(folder: Path, project: Path, *requirements: str) -> None:
     venv.create(folder, symlinks=True)
     python = folder / "bin/python"
     # pip spends much of its time compiling modules that are never imported, and Codex waits only 30 s for a server.
-    if uv := shutil.which("uv"):
+    if uv := shutil.which("uv") or shutil.which(Path.home() / ".local/bin/uv"):
         installer = [uv, "pip", "install", "--python", python]
     elif _succeeds(PYTHON, "-I", "-m", "pip", "--python", python, "--version"):
         installer = [PYTHON, "-I", "-m", "pip", "--python", python, "install", "--no-compile"]

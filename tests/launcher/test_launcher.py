@@ -170,3 +170,27 @@ def test_a_missing_or_old_python_is_explained_and_a_newer_one_is_found(project):
 
     project.env["THREAD_REPLAY_PYTHON"] = str(tools / "gone")
     assert f"THREAD_REPLAY_PYTHON ({tools / 'gone'}) does not run" in complaint(project.start())
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        ".local/bin/python3.12",
+        ".local/bin/uv",
+        ".cache/codex-runtimes/codex-primary-runtime/dependencies/python/bin/python3",
+    ],
+)
+def test_a_python_that_a_desktop_apps_path_lacks_is_found(project, place):
+    python, tools = os.path.realpath(sys.executable), project.only_on_path()
+    (tools / "python3").write_text("#!/bin/sh\necho 3.9\n")
+    (program := project.home / place).parent.mkdir(parents=True)
+    program.write_text(f"#!/bin/sh\necho {python}\n" if program.name == "uv" else f'#!/bin/sh\nexec {python} "$@"\n')
+    for each in (tools / "python3", program):
+        each.chmod(0o755)
+
+    assert answer(project.start("-c", "print(1)", launcher=project.root / "scripts/with-python")) == 1
+
+
+def test_it_starts_in_a_folder_that_was_deleted(project):
+    script = 'mkdir gone && cd gone && rmdir ../gone && exec "$0" status'
+    assert answer(project.start("-c", script, project.root / "scripts/run", launcher="sh"))["arguments"] == ["status"]

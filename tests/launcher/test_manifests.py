@@ -5,6 +5,8 @@ import re
 import tomllib
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 from tests.support.plugin import FORWARDED, ROOT
 from thread_replay import __version__
@@ -12,7 +14,8 @@ from thread_replay.api import OPERATIONS
 from thread_replay.demo import codex
 from thread_replay.workspace.seal import PRIVATE_BY_VARIABLE
 
-PINS = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines())
+CONSTRAINTS = (ROOT / "constraints.txt").read_text().splitlines()
+PINS = dict(line.partition(" ;")[0].split("==") for line in CONSTRAINTS)
 
 
 @pytest.mark.parametrize("name", ["plugin.json", ".codex-plugin/plugin.json"])
@@ -22,7 +25,7 @@ def test_manifests_carry_the_version_of_the_package(name):
 
 
 def test_the_variables_that_the_code_reads_are_forwarded():
-    passed_by_codex = {"HOME", "PATH", "LANG", "TERM", "USER", "SHELL", "TMPDIR", "PLUGIN_ROOT"}
+    passed_by_codex = {"HOME", "PATH", "LANG", "TERM", "USER", "SHELL", "TMPDIR", "PLUGIN_ROOT", "PWD"}
     code = "".join(path.read_text() for folder in ("src", "scripts") for path in (ROOT / folder).rglob("*.py"))
     read = set(re.findall(r'(?:environ|caller\.env)\.get\("(\w+)"', code)) | set(PRIVATE_BY_VARIABLE)
     assert "THREAD_REPLAY_HOME" in read
@@ -34,6 +37,16 @@ def test_every_dependency_is_pinned_to_a_plain_version():
     requirements = project["dependencies"] + project["optional-dependencies"]["dev"]
     assert {re.match(r"[\w-]+", each)[0] for each in requirements} <= PINS.keys()
     assert all(re.fullmatch(r"\d[\w.]*", version) for version in PINS.values())
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "pin"),
+    [("darwin", "x86_64", "<49"), ("darwin", "arm64", ">=49"), ("linux", "x86_64", ">=49")],
+)
+def test_only_intel_macs_get_the_last_cryptography_with_a_wheel_for_them(system, machine, pin):
+    pins = [Requirement(line) for line in CONSTRAINTS if line.startswith("cryptography")]
+    [chosen] = [each for each in pins if each.marker.evaluate({"sys_platform": system, "platform_machine": machine})]
+    assert str(chosen.specifier).removeprefix("==") in SpecifierSet(pin)
 
 
 def test_the_demo_fetches_the_codex_that_the_tests_use():

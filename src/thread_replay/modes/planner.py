@@ -57,6 +57,9 @@ class Planner:
                 hint = f"For Claude Code, write claude:{name}. "
             raise Refusal(f"Unknown model {typed!r}.", f"{hint}{agent.capitalize()} offers: {', '.join(offered)}.")
         model = offered[name]
+        if reason := model.refused_efforts.get(effort):
+            cause = f"The effort {effort!r} cannot be run: {reason}."
+            raise Refusal(cause, f"Choose from: {', '.join(model.efforts)}.")
         if effort and effort not in model.efforts:
             raise Refusal(f"{model.name} has no effort {effort!r}.", f"Choose from: {', '.join(model.efforts)}.")
         choice = ModelChoice(agent=agent, name=model.name, effort=effort or model.default_effort)

@@ -52,6 +52,7 @@ class OfferedModel(Record):
     default_effort: str
     is_default: bool = False
     aliases: list[str] = Field(default_factory=list, description="Short names, such as `sonnet`.")
+    refused_efforts: dict[str, str] = Field(default_factory=dict, description="Why a run cannot have these.")
 
 
 class Account(Record):

@@ -19,6 +19,10 @@ from thread_replay.records.models import Account, AgentInfo, OfferedModel
 FRESH_SECONDS = 60
 ANSWER_SECONDS = 40
 USUAL_EFFORTS = ("low", "medium", "high")
+REFUSED_EFFORTS = {
+    "ultra": "it works through subagents, which are off in a run, so a lower effort would be measured under its name",
+    "persistent": "it tells the model that it has a whole day, and a run ends at its time limit",
+}
 _answers: dict[str, tuple[float, AgentInfo]] = {}
 
 
@@ -55,14 +59,25 @@ async def _models(server: AppServer) -> list[OfferedModel]:
         if not (cursor := page.next_cursor):
             break
     return [
-        OfferedModel(
-            name=model.model,
-            efforts=[option.reasoning_effort for option in model.supported_reasoning_efforts],
-            default_effort=model.default_reasoning_effort,
+        _offered(
+            model.model,
+            [option.reasoning_effort for option in model.supported_reasoning_efforts],
+            model.default_reasoning_effort,
             is_default=model.is_default,
         )
         for model in models
     ]
+
+
+def _offered(name: str, efforts: list[str], default_effort: str, *, is_default: bool = False) -> OfferedModel:
+    usable = [effort for effort in efforts if effort not in REFUSED_EFFORTS] or list(USUAL_EFFORTS)
+    return OfferedModel(
+        name=name,
+        efforts=usable,
+        default_effort=usable[-1] if default_effort in REFUSED_EFFORTS else default_effort,
+        is_default=is_default,
+        refused_efforts=REFUSED_EFFORTS,
+    )
 
 
 def _unlisted(config: wire.ConfigReadResponse, listed: list[OfferedModel]) -> list[OfferedModel]:
@@ -70,7 +85,7 @@ def _unlisted(config: wire.ConfigReadResponse, listed: list[OfferedModel]) -> li
     name, effort = config.config.get("model"), config.config.get("model_reasoning_effort") or "medium"
     if not name or any(model.name == name for model in listed):
         return []
-    return [OfferedModel(name=name, efforts=list(dict.fromkeys((*USUAL_EFFORTS, effort))), default_effort=effort)]
+    return [_offered(name, list(dict.fromkeys((*USUAL_EFFORTS, effort))), effort)]
 
 
 async def _account(server: AppServer, config: wire.ConfigReadResponse, caller: Caller) -> Account:

@@ -7,7 +7,12 @@ from pathlib import Path
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 
-_DESKTOP_APP = "Applications/Codex.app/Contents/Resources/codex"
+# The desktop app was Codex.app before it became ChatGPT.app.
+_IN_DESKTOP_APP = [
+    f"Applications/{app}/Contents/Resources/{binary}"
+    for app in ("ChatGPT.app", "Codex.app")
+    for binary in ("codex-cli/bin/codex", "codex")
+]
 
 
 def find_codex(caller: Caller) -> Path:
@@ -16,7 +21,8 @@ def find_codex(caller: Caller) -> Path:
             raise Refusal(f"Codex was not found at CODEX_CLI_PATH ({given}).", "Correct or unset that variable.")
         return caller.path(given)
     on_path = shutil.which("codex", path=caller.env.get("PATH", ""))
-    for candidate in (caller.parent_codex, on_path, Path("/", _DESKTOP_APP), caller.home / _DESKTOP_APP):
+    in_apps = [top / path for path in _IN_DESKTOP_APP for top in (Path("/"), caller.home)]
+    for candidate in (caller.parent_codex, on_path, *in_apps):
         if candidate and _runnable(caller.path(candidate)):
             return caller.path(candidate)
     raise Refusal("Codex was not found.", "Install it (npm install -g @openai/codex), or set CODEX_CLI_PATH.")
@@ -26,7 +32,7 @@ def installation(binary: Path) -> Path:
     """What the sandbox must be able to read, since Codex starts itself and its helpers in there."""
     binary = binary.resolve()
     for parent in reversed(binary.parents):
-        if parent.name == "@openai" or (parent / "codex-package.json").exists():
+        if parent.name == "@openai" or parent.suffix == ".app" or (parent / "codex-package.json").exists():
             return parent
     return binary
 
