@@ -1,10 +1,12 @@
 """The `thread-replay` command."""
 
+import gc
 import sys
 from io import TextIOWrapper
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # at Python 3.11's default of 700, collecting takes a seventh of the MCP server's start
     if sys.argv[1:] == ["mcp"]:  # the two entry points share no libraries, so each imports only its own
         from thread_replay.mcp_server import serve
 
