@@ -48,12 +48,10 @@ def test_what_a_codex_thread_relied_on(project):
 
 
 def test_what_the_repository_lacks_until_there_is_a_setup(project):
-    files = {".gitmodules": "[submodule]\n\tpath = lib\n", ".gitattributes": "*.bin filter=lfs\n"}
-    project.commit("More", {**files, "package.json": '{"dependencies": {"a": "1"}}', "pyproject.toml": "[project]\n"})
+    project.commit("More", {"package.json": '{"dependencies": {"a": "1"}}', "pyproject.toml": "[project]\n"})
     thread = asking(project)
-    for words in ("submodules are empty in the workspace: lib", "Git LFS", "dependencies in package.json may"):
-        said(project.task(thread), words)
-    project.write({ENVIRONMENT_FILE: '[setup]\nscript = "git submodule update; git lfs pull; npm ci"'})
+    said(project.task(thread), "dependencies in package.json may")
+    project.write({ENVIRONMENT_FILE: '[setup]\nscript = "npm ci"'})
     assert project.task(thread).caveats == []
 
 

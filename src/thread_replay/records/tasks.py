@@ -28,6 +28,7 @@ class Baseline(Record):
 
     commit: str | None
     basis: Literal["recorded", "verified", "inferred", "given", "empty"]
+    branch: str | None = Field(None, description="The one that the thread started on, where it recorded that.")
     restored_files: list[str] = Field(default_factory=list)
     missing_files: list[str] = Field(default_factory=list)
     patch_path: Path | None = None

@@ -101,7 +101,7 @@ class Repository:
         return _ignored(self.git, paths)
 
     def ignored_at(self, commit: str, paths: Collection[str]) -> set[str]:
-        """Those that the commit's .gitignore files match."""
+        """Those that the commit's .gitignore files match, or the ignore rules of the scratch repository."""
         names = {str(folder / ".gitignore") for path in paths for folder in PurePosixPath(path).parents}
         with tempfile.TemporaryDirectory() as top:
             for name, text in self.files(commit, names).items():

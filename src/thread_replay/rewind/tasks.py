@@ -27,6 +27,7 @@ from thread_replay.rewind.reference.building import build_reference
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.setup.included_files import AnswerTraces
 from thread_replay.rewind.setup.preparation import SetupOptions, add_setup_from
+from thread_replay.workspace.checkouts import Checkout
 from thread_replay.workspace.git import GitError
 from thread_replay.workspace.trees import Trees
 
@@ -71,6 +72,8 @@ def rewind(
     try:
         path_map = locate(thread, override, context)
         with Trees.scratch(path_map.repo) as trees:
+            if path_map.repo:  # the reference leaves out the same ignored files as a run's patch
+                Checkout.read(path_map.repo, context.caller.env).settings.write_to(trees.git.folder)
             repository, left = Repository(path_map.repo, trees), None
             for part in parts:
                 evidence = Evidence(part.thread, path_map, repository, file_events(part.thread.turns, path_map))
@@ -147,6 +150,7 @@ def _add_files(
         task.checks.append(lack)
     start = build_baseline(evidence, choice, earlier, context.blobs, end_is_given=bool(override.end_commit))
     task.baseline = start.baseline
+    task.baseline.branch = part.thread.branch
     checks, left = build_reference(task.reference, evidence, start, override.end_commit, context.blobs)
     task.checks += [*start.checks, *checks, *tool_caveats(part.thread, evidence.events, network=network)]
     answer = AnswerTraces(evidence.events.written, epoch(part.thread.started_at))

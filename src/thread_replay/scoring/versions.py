@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from anyio import to_thread
 
 from thread_replay.engine.job import Job
+from thread_replay.records.base import digest
+from thread_replay.records.files import write_bytes
 from thread_replay.records.tasks import Reference, Task
 from thread_replay.scoring.weakening import is_test
-from thread_replay.workspace.git import Git, printable
+from thread_replay.workspace.git import copy_without_objects, printable
 from thread_replay.workspace.trees import Trees
+from thread_replay.workspace.working_form import working_patch
 
 
 def known_reference(task: Task) -> Reference | None:
@@ -28,16 +32,27 @@ class Versions:
 
     trees: Trees
     baseline: str
+    working_patches: Mapping[Path, Path] = field(default_factory=dict)
+    """For a reference's patch, which is of stored files, the same change in the form that a result has."""
 
     @classmethod
     async def of(cls, job: Job) -> Versions:
         """In the batch's work folder, which no agent can read and which goes when the batch ends."""
-        base = await job.context.bases.of(job.task)
-        folder = job.batch.work_folder / "versions" / job.spec.id
-        return cls(await to_thread.run_sync(Trees.create, folder, base.folder), base.tree)
+        task, work_folder = job.task, job.batch.work_folder
+        base = await job.context.bases.of(task)
+        git = await to_thread.run_sync(copy_without_objects, base.folder, work_folder / "versions" / job.spec.id)
+        recorded = task.reference.patch_path if task.reference else None
+        if not (recorded and base.converted):
+            return cls(Trees(git), base.tree)
+        working = work_folder / "references" / f"{digest(task.id)}.diff"
+        async with job.context.locks[str(working)]:
+            if not working.exists():
+                await to_thread.run_sync(lambda: write_bytes(working, working_patch(task, recorded, job.caller.env)))
+        return cls(Trees(git), base.tree, {recorded: working})
 
     def patched(self, patch: Path | None) -> str:
-        return self.trees.with_patch(self.baseline, patch.read_bytes() if patch else b"")
+        change = self.working_patches.get(patch, patch).read_bytes() if patch else b""
+        return self.trees.with_patch(self.baseline, change)
 
     def diff(self, tree: str) -> bytes:
         """For reading: in one form whatever made the tree, and without the contents of binary files."""
@@ -53,10 +68,4 @@ class Versions:
 
     def write(self, tree: str, folder: Path) -> None:
         """Turn the baseline in `folder` into `tree`, leaving alone what a setup did to other files."""
-        changed = self.trees.git.raw("diff-tree", "-r", "-z", "--name-only", self.baseline, tree)
-        with self.trees.index(self.baseline) as index:
-            git = Git(folder, index.env).with_env(
-                GIT_DIR=self.trees.git.folder, GIT_WORK_TREE=folder, GIT_LITERAL_PATHSPECS="1"
-            )
-            if changed:
-                git("restore", f"--source={tree}", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=changed)
+        self.trees.write(self.baseline, tree, folder)

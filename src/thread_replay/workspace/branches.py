@@ -13,13 +13,15 @@ def import_commit(repo: Path, source: Git, commit: str, known: str | None) -> No
     Git(repo)("unpack-objects", "-q", stdin=pack)
 
 
+def is_branch_name(repo: Path, name: str) -> bool:
+    if name.startswith("-") or name in ("HEAD", "@") or "\0" in name:
+        return False
+    return Git(repo).maybe("check-ref-format", f"refs/heads/{name}") is not None
+
+
 def check_new_branch(repo: Path, branch: str) -> None:
     git = Git(repo)
-    if (
-        branch.startswith("-")
-        or branch in ("HEAD", "@")
-        or git.maybe("check-ref-format", f"refs/heads/{branch}") is None
-    ):
+    if not is_branch_name(repo, branch):
         raise Refusal(f"{branch!r} is not a valid branch name.", "Choose a name such as replay/winner.")
     if git.commit(f"refs/heads/{branch}") or branch in _checked_out(git):
         raise Refusal(f"The branch {branch} already exists in {repo}, and is never overwritten.", "Choose a new name.")

@@ -1,13 +1,72 @@
 """Reading the user's own checkout."""
 
-import os
+from __future__ import annotations
+
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
-from thread_replay.workspace.git import Git, repository_root
+from thread_replay.workspace.git import Git, borrow_objects, nul_separated, repository_root
+from thread_replay.workspace.git_settings import GitSettings
 from thread_replay.workspace.trees import Trees
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """A repository of the user's, or a submodule of one, as their own git sees it."""
+
+    git: Git
+    git_folder: Path
+    """The one that all of its worktrees share."""
+    own_git_folder: Path
+    hashing: str
+    config: dict[str, str] = field(repr=False)
+    """All of it, credentials included. Only `settings` may reach a workspace."""
+    settings: GitSettings
+
+    @classmethod
+    def read(cls, folder: Path, env: Mapping[str, str] | None) -> Checkout:
+        """Without `env`, the user's global settings are left out."""
+        return cls._read(Git(folder, user_env=env))
+
+    @classmethod
+    def _read(cls, git: Git) -> Checkout:
+        questions = ("--path-format=absolute", "--git-common-dir", "--git-dir", "--show-object-format")
+        common, own, hashing = git("rev-parse", *questions).split("\n")
+        config = git.config()
+        settings = GitSettings.gather(config, git.folder, Path(common), git.user_env or {})
+        return cls(git, Path(common), Path(own), hashing, dict(config), settings)
+
+    @property
+    def folder(self) -> Path:
+        return self.git.folder
+
+    @property
+    def env(self) -> Mapping[str, str] | None:
+        return self.git.user_env
+
+    def refs(self, *options: str) -> list[str]:
+        """The lines of `git for-each-ref`. A replaced commit counts as it is stored, since a base holds that."""
+        return self.git.with_env(GIT_NO_REPLACE_OBJECTS="1")("for-each-ref", *options).splitlines()
+
+    def lend_to(self, trees: Trees) -> None:
+        """Give a scratch repository these objects and settings."""
+        borrow_objects(trees.git.folder, self.git_folder)
+        self.settings.write_to(trees.git.folder)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(self.git_folder / "shallow", trees.git.folder / "shallow")
+
+    def submodule(self, path: str, name: str | None, commit: str) -> Checkout | None:
+        """The user's copy that has `commit`: the one checked out, or one that git keeps from an earlier time."""
+        copies = [Git(self.folder / path, user_env=self.env)] if (self.folder / path / ".git").exists() else []
+        if name and not Path(name).is_absolute() and ".." not in Path(name).parts:
+            kept = (folder / "modules" / name for folder in (self.own_git_folder, self.git_folder))
+            copies += (Git(each, user_env=self.env).with_env(GIT_DIR=each, GIT_WORK_TREE=each) for each in kept)
+        return next((self._read(git) for git in copies if git.commit(commit)), None)
 
 
 def find_repository(caller: Caller, typed: str | None) -> Path:
@@ -35,10 +94,10 @@ def find_commit(repo: Path, revision: str) -> str:
 
 def uncommitted_tree(repo: Path, trees: Trees, head: str, env: Mapping[str, str]) -> str:
     """`head` with all that the user's own `git status` lists, so that their ignore rules hold."""
+    Checkout.read(repo, env).settings.write_to(trees.git.folder)
     options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules")
     paths = [entry[3:] for entry in Git(repo, user_env=env).fields("status", *options) if not entry.endswith("/")]
     with trees.index(head) as index:
         git = Git(repo, index.env).with_env(GIT_DIR=trees.git.folder, GIT_WORK_TREE=repo)
-        listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing)
+        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_separated(paths))
         return git("write-tree")

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from thread_replay.errors import Refusal
+
+SUBMODULES_FOLDER = "submodules"
+"""Where a base keeps the repositories of its submodules."""
 
 _ALWAYS = {
     "GIT_OPTIONAL_LOCKS": "0",  # even `git status` would otherwise rewrite the user's index
@@ -19,6 +22,8 @@ _ALWAYS = {
 _WITHOUT_USER = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
+    "XDG_CONFIG_HOME": os.devnull,  # the global ignore and attributes files have defaults there
+    "GIT_DEFAULT_REF_FORMAT": "files",  # a base's refs are written as such
     "GIT_AUTHOR_NAME": "Thread Replay",
     "GIT_AUTHOR_EMAIL": "thread-replay@localhost",
     "GIT_COMMITTER_NAME": "Thread Replay",
@@ -29,10 +34,11 @@ _CONFIG: tuple[str, ...] = (
     "core.fsmonitor=false",
     "core.quotePath=false",
     "gc.auto=0",
+    "safe.bareRepository=all",
     "maintenance.auto=false",
     "protocol.version=2",  # fetching a commit that no ref names needs it
 )
-_CONFIG_WITHOUT_USER = (f"core.excludesFile={os.devnull}", f"core.attributesFile={os.devnull}")  # they have defaults
+_CONFIG_WITHOUT_USER = ("core.safecrlf=false", "diff.suppressBlankEmpty=false")  # a base has the user's settings
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
@@ -57,9 +63,9 @@ class Git:
         except GitError:
             return None
 
-    def fields(self, *args: str | Path) -> list[str]:
+    def fields(self, *args: str | Path, stdin: bytes | None = None) -> list[str]:
         """The output of a command given `-z`."""
-        return os.fsdecode(self.raw(*args)).split("\0")[:-1]
+        return os.fsdecode(self.raw(*args, stdin=stdin)).split("\0")[:-1]
 
     def raw(self, *args: str | Path, stdin: bytes | None = None) -> bytes:
         try:
@@ -92,14 +98,22 @@ class Git:
     def with_env(self, **env: str | Path) -> Git:
         return Git(self.folder, {**self.env, **{name: str(value) for name, value in env.items()}}, self.user_env)
 
-    def check_out(self, tree: str, head: str) -> None:
-        """Fill an empty work tree with `tree`, which shows as uncommitted changes to `head`."""
-        self("read-tree", "--reset", "-u", tree)
-        self("read-tree", "--reset", head)
+    def check_out(self) -> None:
+        """Fill an empty work tree with HEAD."""
+        self("read-tree", "--reset", "-u", "HEAD")
+
+    def config(self) -> list[tuple[str, str]]:
+        """Each key and value in force here, with includes followed, but without those that this class sets."""
+        entries = [entry.partition("\n") for entry in self.fields("config", "--list", "-z")]
+        ours = len(_CONFIG) + (len(_CONFIG_WITHOUT_USER) if self.user_env is None else 0)
+        return [(key, value if assigned else "true") for key, assigned, value in entries[:-ours]]
 
     def commit(self, revision: str) -> str | None:
         """The full hash of the commit that `revision` names."""
         return self.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def hashing(self) -> str:
+        return self("rev-parse", "--show-object-format")
 
     def common_folder(self) -> Path:
         """The git folder that all of the repository's worktrees share."""
@@ -111,9 +125,8 @@ def repository_root(folder: Path) -> Path | None:
     return Path(root) if root else None
 
 
-def init_bare(folder: Path, like: Path | None) -> Git:
-    """A new repository that can hold the objects of `like`: SHA-1 and SHA-256 do not mix."""
-    hashing = Git(like)("rev-parse", "--show-object-format") if like else "sha1"
+def init_bare(folder: Path, hashing: str) -> Git:
+    """`hashing` is the object format: SHA-1 and SHA-256 do not mix."""
     folder.mkdir(parents=True, exist_ok=True)
     git = Git(folder)
     git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}", "--initial-branch=base")
@@ -122,7 +135,8 @@ def init_bare(folder: Path, like: Path | None) -> Git:
 
 def copy_without_objects(repository: Path, copy: Path) -> Git:
     """A repository with the same refs and settings, which reads the objects of the first and never writes there."""
-    shutil.copytree(repository, copy, ignore=lambda folder, _: ["objects"] if Path(folder) == repository else [])
+    bulky = ("objects", SUBMODULES_FOLDER)
+    shutil.copytree(repository, copy, ignore=lambda at, _: bulky if Path(at) == repository else (), dirs_exist_ok=True)
     borrow_objects(copy, repository)
     return Git(copy)
 
@@ -132,6 +146,11 @@ def borrow_objects(borrower: Path, lender: Path) -> None:
     (borrower / "objects/info").mkdir(parents=True, exist_ok=True)
     with (borrower / "objects/info/alternates").open("ab") as alternates:
         alternates.write(os.fsencode(lender / "objects") + b"\n")
+
+
+def nul_separated(paths: Iterable[str]) -> bytes:
+    """The input of a command given `-z`."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
 def printable(name: str) -> str:

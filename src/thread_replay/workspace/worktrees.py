@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,23 +10,20 @@ from pathlib import Path
 from pydantic import Field
 
 from thread_replay.records.base import Stored
-from thread_replay.records.files import read_record, write_bytes, write_record
+from thread_replay.records.files import read_record, write_record
 from thread_replay.workspace.bases import Base
 from thread_replay.workspace.git import Git, copy_without_objects
-from thread_replay.workspace.snapshots import snapshot
+from thread_replay.workspace.git_settings import add_config
+from thread_replay.workspace.snapshots import ignore_rule, snapshot
 from thread_replay.workspace.trees import Trees
 
-_AGENT_GIT_CONFIG = f"""
-[core]
-hooksPath = {os.devnull}
-[commit]
-gpgsign = false
-[tag]
-gpgsign = false
-[user]
-name = Agent
-email = agent@localhost
-"""
+_AGENT_GIT_CONFIG = (
+    ("core.hooksPath", os.devnull),
+    ("commit.gpgsign", "false"),
+    ("tag.gpgsign", "false"),
+    ("user.name", "Agent"),
+    ("user.email", "agent@localhost"),
+)
 
 
 @dataclass(frozen=True)
@@ -53,23 +49,34 @@ class Workspace(Stored):
     baseline_tree: str
     prepared_tree: str
     prepared_ignored: list[str]
-    included: list[str] = Field(default_factory=list, description="Untracked files of the user's, maybe secret.")
+    included: list[str] = Field(
+        default_factory=list, description="Untracked files of the user's, maybe secret, and folders of dependencies."
+    )
+    submodules: list[str] = Field(default_factory=list)
 
     @classmethod
-    def create(cls, folder: Path, slot: Path, base: Base, name: str, branch: str = "main") -> Workspace:
+    def create(cls, folder: Path, slot: Path, base: Base, name: str, branch: str | None = None) -> Workspace:
         workspace = cls(
-            folder=folder, slot=slot, name=name, baseline_tree=base.tree, prepared_tree=base.tree, prepared_ignored=[]
+            folder=folder,
+            slot=slot,
+            borrowed=[base.folder],
+            name=name,
+            baseline_tree=base.tree,
+            prepared_tree=base.tree,
+            prepared_ignored=[],
+            submodules=list(base.submodules),
         )
+        root = workspace.root
         workspace.temporary.mkdir(parents=True)
-        workspace.borrowed.append(base.folder)
-        copy_without_objects(base.folder, workspace.repository)
-        with (workspace.repository / "config").open("a") as config:
-            config.write(_AGENT_GIT_CONFIG)
-        Git(workspace.repository)(
-            "worktree", "add", "--quiet", "--no-checkout", "-b", branch, workspace.root, base.commit
-        )
-        Git(workspace.root).check_out(base.tree, base.commit)
         copy_without_objects(base.folder, folder / "trees")
+        git = _agents_copy(base.folder, workspace.repository)
+        git("worktree", "add", "--quiet", "--no-checkout", "-b", branch or base.branch, root, base.commit)
+        Git(root).check_out()
+        for path, repository in base.submodules.items():
+            if repository:
+                _agents_copy(repository, root / path / ".git")
+                Git(root / path).check_out()
+        workspace.trees.write(base.committed_tree, base.tree, root)
         workspace._save()
         return workspace
 
@@ -109,13 +116,16 @@ class Workspace(Stored):
                 raise OSError(f"{path} was replaced by a link.")
 
     def mark_prepared(self, included: Iterable[str] = ()) -> None:
-        """Leave all that has changed so far out of the patch. The `included` files stay out, even once edited."""
-        prepared = snapshot(self.trees, self.root, self.baseline_tree)
+        """Leave all that has changed so far out of the patch.
+
+        The `included` files and folders stay out even once edited, are never read, and do not show in `git status`.
+        """
+        wanted = {path.rstrip("/") for path in included}
+        if wanted and (added := sorted(wanted - self.trees.sizes(self.baseline_tree).keys() - set(self.included))):
+            self.included += added
+            self._hide_from_status(added)
+        prepared = snapshot(self.trees, self.root, self.baseline_tree, self.included)
         self.prepared_tree, self.prepared_ignored = prepared.tree, prepared.ignored
-        if wanted := set(included):
-            self.included = sorted(wanted - self.trees.sizes(self.baseline_tree).keys())
-            literal = (re.sub(r"([^\w/])", r"\\\1", path) for path in self.included)
-            write_bytes(self.repository / "info/exclude", os.fsencode("".join(f"/{path}\n" for path in literal)))
         self._save()
 
     def capture(self) -> Capture:
@@ -123,18 +133,30 @@ class Workspace(Stored):
         trees = self.trees
         self.check_intact()
         self.root.mkdir(parents=True, exist_ok=True)
-        found = snapshot(trees, self.root, self.prepared_tree)
-        tree = found.tree
+        found = snapshot(trees, self.root, self.prepared_tree, self.included)
+        tree, files = found.tree, found.changed
         if self.prepared_tree != self.baseline_tree:
             tree = trees.with_changes(self.baseline_tree, self.prepared_tree, tree, lambda p: p not in self.included)
+            files = trees.changed_files(self.baseline_tree, tree)
         ignored = sorted(set(found.ignored) - set(self.prepared_ignored))
-        return Capture(
-            trees.diff(self.baseline_tree, tree),
-            trees.changed_files(self.baseline_tree, tree),
-            tree,
-            ignored,
-            found.too_large,
-        )
+        return Capture(trees.diff(self.baseline_tree, tree), files, tree, ignored, found.too_large)
+
+    def _hide_from_status(self, paths: list[str]) -> None:
+        lists = {"": self.repository} | {f"{path}/": self.root / path / ".git" for path in self.submodules}
+        for prefix, git_folder in lists.items():
+            file = git_folder / "info/exclude"
+            rules = "".join(f"{ignore_rule(path.removeprefix(prefix))}\n" for path in paths if path.startswith(prefix))
+            # An install script may have left a link in the way, which would lead out of the slot.
+            if rules and git_folder.is_dir() and file.resolve().is_relative_to(self.reachable.resolve()):
+                file.parent.mkdir(exist_ok=True)
+                with file.open("ab") as exclude:
+                    exclude.write(os.fsencode(rules))
 
     def _save(self) -> None:
         write_record(self.folder / "workspace.json", self)
+
+
+def _agents_copy(repository: Path, copy: Path) -> Git:
+    git = copy_without_objects(repository, copy)
+    add_config(copy, _AGENT_GIT_CONFIG)
+    return git

@@ -27,16 +27,18 @@ async def apply(service: Service, caller: Caller, request: ApplyRequest) -> Appl
     task, run, branch = batch.tasks[spec.task], batch.runs[spec.id], request.branch or f"replay/{spec.id}"
     unfinished = "" if run.state == "done" else f" The run did not finish ({run.state})."
     message = f"{task.title}\n\nMade by {spec.model and spec.model.label} in Thread Replay run {spec.id}.{unfinished}\n"
-    commit = await to_thread.run_sync(put_on_branch, task, patch, branch, message, caller.env)
+    commits = await to_thread.run_sync(put_on_branch, task, patch, branch, message, caller.env)
     assert task.repo
     next_step = f"Review the branch, then merge it or run `git switch {branch}`.{unfinished}"
-    return Applied(branch=branch, commit=commit, repo=task.repo, files=run.files, next_step=next_step)
+    if submodules := ", ".join(str(folder) for folder in commits if folder != task.repo):
+        next_step += f" These submodules have that branch too, so run `git submodule update` after: {submodules}."
+    return Applied(branch=branch, commit=commits[task.repo], repo=task.repo, files=run.files, next_step=next_step)
 
 
 async def recreate_workspace(service: Service, caller: Caller, request: RecreateRequest) -> Recreated:
     batch, spec, patch = await _result(service, request.run)
     folder = caller.path(request.folder).resolve()
-    await to_thread.run_sync(recreate, batch.tasks[spec.task], patch, folder)
+    await to_thread.run_sync(recreate, batch.tasks[spec.task], patch, folder, caller.env)
     return Recreated(folder=folder, next_step="The result is there as uncommitted changes. No setup command was run.")
 
 

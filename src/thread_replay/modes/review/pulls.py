@@ -137,7 +137,7 @@ class PullRequests:
 
     def _create(self) -> None:
         """Start from what the checkout already has, which spares the network. A partial clone cannot help."""
-        git = init_bare(self.git.folder, self._checkout.folder)
+        git = init_bare(self.git.folder, Git(self._checkout.folder).hashing())
         git.maybe("fetch", "--quiet", "--no-tags", self._checkout.folder, f"refs/remotes/{self._remote}/*:refs/seed/*")
 
     def _with_access(self) -> Git:

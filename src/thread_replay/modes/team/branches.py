@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thread_replay.errors import Refusal
+from thread_replay.records.files import write_bytes
 from thread_replay.workspace.bases import Base
 from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.git import Git, GitError, printable
@@ -35,6 +36,8 @@ class Branches:
     def create(self, base: Base, branches: list[str]) -> None:
         draft = self.folder.with_suffix(".tmp")
         shutil.copytree(base.folder, draft, dirs_exist_ok=True)
+        tags = Git(draft).raw("for-each-ref", "--format=delete %(refname)", "refs/tags")
+        Git(draft)("update-ref", "--stdin", stdin=tags)  # one could have the name of a branch
         for branch in (INTEGRATION, *branches):
             Git(draft)("update-ref", f"refs/heads/{branch}", self.base)
         draft.rename(self.folder)
@@ -46,7 +49,20 @@ class Branches:
         self.git("update-ref", f"refs/heads/{branch}", commit)
 
     def unmerged(self) -> list[str]:
-        return self.git("for-each-ref", f"--no-merged={INTEGRATION}", "--format=%(refname:lstrip=2)").split()
+        options = (f"--no-merged={INTEGRATION}", "--format=%(refname:lstrip=2)")
+        return self.git("for-each-ref", *options, "refs/heads").split()
+
+    def twins(self) -> dict[str, str]:
+        """For a commit of the team's, the one that stands for it in the user's repository. See `Publisher`."""
+        path = self.folder / "twins"
+        return dict(line.split() for line in path.read_text().splitlines()) if path.exists() else {}
+
+    def keep_twins(self, twins: dict[str, str]) -> None:
+        lines = (f"{working} {stored}\n" for working, stored in (self.twins() | twins).items())
+        write_bytes(self.folder / "twins", "".join(lines).encode())
+
+    def stored(self, commit: str) -> str:
+        return self.twins().get(commit, commit)
 
     def find(self, revision: str, repo: Path) -> str:
         """The commit that a team's branch or the user's repository calls `revision`, brought here if need be."""

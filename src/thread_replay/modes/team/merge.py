@@ -13,6 +13,7 @@ from thread_replay.modes.team.branches import INTEGRATION, Conflict
 from thread_replay.modes.team.leader import keep_repairs, prepared_workspace, update_leader_workspace
 from thread_replay.modes.team.mail import settle
 from thread_replay.modes.team.ownership import covers
+from thread_replay.modes.team.publishing import Publisher
 from thread_replay.modes.team.record import Worker
 from thread_replay.modes.team.team import Team
 from thread_replay.modes.team.workspaces import PULL
@@ -63,7 +64,8 @@ async def _attempt(
     await team.open_branches(context)
     if worker is None:
         await keep_repairs(team, context, message or "Keep the leader's repairs")
-    await to_thread.run_sync(_follow_the_user, team)
+    publisher = await to_thread.run_sync(Publisher, branches, team.charter.repo, context.caller.env)
+    await to_thread.run_sync(_follow_the_user, team, publisher)
     await team.branches_moved()
     if branch not in team.record.unmerged:
         raise Refusal(f"Nothing to merge: {outcome.worker} has no work that the integration branch lacks.", "")
@@ -80,10 +82,12 @@ async def _attempt(
         remedy = f"Send it back: it should run `{PULL}`" if worker else f"In the review worktree, run `{PULL}`"
         cause = f"The merge has conflicts in {conflict}."
         raise Refusal(cause, f"{remedy}, resolve them and commit. Then merge again.") from conflict
+    await to_thread.run_sync(publisher.check_submodules, team.record.tip, candidate)
+    stored = await to_thread.run_sync(publisher.for_user, candidate)
     await _verify(team, context, candidate, outcome)
     with anyio.CancelScope(shield=True):
-        await _publish(team, candidate)
-        outcome.merged, outcome.commit = True, candidate
+        await _publish(team, candidate, stored)
+        outcome.merged, outcome.commit = True, stored
         if worker:
             worker.was_merged, worker.waiting_on = True, []
             if not worker.retired:
@@ -91,12 +95,12 @@ async def _attempt(
         await team.branches_moved()
 
 
-def _follow_the_user(team: Team) -> None:
+def _follow_the_user(team: Team, publisher: Publisher) -> None:
     """The user may have committed to the branch, or reset it."""
     record = team.record
     theirs = record.published and Git(team.charter.repo).commit(f"refs/heads/{record.branch}")
-    if theirs and theirs != record.tip:
-        record.tip = team.branches.find(theirs, team.charter.repo)
+    if theirs and theirs != team.branches.stored(record.tip):
+        record.tip = publisher.for_team(theirs)
     team.branches.move(INTEGRATION, record.tip)
 
 
@@ -135,7 +139,7 @@ async def _verify(team: Team, context: BatchContext, candidate: str, outcome: Me
         raise Refusal(cause, f"Its output ends:\n{done.output[-SHOWN_OUTPUT:].strip()}")
 
 
-async def _publish(team: Team, commit: str) -> None:
+async def _publish(team: Team, commit: str, stored: str) -> None:
     record, repo = team.record, team.charter.repo
     if not record.published:
         await to_thread.run_sync(check_new_branch, repo, record.branch)
@@ -144,11 +148,12 @@ async def _publish(team: Team, commit: str) -> None:
 
     def write() -> None:
         exists = Git(repo).commit(f"refs/heads/{record.branch}")
-        import_commit(repo, team.branches.git, commit, record.tip if exists else team.charter.base)
+        theirs = team.branches.stored(record.tip)
+        import_commit(repo, team.branches.git, stored, theirs if exists else team.charter.base)
         if exists:
-            advance_branch(repo, record.branch, commit, record.tip)
+            advance_branch(repo, record.branch, stored, theirs)
         else:
-            create_branch(repo, record.branch, commit)
+            create_branch(repo, record.branch, stored)
         team.branches.move(INTEGRATION, commit)
 
     await to_thread.run_sync(write)

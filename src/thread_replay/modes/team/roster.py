@@ -10,6 +10,7 @@ from thread_replay.engine.queue import Queue
 from thread_replay.engine.scheduler import BatchScheduler
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.modes.team.mail import deliver, settle, stop_waiting
+from thread_replay.modes.team.publishing import Publisher
 from thread_replay.modes.team.record import Worker
 from thread_replay.modes.team.team import Team
 from thread_replay.modes.team.workspaces import NOTES
@@ -34,7 +35,8 @@ async def replace_worker(
     async def start() -> str:
         if request.base is None:
             return team.record.tip
-        return await to_thread.run_sync(team.branches.find, request.base, team.charter.repo)
+        publisher = await to_thread.run_sync(Publisher, team.branches, team.charter.repo, scheduler.context.caller.env)
+        return await to_thread.run_sync(publisher.for_team, request.base)
 
     await team.open_branches(scheduler.context)
     await start()  # a bad commit must be refused before anyone is retired

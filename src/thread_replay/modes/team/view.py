@@ -25,7 +25,7 @@ def view(batch: Batch) -> TeamView:
         repo=charter.repo,
         base=charter.base,
         branch=record.branch,
-        commit=record.tip,
+        commit=team.branches.stored(record.tip),
         verify=charter.verify,
         contracts=charter.contracts,
         review_path=record.leader_workspace.root if record.leader_workspace else None,

@@ -19,9 +19,12 @@ from thread_replay.agents.codex.sandbox import Finished, run_sealed
 from thread_replay.engine.context import BatchContext
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.modes.team.branches import INTEGRATION, Branches
+from thread_replay.records.files import write_bytes
 from thread_replay.records.tasks import Task
 from thread_replay.workspace.git import Git, GitError
+from thread_replay.workspace.patches import file_changes
 from thread_replay.workspace.seal import Seal
+from thread_replay.workspace.snapshots import ignore_rule
 from thread_replay.workspace.worktrees import Workspace
 
 PULL = f"git pull team {INTEGRATION}"
@@ -31,7 +34,7 @@ _BUNDLE, _PACK = "integration.bundle", "commits.pack"
 
 # Git would commit a nested repository, such as a scaffolder makes, as a link to nowhere. So it becomes a plain folder.
 _HAND_IN = """\
-find . -mindepth 2 -name .git -prune -print | while IFS= read -r nested; do
+find . \\( -path ./.git {submodules} \\) -prune -o -name .git -prune -print | while IFS= read -r nested; do
   folder=${{nested%/.git}}
   git check-ignore -q "$folder" || grep -qsxF "\tpath = ${{folder#./}}" .gitmodules ||
     {{ rm -rf "$nested"; git update-index --force-remove "$folder"; }}
@@ -103,9 +106,11 @@ class WorkerWorkspace:
         with suppress(RunFailed, Refusal, GitError, OSError):
             head, whole = await self._commits(message)
         if not whole:  # its git is broken, or halfway through a merge, but the files can still be read
-            captured = await to_thread.run_sync(self.files.capture)
-            head = await to_thread.run_sync(self.branches.commit_patch, captured.patch, head, message)
+            patch = await to_thread.run_sync(lambda: self._patch(in_submodules=False))
+            head = await to_thread.run_sync(self.branches.commit_patch, patch, head, message)
         await to_thread.run_sync(self.branches.move, branch, head)
+        if self.files.submodules:
+            await self._keep_submodule_edits(branch)
         return head
 
     def read(self, name: str) -> bytes:
@@ -113,11 +118,32 @@ class WorkerWorkspace:
         with os.fdopen(os.open(self.files.reachable / name, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             return file.read() or b""
 
+    async def _keep_submodule_edits(self, branch: str) -> None:
+        """A branch cannot hold them, so they are saved beside it and named."""
+        if patch := await to_thread.run_sync(lambda: self._patch(in_submodules=True)):
+            batch = self.context.batch
+            path = batch.folder / "submodules" / f"{branch}.diff"
+            await to_thread.run_sync(write_bytes, path, patch)
+            names = ", ".join(change.path for change in file_changes(patch))
+            batch.report(f"{branch} changed {names} in a submodule, which no merge takes. `git apply {path}` adds it.")
+
+    def _patch(self, *, in_submodules: bool) -> bytes:
+        trees, baseline = self.files.trees, self.files.baseline_tree
+        tree = self.files.capture().tree
+        return trees.diff(
+            baseline, trees.with_changes(baseline, baseline, tree, lambda p: self._in_submodule(p) == in_submodules)
+        )
+
+    def _in_submodule(self, path: str) -> bool:
+        return any(path.startswith(f"{folder}/") for folder in self.files.submodules)
+
     async def _commits(self, message: str) -> tuple[str, bool]:
         workspace = self.files
         from_setup = await to_thread.run_sync(self._left_by_setup)
+        left_out = [path for path in (*from_setup, *workspace.submodules) if not self._in_submodule(path)]
         script = _HAND_IN.format(
-            excluded=shlex.join(f":(exclude,literal){path}" for path in from_setup),
+            submodules=" ".join(f"-o -path {shlex.quote('.' + ignore_rule(path))}" for path in workspace.submodules),
+            excluded=shlex.join(f":(exclude,literal){path}" for path in left_out),
             message=shlex.quote(message),
             base=self.branches.base,
             pack=shlex.quote(str(workspace.reachable / _PACK)),

@@ -9,6 +9,7 @@ from thread_replay.errors import Refusal
 from thread_replay.records.tasks import Check, Preparation, Task
 from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.rewind.readiness.git_caveats import git_caveats
 from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.setup.environment_file import ENVIRONMENT_FILE, setup_script
@@ -86,6 +87,8 @@ def add_setup_from(repository: Repository, task: Task, context: RewindContext, o
         if preparation.included_files:
             preparation.included_stamp = stamp(task.repo, preparation.included_files)
         task.checks += found.checks
+    if commit and task.repo and task.readiness != "blocked":
+        task.checks += git_caveats(task.repo, commit, context.caller.env)
     if commit:
         task.checks += _lacks(repository, commit, task, context.caller.config_file)
         task.checks += garbled_instructions(repository, commit, task.subfolder)
@@ -113,17 +116,9 @@ def _own_setup(task: Task, repo: Path, context: RewindContext, options: SetupOpt
 def _lacks(repository: Repository, commit: str, task: Task, config_file: Path) -> Iterator[Check]:
     folders = dict.fromkeys(["", f"{task.subfolder}/" if task.subfolder else ""])
     manifests = {folder + name: pattern for folder in folders for name, pattern in _DECLARES_DEPENDENCIES.items()}
-    files = repository.files(commit, [".gitmodules", ".gitattributes", *manifests])
+    files = repository.files(commit, manifests)
     command = task.preparation.command or ""
     where = f'`setup` under [repos."{task.repo}"] in {config_file}'
-    if (
-        submodules := re.findall(r"^\s*path\s*=\s*(.+)", files[".gitmodules"] or "", re.MULTILINE)
-    ) and "submodule" not in command:
-        message = f"The folders of submodules are empty in the workspace: {listed(submodules)}."
-        yield caveat(message, f"Add `git submodule update --init --recursive` to {where}.")
-    if "filter=lfs" in (files[".gitattributes"] or "") and "lfs" not in command:
-        message = "Files kept in Git LFS are only pointers in the workspace."
-        yield caveat(message, f'If the work needs them, copy them from "$CODEX_SOURCE_TREE_PATH" with {where}.')
     declaring = [path for path, pattern in manifests.items() if re.search(pattern, files[path] or "", re.MULTILINE)]
     if declaring and not command and not task.preparation.network:
         message = f"The dependencies in {listed(declaring)} may be missing: no setup runs, and the network is off."

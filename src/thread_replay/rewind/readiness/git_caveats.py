@@ -1,0 +1,40 @@
+"""What a workspace will lack of the user's submodules and filtered files, and what it will have decrypted."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from thread_replay.records.tasks import Baseline, Check
+from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.workspace.checkouts import Checkout
+from thread_replay.workspace.filters import LFS, encrypts
+from thread_replay.workspace.working_form import WorkingForm
+
+
+def git_caveats(repo: Path, commit: str, env: Mapping[str, str]) -> Iterator[Check]:
+    """It runs no filter."""
+    empty: list[str] = []
+    pointers: list[str] = []
+    decrypted: list[str] = []
+    locked: list[str] = []
+    with WorkingForm.of(Checkout.read(repo, env), Baseline(commit=commit, basis="given")) as whole:
+        for prefix, form in whole.walk():
+            empty += (prefix + path for path, submodule in form.submodules.items() if submodule is None)
+            for name, files in form.filters.of(form.stored).items():
+                is_set_up = form.filters.is_set_up(name, "smudge")
+                if name == LFS:
+                    places = form.filters.lfs_places(files)
+                    pointers += (prefix + path for path, place in places.items() if not (is_set_up and place.is_file()))
+                elif encrypts(name):
+                    (decrypted if is_set_up else locked).extend(prefix + path for path in files)
+    if empty:
+        message = f"These submodules are empty in the workspace, as you have no copy of their commits: {listed(empty)}."
+        yield caveat(message, f"Run `git submodule update --init --recursive` in {repo}, or fetch in those you have.")
+    if pointers:
+        message = f"These Git LFS files are only pointers in the workspace, as you lack them too: {listed(pointers)}."
+        yield caveat(message, f"Run `git lfs install` and `git lfs fetch origin {commit[:12]}` in {repo}.")
+    if decrypted:
+        message = f"The workspace has {listed(decrypted)} decrypted, as your checkout does, so a model can read that."
+        yield caveat(message, "To keep it encrypted, lock the repository before you start.")
+    if locked:
+        message = f"The workspace has {listed(locked)} encrypted, as your checkout does."
+        yield caveat(message, f"If the work needs that, unlock {repo}.")
