@@ -11,6 +11,7 @@ import anyio
 from mcp import Client, StdioServerParameters
 
 from bench.bench import report, scratch_world, seconds
+from tests.support.world import until
 
 EMPTY = ["-c", "from mcp.server.mcpserver import MCPServer; MCPServer('empty').run()"]
 OURS = ["-m", "thread_replay", "mcp"]
@@ -30,7 +31,7 @@ def main():
         for _ in range(ROUNDS):
             empty.append(anyio.run(to_tools_list, world, EMPTY))
             ours.append(anyio.run(to_tools_list, world, OURS))
-            world.call("batches")
+            until(world.controller_pid, "the controller that the server started")
             world.cli("quit")
             cold.append(seconds(lambda: world.cli("batches").check_returncode()))
             warm.append(seconds(lambda: world.cli("batches").check_returncode()))

@@ -8,7 +8,6 @@ from pathlib import Path
 import anyio
 from filelock import FileLock, Timeout
 
-from thread_replay.controller.server import serve
 from thread_replay.paths import lock_file
 
 ELECTION_SECONDS = 1
@@ -21,6 +20,8 @@ def main(state: Path) -> None:
     except Timeout:
         return
     with lock:
+        from thread_replay.controller.server import serve  # many clients may start one, and only the winner needs this
+
         gc.set_threshold(50_000)  # reading transcripts makes a great many objects, and few cycles
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
         anyio.run(serve, state)
