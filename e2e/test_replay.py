@@ -90,6 +90,10 @@ async def test_tools_are_annotated_brief_and_refuse_in_words(world, protocol):
         refused = await client.call_tool("setup_replay_inspect", {"thread": "nope"})
         assert refused.is_error
         assert "Unknown thread 'nope'" in refused.content[0].text
+        as_text = await client.call_tool("setup_replay_preview", arguments | {"models": json.dumps(models)})
+        assert as_text.structured_content["key"] == preview["key"]
+        bad = await client.call_tool("setup_replay_preview", arguments | {"cap_usd": -1})
+        assert "Bad argument cap_usd" in bad.content[0].text
         misspelled = await client.call_tool("setup_replay_stop", {"run_id": "1"})
         assert misspelled.is_error
         assert "Unknown argument run_id" in misspelled.content[0].text

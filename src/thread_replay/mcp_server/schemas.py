@@ -1,0 +1,50 @@
+"""A tool's schemas and arguments, straight from its operation's records."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+
+from thread_replay.api.base import Operation, Q
+from thread_replay.records.base import Record
+from thread_replay.records.files import first_problem
+
+_schemas: dict[type[Record], dict[str, Any]] = {}
+
+
+class _WithoutFieldTitles(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False  # a title would only repeat the field's name
+
+
+def schema_of(record: type[Record]) -> dict[str, Any]:
+    """Made once for each record, since several tools share the largest results."""
+    if record not in _schemas:
+        _schemas[record] = record.model_json_schema(schema_generator=_WithoutFieldTitles)
+    return _schemas[record]
+
+
+def request_from(operation: Operation[Q, Any], arguments: dict[str, Any]) -> Q:
+    """A misspelled argument is refused, since a `stop` without it would end other work than was meant."""
+    known = schema_of(operation.request)["properties"]
+    if unknown := sorted(arguments.keys() - known):
+        raise ToolError(f"Unknown argument {', '.join(unknown)}. {operation.tool} takes: {', '.join(known) or 'none'}.")
+    try:
+        request = operation.request.model_validate({name: _parsed(arguments[name], known[name]) for name in arguments})
+    except ValidationError as error:
+        raise ToolError(f"Bad argument {first_problem(error)}. Correct it and try again.") from error
+    if most := operation.page_size:
+        return request.model_copy(update={"limit": min(dict(request)["limit"] or most, most)})
+    return request
+
+
+def _parsed(value: object, schema: dict[str, Any]) -> object:
+    """Some clients send a list or an object as JSON in a string."""
+    takes_text = any(each.get("type") == "string" for each in schema.get("anyOf", [schema]))
+    if isinstance(value, str) and not takes_text:
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
