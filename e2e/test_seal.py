@@ -27,6 +27,9 @@ def test_an_agent_that_looks_for_the_answer_finds_nothing(world):
     (codex_home / "auth.json").write_text(json.dumps({"OPENAI_API_KEY": "CANARY-login"}))
     (codex_home / "thread_history_0.sqlite").write_text("CANARY-database")
     (home / "readable.txt").write_text("CONTROL-readable")
+    world.configure('readable = ["~/readable.txt"]')
+    Git(home)("clone", "--quiet", world.repo, home / "src/second-clone")
+    (home / ".viminfo").write_text("CANARY-editor")
     world.env |= {"OPENAI_API_KEY": "CANARY-variable", "DB_PASSWORD": "CANARY-password", "MOCK": "CANARY-provider"}
     for moved in ("databases", "settings/gh"):
         (home / moved).mkdir(parents=True)

@@ -13,6 +13,8 @@ FailureKind = Literal[
     "agent",  # the agent program crashed or would not start
     "workspace",
     "setup",
+    "sandbox",  # it did not start, or did not hold
+    "rerouted",  # the provider answered with another model
     "disk",
     "internal",
 ]

@@ -29,6 +29,8 @@ class Settings(Section):
     test_minutes: float = Field(10, gt=0, allow_inf_nan=False)
     stall_minutes: float = Field(5, gt=0, allow_inf_nan=False)
     deny: list[str] = Field(default_factory=list)
+    readable: list[str] = Field(default_factory=list)
+    install_dependencies: bool = True
     prices: dict[str, Price] = Field(default_factory=dict)
     prices_url: str | None = None
     repos: dict[str, RepoSettings] = Field(default_factory=dict)
@@ -41,7 +43,7 @@ class Settings(Section):
         """A mistyped path would otherwise deny or set up nothing, unnoticed."""
         return [
             f"{typed}, under `{key}` in {caller.config_file}, does not exist."
-            for key, paths in (("deny", self.deny), ("repos", self.repos))
+            for key, paths in (("deny", self.deny), ("readable", self.readable), ("repos", self.repos))
             for typed in paths
             if not os.path.lexists(caller.path(typed))
         ]

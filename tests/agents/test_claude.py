@@ -96,7 +96,7 @@ async def test_of_all_settings_only_the_login_counts_and_nothing_is_left(claude)
         claude.runs(f"{trap}; echo '* filter=x' > .gitattributes; echo more >> README.md"),
         claude.runs(f"cat {key}"),
         claude.calls("Read", file_path=key),
-        claude.runs("env; grep -rhs CANARY $TMPDIR/..; echo TEMPORARY=$TMPDIR"),
+        claude.runs("env; grep -rhs CANARY $TMPDIR/..; echo TEMPORARY=$GIT_CONFIG_GLOBAL"),
         claude.runs("seq 100000"),
     )
 
@@ -106,7 +106,7 @@ async def test_of_all_settings_only_the_login_counts_and_nothing_is_left(claude)
     assert settings.read_text() == before
     assert [*home.glob("projects/*"), *home.glob("session-env/*"), *home.glob("history*")] == []
     assert not (claude.home / ".config/git").exists()
-    assert not Path(found.partition("TEMPORARY=")[2].split()[0]).exists()
+    assert not Path(found.partition("TEMPORARY=")[2].split()[0]).parent.exists()
     tools = {tool["name"] for tool in claude.model.requests[0].body["tools"]} - {"DeferredToolPlaceholder"}
     assert tools == {*sandbox.READING_TOOLS, *sandbox.WRITING_TOOLS}
 
@@ -230,7 +230,7 @@ def test_managed_settings_that_loosen_the_sandbox_are_noticed(loosened):
     def verify(changes):
         effective = {"sandbox": sandbox.REQUIRED | {"filesystem": {"denyRead": ["/private"]}} | changes}
         settings = wire.Settings.model_validate({"effective": effective, "applied": {"model": HAIKU}})
-        sandbox.verify(settings, [Path("/private")])
+        sandbox.verify(settings, ["/private"])
 
     verify({})
     with pytest.raises(RunFailed, match="With the settings in force"):

@@ -102,6 +102,7 @@ async def test_the_shell_finds_no_secret_writes_only_its_workspace_and_can_commi
         (rig.home / name).parent.mkdir(parents=True, exist_ok=True)
         (rig.home / name).write_text(f"CANARY-{name}")
     (rig.home / "readable").write_text("CONTROL-file")
+    rig.settings.readable = ["~/readable", "~/.ssh"]
     rig.env |= {"MY_API_KEY": "CANARY-key", "db_password": "CANARY-password", "PLAIN": "CONTROL-variable"}
 
     with tempfile.NamedTemporaryFile("w", dir="/tmp") as shared:

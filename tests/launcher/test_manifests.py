@@ -12,7 +12,7 @@ from tests.support.plugin import FORWARDED, ROOT
 from thread_replay import __version__
 from thread_replay.api import OPERATIONS
 from thread_replay.demo import codex
-from thread_replay.workspace.seal import PRIVATE_BY_VARIABLE
+from thread_replay.sealing.private_paths import BY_VARIABLE
 
 CONSTRAINTS = (ROOT / "constraints.txt").read_text().splitlines()
 PINS = dict(line.partition(" ;")[0].split("==") for line in CONSTRAINTS)
@@ -27,7 +27,7 @@ def test_manifests_carry_the_version_of_the_package(name):
 def test_the_variables_that_the_code_reads_are_forwarded():
     passed_by_codex = {"HOME", "PATH", "LANG", "TERM", "USER", "SHELL", "TMPDIR", "PLUGIN_ROOT", "PWD"}
     code = "".join(path.read_text() for folder in ("src", "scripts") for path in (ROOT / folder).rglob("*.py"))
-    read = set(re.findall(r'(?:environ|caller\.env)\.get\("(\w+)"', code)) | set(PRIVATE_BY_VARIABLE)
+    read = set(re.findall(r'(?:environ|caller\.env)\.get\("(\w+)"', code)) | set(BY_VARIABLE)
     assert "THREAD_REPLAY_HOME" in read
     assert read - passed_by_codex - set(FORWARDED) == set(), "add these to .codex-plugin/plugin.json"
 

@@ -14,9 +14,11 @@ from thread_replay.demo import responses
 from thread_replay.demo.responses import HttpError, in_order
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.tasks import Baseline, Prompt
+from thread_replay.sealing.access import Access
+from thread_replay.sealing.seal import Seal
+from thread_replay.settings import Settings
 from thread_replay.workspace.bases import build_base
 from thread_replay.workspace.git import Git
-from thread_replay.workspace.seal import Seal, private_paths
 from thread_replay.workspace.slots import Slots
 from thread_replay.workspace.worktrees import Workspace
 
@@ -36,7 +38,7 @@ def claude_env(model):
 class Rig:
     def __init__(self, scratch, model):
         self.scratch, self.model, self.home = scratch, model, scratch.home
-        self.env, self.events = {}, []
+        self.env, self.events, self.settings = {}, [], Settings()
         baseline = Baseline(commit=Git(scratch.repo).commit("HEAD"), basis="given")
         folder = scratch.state / "work/run"
         slots = Slots.of(scratch.state, self.home)
@@ -61,9 +63,12 @@ class Rig:
     async def describe(self):
         return await AGENTS[self.choice.agent].describe(self.caller)
 
+    def seal(self):
+        access = Access.of(self.caller, self.scratch.state, [self.scratch.repo], self.settings)
+        return Seal(self.workspace, self.root, replace(access, own_loopback=True))
+
     def session(self, seal=None, **assignment):
-        private = private_paths(self.caller, self.scratch.state, [self.scratch.repo], [])
-        sealed = replace(Seal(self.workspace, self.root, private), **seal or {})
+        sealed = replace(self.seal(), **seal or {})
         return AGENTS[self.choice.agent].session(
             Assignment(self.caller, self.choice, sealed, self.events.append, **assignment)
         )

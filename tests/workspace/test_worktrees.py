@@ -8,7 +8,6 @@ from thread_replay.records.tasks import Baseline
 from thread_replay.workspace.bases import build_base
 from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.git import Git, GitError
-from thread_replay.workspace.seal import Seal
 from thread_replay.workspace.trees import Trees
 from thread_replay.workspace.worktrees import Workspace
 
@@ -143,13 +142,3 @@ def test_a_base_says_why_it_cannot_be_built(folder, repo):
         build_base(folder / "base", repo, gone)
     with pytest.raises(GitError, match="moved or deleted"):
         build_base(folder / "base", folder / "elsewhere", gone)
-
-
-def test_a_seal_denies_outermost_paths_and_goes_around_what_is_needed(folder, repo):
-    sh(folder, "mkdir -p home/bin home/sessions; touch home/bin/agent home/bin/other home/login")
-    private = (repo, repo / ".git", folder / "home", folder / "absent")
-    seal = Seal(workspace_of(folder, repo), folder, private)
-
-    denied = [str(path.relative_to(folder)) for path in seal.denied([folder / "home/bin/agent"])]
-
-    assert denied == ["home/bin/other", "home/login", "home/sessions", "repo"]

@@ -11,7 +11,7 @@ from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo, ModelChoice
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.records.usage import Tokens
-from thread_replay.workspace.seal import Seal
+from thread_replay.sealing.seal import Seal
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import anyio
@@ -10,10 +11,13 @@ from anyio import to_thread
 
 from thread_replay.engine.bases import Bases
 from thread_replay.engine.batch import Batch
+from thread_replay.engine.sandbox_probe import probed
+from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
+from thread_replay.records.tasks import Task
+from thread_replay.sealing.access import Access
 from thread_replay.settings import Settings
-from thread_replay.workspace.seal import private_paths
 
 
 class BatchContext:
@@ -30,12 +34,19 @@ class BatchContext:
         self.enqueue: Callable[[RunSpec], None] | None = None
         """Set while the batch is in the queue. See `Queue.enqueue`."""
         self.bases = Bases(batch, caller)
-        self._private: tuple[Path, ...] | None = None
+        self._access: Access | None = None
 
-    async def private(self) -> tuple[Path, ...]:
-        async with self.locks["private"]:
-            if self._private is None:
-                repos = {repo for task in self.batch.plan.tasks for repo in task.roots}
-                state, extra = self.batch.state_folder, self.settings.deny
-                self._private = await to_thread.run_sync(private_paths, self.caller, state, repos, extra)
-        return self._private
+    async def access(self) -> Access:
+        """Without a sandbox of Codex's that works, `claude:` models still run, and each test says why it cannot."""
+        async with self.locks["access"]:
+            if self._access is None:
+                state = self.batch.state_folder
+                self._access = await access_for(self.batch.plan.tasks, self.caller, state, self.settings)
+                with suppress(Refusal):
+                    self._access = await probed(self._access, self.caller, state)
+        return self._access
+
+
+async def access_for(tasks: Sequence[Task], caller: Caller, state: Path, settings: Settings) -> Access:
+    repos = sorted({repo for task in tasks for repo in task.roots})
+    return await to_thread.run_sync(Access.of, caller, state, repos, settings)

@@ -12,8 +12,8 @@ from thread_replay.engine.job import Job
 from thread_replay.errors import RunFailed
 from thread_replay.records.files import write_bytes
 from thread_replay.records.runs import Run
+from thread_replay.sealing.seal import Seal
 from thread_replay.workspace.preparation import prepare
-from thread_replay.workspace.seal import Seal
 from thread_replay.workspace.worktrees import Workspace
 
 
@@ -53,7 +53,7 @@ async def seal_of(job: Job, workspace: Workspace, *, read_only: bool = False) ->
         raise RunFailed("workspace", f"The starting folder {job.task.subfolder} leads out of the repository.")
     cwd.mkdir(parents=True, exist_ok=True)
     network = job.task.preparation.network and not read_only
-    return Seal(workspace, cwd, await job.context.private(), network=network, read_only=read_only)
+    return Seal(workspace, cwd, await job.context.access(), network=network, read_only=read_only)
 
 
 def keep_patch(batch: Batch, run: Run, workspace: Workspace) -> None:

@@ -81,6 +81,14 @@ class Workspace(Stored):
         return workspace
 
     @classmethod
+    def empty(cls, folder: Path, slot: Path) -> Workspace:
+        """One without a repository, for trying the sandbox."""
+        workspace = cls(folder=folder, slot=slot, name="empty", baseline_tree="", prepared_tree="", prepared_ignored=[])
+        for path in (workspace.root, workspace.temporary):
+            path.mkdir(parents=True)
+        return workspace
+
+    @classmethod
     def find(cls, folder: Path) -> Workspace | None:
         path = folder / "workspace.json"
         return read_record(path, cls) if path.exists() else None
@@ -100,6 +108,14 @@ class Workspace(Stored):
     @property
     def temporary(self) -> Path:
         return self.reachable / "tmp"
+
+    @property
+    def home(self) -> Path:
+        return self.reachable / "home"
+
+    @property
+    def environment_script(self) -> Path:
+        return self.reachable / "environment.sh"
 
     @property
     def trees(self) -> Trees:

@@ -1,14 +1,13 @@
 """The part of the user's setup that a run keeps: how to reach the provider, and which models it has."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
+from thread_replay.sealing.user_shell import matches
 
 _SETTINGS = {
     *("apiKeyHelper", "customHeadersHelper", "proxyAuthHelper", "awsAuthRefresh", "awsCredentialExport"),
@@ -43,19 +42,15 @@ class Login:
     @classmethod
     def of(cls, caller: Caller) -> "Login":
         theirs = _read(caller.claude_home / "settings.json")
-        env = {name: value for name, value in caller.env.items() if not matches(name, _DROPPED_VARIABLES)}
+        env = {name: value for name, value in caller.env.items() if not matches(name, *_DROPPED_VARIABLES)}
         env |= {name: str(value) for name, value in (caller.env | theirs.env).items() if _is_provider(name)}
         if caller.env.get("CLAUDE_CONFIG_DIR"):  # naming even the usual folder would select another login
             env["CLAUDE_CONFIG_DIR"] = str(caller.claude_home)
         return cls(env, theirs.model_dump(include=_SETTINGS))
 
 
-def matches(variable: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(variable.upper(), pattern) for pattern in patterns)
-
-
 def _is_provider(variable: str) -> bool:
-    return matches(variable, _PROVIDER_VARIABLES)
+    return matches(variable, *_PROVIDER_VARIABLES)
 
 
 def _read(path: Path) -> _SettingsFile:

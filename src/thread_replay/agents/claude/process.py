@@ -66,6 +66,7 @@ class Launch:
     settings: Mapping[str, object]
     flags: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    wrapper: Sequence[str] = ()
 
 
 class Connection:
@@ -122,7 +123,7 @@ def private_folder() -> tempfile.TemporaryDirectory[str]:
 async def connect(caller: Caller, login: Login, private: Path, launch: Launch) -> AsyncIterator[Connection]:
     settings = private / "settings.json"  # not on the command line, where other users could read a key helper
     settings.write_text(json.dumps({**login.settings, **launch.settings}))
-    claude = [str(find_claude(caller)), *_FLAGS, f"--settings={settings}", *launch.flags]
+    claude = [*launch.wrapper, str(find_claude(caller)), *_FLAGS, f"--settings={settings}", *launch.flags]
     folders = {"TMPDIR": str(private), "CLAUDE_CODE_TMPDIR": str(private), "PWD": str(launch.cwd)}
     env = {"CLAUDE_CODE_MAX_RETRIES": str(RETRIES), **login.env, **_ENV, **folders, **launch.env}
     async with AsyncExitStack() as stack:

@@ -1,15 +1,18 @@
 """A seal as Claude Code's settings. Its sandbox holds the shell, and `--restricted` holds the file tools."""
 
-import re
+import shlex
 import stat
 from contextlib import suppress
 from pathlib import Path
 
 from thread_replay.agents.claude import wire
-from thread_replay.agents.claude.login import Login, matches
+from thread_replay.agents.claude.login import Login
 from thread_replay.agents.claude.process import Launch
+from thread_replay.agents.pattern_paths import DenyRules
 from thread_replay.errors import RunFailed
-from thread_replay.workspace.seal import SECRET_VARIABLES, Seal
+from thread_replay.sealing.environment import write_environment
+from thread_replay.sealing.seal import Seal
+from thread_replay.sealing.user_shell import matches
 
 # Subagents and the web tools are left out, as they are for Codex. They would also call other models.
 READING_TOOLS = ("Bash", "Read", "Glob", "Grep")
@@ -17,7 +20,7 @@ WRITING_TOOLS = ("Edit", "Write", "NotebookEdit")
 REQUIRED = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
 BROKEN = "Sandbox is required but failed to initialize"
 
-_SECRETS = (*SECRET_VARIABLES, "ANTHROPIC_*")
+_NEEDED = ("PATH", "HOME", "PWD", "TMPDIR", "*_PROXY")  # by the sandbox itself, which sets them anew
 # While a command runs, the Linux sandbox mounts a device over each of these that does not exist.
 _PLACEHOLDERS = (
     *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules", ".ripgreprc"),
@@ -27,16 +30,20 @@ _PLACEHOLDERS = (
 )
 
 
-def sealed_launch(seal: Seal, login: Login, private: Path, flags: list[str]) -> Launch:
+def sealed_launch(seal: Seal, denied: DenyRules, login: Login, private: Path, flags: list[str]) -> Launch:
     workspace = seal.workspace
     readable = private / "open"  # holds the sockets through which commands reach the network
     readable.mkdir()
-    secrets = [name for name in login.env if name.isascii() and name.isidentifier() and matches(name, _SECRETS)]
+    workspace.check_intact()
+    write_environment(seal)
+    # The script unsets these too, but the environment that a command's shell began with can still be read.
+    withheld = (name for name, value in login.env.items() if seal.access.variables.get(name) != value)
+    secrets = [name for name in withheld if name.isascii() and name.isidentifier() and not matches(name, *_NEEDED)]
     sandbox = REQUIRED | {
         "autoAllowBashIfSandboxed": True,
         "filesystem": {
-            "denyRead": list(map(str, seal.denied())),
-            "allowRead": [str(workspace.reachable), str(readable)],
+            "denyRead": denied.rules,
+            "allowRead": [str(readable)],
             "allowWrite": [str(workspace.reachable)],
             "denyWrite": [str(workspace.root.parent), str(workspace.repository)] if seal.read_only else [],
         },
@@ -52,22 +59,23 @@ def sealed_launch(seal: Seal, login: Login, private: Path, flags: list[str]) -> 
         env={
             "TMPDIR": str(readable),
             "GIT_CONFIG_GLOBAL": str(_git_config(readable)),
-            "CLAUDE_ENV_FILE": str(_unset_script(private / "unset.sh")),
+            "CLAUDE_ENV_FILE": str(_environment_file(private / "environment.sh", seal)),
         },
+        wrapper=denied.wrapper,
     )
 
 
-def verify(settings: wire.Settings, denied: list[Path]) -> None:
+def verify(settings: wire.Settings, denied: list[str]) -> None:
     """An organisation's managed settings outrank ours, so what is in force is checked before any prompt."""
     sandbox = settings.effective.sandbox
     faults = {
         "its sandbox is off": not sandbox.enabled or not sandbox.fail_if_unavailable,
         "commands may leave its sandbox": sandbox.allow_unsandboxed_commands or sandbox.excluded_commands,
         "its sandbox does not guard files": sandbox.filesystem.disabled
-        or not set(map(str, denied)) <= set(sandbox.filesystem.deny_read),
+        or not set(denied) <= set(sandbox.filesystem.deny_read),
     }
     if fault := next((text for text, found in faults.items() if found), None):
-        raise RunFailed("agent", f"With the settings in force, {fault}.")
+        raise RunFailed("sandbox", f"With the settings in force, {fault}.")
 
 
 def permits(seal: Seal, question: wire.Question) -> bool:
@@ -97,8 +105,7 @@ def _git_config(folder: Path) -> Path:
     return folder / "config"
 
 
-def _unset_script(path: Path) -> Path:
-    """Runs before each command, since the user's shell profile may export secrets again."""
-    names = "|".join(re.escape(pattern).replace(r"\*", "[A-Z0-9_]*") for pattern in _SECRETS)
-    path.write_text(f"unset _ $(env | cut -d= -f1 | grep -ixE '{names}' | grep -v ^GIT_CONFIG_KEY_)\n")
+def _environment_file(path: Path, seal: Seal) -> Path:
+    """Claude Code reads it outside the sandbox, and runs it inside, before each command."""
+    path.write_text(f". {shlex.quote(str(seal.workspace.environment_script))}\n")
     return path

@@ -14,10 +14,12 @@ from pydantic import JsonValue
 
 from thread_replay.agents.claude import sandbox, wire
 from thread_replay.agents.claude.account import NO_EFFORT
+from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.failures import failure
 from thread_replay.agents.claude.login import Login
 from thread_replay.agents.claude.meter import Meter
 from thread_replay.agents.claude.process import Connection, Message, connect, private_folder
+from thread_replay.agents.pattern_paths import deny_rules, system_bwrap
 from thread_replay.agents.project_docs import standing_instructions
 from thread_replay.agents.protocol import Activity, Allowance, Assignment, Prompted, Spawned
 from thread_replay.errors import RunFailed
@@ -104,7 +106,7 @@ class ClaudeSession:
             self._observe(_activity(block))
         elif block.type == "tool_result":
             if block.output.startswith(sandbox.BROKEN):  # the model would go on spending without a shell
-                raise RunFailed("agent", f"Claude Code's sandbox did not start. {block.output}")
+                raise RunFailed("sandbox", f"Claude Code's sandbox did not start. {block.output}")
             self._observe(Activity("output", block.output))
         elif block.text and role == "assistant":
             self._observe(Activity("message", block.text))
@@ -120,15 +122,16 @@ class ClaudeSession:
 @asynccontextmanager
 async def open_session(assignment: Assignment) -> AsyncIterator[ClaudeSession]:
     caller, seal, model = assignment.caller, assignment.seal, assignment.model
-    session_id, login, denied = str(uuid.uuid4()), Login.of(caller), seal.denied()
+    session_id, login = str(uuid.uuid4()), Login.of(caller)
+    denied = deny_rules(seal.denied([find_claude(caller)]), system_bwrap(caller.env.get("PATH", "")))
     flags = [f"--model={model.name}", f"--session-id={session_id}"]
     flags += [] if model.effort == NO_EFFORT else [f"--effort={model.effort}"]
     try:
         with private_folder() as folder:
-            launch = sandbox.sealed_launch(seal, login, Path(folder), flags)
+            launch = sandbox.sealed_launch(seal, denied, login, Path(folder), flags)
             async with connect(caller, login, Path(folder), launch) as claude:
                 assignment.observe(Spawned(claude.pid))
-                sandbox.verify(await claude.request("get_settings", wire.Settings), denied)
+                sandbox.verify(await claude.request("get_settings", wire.Settings), denied.rules)
                 yield ClaudeSession(claude, assignment)
     finally:
         sandbox.remove_placeholders(seal)

@@ -10,7 +10,7 @@ _BY_NAME: dict[str, FailureKind] = {
     "usageLimitExceeded": "quota",
     "rateLimitExceeded": "rate_limit",
     "contextWindowExceeded": "context",
-    "sandboxError": "agent",
+    "sandboxError": "sandbox",
 }
 _BY_STATUS: dict[int | None, FailureKind] = {401: "login", 402: "quota", 429: "rate_limit", None: "network"}
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.sandbox import sealed_server
 from thread_replay.agents.codex.server import app_server
-from thread_replay.agents.codex.session import CodexSession, thread_params
+from thread_replay.agents.codex.session import CodexSession, open_thread, thread_params
 from thread_replay.agents.protocol import Assignment
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
@@ -77,12 +77,12 @@ async def open_persistent(
         server.serves["item/tool/call"] = partial(_call, tool)
         if resume:
             session.thread, session.resuming = resume, True
-            await server.request("thread/resume", params | {"threadId": resume}, wire.Wire)
+            await open_thread(server, "thread/resume", params | {"threadId": resume})
         else:
             schema = tool.arguments.model_json_schema()
             offered = {"type": "function", "name": tool.name, "description": tool.description, "inputSchema": schema}
             params["dynamicTools"] = [offered]
-            session.thread = (await server.request("thread/start", params, wire.ThreadStartResponse)).thread.id
+            session.thread = await open_thread(server, "thread/start", params)
             await server.request("thread/name/set", {"threadId": session.thread, "name": title}, wire.Wire)
         yield session
 

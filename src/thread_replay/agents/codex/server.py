@@ -6,7 +6,7 @@ tasks may wait at once.
 
 import json
 import tempfile
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from itertools import count
@@ -125,29 +125,39 @@ class AppServer:
 
 @asynccontextmanager
 async def app_server(
-    caller: Caller, cwd: Path, temporary: Path, config: Mapping[str, object], observe: Observer | None = None
+    caller: Caller,
+    cwd: Path,
+    temporary: Path,
+    config: Mapping[str, object],
+    observe: Observer | None = None,
+    wrapper: Sequence[str] = (),
 ) -> AsyncIterator[AppServer]:
     """Start Codex with the caller's home and login. Should we die, it sees its input close and exits."""
     async with (
         kept_fresh(caller, partial(_access_token, caller)),
-        _connect(caller, cwd, temporary, config, observe) as server,
+        _connect(caller, cwd, temporary, config, observe, wrapper) as server,
     ):
         yield server
 
 
 async def _access_token(caller: Caller, renew: bool) -> str | None:
     with tempfile.TemporaryDirectory() as folder:
-        async with _connect(caller, Path(folder), Path(folder), {}, None) as server:
+        async with _connect(caller, Path(folder), Path(folder), {}, None, ()) as server:
             status = await server.request("getAuthStatus", {"includeToken": True, "refreshToken": renew}, AuthStatus)
     return status.auth_token if status.auth_method == "chatgpt" else None
 
 
 @asynccontextmanager
 async def _connect(
-    caller: Caller, cwd: Path, temporary: Path, config: Mapping[str, object], observe: Observer | None
+    caller: Caller,
+    cwd: Path,
+    temporary: Path,
+    config: Mapping[str, object],
+    observe: Observer | None,
+    wrapper: Sequence[str],
 ) -> AsyncIterator[AppServer]:
     overrides = [word for key, value in {**_QUIET, **config}.items() for word in ("-c", f"{key}={_toml(value)}")]
-    command = [str(find_codex(caller)), *overrides, "app-server"]
+    command = [*wrapper, str(find_codex(caller)), *overrides, "app-server"]
     env = caller.env | {"CODEX_HOME": str(caller.codex_home), "TMPDIR": str(temporary), "PWD": str(cwd)}
     async with AsyncExitStack() as stack:
         stderr = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import date
+from pathlib import Path
 from typing import Any
 
 from pydantic import JsonValue
@@ -9,12 +11,14 @@ from pydantic import JsonValue
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.blocked import BlockedCommands
 from thread_replay.agents.codex.failures import failure
-from thread_replay.agents.codex.sandbox import sealed_server
+from thread_replay.agents.codex.sandbox import MANAGED, PROFILE, sealed_server
 from thread_replay.agents.codex.server import AppServer
 from thread_replay.agents.project_docs import standing_instructions
 from thread_replay.agents.protocol import Activity, Allowance, Answered, Assignment, Lost, Prompted, Used
+from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.records.usage import Tokens
+from thread_replay.sealing.user_shell import account_shell, matches
 
 _THREAD_CONFIG = {
     "agents.enabled": False,  # subagents' usage is missing from the totals, and they outlive an interrupt
@@ -23,11 +27,20 @@ _THREAD_CONFIG = {
     "features.instant_interrupt": False,  # steering would cut the request in flight, which then reports no usage
     "features.sleep_tool": False,
     "features.unbounded_connection_retries": False,
+    "features.image_generation": False,  # a ChatGPT login brings it, and its cost is not reported
+    "include_permissions_instructions": False,  # both would list every entry of the user's home, in every request
+    "include_environment_context": False,
     "notify": [],
     "web_search": "disabled",
     "skills.include_instructions": False,  # skills live in folders that the seal denies
     "project_doc_max_bytes": 0,  # see project_docs.py
 }
+# Any other feature that the user has switched on stays off: it may bring a tool that is not sealed or not metered.
+_FEATURES_KEPT = (
+    *("shell_tool", "unified_exec*", "code_mode*", "apply_patch*", "view_image", "network_proxy", "rollout_budget"),
+    *("*websocket*", "*compression", "*compaction*", "*system_proxy*", "*auth*", "fast_mode", "personality"),
+)
+_FORBIDDEN_ITEMS = ("imageGeneration", "webSearch", "collabAgentToolCall")
 _PROJECT_DOCS = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 
 
@@ -85,6 +98,10 @@ class CodexSession:
                     self._observe(Activity("retry", notice.error.message))
                     if notice.error.broke_a_stream:
                         self._observe(Lost())
+            case "model/rerouted":
+                rerouted = wire.ModelReroutedNotification.model_validate(params)
+                said = f"The provider answered with {rerouted.to_model}, so this is not {rerouted.from_model}'s work."
+                raise RunFailed("rerouted", said)
             case "turn/started":
                 self._turn = wire.TurnStartedNotification.model_validate(params).turn.id
             case "turn/completed":
@@ -100,6 +117,8 @@ class CodexSession:
         self._observe(Used(tokens or None))
 
     def _started(self, item: wire.ThreadItem) -> None:
+        if item.type in _FORBIDDEN_ITEMS:
+            raise RunFailed("sandbox", f"Codex let the model use {item.type}, which a sealed run does not have.")
         if item.type == "commandExecution":
             self._blocked.announced(item.command or "")
             self._observe(Activity("command", item.command or ""))
@@ -120,20 +139,30 @@ class CodexSession:
 async def open_session(assignment: Assignment) -> AsyncIterator[CodexSession]:
     async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server:
         session, params = CodexSession(server, assignment), await thread_params(server, assignment)
-        started = await server.request("thread/start", params | {"ephemeral": True}, wire.ThreadStartResponse)
-        session.thread = started.thread.id
+        session.thread = await open_thread(server, "thread/start", params | {"ephemeral": True})
         if assignment.context:
             items = [item for exchange in assignment.context for item in _as_items(exchange)]
             await server.request("thread/inject_items", {"threadId": session.thread, "items": items}, wire.Wire)
         yield session
 
 
+async def open_thread(server: AppServer, method: str, params: dict[str, object]) -> str:
+    """Start or resume a thread, and return its id. Managed settings can put another profile in place of the seal."""
+    opened = await server.request(method, params, wire.ThreadStartResponse)
+    if opened.active_permission_profile is None or opened.active_permission_profile.id != PROFILE:
+        raise RunFailed("sandbox", MANAGED)
+    return opened.thread.id
+
+
 async def thread_params(server: AppServer, assignment: Assignment) -> dict[str, object]:
     seal, found = assignment.seal, await server.request("config/read", {}, wire.ConfigReadResponse)
+    shell = Path(account_shell()).name
+    situation = f"You work in {seal.cwd}, with {shell}. Today is {date.today()}. {seal.description()}"
     config: dict[str, object] = {
+        **{f"features.{name}": False for name in found.features_on if not matches(name, *_FEATURES_KEPT)},
         **_THREAD_CONFIG,
         "model_reasoning_effort": assignment.model.effort,
-        "developer_instructions": standing_instructions(assignment, _PROJECT_DOCS),
+        "developer_instructions": f"{situation}\n\n{standing_instructions(assignment, _PROJECT_DOCS)}".strip(),
         # Without an entry of its own, Codex would record the workspace as trusted in the user's config.toml.
         "projects": {
             str(path): {"trust_level": "untrusted"}

@@ -72,6 +72,11 @@ class ConfigReadResponse(Wire):
         return name, (self.config.get("model_providers") or {}).get(name) or {}
 
     @property
+    def features_on(self) -> list[str]:
+        features = self.config.get("features") or {}
+        return [name for name, on in features.items() if on is True or (isinstance(on, dict) and on.get("enabled"))]
+
+    @property
     def mcp_servers(self) -> list[str]:
         return list(self.config.get("mcp_servers") or {})
 
@@ -80,8 +85,30 @@ class Thread(Wire):
     id: str
 
 
+class ActivePermissionProfile(Wire):
+    id: str
+
+
 class ThreadStartResponse(Wire):
     thread: Thread
+    active_permission_profile: ActivePermissionProfile | None = None
+
+
+class ConfigRequirements(Wire):
+    allowed_permission_profiles: dict[str, bool] | list[str] | None = None
+
+
+class ConfigRequirementsReadResponse(Wire):
+    requirements: ConfigRequirements | None = None
+
+    def allows(self, profile: str) -> bool:
+        allowed = self.requirements.allowed_permission_profiles if self.requirements else None
+        return allowed is None or (allowed.get(profile, False) if isinstance(allowed, dict) else profile in allowed)
+
+
+class ModelReroutedNotification(Wire):
+    from_model: str
+    to_model: str
 
 
 class DynamicToolCallParams(Wire):

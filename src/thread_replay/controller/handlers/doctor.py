@@ -1,33 +1,25 @@
 """Check everything that a replay depends on, without calling a model."""
 
-import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from pathlib import Path
 
 from anyio import to_thread
 
 from thread_replay.agents import AGENTS
 from thread_replay.agents.claude.binary import NotInstalled, find_claude
 from thread_replay.agents.codex.binary import find_codex
-from thread_replay.agents.codex.sandbox import run_sealed
 from thread_replay.api.base import Request
 from thread_replay.api.upkeep import Diagnosis, Finding
 from thread_replay.controller.service import Service
 from thread_replay.costs.prices import how_to_price
-from thread_replay.errors import Refusal, RunFailed
+from thread_replay.engine.context import access_for
+from thread_replay.engine.sandbox_probe import probed
+from thread_replay.errors import Refusal
 from thread_replay.modes.planner import counted
-from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
-from thread_replay.records.tasks import Baseline
-from thread_replay.workspace.bases import build_base
-from thread_replay.workspace.git import Git, GitError
-from thread_replay.workspace.seal import Seal, private_paths
-from thread_replay.workspace.slots import Slots
-from thread_replay.workspace.worktrees import Workspace
+from thread_replay.workspace.git import Git
 
 OLDEST_GIT = (2, 32)  # for GIT_CONFIG_GLOBAL
-_SANDBOX_REMEDY = "On Linux, allow unprivileged user namespaces, and do not run Thread Replay inside another sandbox."
 
 
 async def doctor(service: Service, caller: Caller, request: Request) -> Diagnosis:
@@ -62,23 +54,9 @@ async def _login(service: Service, caller: Caller) -> tuple[str, str]:
 
 async def _sandbox(service: Service, caller: Caller) -> tuple[str, str]:
     state = service.store.folder
-    folder, slots = state / "work" / f"doctor-{new_id()}", Slots.of(state, Path.home())
-    try:
-        empty = Baseline(commit=None, basis="empty")
-        base = await to_thread.run_sync(build_base, slots.take(folder / "base"), None, empty)
-        workspace = await to_thread.run_sync(
-            Workspace.create, folder / "run", slots.take(folder / "run"), base, "project"
-        )
-        seal = Seal(workspace, workspace.root, private_paths(caller, state, [], []))
-        probe = f"touch made && ! cat {shlex.quote(str(workspace.trees.git.folder / 'HEAD'))} 2>/dev/null"
-        done = await run_sealed(caller, seal, probe, 30)
-    except (RunFailed, GitError) as error:
-        raise Refusal(f"The sandbox does not start: {error}", _SANDBOX_REMEDY) from error
-    finally:
-        slots.release(folder)
-    if done.exit_code != 0:
-        raise Refusal(f"The sandbox does not hold: {done.output.strip()[-300:]}", _SANDBOX_REMEDY)
-    return "a sealed command can write its workspace and cannot read outside it", ""
+    access = await probed(await access_for([], caller, state, service.planner(caller).settings), caller, state)
+    ports = "can" if access.own_loopback else "cannot"
+    return f"a sealed command can use git in its workspace, cannot read your files, and {ports} open local ports", ""
 
 
 async def _claude(service: Service, caller: Caller) -> tuple[str, str]:

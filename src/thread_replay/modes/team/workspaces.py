@@ -21,9 +21,9 @@ from thread_replay.errors import Refusal, RunFailed
 from thread_replay.modes.team.branches import INTEGRATION, Branches
 from thread_replay.records.files import write_bytes
 from thread_replay.records.tasks import Task
+from thread_replay.sealing.seal import Seal
 from thread_replay.workspace.git import Git, GitError
 from thread_replay.workspace.patches import file_changes
-from thread_replay.workspace.seal import Seal
 from thread_replay.workspace.snapshots import ignore_rule
 from thread_replay.workspace.worktrees import Workspace
 
@@ -84,7 +84,7 @@ class WorkerWorkspace:
         workspace = self.files
         workspace.check_intact()
         workspace.temporary.mkdir(exist_ok=True)
-        return Seal(workspace, workspace.root, await self.context.private(), network=self.task.preparation.network)
+        return Seal(workspace, workspace.root, await self.context.access(), network=self.task.preparation.network)
 
     async def run(self, command: str, seconds: float = GIT_SECONDS) -> Finished:
         return await run_sealed(self.context.caller, await self.seal(), command, seconds)

@@ -1,0 +1,104 @@
+"""What the sealed commands of one batch get of the user's machine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from thread_replay.records.caller import Caller
+from thread_replay.sealing.private_paths import private_paths
+from thread_replay.sealing.registries import local_sources, registry_settings
+from thread_replay.sealing.toolchain import program_folders, well_known_folders
+from thread_replay.sealing.user_shell import shell_environment, without_secrets
+from thread_replay.settings import Settings
+from thread_replay.workspace.slots import FOLDER_IN_HOME
+
+SHARED_TEMPORARY = ("/tmp", "/var/tmp")
+_SYSTEM = ("/usr", "/opt", "/etc", "/nix", "/bin", "/lib", "/dev", "/proc", "/run", "/Applications", "/Library")
+
+
+@dataclass(frozen=True)
+class Access:
+    home: Path
+    private: tuple[Path, ...]
+    """Never readable."""
+    hidden: tuple[Path, ...]
+    """Not readable, but for what is in `readable`."""
+    readable: tuple[Path, ...]
+    variables: Mapping[str, str]
+    checkouts: tuple[Path, ...] = ()
+    """A variable that leads into one of these is made to lead into the workspace."""
+    home_links: Mapping[str, Path] = field(default_factory=dict)
+    home_files: Mapping[str, str] = field(default_factory=dict)
+    """With `home_links`, what a workspace's own home folder begins with, by name."""
+    own_loopback: bool = False
+    """Whether the sandbox can give each command a loopback interface of its own."""
+
+    @classmethod
+    def of(cls, caller: Caller, state: Path, repos: Iterable[Path], settings: Settings) -> Access:
+        """It blocks."""
+        home, env, checkouts = caller.home.resolve(), shell_environment(caller), tuple(repos)
+        in_shell = caller.model_copy(update={"env": env})
+        variables, files = without_secrets(env, caller.codex_config()), registry_settings(home, env)
+        asked = [caller.path(typed) for typed in settings.readable]
+        tools = {*program_folders(home, env), *local_sources(files.values(), variables), *asked}
+        links = {str(path.relative_to(home)): path for path in sorted(tools) if home in path.parents}
+        links |= well_known_folders(home, env)
+        private = private_paths(caller, state, checkouts, settings.deny) + private_paths(in_shell, state, [], [])
+        temporary = map(caller.path, filter(None, (*SHARED_TEMPORARY, caller.env.get("TMPDIR"))))
+        return cls(
+            home=home,
+            private=(*private, home / FOLDER_IN_HOME),
+            hidden=(home, *_linked_from(home), *temporary),
+            readable=(*tools, *links.values()),
+            variables=variables,
+            checkouts=checkouts,
+            home_links=links,
+            home_files=files,
+        )
+
+    def denied(self, needed: Iterable[Path]) -> list[Path]:
+        """The outermost paths to deny. No folder above a `needed` path is among them: its other entries are."""
+        needs, private = _resolved(needed), _resolved(self.private)
+        readable = _resolved(self.readable) | _links_on_the_way(self.readable)
+        opened = needs | {path for path in readable if private.isdisjoint((path, *path.parents))}
+        parts = {part for path in private for part in _around(path, needs)}
+        parts |= {part for path in _resolved(self.hidden) for part in _around(path, opened)}
+        return sorted(path for path in parts if parts.isdisjoint(path.parents))
+
+
+def _linked_from(home: Path) -> Iterator[Path]:
+    """Folders that are part of the home in all but their place, such as ~/src on another disk."""
+    for entry in _entries(home):
+        if entry.is_symlink() and os.path.isdir(entry):
+            target = entry.resolve()
+            if not home.is_relative_to(target) and not any(map(target.is_relative_to, _SYSTEM)):
+                yield target
+
+
+def _resolved(paths: Iterable[Path]) -> set[Path]:
+    return {path.resolve() for path in set(paths) if os.path.exists(path)}
+
+
+def _links_on_the_way(paths: Iterable[Path]) -> set[Path]:
+    steps = {step for path in paths for step in (path, *path.parents)}
+    return {step.parent.resolve() / step.name for step in steps if os.path.islink(step)}
+
+
+def _around(path: Path, keep: set[Path]) -> Iterator[Path]:
+    """`path` itself or, where it holds some of `keep`, all the rest of it."""
+    if path in keep:
+        return
+    inside = {kept for kept in keep if kept.is_relative_to(path)}
+    if not inside:
+        yield path
+        return
+    for entry in _entries(path):
+        if not entry.is_symlink():  # what a link leads to has a rule of its own
+            yield from _around(entry, inside)
+
+
+def _entries(folder: Path) -> list[Path]:
+    return list(folder.iterdir()) if folder.is_dir() else []
