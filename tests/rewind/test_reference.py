@@ -56,19 +56,6 @@ def test_what_the_person_changed_between_turns_is_reported_and_not_credited(proj
     said(task, "The person changed core.py between turns")
 
 
-def test_what_a_pull_brought_is_not_credited(project):
-    project.sh("git switch -qc upstream")
-    project.commit("Upstream", {"core.py": CORE.replace("return 3", "return upstream")})
-    project.sh("git switch -q main")
-    thread = project.claude().prompt("Update, then fix.").status(project.start).bash("git merge upstream", project.sh)
-    task = project.task(thread.edit("core.py", "return 6", "return 600").reply())
-    assert (project.before(task, "core.py"), project.after(task, "core.py")) == (
-        CORE,
-        CORE.replace("return 6", "return 600"),
-    )
-    said(task, "changed branch, pulled or rebased")
-
-
 def test_scratch_ignored_failed_and_rewound_edits_are_left_out(project):
     thread = project.claude().prompt("Go.").create("try.py", "x").create("out.log", "x").create("old.py", "kept\n")
     thread.bash("rm try.py && mv old.py docs", project.sh)

@@ -1,5 +1,6 @@
 """Write transcripts in both agents' formats, for the faults that no recorded thread has."""
 
+import difflib
 import json
 import uuid
 from datetime import UTC, datetime
@@ -133,6 +134,20 @@ class Codex(Transcript):
 
     def change(self, name, **change):
         return self.item("FileChange", changes={str(self.cwd / name): change}, status="completed")
+
+    def patch(self, name, old, new):
+        """Really edits the file, and records it as Codex does: as a diff, without the original."""
+        path = self.cwd / name
+        before = path.read_text()
+        assert old in before
+        path.write_text(after := before.replace(old, new, 1))
+        diff = list(difflib.unified_diff(before.splitlines(True), after.splitlines(True), n=1))[2:]
+        return self.change(name, type="update", unified_diff="".join(diff))
+
+    def bash(self, command, run=lambda command: ""):
+        self.clock.tick()
+        output = run(f"exec 2>&1; {command}; echo .").removesuffix(".")
+        return self.item("CommandExecution", command=command, exit_code=0, aggregated_output=output)
 
     def call(self, name, output, **fields):
         call = str(uuid.uuid4())

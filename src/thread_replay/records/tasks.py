@@ -78,6 +78,7 @@ class Task(Record):
     preparation: Preparation = Field(default_factory=Preparation)
     test: str | None = None
     checks: list[Check] = Field(default_factory=list)
+    suggested_split: list[int] = Field(default_factory=list, description="The turns after which its commit changes.")
 
     @property
     def readiness(self) -> Readiness:

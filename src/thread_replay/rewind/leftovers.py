@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from thread_replay.rewind.baseline.uncommitted import Uncommitted
 from thread_replay.rewind.events.file_events import covers
 from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.reference.outcome import Outcome
-from thread_replay.rewind.repository import Files, Repository
+from thread_replay.rewind.repository import Change, Commit, Files, Repository
 
 MOST_COMMITS = 200
 
@@ -20,6 +21,7 @@ class Leftovers:
     missing: set[str] = field(default_factory=set)
     """Changed in a way that is not known."""
     written_at: dict[str, float] = field(default_factory=dict)
+    head_moved: bool = False
 
     @classmethod
     def of(cls, outcome: Outcome, timeline: Timeline, commit: str | None, restored: Uncommitted) -> Leftovers:
@@ -31,20 +33,29 @@ class Leftovers:
             missing=missing,
             written_at=dict.fromkeys([*restored.files, *missing], timeline.began)
             | {path: track.written_at for path, track in written.items()},
+            head_moved=any(shell.effects.switches for shell in timeline.events.shells),
         )
 
-    def on(self, repository: Repository, commit: str | None) -> Uncommitted:
-        """Those that `commit` and its ancestors have not taken over since they were written."""
+    def on(self, repository: Repository, commit: str | None, moved_by: float | None) -> Uncommitted:
+        """Those that `commit` and its ancestors have not taken over since they were written.
+
+        If HEAD may have moved by the time `moved_by`, a file committed on another branch until then stayed there.
+        """
         pending = set(self.written_at)
         if commit and pending:
-            since = f"--max-age={int(min(self.written_at.values()))}"
-            commits = repository.commits(since, f"--max-count={MOST_COMMITS}", commit)
-            changes = repository.changes(commits, [path if "*" in path else f":(literal){path}" for path in pending])
-            for each in commits:
-                paths = [change.path for change in changes[each.id]]
-                pending -= {
-                    name
-                    for name in pending
-                    if each.authored > self.written_at[name] and any(covers(name, path) for path in paths)
-                }
+            for each, change in self._changes(repository, commit):
+                pending -= {n for n in pending if each.authored > self.written_at[n] and covers(n, change.path)}
+        if moved_by and pending:
+            elsewhere = self._changes(repository, f"--min-age={int(moved_by)}", "--all", "--reflog")
+            pending -= {c.path for _, c in elsewhere if c.path in self.files and c.after == self.files[c.path]}
         return Uncommitted({path: text for path, text in self.files.items() if path in pending}, self.missing & pending)
+
+    def _changes(self, repository: Repository, *revisions: str) -> Iterator[tuple[Commit, Change]]:
+        since = f"--max-age={int(min(self.written_at.values()))}"
+        commits = [
+            each for each in repository.commits(since, f"--max-count={MOST_COMMITS}", *revisions) if not each.is_stash
+        ]
+        changes = repository.changes(
+            commits, [path if "*" in path else f":(literal){path}" for path in self.written_at]
+        )
+        return ((each, change) for each in commits for change in changes[each.id])

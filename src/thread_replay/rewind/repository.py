@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -30,6 +31,10 @@ class Commit:
     committed: int
     subject: str
 
+    @property
+    def is_stash(self) -> bool:
+        return bool(re.match(r"(WIP on|On|index on|untracked files on) [^:]+: ", self.subject))
+
 
 @dataclass(frozen=True, slots=True)
 class Change:
@@ -43,6 +48,7 @@ class ReflogEntry:
     old: str
     new: str
     at: int
+    message: str
 
 
 class Repository:
@@ -75,8 +81,9 @@ class Repository:
         """Read from the file, since only that has the old hash, which shows where entries have expired."""
         try:
             lines = (self.git.folder / self.git("rev-parse", "--git-path", f"logs/{name}")).read_bytes().splitlines()
-            entries = [line.partition(b"\t")[0].split() for line in lines if line]
-            return [ReflogEntry(words[0].decode(), words[1].decode(), int(words[-2])) for words in entries]
+            entries = [line.decode(errors="replace").partition("\t") for line in lines if line]
+            split = ((details.split(), message) for details, _, message in entries)
+            return [ReflogEntry(words[0], words[1], int(words[-2]), message) for words, message in split]
         except (OSError, ValueError, IndexError, GitError):
             return []
 
@@ -92,6 +99,12 @@ class Repository:
             self._blobs[key] = answer[5:].decode() if found else None
         self._load(self._blobs[key] for key in unknown)
         return {commit: {path: self._texts[self._blobs[commit, path]] for path in paths} for commit in commits}
+
+    def blob(self, name: str) -> str | None:
+        """The text of a blob, given the start of its hash."""
+        found = self.trees.git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{blob}}")
+        self._load([found])
+        return self._texts[found]
 
     def is_folder(self, commit: str, path: str) -> bool:
         return self._ask("--batch-check=%(objecttype)", [f"{commit}:{path}"]) == b"tree\n"

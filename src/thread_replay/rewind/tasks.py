@@ -15,12 +15,13 @@ from thread_replay.rewind.baseline.start_commit import choose_start
 from thread_replay.rewind.chunks import split
 from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.events.evidence import Evidence
-from thread_replay.rewind.events.file_events import FileEvents, file_events
+from thread_replay.rewind.events.file_events import FileEvents
 from thread_replay.rewind.leftovers import Leftovers
 from thread_replay.rewind.locate.finding import locate
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.prompts.original import prompts_of
 from thread_replay.rewind.readiness.checks import Blocked, blocked, caveat
+from thread_replay.rewind.readiness.head_caveats import head_checks
 from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.readiness.tool_caveats import tool_caveats
 from thread_replay.rewind.reference.building import build_reference
@@ -52,6 +53,8 @@ class Part:
     thread: Thread
     override: Override
     task: Task
+    first_turn: int
+    """The number of its first turn in the whole thread, from 1."""
 
 
 def rewind(
@@ -66,7 +69,7 @@ def rewind(
     override = override or Override()
     chunks = split(thread, split_after)
     parts = [
-        Part(chunk, share, _task(thread, chunk, share, context))
+        Part(chunk, share, _task(thread, chunk, share, context), len(chunk.inherited) - len(thread.inherited) + 1)
         for chunk, share in zip(chunks, _shares(override, thread, chunks), strict=True)
     ]
     try:
@@ -74,10 +77,11 @@ def rewind(
         with Trees.scratch(path_map.repo) as trees:
             if path_map.repo:  # the reference leaves out the same ignored files as a run's patch
                 Checkout.read(path_map.repo, context.caller.env).settings.write_to(trees.git.folder)
-            repository, left = Repository(path_map.repo, trees), None
+            repository, left, branch = Repository(path_map.repo, trees), None, thread.branch
             for part in parts:
-                evidence = Evidence(part.thread, path_map, repository, file_events(part.thread.turns, path_map))
+                evidence = Evidence.of(part.thread, path_map, repository, branch)
                 left = _add_files(part, evidence, left, context, network)
+                branch = evidence.head_moves[-1].branch if evidence.head_moves else branch
     except (Blocked, GitError) as error:
         damaged = blocked(
             f"Its repository could not be read: {error}", "Check it with `git fsck`, and fetch what it lacks."
@@ -137,22 +141,25 @@ def _task(thread: Thread, chunk: Thread, share: Override, context: RewindContext
 
 
 def _add_files(
-    part: Part, evidence: Evidence, earlier: Leftovers | None, context: RewindContext, network: bool
+    part: Part, whole: Evidence, earlier: Leftovers | None, context: RewindContext, network: bool
 ) -> Leftovers:
     """Give the task its baseline, reference and setup. Returns what it leaves for the next chunk."""
-    task, override, path_map = part.task, part.override, evidence.path_map
+    task, override, path_map = part.task, part.override, whole.path_map
     assert task.reference
     task.repo, task.subfolder = path_map.repo, path_map.subfolder
     task.former_roots = [path_map.root] if path_map.root != path_map.repo and path_map.root.is_absolute() else []
     task.checks += _moved(path_map, override)
-    choice = choose_start(evidence, override, earlier)
+    choice, evidence = choose_start(whole, override, earlier)
     if choice and (lack := missing_objects(evidence.repository, choice.commit.id)):
         task.checks.append(lack)
     start = build_baseline(evidence, choice, earlier, context.blobs, end_is_given=bool(override.end_commit))
     task.baseline = start.baseline
-    task.baseline.branch = part.thread.branch
+    task.baseline.branch = evidence.branch
     checks, left = build_reference(task.reference, evidence, start, override.end_commit, context.blobs)
     task.checks += [*start.checks, *checks, *tool_caveats(part.thread, evidence.events, network=network)]
+    if choice:
+        checks, task.suggested_split = head_checks(whole, choice, part.first_turn)
+        task.checks += checks
     answer = AnswerTraces(evidence.events.written, epoch(part.thread.started_at))
     add_setup_from(
         evidence.repository, task, context, SetupOptions(network, override.include, bool(override.repo), answer)

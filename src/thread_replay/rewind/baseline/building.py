@@ -9,8 +9,10 @@ from pathlib import Path
 from thread_replay.history.threads import epoch
 from thread_replay.records.tasks import Baseline, Check
 from thread_replay.rewind.baseline.incidental_files import incidental_files
+from thread_replay.rewind.baseline.recovery import from_diff, from_history
 from thread_replay.rewind.baseline.search import StartCommit
 from thread_replay.rewind.baseline.uncommitted import Uncommitted, uncommitted_at_start
+from thread_replay.rewind.events.command_output import status_shown
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import file_events
 from thread_replay.rewind.events.timeline import Timeline
@@ -21,6 +23,7 @@ from thread_replay.rewind.repository import Files
 from thread_replay.secrets import holds_a_secret, named_like_a_secret
 from thread_replay.workspace.git import printable
 
+MOST_RECOVERED = 60
 _INSTALLED = re.compile(r"(^|/)(node_modules|\.?venv|site-packages|vendor|target|dist|build|__pycache__|\.next)/")
 
 
@@ -46,6 +49,7 @@ def build_baseline(
     found = _uncommitted(evidence, choice, in_commit, earlier or _left_by_parent(evidence, commit))
     if not end_is_given:  # a given end says that all up to it is the thread's work
         _add_incidental_files(evidence, found)
+    _recover_missing(evidence, commit, found)
     committed = repository.write(commit, {})
     restored = repository.write(committed, found.files)
     baseline = Baseline(commit=commit, basis="empty", missing_files=sorted(map(printable, found.missing)))
@@ -55,7 +59,7 @@ def build_baseline(
         baseline.basis = "verified" if _is_confirmed(evidence, in_commit, found) else "inferred"
     if found.files:
         baseline.restored_files, baseline.patch_path = repository.keep_patch(committed, restored, blobs)
-    return Beginning(baseline, committed, restored, found, list(start_checks(baseline, choice, evidence.thread, found)))
+    return Beginning(baseline, committed, restored, found, list(start_checks(baseline, choice, found)))
 
 
 def _is_confirmed(evidence: Evidence, in_commit: Files, found: Uncommitted) -> bool:
@@ -70,14 +74,17 @@ def _uncommitted(evidence: Evidence, choice: StartCommit | None, in_commit: File
     untracked = [path for path, text in in_commit.items() if text is None]
     ignored = repository.ignored(untracked)
     withheld = set(_withheld(evidence, untracked, ignored))
-    status = _status(evidence)
+    status = evidence.status and _from_top(evidence.status, evidence.path_map.subfolder)
     if status is not None:  # git's status leaves out what is ignored
         status = {path: "!!" for path in ignored if first_seen[path].text is not None} | status
-    carried = earlier.on(repository, commit)
+    moved = earlier.head_moved or bool(choice and (choice.move or choice.source == "reflog"))
+    carried = earlier.on(repository, commit, evidence.began if moved else None)
     exact = status is not None and not (choice and choice.source == "search")
-    found = uncommitted_at_start(first_seen, in_commit | carried.files, status or {}, withheld, only_listed=exact)
+    listed = _status_shown(evidence) if status is None else status
+    found = uncommitted_at_start(first_seen, in_commit | carried.files, listed, withheld, only_listed=exact)
     found.secrets = {path for path in withheld if not _INSTALLED.search(path)}
     found.files = carried.files | found.files
+    found.missing -= carried.files.keys() & listed.keys() - first_seen.keys()
     found.missing |= carried.missing - {path for path, seen in first_seen.items() if seen.text is not None}
     unchanged = repository.files(commit, found.files).items()
     found.files = {path: text for path, text in found.files.items() if (path, text) not in unchanged}
@@ -93,21 +100,44 @@ def _withheld(evidence: Evidence, untracked: list[str], ignored: set[str]) -> It
             yield path
 
 
-def _status(evidence: Evidence) -> dict[str, str] | None:
-    """Git's status at the start, with paths from the top. Git gave them from the folder where the thread began."""
-    status, folder = evidence.thread.start.uncommitted, evidence.path_map.subfolder
-    return status and {
+def _status_shown(evidence: Evidence) -> dict[str, str]:
+    """What `git status` listed before the thread wrote anything. An untracked file counts if the thread used it."""
+    events = evidence.events
+    for shell in events.before_writing:
+        if (shown := status_shown(shell.command, shell.effects.calls)) is None:
+            continue
+        [call] = (call for call in shell.effects.calls if call.words[:2] == ["git", "status"])
+        folder = "" if any("porcelain" in word for word in call.words) else evidence.path_map.relative(call.cwd)
+        used = " ".join([*events.paths, *(each.command.text for each in events.shells)])
+        return _from_top({path: code for path, code in shown.items() if code != "??" or path in used}, folder or "")
+    return {}
+
+
+def _from_top(status: dict[str, str], folder: str) -> dict[str, str]:
+    """Git gives paths from the folder that it runs in."""
+    return {
         posixpath.normpath(posixpath.join(folder, path)) + "/" * path.endswith("/"): code
         for path, code in status.items()
     }
 
 
+def _recover_missing(evidence: Evidence, commit: str | None, found: Uncommitted) -> None:
+    for path, committed in evidence.repository.files(commit, sorted(found.missing)[:MOST_RECOVERED]).items():
+        seen = evidence.first_seen.get(path)
+        proven = from_diff(evidence, path, committed)
+        text = proven if proven is not None or seen is None else from_history(evidence, seen)
+        if text is not None and not (committed is None and (named_like_a_secret(path) or holds_a_secret(text))):
+            found.files[path] = text
+            found.missing.remove(path)
+            found.rebuilt |= {path} if proven is None else set()
+
+
 def _add_incidental_files(evidence: Evidence, found: Uncommitted) -> None:
     """Without git's status at the start, the thread's commits are the only sign of some uncommitted files."""
     files = {path: text for path, text in incidental_files(evidence.timeline).items() if path not in found.files}
-    if evidence.thread.start.uncommitted is not None:
+    if evidence.status is not None:
         found.added_later = files.keys() - found.missing
-    elif evidence.events.written:
+    elif evidence.events.written or (files and files.keys() <= found.missing):
         secrets = {path for path, text in files.items() if named_like_a_secret(path) or holds_a_secret(text or "")}
         found.files |= {path: text for path, text in files.items() if path not in secrets}
         found.missing = (found.missing - files.keys()) | secrets

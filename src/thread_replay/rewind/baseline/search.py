@@ -1,14 +1,16 @@
 """Choose the commit that a thread began on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from thread_replay.history.threads import Thread
+from thread_replay.history.actions import Command
+from thread_replay.history.threads import epoch
+from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import edited, explains
-from thread_replay.rewind.events.first_seen import FirstSeen
-from thread_replay.rewind.events.timeline import DAY, Timeline
-from thread_replay.rewind.locate.path_map import PathMap
+from thread_replay.rewind.events.head_moves import HeadMove
+from thread_replay.rewind.events.timeline import CLOCK_SLACK, DAY
 from thread_replay.rewind.repository import Commit, Files, ReflogEntry
 
 SEARCHED_DAYS = 14
@@ -21,35 +23,53 @@ class StartCommit:
     commit: Commit
     source: Literal["given", "recorded", "reflog", "search"]
     warning: str | None = None
+    """Why it may be the wrong one, to follow "The start commit ..." in a caveat."""
+    move: HeadMove | None = None
+    """The branch change or pull that led to it."""
+    left_behind: Commit | None = None
+    """Where the thread was before that move."""
 
 
-@dataclass
+@dataclass(frozen=True)
+class Clues:
+    """What points to the commit, apart from the contents of files."""
+
+    commit: str | None
+    subject: str | None
+    branch: str | None
+    previous: str | None
+    """Where HEAD was last known to be."""
+    has_reflog: bool
+    """The checkout's reflog is that of the folder that the thread worked in."""
+    made_by: Command | None = None
+    """A command that may have made the commit, as a merge or a rebase does."""
+
+
 class CommitSearch:
-    thread: Thread
-    path_map: PathMap
-    timeline: Timeline
-    first_seen: Mapping[str, FirstSeen]
-    previous: str | None = None
-    """Where the chunk before this one left HEAD."""
-
-    def __post_init__(self) -> None:
-        self.repository, self.began = self.timeline.repository, self.timeline.began
+    def __init__(self, evidence: Evidence, clues: Clues) -> None:
+        self.clues, self.timeline, self.first_seen = clues, evidence.timeline, evidence.first_seen
+        self.repository, self.began = evidence.repository, evidence.began
         ranked = sorted(self.first_seen, key=lambda path: not self.first_seen[path].edits)
         self._paths = ranked[:MOST_COMPARED_FILES]
         self._verdicts: dict[tuple[str, str | None], bool] = {}
 
     def choose(self) -> StartCommit | None:
-        if recorded := self.repository.named(*filter(None, [self.thread.start.commit])):
+        if recorded := self.repository.named(*filter(None, [self.clues.commit])):
             return StartCommit(recorded[0], "recorded", self._warning_about(recorded[0]))
         if not self.began:
             return None
-        if self.path_map.is_original and (logged := self._logged("HEAD")):
+        if self.clues.has_reflog and (logged := self._logged("HEAD")):
             return StartCommit(logged, "reflog")
         likely = self._fair(list(self._likely()))
         best = self._best(likely)
         if best is None or not self._fits_all(best):
             best = self._best([*likely, *self._fair(self._authored_before())])
-        return StartCommit(best, "search") if best else None
+        return StartCommit(best, "search", self._warning_about_found(best)) if best else None
+
+    def _warning_about_found(self, found: Commit) -> str | None:
+        if self.clues.commit:
+            return f"stands in for {self.clues.commit[:12]}, which is gone"
+        return "was rewritten after the thread, so may have later changes" if found.committed > self.began else None
 
     def given(self, commit: Commit) -> StartCommit:
         is_fair = not self.began or self._fair([commit])
@@ -58,7 +78,7 @@ class CommitSearch:
         )
 
     def _warning_about(self, recorded: Commit) -> str | None:
-        logged = self._logged("HEAD") if self.began and self.path_map.is_original else None
+        logged = self._logged("HEAD") if self.began and self.clues.has_reflog and not self.clues.made_by else None
         if logged and logged.id != recorded.id and not self._is_late(logged):
             return f"was recorded, but the reflog has {logged.id[:12]} at the first prompt"
         return None
@@ -75,9 +95,14 @@ class CommitSearch:
 
     def _likely(self) -> Iterator[Commit]:
         """Candidates that something points to, the most trusted first."""
-        branch, before = self.thread.branch, f"--min-age={int(self.began)}"
+        branch, before = self.clues.branch, f"--min-age={int(self.began)}"
         branches = [f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"] if branch else []
-        if subject := self.thread.start.subject:  # the recorded commit was rewritten
+        if branch and branch.startswith(("origin/", "upstream/")):
+            branches = [f"refs/remotes/{branch}", f"refs/heads/{branch.partition('/')[2]}"]
+        if (command := self.clues.made_by) and re.search("Merge made by|Successfully rebased", command.output):
+            since = f"--max-age={int(epoch(command.began_at or command.at)) - CLOCK_SLACK}"
+            yield from self.timeline.everywhere(since, before, "--date-order")[:1]
+        if subject := self.clues.subject:  # the recorded commit was rewritten
             yield from (commit for commit in self._authored_before() if commit.subject == subject)
         if branches and (logged := self._logged(branches[0])):
             yield logged
@@ -88,7 +113,7 @@ class CommitSearch:
             yield from self.repository.commits(
                 "--first-parent", "--max-count=2", before, "--end-of-options", name, "--"
             )
-        yield from self.repository.named(*filter(None, [self.previous]))
+        yield from self.repository.named(*filter(None, [self.clues.previous]))
         yield from self.repository.commits("--first-parent", "--max-count=2", before, "HEAD", "--")
 
     def _first_with_the_work(self) -> Commit | None:
@@ -155,7 +180,9 @@ class CommitSearch:
         edits = [each for each in fitting if each.edits and each.shows_content]
         early_edits = sum(not each.after_head_moved for each in edits)
         present = sum(text is not None for path, text in files.items() if self.first_seen[path].shows_content)
-        return early_edits, len(edits), sum(not each.after_head_moved for each in fitting), len(fitting), present
+        in_place = sum(each.fits_in_place(files[each.event.path]) for each in edits)
+        early = sum(not each.after_head_moved for each in fitting)
+        return early_edits, len(edits), in_place, early, len(fitting), present
 
     def _fits(self, path: str, text: str | None) -> bool:
         if (path, text) not in self._verdicts:

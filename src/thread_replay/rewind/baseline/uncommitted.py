@@ -26,6 +26,8 @@ class Uncommitted:
     """Files that differed only after the thread had run a program that may write anywhere."""
     added_later: set[str] = field(default_factory=set)
     """Files that were clean at the start, and whose changes by the person went into the thread's commits."""
+    rebuilt: set[str] = field(default_factory=set)
+    """Restored files whose content the transcript lacks, and comes from a commit that the thread's edits fit."""
     unexplained: set[str] = field(default_factory=set)
     """Files in the commits of a thread that is not seen to write anything."""
     secrets: set[str] = field(default_factory=set)
@@ -44,7 +46,11 @@ def uncommitted_at_start(
     found = Uncommitted()
     for path, seen in first_seen.items():
         listed = any(covers(name.rstrip("/"), path) for name in uncommitted)
-        if path in off_limits or seen.fits(committed[path]) or (only_listed and not listed):
+        if (
+            path in off_limits
+            or seen.fits(committed[path])
+            or (only_listed and not listed and not _came_with_head(seen))
+        ):
             continue
         if _is_own_work(path, seen, committed[path]) or (not listed and _was_dropped(seen, committed[path])):
             continue
@@ -65,6 +71,11 @@ def uncommitted_at_start(
         elif path not in found.files and path not in off_limits:
             found.missing.add(path)
     return found
+
+
+def _came_with_head(seen: FirstSeen) -> bool:
+    """Whether a pull or a branch change may have brought the version that the thread went on to edit."""
+    return bool(seen.edits) and any(shell.effects.switches for shell in seen.shells)
 
 
 def _was_dropped(seen: FirstSeen, committed: str | None) -> bool:

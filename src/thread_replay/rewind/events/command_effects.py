@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from thread_replay.shell import UNKNOWN, Invocation, absolute, invocations
 
@@ -28,12 +28,23 @@ _INTERPRETERS = re.compile(r"(python[\d.]*|node|ruby|perl|php)")
 _IN_PLACE = re.compile(r"-[a-zA-Z]{0,3}i(\.\w+)?|-i[Er]|--in-place.*")
 _REWRITES = frozenset({"-w", "--write", "--fix", "format", "fmt"})
 _SCRIPT_WRITES = re.compile(r"""write|unlink|remove|rename|shutil|['"][wa]b?\+?['"]""", re.IGNORECASE)
-_MOVES_HEAD = frozenset({"checkout", "cherry-pick", "merge", "pull", "rebase", "reset", "stash", "switch"})
+_SWITCHES = frozenset({"checkout", "cherry-pick", "merge", "pull", "rebase", "switch"})
+_NEW_BRANCH = frozenset({"-b", "-B", "-c", "-C", "--create"})
 _ONLINE = re.compile(
     r"(curl|wget|gh|ssh|scp|git (fetch|pull|push|clone)|go get|(npm|pnpm|yarn|bun|pip3?|uv pip|uv|cargo|bundle|brew)"
     r" (install|add|ci|sync))\b"
 )
 _LOOPBACK = re.compile(r"localhost|127\.0\.0\.1")
+
+
+@dataclass(frozen=True)
+class Switch:
+    """A git command that takes the checkout to another commit."""
+
+    verb: str
+    """`checkout` also stands for `switch` and `gh pr checkout`."""
+    target: str | None = None
+    """The branch or commit that it names."""
 
 
 @dataclass
@@ -49,11 +60,13 @@ class Effects:
     folders: list[str] = field(default_factory=list)
     """Where its programs ran."""
     worktrees: list[tuple[str, str]] = field(default_factory=list)
-    """Those that it added for a new branch, each after the folder that git ran in."""
+    """Those that it added, each after the folder that git ran in."""
     online: list[str] = field(default_factory=list)
     """The programs that need the network."""
     commits: bool = False
-    moves_head: bool = False
+    switches: list[Switch] = field(default_factory=list)
+    resets: bool = False
+    """It ran `git reset` or `git stash`."""
     discards_to: str | None = None
     """The revision that a hard reset or a stash put the files back to."""
     unstashes: bool = False
@@ -61,6 +74,12 @@ class Effects:
     """It ran a program that may write anywhere."""
     generates: bool = False
     """That program was more than a formatter or a linter."""
+    calls: list[Invocation] = field(default_factory=list)
+    """The programs that it ran in the repository."""
+
+    @property
+    def moves_head(self) -> bool:
+        return bool(self.switches) or self.resets
 
 
 def effects_of(script: str, cwd: str, repo: str = UNKNOWN, is_inside: Callable[[str], bool] = bool) -> Effects:
@@ -75,6 +94,7 @@ def effects_of(script: str, cwd: str, repo: str = UNKNOWN, is_inside: Callable[[
         effects.online += [online[0]] if online and not _LOOPBACK.search(" ".join(call.words)) else []
         named = (absolute(call.cwd, word) for word in call.words[1:] if "/" in word and call.words[0] != "git")
         if is_inside(call.cwd) or any(map(is_inside, named)) or repo in call.stdin:
+            effects.calls.append(call)
             _add_program(effects, call)
     return effects
 
@@ -122,7 +142,7 @@ def _add_program(effects: Effects, call: Invocation) -> None:
                 absolute(cwd, name) for name in re.findall(r"""['"]([\w./*@ -]+\.[A-Za-z]\w*)\\?['"]""", script)
             )
     elif words[:3] == ["gh", "pr", "checkout"]:
-        effects.moves_head = True
+        effects.switches.append(Switch("checkout"))
     elif program in ("curl", "sort") and "-o" in arguments[:-1]:
         effects.writes.append(absolute(cwd, arguments[arguments.index("-o") + 1]))
     elif program in _RUNS_TESTS or (program not in _HARMLESS and not _ONLY_CHECKS.isdisjoint(verbs)):
@@ -141,21 +161,39 @@ def _add_git(effects: Effects, arguments: list[str], cwd: str) -> None:
         _add_program(effects, Invocation([verb, *rest], cwd))
     elif verb in ("commit", "revert"):
         effects.commits = True
-    elif verb == "worktree" and rest[:1] == ["add"] and "-b" in rest:
-        del rest[rest.index("-b") : rest.index("-b") + 2]
-        effects.worktrees += [(cwd, absolute(cwd, word)) for word in rest[1:] if not word.startswith("-")][:1]
+    elif verb == "worktree" and rest[:1] == ["add"] and (names := _names(rest[1:])):
+        effects.worktrees.append((cwd, absolute(cwd, names[0])))
+        effects.switches.append(Switch("worktree", names[1] if names[1:] else None))
     elif verb == "apply":
         effects.writes.append(absolute(cwd, UNKNOWN))
-    elif (verb == "restore" and "--staged" not in rest) or (verb == "checkout" and {"--", "."} & {*rest}):
+    elif (verb == "restore" and "--staged" not in rest) or (
+        verb == "checkout" and {"--", ".", "--ours", "--theirs"} & {*rest}
+    ):
         paths = [absolute(cwd, word) for word in rest[rest.index("--") if "--" in rest else 0 :] if word[:1] != "-"]
         effects.writes += paths
         names_a_source = rest[:1] not in (["--"], ["."], ["HEAD"]) if verb == "checkout" else len(paths) < len(rest)
         effects.reverts += [] if names_a_source else paths
-    elif verb in _MOVES_HEAD and not (rest[:1] in (["-b"], ["-c"], ["list"], ["show"]) and len(rest) <= 2):
-        effects.moves_head = True
-        if verb == "reset" and "--hard" in rest:
-            effects.discards_to = next((word for word in rest if not word.startswith("-")), "HEAD")
-        elif verb == "stash" and rest[:1] in (["pop"], ["apply"]):
+    elif verb in _SWITCHES:
+        target = next(reversed(_names(rest)[verb == "pull" :]), None)  # a pull names the remote first
+        if target or _NEW_BRANCH.isdisjoint(rest):  # a new branch that begins here changes no file
+            effects.switches.append(Switch("checkout" if verb == "switch" else verb, target))
+    elif verb == "reset":
+        effects.resets = True
+        if "--hard" in rest:
+            effects.discards_to = next(iter(_names(rest)), "HEAD")
+            effects.switches += [] if effects.discards_to.startswith("HEAD") else [Switch(verb, effects.discards_to)]
+    elif verb == "stash" and rest[:1] not in (["list"], ["show"]):
+        effects.resets = True
+        if rest[:1] in (["pop"], ["apply"]):
             effects.unstashes = True
-        elif verb == "stash" and not {"drop", "clear", "--"} & {*rest}:
+        elif not {"drop", "clear", "--"} & {*rest}:
             effects.discards_to = "HEAD"
+
+
+def _names(arguments: list[str]) -> list[str]:
+    """Git's arguments without the options, a message, or the name of a new branch."""
+    return [
+        word
+        for before, word in pairwise(["", *arguments])
+        if (word == "-" or not word.startswith("-")) and before not in {*_NEW_BRANCH, "-m", "-X"}
+    ]

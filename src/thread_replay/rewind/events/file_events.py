@@ -12,11 +12,16 @@ from pathlib import Path
 from thread_replay.history.actions import Command, Edit, Read, Replacement, Use
 from thread_replay.history.threads import Turn
 from thread_replay.rewind.events.command_effects import Effects, effects_of
+from thread_replay.rewind.events.command_output import file_read
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.repository import Change, unix_text
 
 _WORD = re.compile(r"\w+")
 _MOST_TIDIED_WORDS = 3
+_NOTHING_TO_DO = re.compile(
+    r"^(?:Already up.to.date|Already on '|Current branch \S+ is up to date|Updated \d+ paths? from)", re.MULTILINE
+)
+_REFUSED = re.compile(r"^(error|fatal): (?!failed to push)", re.MULTILINE)
 _NO_PROJECT = re.compile(r"^(/private)?/(tmp|var|dev|usr|etc|opt|proc)(/|$)|/\.\w|/pkg/mod/|\*")
 """Temporary files, the system, settings and installed packages."""
 
@@ -39,15 +44,20 @@ class ShellEvent:
         return len(_new_words(change.before, change.after)) <= _MOST_TIDIED_WORDS  # by a linter, or a commit's hook
 
 
+Event = Edit | Read | ShellEvent
+
+
 @dataclass
 class FileEvents:
-    in_order: list[tuple[int, Edit | Read | ShellEvent]] = field(default_factory=list)
+    in_order: list[tuple[int, Event]] = field(default_factory=list)
     """Each with the index of its turn."""
     outside: list[str] = field(default_factory=list)
     """The paths it used in other projects."""
     edited_outside: bool = False
     has_gaps: bool = False
     """It used subagents or MCP servers, which can write files without leaving a record."""
+    start: int = 0
+    """The index from which commands show the files that the work began with."""
 
     @property
     def edits(self) -> list[Edit]:
@@ -56,6 +66,17 @@ class FileEvents:
     @property
     def shells(self) -> list[ShellEvent]:
         return [event for _, event in self.in_order if isinstance(event, ShellEvent)]
+
+    @property
+    def before_writing(self) -> Iterator[ShellEvent]:
+        """The commands that ran before it wrote anything or moved HEAD, and so showed the files that it began with."""
+        for _, event in self.in_order[self.start :]:
+            if isinstance(event, Edit):
+                return
+            if isinstance(event, ShellEvent):
+                if event.effects.writes or event.effects.generates or event.effects.moves_head:
+                    return
+                yield event
 
     @property
     def written(self) -> set[str]:
@@ -76,7 +97,8 @@ class FileEvents:
         return [path for path in paths if any(fnmatchcase(path, pattern) for pattern in patterns)]
 
 
-def file_events(turns: Sequence[Turn], path_map: PathMap) -> FileEvents:
+def file_events(turns: Sequence[Turn], path_map: PathMap, *, reads_by_shell: bool = False) -> FileEvents:
+    """`reads_by_shell` is for an agent that records a command's output just as it was printed."""
     events = FileEvents()
 
     relative = cache(path_map.relative)
@@ -102,14 +124,22 @@ def file_events(turns: Sequence[Turn], path_map: PathMap) -> FileEvents:
         effects.executables = named(effects.executables)
         moves = [(relative(old), new and relative(new)) for old, new in effects.moves]
         effects.moves = [(old, new) for old, new in moves if old and command.succeeded]
+        effects.switches = [each for each in effects.switches if each.verb != "worktree" or path_map.worktrees]
+        if _head_stayed(command, len(effects.switches)):
+            effects.switches = []
         return ShellEvent(command, effects)
+
+    def add_read(turn: int, read: Read | None) -> None:
+        if read and (path := inside(read.path)):
+            events.in_order.append((turn, replace(read, path=path, text=unix_text(read.text))))
 
     for number, turn in enumerate(turns):
         for action in turn.actions:
             if isinstance(action, Command):
-                events.in_order.append((number, shell(action)))
-            elif isinstance(action, Read) and (path := inside(action.path)):
-                events.in_order.append((number, replace(action, path=path, text=unix_text(action.text))))
+                events.in_order.append((number, event := shell(action)))
+                add_read(number, file_read(action, event.effects.calls) if reads_by_shell else None)
+            elif isinstance(action, Read):
+                add_read(number, action)
             elif isinstance(action, Edit) and (path := inside(action.path)):
                 events.in_order.append((number, _local(action, path, action.moved_to and inside(action.moved_to))))
             elif isinstance(action, Edit):
@@ -117,6 +147,12 @@ def file_events(turns: Sequence[Turn], path_map: PathMap) -> FileEvents:
             elif isinstance(action, Use):
                 events.has_gaps |= action.kind in ("subagent", "mcp")
     return events
+
+
+def _head_stayed(command: Command, switches: int) -> bool:
+    """Whether git said of each branch change or pull that there was nothing to do, or that it could not do it."""
+    refused = not command.succeeded and bool(_REFUSED.search(command.output)) and "CONFLICT (" not in command.output
+    return bool(switches) and len(_NOTHING_TO_DO.findall(command.output)) + refused >= switches
 
 
 def _beyond(path: str, root: Path) -> str:

@@ -51,6 +51,14 @@ class FirstSeen:
             return event.before in (text, _as_agents_read(text))
         return not event.replacements or edited(text, event) is not None
 
+    def fits_in_place(self, text: str | None) -> bool:
+        """Whether the first patch fits at the very lines that it names, which is much stronger than fitting at all."""
+        hunks = self.edits[0].replacements if self.edits else []
+        lines = (text or "").split("\n")
+        return bool(hunks) and all(
+            hunk.line and hunk.old and "\n".join([*lines[hunk.line - 1 :], ""]).startswith(hunk.old) for hunk in hunks
+        )
+
     def is_superseded_by(self, event: Edit | Read, turn: int, shells: list[ShellEvent], events: FileEvents) -> bool:
         """A part of a file gives way to what comes next. So does a reading, if others changed the file before its edit.
 
@@ -58,10 +66,10 @@ class FirstSeen:
         """
         if self.edits or (isinstance(self.event, Read) and not self.event.whole):
             return not self.edits
-        if isinstance(event, Read) or event.before is None or self.fits(event.before):
+        if isinstance(event, Read) or (self.fits(event.before) if event.before else _could_follow(event, self.text)):
             return False
         between, change = shells[len(self.shells) :], Change(event.path, self.text, event.before)
-        if any(shell.may_have_made(change) for shell in between):
+        if any(shell.may_have_made(change) if event.before else shell.names(event.path) for shell in between):
             return False
         return not events.has_gaps or turn > self.turn or any(shell.effects.moves_head for shell in between)
 
@@ -73,13 +81,13 @@ class FirstSeen:
             return True
         if self.text is not None and self.fits(text):
             return False
-        before = _telling_lines(self.text or "")
+        before = telling_lines(self.text or "")
         added: set[str] = set()
         for edit in self.edits:
-            before |= _telling_lines("\n".join(each.old for each in edit.replacements)) - added
-            added |= _telling_lines("\n".join([edit.after or "", *(each.new for each in edit.replacements)])) - before
+            before |= telling_lines("\n".join(each.old for each in edit.replacements)) - added
+            added |= telling_lines("\n".join([edit.after or "", *(each.new for each in edit.replacements)])) - before
         results = (edit.after or edited(edit.before, edit) for edit in self.edits)
-        return len(added & _telling_lines(text)) * 2 > len(added) or text in results
+        return len(added & telling_lines(text)) * 2 > len(added) or text in results
 
 
 def first_seen_in(events: FileEvents) -> dict[str, FirstSeen]:
@@ -101,6 +109,10 @@ def first_seen_in(events: FileEvents) -> dict[str, FirstSeen]:
     return found
 
 
+def _could_follow(edit: Edit, text: str | None) -> bool:
+    return not edit.replacements or edited(text, edit) is not None
+
+
 def same_when_read(read: str, text: str | None) -> bool:
     """The reading tool drops a byte-order mark, and in some versions the last line end."""
     return text is not None and read.strip("\ufeff\n") == text.strip("\ufeff\n")
@@ -111,5 +123,6 @@ def _as_agents_read(text: str) -> str:
     return text if text.isascii() else text.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _telling_lines(text: str) -> set[str]:
+def telling_lines(text: str) -> set[str]:
+    """The lines that are long enough for a match to mean something."""
     return {line for line in map(str.strip, text.split("\n")) if len(line) >= _TELLING_LENGTH}

@@ -11,8 +11,9 @@ from thread_replay.rewind.repository import Commit, Repository
 
 DAY = 86_400
 REWRITTEN_WITHIN = 90 * DAY
+VERSIONS_WITHIN = 14 * DAY
+MOST_VERSIONS = 30
 CLOCK_SLACK = 2
-_STASHED = re.compile(r"(WIP on|On|index on|untracked files on) [^:]+: ")
 
 
 @dataclass
@@ -24,9 +25,7 @@ class Timeline:
 
     def everywhere(self, *limits: str) -> list[Commit]:
         """On any branch, or remembered by a reflog."""
-        return [
-            each for each in self.repository.commits("--all", "--reflog", *limits) if not _STASHED.match(each.subject)
-        ]
+        return [each for each in self.repository.commits("--all", "--reflog", *limits) if not each.is_stash]
 
     @cached_property
     def since(self) -> list[Commit]:
@@ -54,6 +53,19 @@ class Timeline:
     @property
     def own_commits(self) -> list[Commit]:
         return [commit for commits in self.own.values() for commit in commits]
+
+    def versions(self, path: str, at: float) -> list[str]:
+        """What a file held on any branch around a time: the latest before it first, then those committed after it."""
+        since, until = f"--max-age={max(int(at) - VERSIONS_WITHIN, 0)}", f"--min-age={int(at) + VERSIONS_WITHIN}"
+        commits = self.everywhere(since, until, "--full-history", "--no-merges", "--", f":(literal){path}")
+        nearest = sorted(commits, key=lambda commit: abs(commit.authored - at))[:MOST_VERSIONS]
+        nearest.sort(key=lambda commit: commit.authored > at)
+        changes = self.repository.changes(nearest, [f":(literal){path}"])
+        # The file as the next commit found it is the likeliest of all.
+        following = next((changes[commit.id] for commit in nearest if commit.authored > at), [])
+        texts = [change.before for change in following]
+        texts += (text for commit in nearest for change in changes[commit.id] for text in (change.after, change.before))
+        return [text for text in dict.fromkeys(texts) if text is not None]
 
     def _made_by(self, shell: ShellEvent, printed: list[Commit]) -> Iterator[Commit]:
         """A commit whose hash was not printed, or is gone, is known by its subject and time, which a rebase keeps."""

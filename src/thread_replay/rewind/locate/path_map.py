@@ -68,7 +68,9 @@ def path_map_for(repo: Path, cwd: Path, thread: Thread) -> PathMap:
     for command in commands:
         folder = command.cwd or str(cwd)
         worktrees += (Path(new) for where, new in effects_of(command.text, folder).worktrees if path_map.holds(where))
-    return replace(path_map, worktrees=tuple(worktrees))
+    edited = [Path(os.path.normpath(action.path)) for action in thread.actions if isinstance(action, Edit)]
+    in_use = (folder for folder in worktrees if any(path.is_relative_to(folder) for path in edited))
+    return replace(path_map, worktrees=tuple(in_use))
 
 
 def _top(repo: Path, cwd: Path, thread: Thread) -> PathMap:

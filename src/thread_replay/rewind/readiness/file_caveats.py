@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 
-from thread_replay.history.threads import Thread, epoch
 from thread_replay.records.tasks import Baseline, Check, Reference
 from thread_replay.rewind.baseline.search import StartCommit
 from thread_replay.rewind.baseline.uncommitted import Uncommitted
@@ -13,19 +12,13 @@ _GIVE_THE_END = "If a commit holds the result, give it as the override `end_comm
 _SOURCES = {
     "given": "was given",
     "recorded": "was recorded by the agent",
-    "reflog": "is where the reflog has HEAD at the first prompt",
+    "reflog": "is where the reflog has HEAD when the work began",
     "search": "has the files as the transcript shows them",
 }
 
 
-def start_checks(
-    baseline: Baseline, choice: StartCommit | None, thread: Thread, restored: Uncommitted
-) -> Iterator[Check]:
-    yield (
-        _commit_check(baseline, choice, thread)
-        if choice
-        else Check(level="ok", message="It starts in an empty folder.")
-    )
+def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncommitted) -> Iterator[Check]:
+    yield (_commit_check(baseline, choice) if choice else Check(level="ok", message="It starts in an empty folder."))
     if baseline.restored_files:
         yield Check(level="ok", message=f"Uncommitted files are restored: {listed(baseline.restored_files)}.")
     if baseline.missing_files:
@@ -35,6 +28,10 @@ def start_checks(
     if late := restored.seen_late & restored.files.keys():
         message = f"These are restored as first seen, and may have changed between turns or with HEAD: {listed(late)}."
         yield caveat(message, "Use `split_after`, so that each part starts from its own files.")
+    if restored.rebuilt:
+        names = listed(restored.rebuilt)
+        message = f"These are restored from other commits, as the thread's edits fit those but not the start: {names}."
+        yield caveat(message, "Check `restored_files`, or give a commit that has them as the override `baseline`.")
     if restored.maybe_made:
         message = (
             f"These differ from the start commit, but a program that it ran may be why: {listed(restored.maybe_made)}. "
@@ -55,17 +52,12 @@ def start_checks(
         yield caveat(message, "To copy today's from the checkout, name them in the override `include`.")
 
 
-def _commit_check(baseline: Baseline, choice: StartCommit, thread: Thread) -> Check:
+def _commit_check(baseline: Baseline, choice: StartCommit) -> Check:
     name = f"The start commit {choice.commit.id[:12]}"
     if choice.warning:
         return caveat(f"{name} {choice.warning}.", _GIVE_THE_START)
-    if choice.source == "search":
-        if thread.start.commit:
-            return caveat(f"{name} stands in for {thread.start.commit[:12]}, which is gone.", _GIVE_THE_START)
-        if choice.commit.committed > epoch(thread.started_at):
-            return caveat(f"{name} was rewritten after the thread, so may have later changes.", _GIVE_THE_START)
-        if baseline.basis == "inferred":
-            return caveat(f"{name} is a best guess, which the transcript's files do not confirm.", _GIVE_THE_START)
+    if choice.source == "search" and baseline.basis == "inferred":
+        return caveat(f"{name} is a best guess, which the transcript's files do not confirm.", _GIVE_THE_START)
     return Check(level="ok", message=f"{name} {_SOURCES[choice.source]}.")
 
 

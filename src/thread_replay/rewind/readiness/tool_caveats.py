@@ -1,7 +1,6 @@
 """Caveats for what a thread used and its replay will lack: skills, servers, the network, other repositories."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -41,9 +40,6 @@ def tool_caveats(thread: Thread, events: FileEvents, *, network: bool) -> Iterat
         outermost = (path for path in projects if projects.isdisjoint(path.parents))
         message = f"It used other repositories or folders, which the replay lacks: {listed(outermost)}."
         yield caveat(message, f"If the work was there, give that as the override `repo`. {_SAY_IT}")
-    if any(s.effects.moves_head and not re.search(r"git (stash|reset)", s.command.text) for s in events.shells):
-        message = "It changed branch, pulled or rebased; the replay has only the branch that it started on."
-        yield caveat(message, "Use `split_after` at that turn, so that the next part starts from the new commit.")
     if thread.rewound_edits:
         message = "Edits made in turns that were rewound are left out of the historical result, though not of its cost."
         yield caveat(message, "If they were kept, give the commit that has them as the override `end_commit`.")

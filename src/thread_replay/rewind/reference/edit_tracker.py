@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from thread_replay.history.actions import Edit, Read
 from thread_replay.history.threads import epoch
-from thread_replay.rewind.events.file_events import FileEvents, ShellEvent, covers, edited, only_reformatted
+from thread_replay.rewind.events.file_events import ShellEvent, covers, edited, only_reformatted
 from thread_replay.rewind.events.first_seen import same_when_read
-from thread_replay.rewind.repository import Change, Files, Repository
+from thread_replay.rewind.events.timeline import Timeline
+from thread_replay.rewind.repository import Change, Files
 
 
 @dataclass
@@ -29,9 +30,10 @@ class TrackedFile:
 
 
 class EditTracker:
-    def __init__(self, repository: Repository, events: FileEvents, start: str, head: str | None) -> None:
+    def __init__(self, timeline: Timeline, start: str, head: str | None) -> None:
         """`start` is the baseline as a commit, and `head` the commit under it."""
-        self.repository, self.events, self.start = repository, events, start
+        events = timeline.events
+        self.timeline, self.repository, self.events, self.start = timeline, timeline.repository, events, start
         self.tracks: dict[str, TrackedFile] = {}
         self.by_person: set[str] = set()
         self.used_edits = False
@@ -81,7 +83,8 @@ class EditTracker:
 
     def shells_since_seen(self, path: str, until: int) -> list[ShellEvent]:
         seen = self.tracks[path].seen if path in self.tracks else -1
-        return [shell for index, shell in self._shells if seen < index <= until]
+        # A command that commits a file and then pulls may have changed it after that commit showed it.
+        return [shell for at, shell in self._shells if seen < at <= until or (at == seen and shell.effects.switches)]
 
     def work(self) -> Files:
         """The files that the agent changed, as they would be had nobody else touched them."""
@@ -103,6 +106,8 @@ class EditTracker:
         track = self.tracks[edit.path]
         if edit.before is not None:
             self._saw(edit.path, edit.before, index)
+        elif (brought := self._brought_by_git(edit, index)) is not None:
+            self._saw(edit.path, brought, index)
         after = edited(None if edit.created else track.text, edit)
         if after is None and not edit.deleted:
             track.lost.append(edit)
@@ -113,6 +118,16 @@ class EditTracker:
         track.uncommitted_edits = self.used_edits = True
         if edit.moved_to:
             self._move(edit.path, edit.moved_to, index, epoch(edit.at))
+
+    def _brought_by_git(self, edit: Edit, index: int) -> str | None:
+        """Where a patch fits only because a pull or a branch change replaced the file, the version that it found."""
+        track, shells = self.tracks[edit.path], self.shells_since_seen(edit.path, index)
+        if not edit.replacements or edit.created or track.lost or edited(track.text, edit) is not None:
+            return None
+        if not any(shell.effects.switches for shell in shells):
+            return None
+        versions = self.timeline.versions(edit.path, epoch(edit.at))
+        return next((text for text in versions if edited(text, edit) is not None), None)
 
     def _move(self, old: str, new: str | None, index: int, at: float) -> None:
         for path, track in list(self.tracks.items()):

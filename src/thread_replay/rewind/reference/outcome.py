@@ -23,7 +23,7 @@ class Outcome:
 def outcome_of(timeline: Timeline, start: str, head: str | None, not_ours: Collection[str]) -> Outcome:
     """`start` is the baseline as a commit, and `head` the commit under it. `not_ours` were changed before."""
     events, repository = timeline.events, timeline.repository
-    tracker = EditTracker(repository, events, start, head)
+    tracker = EditTracker(timeline, start, head)
     changes = repository.changes(timeline.own_commits)
     tracker.open([change.path for each in changes.values() for change in each])
     for index in range(len(events.in_order)):

@@ -1,0 +1,44 @@
+"""Codex records neither git's status nor a file's original, so uncommitted files are found from other signs."""
+
+import pytest
+
+from tests.support.project import CORE, said
+
+DRAFT = CORE.replace("return 3", "return draft")
+
+
+@pytest.fixture
+def thread(project):
+    project.write({"core.py": DRAFT})
+    return project.codex(git={"commit_hash": project.start}).prompt("Look at my draft.")
+
+
+@pytest.mark.parametrize(
+    "commands", [["cat core.py"], ["nl -ba core.py | sed -n '1,200p'"], ["git status --short", "git diff"]]
+)
+def test_what_a_command_printed_is_restored(project, thread, commands):
+    for command in commands:
+        thread.bash(command, project.sh)
+    task = project.task(thread.reply())
+    assert (project.before(task, "core.py"), task.reference.basis, task.caveats) == (DRAFT, "reply", [])
+
+
+@pytest.mark.parametrize("command", ["git status -sb", "git status", "sed -n '8,12p' core.py"])
+def test_a_file_that_is_only_known_to_differ_is_missing(project, thread, command):
+    project.write({"unused.txt": "x"})
+    task = project.task(thread.bash(command, project.sh).reply())
+    assert (task.baseline.restored_files, task.baseline.missing_files) == ([], ["core.py"])
+
+
+def test_output_that_was_cut_short_is_not_taken_for_the_file(project, thread):
+    task = project.task(thread.bash("cat core.py", lambda _: "def step_1():\n…90 tokens truncated…\n").reply())
+    assert task.baseline.restored_files == []
+
+
+def test_a_later_commit_gives_the_file_without_the_threads_work(project, thread):
+    thread.patch("core.py", "return draft", "return finished").patch("core.py", "finished", "finished + 1").reply()
+    project.commit("Draft and work together")
+    task = project.task(thread)
+    assert project.before(task, "core.py") == DRAFT
+    assert project.after(task, "core.py") == DRAFT.replace("draft", "finished + 1")
+    said(task, "restored from other commits")
