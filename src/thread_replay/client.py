@@ -152,6 +152,7 @@ def _current_folder() -> Path | None:
 
 
 def _greet(connection: HTTPConnection, address: Address) -> None:
+    """Have the port prove that it is the controller's, before it is sent a token or an environment."""
     challenge = secrets.token_hex(16)
     try:
         connection.request("GET", f"/hello?challenge={challenge}")

@@ -14,7 +14,7 @@ _OWN = {"PYDANTIC_DISABLE_PLUGINS": "1"}  # looking for them is slow, and they w
 
 class Detached(subprocess.Popen[bytes]):
     def __del__(self) -> None:
-        """Outliving us is the point, so there is nothing to warn of."""
+        """Popen warns when it is dropped while its process runs. This process is meant to outlive us."""
         self.poll()
 
 

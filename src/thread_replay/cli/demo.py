@@ -1,4 +1,4 @@
-"""demo."""
+"""The `demo` command: a whole replay on scripted models."""
 
 import shlex
 import signal

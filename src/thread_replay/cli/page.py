@@ -1,4 +1,4 @@
-"""open."""
+"""The `open` command, and opening a browser."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""How the controller answers, to clients and to the page alike."""
+"""JSON responses and refusals, for clients and for the page."""
 
 import logging
 
@@ -25,7 +25,7 @@ def refuse(cause: str, remedy: str, status: int = REFUSED) -> Response:
 
 
 def explain(error: Exception, service: Service, doing: str) -> Response:
-    """Any error, as a cause and a remedy."""
+    """Turn any error into a response with a cause and a remedy. An unexpected one is also logged."""
     if isinstance(error, Refusal):
         return refuse(error.cause, error.remedy)
     if isinstance(error, ValidationError):

@@ -1,4 +1,4 @@
-"""What every request must pass, and the headers that every answer carries."""
+"""Reject requests from other hosts and origins, and add security headers to every response."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
@@ -19,7 +19,7 @@ _HEADERS = {
 
 
 class Guard:
-    """Any web site can send requests to a loopback port, and can point a name of its own at it."""
+    """Middleware against cross-site requests and DNS rebinding, by which a web site could reach a loopback port."""
 
     def __init__(self, app: ASGIApp, port: int) -> None:
         self._app = app

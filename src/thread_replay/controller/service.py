@@ -1,4 +1,4 @@
-"""What a controller holds, and what every operation starts from."""
+"""The controller's shared state, which every handler is given: the store, the queue and the history catalogs."""
 
 import logging
 from collections.abc import AsyncIterator, Mapping
@@ -45,12 +45,12 @@ class Service:
 
     @property
     def activity(self) -> int:
-        """Moves whenever something happens that should put off leaving."""
+        """A count that grows with each call and each ended batch. While it stands still, the controller is idle."""
         return self._calls_ever + self.queue.batch_ended.count
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        """Wraps every call, so that none sees a batch that only seems to be running."""
+        """Wrap one call. First, batches that a crashed controller left marked as running are ended as interrupted."""
         self.calls += 1
         self._calls_ever += 1
         try:

@@ -1,4 +1,8 @@
-"""The cap. Usage arrives only after a request, so each active run holds money back for the one in flight."""
+"""The rules of the cost cap, as pure functions.
+
+A request's usage is reported only after it ends. So for each active run, some money is held back from the cap to cover
+its request in flight.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,6 +19,7 @@ class Active(NamedTuple):
 
 
 def holdback(run: Active) -> float:
+    """The money set aside for a run's request in flight: twice its costliest so far, or a share of its estimate."""
     return max(2 * run.spend.dearest_usd, LEAST_HOLDBACK * run.estimate_usd)
 
 
@@ -30,7 +35,7 @@ def exhausted(spent_usd: float, active: Sequence[Active], cap_usd: float) -> boo
 
 
 def after_request(run: Active, tokens: Tokens | None, price: Price) -> Spend:
-    """Add one request. One that reported no usage is assumed to be dear, so that the cap still binds."""
+    """Add one request. One that reported no usage is charged like the costliest, so that the cap still holds."""
     spend = run.spend.model_copy()
     spend.requests += 1
     if tokens is None:
@@ -45,12 +50,19 @@ def after_request(run: Active, tokens: Tokens | None, price: Price) -> Spend:
 
 
 def after_loss(run: Active) -> Spend:
-    """A broken stream counts against the cap. It is the service's fault, so the model's cost stays known."""
+    """Charge a request whose stream broke off against the cap.
+
+    It is not counted as an unpriced request: the fault is the provider's, so the model's own cost stays known.
+    """
     return run.spend.model_copy(update={"assumed_usd": run.spend.assumed_usd + _a_dear_request(run)})
 
 
 def settled(run: Active, *, cut_short: bool) -> Spend:
-    """The final charge of a run that sent a prompt. An aborted request is billed but never reported."""
+    """The final charge of a run that sent a prompt.
+
+    A run that reported no usage is charged its estimate. One that was cut short is also charged its holdback, since a
+    provider bills an aborted request without reporting it.
+    """
     spend = run.spend.model_copy()
     if spend.requests == spend.unpriced_requests:
         spend.assumed_usd = max(spend.assumed_usd, run.estimate_usd)

@@ -45,9 +45,10 @@ def corrected(estimate: Estimate, rates: Mapping[str, Rate]) -> Estimate:
 
 
 def with_sample(rate: Rate | None, units: float, usd: float) -> Rate:
+    """Add a finished run's size and cost to a measured rate, which keeps only the latest."""
     return Rate(samples=[*(rate.samples if rate else []), (units, usd)][-SAMPLES_KEPT:])
 
 
 def default_cap(estimate_usd: float) -> float:
-    """Twice the estimate, rounded up to a figure that a person can repeat."""
+    """Twice the estimate, rounded up to a whole cent."""
     return max(math.ceil(round(estimate_usd * 200, 6)), 1) / 100

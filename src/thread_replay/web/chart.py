@@ -1,7 +1,7 @@
-"""Where everything goes on the chart of cost against quality.
+"""Lay out the chart of cost against quality.
 
-Across, positions are percentages; down, they are pixels. The chart thus stretches to any width while its text keeps
-its size, and labels are placed so that they stay apart at every width.
+Horizontal positions are percentages, and vertical ones are pixels. The chart thus stretches to any width while its text
+keeps its size, and labels are placed so that they stay apart at every width.
 """
 
 from collections.abc import Callable, Sequence
@@ -94,7 +94,7 @@ def chart(models: Sequence[ModelTotals], margin: float) -> Chart | None:
 
 
 def _domain(costs: list[Figure], relative: bool) -> tuple[float, float]:
-    """In decades."""
+    """The ends of the cost axis, as base-10 logarithms."""
     values = [log10(cost.value) for cost in costs] + [0.0] * relative
     ends = values + [log10(end) for cost in costs for end in (cost.low, cost.high) if end]
     low, high = max(min(ends), min(values) - _REACH), min(max(ends), max(values) + _REACH)
@@ -114,13 +114,13 @@ def _span(figure: Figure, position: Callable[[float], float]) -> Span | None:
 
 
 def _name(model: ModelTotals, models: Sequence[ModelTotals]) -> str:
-    """As short as tells it from the others. That is usually done by its end."""
+    """A point's label. It has the effort only if that is needed, and a long name keeps its end, where models differ."""
     label = model.label if sum(each.model == model.model for each in models) > 1 else model.model
     return label if len(label) <= _LONGEST_LABEL else f"…{label[1 - _LONGEST_LABEL :]}"
 
 
 def _place_labels(marks: list[Point], height: int) -> None:
-    """Each takes the nearest line beside its marker where it covers no marker and no earlier label."""
+    """Put each label at the nearest height beside its marker where it covers no marker and no earlier label."""
     ordered = sorted(marks, key=lambda mark: mark.y)
     for index, mark in enumerate(ordered):
         for offset in (side * distance for distance in count(13, 4) for side in (-1, 1)):

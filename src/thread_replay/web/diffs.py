@@ -37,7 +37,7 @@ _CLASSES = {
 
 @dataclass(frozen=True)
 class Note:
-    """Something to say about a line. One whose line is not in the table goes above it."""
+    """A comment on a line of the diff. If the diff does not show that line, the comment goes above the table."""
 
     path: str
     line: int | None
@@ -88,7 +88,7 @@ def render_patch(patch: bytes | Path | None, id: str, notes: Sequence[Note] = ()
 
 @lru_cache(maxsize=256)
 def _remembered(data: bytes | None, id: str) -> Markup:
-    """Highlighting is most of a report's work, and a running batch's report is made again at each look."""
+    """Cached, since highlighting is most of a report's work and a running batch's report is rendered often."""
     return _render(data, id, ())
 
 

@@ -1,4 +1,4 @@
-"""A batch as one file to keep or pass on. It is made from the batch's own records, so its prices never move."""
+"""A batch as one HTML, CSV or JSON file. It uses the prices stored with the batch, not today's."""
 
 import csv
 import io

@@ -52,13 +52,13 @@ def words(name: str) -> str:
 
 
 def badge(state: str | None, text: str | None = None) -> Markup:
-    """The stylesheet gives each tone a glyph of its own as well as a colour."""
+    """A coloured status label. The stylesheet also gives each colour a symbol."""
     tone = _TONES.get(state or "", "plain")
     return Markup('<span class="badge {}">{}</span>').format(tone, text or words(state or "unknown"))
 
 
 def unbroken(text: str) -> Markup:
-    """For headings, where a line would otherwise end at a hyphen in the middle of a model's name."""
+    """Keep a heading from wrapping at a hyphen inside a model's name."""
     return Markup(" ").join(Markup('<span class="word">{}</span>').format(word) for word in presentable(text).split())
 
 

@@ -1,4 +1,4 @@
-"""Cursors, which are offsets."""
+"""Split a list into pages. A cursor is an offset into the list."""
 
 from collections.abc import Sequence
 from typing import TypeVar

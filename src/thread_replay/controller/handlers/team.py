@@ -96,7 +96,7 @@ async def merge_worker(service: Service, caller: Caller, request: MergeRequest) 
 
 
 async def _team(service: Service, caller: Caller, typed: str | None) -> Team:
-    """Without an id, a Codex thread means its own team, and a person the latest."""
+    """The team that `typed` names. By default, a Codex thread gets the team it leads, and a terminal the latest."""
     teams = {each.id: each.leader for each in service.store.index.batches.values() if each.mode == "team"}
     if not teams:
         raise Refusal("No team has been started.", "Preview one, and start its key.")

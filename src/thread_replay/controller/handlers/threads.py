@@ -54,7 +54,11 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
 
 
 def _has_a_head_start(catalog: Catalog, limit: int) -> bool:
-    """Files are read by when they were last written, and listed by when they began, so one page is not enough."""
+    """Whether to answer with a first page while a long indexing job goes on.
+
+    Files are indexed by when they were last written, but listed by when they began. Waiting for two pages of them makes
+    the first page nearly right.
+    """
     return catalog.backlog > LONG_BACKLOG and len(catalog.entries()) >= 2 * limit
 
 

@@ -11,7 +11,7 @@ POLL_SECONDS = 20
 
 
 class Seen(Record):
-    """Marks that differ when there is something new to draw."""
+    """What a tab last drew, as version marks. A mark that has changed since means there is more to draw."""
 
     batch: str | None = None
     changes: str = ""

@@ -28,7 +28,7 @@ async def readiness(visit: Visit) -> str:
 
 
 async def thread(visit: Visit) -> str:
-    """A thread's fields stay when an edit is refused, so that the edit can be corrected."""
+    """One thread's setup form. It is shown even when an edit is refused, so that the edit can be corrected."""
     form = visit.slot.draft.replay
     values = {"edits": form.edits_of(visit.slot.of), "alone": len(form.threads) == 1}
     try:
@@ -63,7 +63,7 @@ async def branches(visit: Visit) -> str:
 
 
 async def approval(visit: Visit) -> str:
-    """The cap's field stays when the preview is refused, since a missing or bad cap may be the cause."""
+    """The price to approve. Its cap field is shown even when the preview is refused, as the cap may be why."""
     try:
         preview = await _preview(visit)
     except Refusal as refusal:

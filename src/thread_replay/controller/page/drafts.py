@@ -24,7 +24,7 @@ def load_draft(state: Path) -> SavedDraft:
 
 
 def save_draft(state: Path, edit: DraftEdit) -> None:
-    """It does not yield, so that two tabs take turns."""
+    """Apply one tab's edit. This is not async, so two tabs' edits cannot interleave."""
     saved = load_draft(state)  # refuses a file that is corrupt or newer, which must not be overwritten
     for path, value in edit.changes.items():
         *parents, last = path.split("/")

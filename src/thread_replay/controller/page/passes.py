@@ -1,4 +1,8 @@
-"""A launch code works once, and is traded for a tab's token. Both stand for the client that asked for the link."""
+"""Who may use the page.
+
+A link carries a launch code, which works once. The browser tab trades it for a token. A request with that token acts as
+the client that asked for the link, with its folders and environment.
+"""
 
 import secrets
 from datetime import datetime, timedelta
@@ -10,7 +14,7 @@ CODE_LIFE = timedelta(minutes=10)
 
 
 class Passes:
-    """In memory only, since a caller holds secrets."""
+    """The launch codes and tab tokens. They stay in memory, since a caller's environment holds secrets."""
 
     def __init__(self, code_life: timedelta = CODE_LIFE) -> None:
         self._code_life = code_life

@@ -1,4 +1,7 @@
-"""The page's routes. The shell and its files hold nothing private; all else is a POST with the tab's token."""
+"""The page's routes.
+
+The empty page and its static files hold nothing private. Everything else is a POST that needs the tab's token.
+"""
 
 from collections.abc import Awaitable, Callable
 

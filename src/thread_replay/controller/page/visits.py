@@ -16,7 +16,7 @@ from thread_replay.web.page.forms import Draft
 
 
 class Slot(Record):
-    """What the script says of the place to fill."""
+    """The part of the page that the browser's script asks to have rendered, and the draft to render it from."""
 
     batch: str | None = None
     task: str | None = None

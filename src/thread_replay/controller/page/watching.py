@@ -1,7 +1,7 @@
 """The views of batches that were started.
 
-None calls the status operation: a tab stands for the Codex thread that opened it, and that call would mark a team's
-news as heard by its leader.
+They do not call the status operation. A tab acts as the Codex thread that opened it, so that call would mark a team's
+new messages as read by its leader.
 """
 
 from anyio import to_thread

@@ -29,18 +29,18 @@ def by_task(samples: Iterable[tuple[TaskKey, float | None]]) -> dict[TaskKey, fl
 
 
 def by_thread(samples: Iterable[tuple[TaskKey, float | None]]) -> list[float]:
-    """A thread's chunks are not independent, so however many it has, it gives one number."""
+    """One average for each thread. Its chunks are not independent samples, so together they count once."""
     chunks = grouped((thread, value) for (thread, _), value in by_task(samples).items())
     return [fmean(values) for values in chunks.values()]
 
 
 def mean_score(scores: Sequence[float]) -> Figure | None:
-    """Of scores from −1 to 1."""
+    """The mean of scores from −1 to 1, with Gaffke's interval."""
     return _figure(fmean(scores), lowest_mean(scores), highest_mean(scores), len(scores)) if scores else None
 
 
 def mean_share(shares: Sequence[float]) -> Figure | None:
-    """Of shares from 0 to 1."""
+    """The mean of shares from 0 to 1, such as pass rates, with Gaffke's interval."""
     if not shares:
         return None
     scores = [2 * share - 1 for share in shares]
@@ -48,7 +48,7 @@ def mean_share(shares: Sequence[float]) -> Figure | None:
 
 
 def typical(amounts: Iterable[float]) -> Figure | None:
-    """The geometric mean, with a t interval on the logarithms. Zero has no logarithm, so it lowers the coverage."""
+    """The geometric mean, with a t interval on the logarithms. Zeros have no logarithm, and are left out."""
     logs = [log(amount) for amount in amounts if amount > 0]
     if not logs:
         return None
@@ -60,7 +60,10 @@ def typical(amounts: Iterable[float]) -> Figure | None:
 
 
 def typical_ratio(ours: dict[TaskKey, float], theirs: dict[TaskKey, float]) -> Figure | None:
-    """On the tasks that both sides have. A thread's chunks are added up before dividing."""
+    """The geometric mean of ours divided by theirs, over the tasks that both sides have.
+
+    A thread's chunks are added up before dividing.
+    """
     shared = [key for key in ours if key in theirs]
     above, below = (grouped((key[0], side[key]) for key in shared) for side in (ours, theirs))
     return typical(sum(above[thread]) / sum(below[thread]) for thread in above if sum(below[thread]) > 0)
@@ -68,12 +71,12 @@ def typical_ratio(ours: dict[TaskKey, float], theirs: dict[TaskKey, float]) -> F
 
 @cache
 def t_critical(freedom: int) -> float:
-    """The multiple of the standard error that a 95% t interval reaches."""
+    """The two-sided 95% critical value of Student's t, for these degrees of freedom."""
     return crossing(lambda t: _t_within(t, freedom) <= 1 - ALPHA, 0, 13)
 
 
 def _t_within(t: float, freedom: int) -> float:
-    """The chance that Student's t lies within ±t. For whole degrees of freedom it is a finite series."""
+    """The chance that Student's t lies within ±t, by the finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4."""
     angle, odd = atan(t / sqrt(freedom)), freedom % 2
     term, series = cos(angle) ** odd, 0.0
     for power in range(odd, freedom - 1, 2):

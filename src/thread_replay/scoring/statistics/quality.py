@@ -17,8 +17,9 @@ FEWEST_THREADS = 6
 class Duel:
     """One result against another: 1 is a win, 0 a tie and −1 a loss.
 
-    Where there is no score, leaving the duel out could flatter a side, such as one that fails the hard tasks. A claim
-    in our favour must therefore hold with `least`, and a claim against us with `most`. None leaves it out.
+    Leaving out a duel that has no score could flatter a side, such as one that fails the hard tasks. So `least` and
+    `most` bound what the score could have been. "Better" is tested on `least`, and "worse" on `most`. A bound of None
+    leaves the duel out of that test.
     """
 
     key: TaskKey
@@ -36,7 +37,7 @@ def sign(number: float) -> int:
 
 
 def tally(duels: Sequence[Duel]) -> Contest:
-    """Describes the duels, and claims nothing."""
+    """Count the wins, ties and losses, and give the mean score. It tests nothing; `findings` does."""
     scores = [(duel.key, duel.score) for duel in duels]
     signs = [sign(score) for score in by_task(scores).values()]
     quality = mean_score(by_thread(scores))
@@ -44,7 +45,10 @@ def tally(duels: Sequence[Duel]) -> Contest:
 
 
 def findings(comparisons: Sequence[Sequence[Duel]]) -> list[tuple[float | None, Finding]]:
-    """A corrected p-value and a finding for each. Among equals, there is any finding in at most 5% of batches."""
+    """For each comparison, its Holm-corrected p-value, and "better" or "worse" if that is significant.
+
+    If all sides are truly equal, at most 5% of batches get any finding.
+    """
     tested = {index: test for index, duels in enumerate(comparisons) if (test := _test(duels))}
     corrected = dict(zip(tested, holm([p for p, _ in tested.values()]), strict=True))
     return [
@@ -54,6 +58,10 @@ def findings(comparisons: Sequence[Sequence[Duel]]) -> list[tuple[float | None, 
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
+    """Correct p-values for multiple comparisons, by Holm's step-down method.
+
+    S. Holm (1979), "A simple sequentially rejective multiple test procedure", Scandinavian Journal of Statistics 6(2).
+    """
     corrected, highest = [1.0] * len(p_values), 0.0
     for step, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         highest = max(highest, p_values[index] * (len(p_values) - step))
@@ -62,17 +70,20 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def cautious(duels: Sequence[Duel]) -> list[float]:
-    """Each thread's score, with every doubt counted against us."""
+    """Each thread's score, with every unscored duel at the least that it could have been."""
     return by_thread((duel.key, duel.least) for duel in duels)
 
 
 def loss_bound(duels: Sequence[Duel], models: int) -> float:
-    """The loss that cannot be ruled out. It allows for the pick of the best-looking of several models."""
+    """The largest quality loss that the duels do not rule out: a one-sided confidence limit.
+
+    The best-looking model gets recommended, so the risk is divided among the models (a Bonferroni correction).
+    """
     return max(0.0, -lowest_mean(cautious(duels), ALPHA / max(models, 2)))
 
 
 def detectable(threads: int, models: int = 1) -> str:
-    """What a batch of this size can show, for its preview."""
+    """Say, for the preview, what a batch of this size can show: a power calculation for the sign test."""
     if threads < FEWEST_THREADS:
         return f"Under {FEWEST_THREADS} threads, a batch shows costs and examples but cannot name a quality winner."
     bound = 1 - (ALPHA / max(models, 2)) ** (1 / threads)
@@ -86,6 +97,7 @@ def detectable(threads: int, models: int = 1) -> str:
 
 
 def _test(duels: Sequence[Duel]) -> tuple[float, Finding] | None:
+    """The two-sided p-value and the direction of the difference, or None with too few threads."""
     if len(by_thread((duel.key, duel.score) for duel in duels)) < FEWEST_THREADS:
         return None
     better = p_above(cautious(duels))
@@ -94,6 +106,7 @@ def _test(duels: Sequence[Duel]) -> tuple[float, Finding] | None:
 
 
 def _at_least(wins: int, n: int, chance: float) -> float:
+    """The binomial chance of `wins` or more in `n` tries."""
     return sum(
         exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * log(chance) + (n - k) * log(1 - chance))
         for k in range(wins, n + 1)

@@ -24,6 +24,6 @@ def caveats_of(preview: Preview) -> list[str]:
 
 
 def batch_link(record: BatchRecord) -> str:
-    """Where a batch opens: on its progress while it runs, and on its results after. A team has only the latter."""
+    """The page's address for a batch: its progress while it runs, and its results after. A team has one view."""
     is_progress = record.state == "running" and record.mode != "team"
     return f"#/{'runs' if is_progress else 'results'}/{record.id}"

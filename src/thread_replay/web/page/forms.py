@@ -75,7 +75,10 @@ class ReplayForm(ScoredForm):
 
     @property
     def setup(self) -> dict[str, str]:
-        """These run outside the sandbox, so they travel with the caller and are never arguments."""
+        """The setup commands typed on the page, by thread.
+
+        They run outside the sandbox, so they are passed in the `Caller`. As tool arguments, a model could set them.
+        """
         return {thread: command for thread in self.threads if (command := self.edits_of(thread).setup.strip())}
 
     def arguments(self) -> Arguments:
