@@ -73,6 +73,12 @@ def holds_a_secret(text: str) -> bool:
     return masked(text) != text
 
 
+def adds_a_secret(before: str | None, after: str | None) -> bool:
+    """Whether a file's new or changed lines hold one."""
+    old = set((before or "").splitlines())
+    return holds_a_secret("\n".join(line for line in (after or "").splitlines() if line not in old))
+
+
 def is_secret_variable(name: str, value: str) -> bool:
     """By its name, or by a value that holds a token or an address with a password."""
     return bool(_VARIABLE_NAMES.search(name) or re.search(_ADDRESS_PASSWORD, value)) or holds_a_secret(value)

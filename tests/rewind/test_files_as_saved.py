@@ -59,3 +59,22 @@ def test_worktreeinclude_takes_paths_from_the_current_folder(project):
     project.write(dict.fromkeys(["a.cfg", "deep/a.cfg", "local/b.cfg", "local/c.cfg"], "a=1"))
     project.write({".worktreeinclude": "\ufeff./a.cfg\r\n./local/*\r\n!./local/c.cfg\r\n"})
     assert task_of(project).preparation.included_files == ["a.cfg", "local/b.cfg"]
+
+
+def test_what_reports_mask_stays_out_of_workspaces_and_ordinary_code_does_not(project):
+    code = 'next_token = "LPAREN"\ntoken = sha256_digest\n# The token is base64-encoded.\n'
+    maps, gitlab = f"maps = 'AIza{'Zx81' * 9}'\n", f"glpat-{'Zx81' * 5}\n"
+    project.commit("Begin", {".gitignore": "local/\n", "app.py": "a = 1\n", "fixture.py": maps})
+    start = project.sh("git rev-parse HEAD").strip()
+    files = {"lexer.py": code, "notes.txt": gitlab, "app.py": f"a = 1\n{maps}", "fixture.py": f"{maps}b = 2\n"}
+    project.write(files | {"local/lexer.py": code, "local/maps.cfg": maps})
+    thread = project.claude().prompt("Why?").status(start, project.sh("git status --short"))
+    for name in files:
+        thread.read(name)
+
+    task = project.task(thread.reply(), include=["local/"])
+
+    assert task.baseline.restored_files == ["fixture.py", "lexer.py"]
+    assert task.preparation.included_files == ["local/lexer.py"]
+    said(task, "look like secrets, and are not restored: app.py, notes.txt.")
+    said(task, "they look like secrets: local/maps.cfg.")

@@ -20,7 +20,7 @@ from thread_replay.rewind.leftovers import Leftovers
 from thread_replay.rewind.readiness.file_caveats import start_checks
 from thread_replay.rewind.reference.outcome import outcome_of
 from thread_replay.rewind.repository import Files
-from thread_replay.secrets import holds_a_secret, named_like_a_secret
+from thread_replay.secrets import adds_a_secret, holds_a_secret, named_like_a_secret
 from thread_replay.workspace.git import printable
 
 MOST_RECOVERED = 60
@@ -73,7 +73,7 @@ def _uncommitted(evidence: Evidence, choice: StartCommit | None, in_commit: File
     repository, first_seen, commit = evidence.repository, evidence.first_seen, choice.commit.id if choice else None
     untracked = [path for path, text in in_commit.items() if text is None]
     ignored = repository.ignored(untracked)
-    withheld = set(_withheld(evidence, untracked, ignored))
+    withheld = set(_withheld(evidence, in_commit, ignored))
     status = evidence.status and _from_top(evidence.status, evidence.path_map.subfolder)
     if status is not None:  # git's status leaves out what is ignored
         status = {path: "!!" for path in ignored if first_seen[path].text is not None} | status
@@ -82,7 +82,7 @@ def _uncommitted(evidence: Evidence, choice: StartCommit | None, in_commit: File
     exact = status is not None and not (choice and choice.source == "search")
     listed = _status_shown(evidence) if status is None else status
     found = uncommitted_at_start(first_seen, in_commit | carried.files, listed, withheld, only_listed=exact)
-    found.secrets = {path for path in withheld if not _INSTALLED.search(path)}
+    found.secrets = {path for path in withheld if not _INSTALLED.search(path) and path not in carried.files}
     found.files = carried.files | found.files
     found.missing -= carried.files.keys() & listed.keys() - first_seen.keys()
     found.missing |= carried.missing - {path for path, seen in first_seen.items() if seen.text is not None}
@@ -91,12 +91,12 @@ def _uncommitted(evidence: Evidence, choice: StartCommit | None, in_commit: File
     return found
 
 
-def _withheld(evidence: Evidence, untracked: list[str], ignored: set[str]) -> Iterator[str]:
-    """The untracked files that are never restored: secrets and installed packages."""
-    for path in untracked:
+def _withheld(evidence: Evidence, in_commit: Files, ignored: set[str]) -> Iterator[str]:
+    """The files whose uncommitted content is never restored: secrets and installed packages."""
+    for path, committed in in_commit.items():
         seen = evidence.first_seen[path]
-        is_named_so = seen.shows_content and named_like_a_secret(path)
-        if is_named_so or (path in ignored and (_INSTALLED.search(path) or holds_a_secret(seen.text or ""))):
+        is_named_so = committed is None and seen.shows_content and named_like_a_secret(path)
+        if is_named_so or (path in ignored and _INSTALLED.search(path)) or adds_a_secret(committed, seen.text):
             yield path
 
 
@@ -126,7 +126,8 @@ def _recover_missing(evidence: Evidence, commit: str | None, found: Uncommitted)
         seen = evidence.first_seen.get(path)
         proven = from_diff(evidence, path, committed)
         text = proven if proven is not None or seen is None else from_history(evidence, seen)
-        if text is not None and not (committed is None and (named_like_a_secret(path) or holds_a_secret(text))):
+        is_secret = (committed is None and named_like_a_secret(path)) or adds_a_secret(committed, text)
+        if text is not None and not is_secret:
             found.files[path] = text
             found.missing.remove(path)
             found.rebuilt |= {path} if proven is None else set()

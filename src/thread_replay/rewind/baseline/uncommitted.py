@@ -31,7 +31,7 @@ class Uncommitted:
     unexplained: set[str] = field(default_factory=set)
     """Files in the commits of a thread that is not seen to write anything."""
     secrets: set[str] = field(default_factory=set)
-    """Untracked files that the thread used, which are not restored because they look like secrets."""
+    """Uncommitted files that the thread used, which are not restored because they look like secrets."""
 
 
 def uncommitted_at_start(

@@ -48,7 +48,7 @@ def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncom
         yield caveat(message, "If that work was there before, give its commit as the `baseline`.")
     if restored.secrets:
         names = listed(restored.secrets)
-        message = f"Untracked files that the thread used look like secrets, and are not restored: {names}."
+        message = f"Uncommitted files that the thread used look like secrets, and are not restored: {names}."
         yield caveat(message, "To copy today's from the checkout, name them in the override `include`.")
 
 
