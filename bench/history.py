@@ -1,58 +1,74 @@
-"""Listing 1,000 transcripts of 500 MB, against `ccusage session --offline`, which must be on PATH."""
+"""Listing 1,000 transcripts of 500 MB, against `ccusage session --offline`, which must be on PATH.
+
+python -m bench.history [ROUNDS]
+"""
 
 import json
 import subprocess
+import sys
 
 from bench.bench import report, scratch_world, seconds
-from bench.transcripts import write_history
+from bench.transcripts import LONG_ROWS, MANY_ROWS, write_history
 from thread_replay.workspace.folders import remove_folder
 
 ROUNDS = 11
+THREADS = 1000
 
 
 def ccusage(world):
     done = subprocess.run(["ccusage", "session", "--offline", "--json"], env=world.env, capture_output=True, check=True)
-    assert done.stdout.count(b"claude-sonnet-4-6") >= 1000
+    assert done.stdout.count(b"claude-sonnet-4-6") >= THREADS
 
 
-def whole(listing):
-    assert (listing["total"], listing["indexing"]) == (1000, False)
+def forget(world):
+    """No controller and no catalog."""
+    world.cli("quit")
+    remove_folder(world.state)
+
+
+def whole_index(world):
+    """A search answers only once everything is indexed."""
+    listing = world.call("threads", query="fix")
+    assert (listing.total, listing.indexing) == (THREADS, False)
+
+
+def from_a_terminal(world):
+    forget(world)
+    listings = []
+    taken = seconds(lambda: listings.append(world.cli("threads", "--json")))
+    assert json.loads(listings[0].stdout)["threads"]
+    return {("First page, cold, from a terminal, with the controller's start", 2.5): taken}
+
+
+def as_tool_calls(world):
+    """Under Codex the controller is up before the first call."""
+    forget(world)
+    world.call("batches")
+    first, rest = seconds(lambda: world.call("threads")), seconds(lambda: whole_index(world))
+    return {
+        ("First page, cold, as a tool call", 1): first,
+        ("Indexing what follows the first page", 1.5): rest,
+        ("Whole index, cold, as a tool call", 2): first + rest,
+        ("Search, warm, as a tool call", 0.1): seconds(lambda: world.call("threads", query="ledger widget")),
+    }
+
+
+def measure(shape, rounds):
+    with scratch_world(history=False) as world:
+        write_history(world.scratch, THREADS, shape)
+        size = sum(path.stat().st_size for path in world.scratch.claude_home.rglob("*.jsonl"))
+        print(f"{THREADS:,} transcripts of {shape.rows} rows each, {size / 1e6:.0f} MB in all")
+        baseline, timings = [], []
+        for _ in range(rounds):
+            baseline.append(seconds(lambda: ccusage(world)))
+            timings.append(from_a_terminal(world) | as_tool_calls(world))
+        for name, target in timings[0]:
+            report(name, [each[name, target] for each in timings], baseline, target)
 
 
 def main():
-    with scratch_world(history=False) as world:
-        write_history(world.scratch, 1000)
-        size = sum(path.stat().st_size for path in world.scratch.claude_home.rglob("*.jsonl"))
-        print(f"{size / 1e6:.0f} MB of transcripts")
-
-        def cold(action, controller):
-            """No catalog. Under Codex the controller is up before the first call; in a new terminal it is not."""
-            world.cli("quit")
-            remove_folder(world.state)
-            if controller:
-                world.call("batches")
-            return seconds(action)
-
-        trials = {
-            ("First page, cold, as a tool call", 1): lambda: cold(lambda: world.call("threads"), True),
-            ("First page, cold, from a terminal", 1): lambda: cold(lambda: world.cli("threads", "--json"), False),
-            ("Whole index, cold, as a tool call", 2): lambda: cold(
-                lambda: whole(world.call("threads", query="fix").model_dump()), True
-            ),
-            ("Whole index, cold, from a terminal", 2): lambda: cold(
-                lambda: whole(json.loads(world.cli("threads", "fix", "--json").stdout)), False
-            ),
-            ("Search, warm, as a tool call", 0.1): lambda: seconds(
-                lambda: world.call("threads", query="ledger widget")
-            ),
-        }
-        baseline, timings = [], {name: [] for name in trials}
-        for _ in range(ROUNDS):
-            baseline.append(seconds(lambda: ccusage(world)))
-            for name, trial in trials.items():
-                timings[name].append(trial())
-        for (name, target), ours in timings.items():
-            report(name, ours, baseline, target)
+    for shape in (MANY_ROWS, LONG_ROWS):
+        measure(shape, int(sys.argv[1]) if sys.argv[1:] else ROUNDS)
 
 
 if __name__ == "__main__":

@@ -1,28 +1,43 @@
-"""A large synthetic Claude Code history: 500 kB a thread, most of it tool output, as in real ones."""
+"""Large synthetic Claude Code histories of 500 kB a thread, most of it tool output, as in real ones."""
 
 import json
 import random
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 WORDS = "parse cache retry token header route index merge schema queue client render widget ledger".split()  # noqa: SIM905
-TURNS, CALLS = 4, 15
+TURNS = 4
 
 
-def write_history(scratch, threads):
+@dataclass(frozen=True)
+class Shape:
+    """A reader pays for each row as well as for each byte. Every reply here is a request of its own."""
+
+    calls_a_turn: int
+    longest_output: int
+
+    @property
+    def rows(self):
+        return TURNS * (2 * self.calls_a_turn + 2)
+
+
+LONG_ROWS = Shape(15, 6_700)
+MANY_ROWS = Shape(25, 3_530)
+
+
+def write_history(scratch, threads, shape=LONG_ROWS):
     folder = scratch.claude_home / "projects" / str(scratch.repo).replace("/", "-")
     folder.mkdir(parents=True, exist_ok=True)
     chance = random.Random(1)
     output = "\n".join(" ".join(chance.choices(WORDS, k=8)) for _ in range(400))
     for number in range(threads):
-        name = str(uuid4())
-        rows = _rows(
-            name, str(scratch.repo), datetime.now(UTC) - timedelta(minutes=10 * (threads - number)), chance, output
-        )
+        name, at = str(uuid4()), datetime.now(UTC) - timedelta(minutes=10 * (threads - number))
+        rows = _rows(name, str(scratch.repo), at, chance, output, shape)
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))
 
 
-def _rows(session, cwd, at, chance, output):
+def _rows(session, cwd, at, chance, output, shape):
     parent = None
 
     def row(kind, message, **more):
@@ -45,8 +60,8 @@ def _rows(session, cwd, at, chance, output):
 
     for _ in range(TURNS):
         yield row("user", {"role": "user", "content": f"Fix the {' '.join(chance.choices(WORDS, k=30))}."})
-        for _ in range(CALLS):
-            call, text = f"toolu_{uuid4().hex}", output[: chance.randrange(200, 6_700)]
+        for _ in range(shape.calls_a_turn):
+            call, text = f"toolu_{uuid4().hex}", output[: chance.randrange(200, shape.longest_output)]
             yield answer(
                 {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": "cat notes"}}, "tool_use"
             )
