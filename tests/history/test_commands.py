@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.corpus import DATA
 from tests.support.rewinding import catalog_of
-from tests.support.transcripts import Codex
+from tests.support.transcripts import Claude, Codex
 from thread_replay.history.actions import Command, Edit
 from thread_replay.history.codex.javascript import UNKNOWN, tool_calls
 
@@ -124,3 +124,9 @@ def test_other_shapes_of_codex_commands(home):
     thread.call("exec_command", "Process running with session ID 5", arguments='{"cmd": "bash"}')
     thread.call("write_stdin", "$ ", arguments=json.dumps({"session_id": 5, "chars": "rm c\n"}))
     assert told(thread) == [("rm a", True), ("rm b", True), ("bash", False), ("rm c", True)]
+
+
+def test_other_shapes_of_claude_commands(home):
+    thread = Claude(home).prompt("Go.").tool("mcp__acp__Bash", {"command": "rm a"})
+    thread.tool("mcp__acp__Write", {"file_path": "b", "content": "b"}).tool("PowerShell", {"command": "rm c"})
+    assert told(thread.tool("REPL", {"code": "await run()"})) == [("rm a", True), "b", ("rm c", True), "unread"]

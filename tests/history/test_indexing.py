@@ -1,8 +1,11 @@
+import msgspec
 import psutil
 
+from tests.support.rewinding import PRICES, catalog_of
+from tests.support.transcripts import Claude
 from tests.support.world import until
 from thread_replay.costs.prices import PriceBook
-from thread_replay.history.catalog import Catalog
+from thread_replay.history.catalog import Cache, Catalog
 from thread_replay.history.families import families_of, files_in, ties_of
 from thread_replay.history.indexing import helper, index
 from thread_replay.records.usage import Price
@@ -33,3 +36,29 @@ def test_the_catalog_notices_files_that_come_and_go(sample):
     assert "claude" not in sources()
     (sample.home / "away").rename(sample.claude_home / "projects")
     assert "claude" in sources()
+
+
+def test_linked_folders_are_followed_once(home):
+    thread = Claude(home).prompt("Go.").reply()
+    thread.save()
+    project, elsewhere = thread.path.parent, home.home / "elsewhere"
+    project.rename(elsewhere)
+    for link in (project, project.with_name("renamed"), elsewhere / "loop"):
+        link.symlink_to(elsewhere)
+    project.with_name("broken").symlink_to("gone")
+    assert [(entry.id, entry.turns) for entry in catalog_of(home).entries()] == [(thread.id, 1)]
+    assert len(list(files_in(home.claude_home, home.codex_home))) == 1
+
+
+def test_a_catalog_from_other_readers_is_read_again(home):
+    name = Claude(home).prompt("Go.").reply().save()
+    catalog_of(home)
+    path = next((home.state / "cache").glob("catalog-*"))
+    cache = msgspec.msgpack.decode(path.read_bytes(), type=Cache)
+    cache.readings[0][1].entries[0].title = "Stale"
+    path.write_bytes(msgspec.msgpack.encode(cache))
+    assert catalog_of(home).entries()[0].title == "Stale"
+
+    cache.edition = f"0.1.0 3 {PRICES.edition}"  # as the first release wrote it
+    path.write_bytes(msgspec.msgpack.encode(cache))
+    assert [(entry.id, entry.title) for entry in catalog_of(home).entries()] == [(name, "Go.")]

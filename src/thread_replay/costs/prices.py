@@ -1,6 +1,5 @@
 """Model prices: the user's own, then any refreshed ones, then the offline table in genai-prices."""
 
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -12,10 +11,13 @@ from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 from pydantic import Field
 
+from thread_replay.costs.model_names import makers_name, undated_name
 from thread_replay.records.base import Stored, digest, now
 from thread_replay.records.files import read_record
+from thread_replay.records.tokens import STANDARD_TIER
 from thread_replay.records.usage import Price, Tier
 
+AUTO_REVIEW = "codex-auto-review"
 _RATE_NAMES = {
     "input": "input_mtok",
     "output": "output_mtok",
@@ -34,6 +36,7 @@ class RefreshedPrices(Stored):
     at: datetime = Field(default_factory=now)
     table_version: str
     prices: dict[str, Price]
+    """By model, or by "MODEL TIER" for another service tier than the standard one."""
 
 
 class PriceBook:
@@ -47,22 +50,55 @@ class PriceBook:
         self.edition = digest((self._own, table_version(), self.refreshed_at))
         """Changes whenever any price may have."""
 
-    def get(self, model: str) -> Price | None:
-        name = model.lower()
-        refreshed = self._refreshed.get(name) or self._refreshed.get(_undated(name))
-        return self._own.get(name) or refreshed or _listed(name) or _NOT_YET_LISTED.get(name)
+    def get(self, model: str, tier: str = STANDARD_TIER) -> Price | None:
+        """A provider's spelling of a model has that model's price. A tier scales the user's own price in proportion."""
+        own = _look_up(self._own, model, STANDARD_TIER)
+        if tier == STANDARD_TIER:
+            return own or self._published(model, tier)
+        standard, special = self._published(model, STANDARD_TIER), self._published(model, tier)
+        if own and standard and special and standard.output:
+            special = _scaled(own, special.output / standard.output)
+        return _look_up(self._own, model, tier) or special
+
+    def _published(self, model: str, tier: str) -> Price | None:
+        return (
+            _look_up(self._refreshed, model, tier)
+            or _listed(makers_name(model).lower(), tier)
+            or _look_up(_NOT_YET_LISTED, model, tier)
+            or _listed(model.lower(), tier)
+        )
+
+
+def price_key(model: str, tier: str) -> str:
+    return model if tier == STANDARD_TIER else f"{model} {tier}"
+
+
+def why_unpriced(model: str, tier: str = STANDARD_TIER) -> str:
+    if model == AUTO_REVIEW:
+        return f"{model} answers Codex's approval requests in the person's place, and has no published price."
+    return f"{model} has no known price{'' if tier == STANDARD_TIER else f' at the {tier} tier'}."
 
 
 def how_to_price(model: str, config_file: Path) -> str:
-    return (
+    why = f"{why_unpriced(model)} Replays never use it. Threads that did have a lower bound as their cost. "
+    return (why if model == AUTO_REVIEW else "") + (
         f'Add [prices."{model}"] to {config_file}, with input, output and optionally cache_read '
         "in USD per million tokens. Or try `thread-replay prices --refresh`."
     )
 
 
-@cache
-def _undated(model: str) -> str:
-    return re.sub(r"-(\d{8}|\d{4}-\d\d-\d\d)$", "", model)
+def _look_up(prices: Mapping[str, Price], model: str, tier: str) -> Price | None:
+    for name in (model.lower(), makers_name(model).lower(), undated_name(model)) if prices else ():
+        if price := prices.get(price_key(name, tier)):
+            return price
+    return None
+
+
+def _scaled(price: Price, factor: float) -> Price:
+    def rates(tier: Tier) -> dict[str, float]:
+        return {name: rate * factor for name in _RATE_NAMES if (rate := getattr(tier, name)) is not None}
+
+    return Price(**rates(price), above={size: Tier(**rates(tier)) for size, tier in price.above.items()})
 
 
 @cache
@@ -71,17 +107,27 @@ def table_version() -> str:
 
 
 @cache
-def _listed(model: str) -> Price | None:
+def _listed(model: str, tier: str) -> Price | None:
     """Read a model's rates once: pricing each request through genai-prices is too slow for a large history."""
     try:
         _, info = get_snapshot().find_provider_model(model, None, None, None)
     except LookupError:
         return None
-    return price_of(info)
+    return prices_of(info).get(tier)
 
 
-def price_of(info: ModelInfo) -> Price | None:
-    listed = info.get_prices(datetime.now(UTC))
+def prices_of(info: ModelInfo) -> dict[str, Price]:
+    """A model's prices by service tier. genai-prices calls a tier `service_tier`, `speed` or `processing`."""
+    at = datetime.now(UTC)
+    listed = {STANDARD_TIER: info.get_prices(at)}
+    for variant in info.price_variants or ():
+        if len(variant.when) == 1 and (variant.constraint is None or variant.constraint.active(at)):
+            [tier] = variant.when.values()
+            listed.setdefault(str(tier), info.get_prices(at, variant.when))
+    return {tier: price for tier, rates in listed.items() if (price := _price(rates))}
+
+
+def _price(listed: ModelPrice) -> Price | None:
     base = _rates(listed, 0)
     if "input" not in base or "output" not in base:
         return None

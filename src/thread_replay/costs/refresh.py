@@ -8,7 +8,7 @@ from pathlib import Path
 
 from genai_prices.update_prices import DEFAULT_UPDATE_URL, UpdatePrices
 
-from thread_replay.costs.prices import RefreshedPrices, price_of, table_version
+from thread_replay.costs.prices import RefreshedPrices, price_key, prices_of, table_version
 from thread_replay.records.files import write_record
 
 PROVIDERS = ("openai", "anthropic")
@@ -17,7 +17,7 @@ PROVIDERS = ("openai", "anthropic")
 def refresh(path: Path, url: str = DEFAULT_UPDATE_URL) -> None:
     snapshot = UpdatePrices(url=url).fetch()
     models = [m for each in (snapshot.providers if snapshot else []) if each.id in PROVIDERS for m in each.models]
-    prices = {model.id.lower(): price for model in models if (price := price_of(model))}
+    prices = {price_key(m.id.lower(), tier): price for m in models for tier, price in prices_of(m).items()}
     if not prices:
         raise ValueError(f"{url} lists no prices that we can use")
     write_record(path, RefreshedPrices(table_version=table_version(), prices=prices))

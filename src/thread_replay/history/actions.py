@@ -14,7 +14,7 @@ class Replacement:
     new: str
     everywhere: bool = False
     line: int | None = None
-    """Set for a patch's hunk, which matches whole lines: where `old` begins, from 1, or 0 if that is not told."""
+    """For a patch's hunk, the line where `old` begins, or 0 if the patch does not say. None for any other edit."""
 
 
 @dataclass(slots=True)
@@ -72,5 +72,5 @@ Action = Edit | Read | Command | Use
 
 
 def commits_in(command: str, output: str) -> dict[str, str]:
-    """Only a command that ran git can have made the commits that its output names."""
+    """The commits that `output` announces, by short hash. A command without git in it only printed such lines."""
     return dict(_COMMITTED.findall(output)) if "git" in command else {}

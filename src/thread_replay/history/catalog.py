@@ -18,7 +18,7 @@ from thread_replay.history.threads import Thread
 from thread_replay.records.base import by_prefix, digest
 from thread_replay.records.files import write_bytes
 
-READERS_EDITION = 4
+READERS_EDITION = 5
 """Raise it when the readers would list a file differently, so that caches are dropped."""
 
 
@@ -45,7 +45,7 @@ class Catalog:
         self._imports: dict[str, str] = {}
 
     def refresh(self, prices: PriceBook) -> None:
-        """Read what is new or changed, latest first. Callers that wait together share one look at the files."""
+        """Read what is new or changed, latest first. Callers that queue up meanwhile share the next refresh."""
         asked_at = time.monotonic()
         with self._refreshing:
             self._load(f"{__version__} {READERS_EDITION} {prices.edition}")
@@ -81,22 +81,22 @@ class Catalog:
         return [Path(repo) for repo in sorted({entry.repo for entry in self.entries() if entry.repo})]
 
     def full_id(self, prefix: str) -> str:
-        """The id of an import stands for that of its original. Call `refresh` first."""
-        homes = self._homes()
-        name = by_prefix(prefix, homes, "thread", "List the threads, and give one of their ids.")
-        return self._imports[name] if self._imports.get(name) in homes else name
+        """The id that `prefix` names, or its original's if Codex imported it from Claude Code. Call `refresh` first."""
+        known = self._families_by_thread()
+        name = by_prefix(prefix, known, "thread", "List the threads, and give one of their ids.")
+        return self._imports[name] if self._imports.get(name) in known else name
 
     def thread(self, prefix: str) -> Thread:
         """Read one thread in full. Call `refresh` first."""
         name = self.full_id(prefix)
         problems: list[str] = []
-        family = self._homes().get(name)
+        family = self._families_by_thread().get(name)
         for thread in threads_of(family, problems, details=True) if family else ():
             if thread.id == name:
                 return thread
         raise Refusal(" ".join([f"Thread {name} can no longer be read.", *problems]), "List the threads again.")
 
-    def _homes(self) -> dict[str, Family]:
+    def _families_by_thread(self) -> dict[str, Family]:
         return {entry.id: family for family, reading in list(self._readings.items()) for entry in reading.entries}
 
     def _load(self, edition: str) -> None:

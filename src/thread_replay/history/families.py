@@ -41,12 +41,12 @@ def files_in(claude_home: Path, codex_home: Path) -> Iterator[File]:
 
 
 def ties_of(file: File) -> list[str]:
-    """Names that a file shares with its family."""
+    """The ids that a file mentions. Files that have one in common are of one family."""
     return (claude.ties if file.writer == "claude" else codex.ties)(Path(file.path))
 
 
 def families_of(ties: Mapping[File, list[str]]) -> list[Family]:
-    """The latest first."""
+    """Group the files that are tied to each other, directly or not. The family changed last comes first."""
     tied: dict[tuple[str, str], list[File]] = defaultdict(list)
     for file, names in ties.items():
         for name in names:

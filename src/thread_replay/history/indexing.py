@@ -7,24 +7,24 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
-from functools import cache
-from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
 from msgspec import Struct
 
 from thread_replay.costs.prices import PriceBook
-from thread_replay.history.families import Family, threads_of
-from thread_replay.history.pricing import cost_of
-from thread_replay.history.threads import Source, Thread
+from thread_replay.history.families import Family
+from thread_replay.history.pricing import priced
+from thread_replay.history.summaries import Summary, summaries_of
+from thread_replay.history.threads import Source
 from thread_replay.records.usage import CostBasis
 
-SEARCHED_CHARACTERS = 8_000
-BYTES_WORTH_A_HELPER = 100_000_000  # about as much as can be read while one starts
+BYTES_WORTH_A_HELPER = 50_000_000  # about as much as can be read while one starts
 MOST_HELPERS = 5
 
 
 class Entry(Struct, array_like=True):
+    """A thread as it is listed and searched."""
+
     id: str
     source: Source
     title: str
@@ -38,6 +38,8 @@ class Entry(Struct, array_like=True):
 
 
 class Reading(Struct, array_like=True):
+    """The threads of one family of files, and what could not be read in them."""
+
     entries: list[Entry]
     problems: list[str]
 
@@ -52,22 +54,26 @@ def index(families: Sequence[Family], prices: PriceBook, found: dict[Family, Rea
                 helpers.enter_context(helper(families[::-1][number::count], prices, found))
         for family in families:
             if family not in found:
-                found[family] = _reading(family, prices)
+                found[family] = _reading(*summaries_of(family), prices)
 
 
 @contextmanager
 def helper(families: Sequence[Family], prices: PriceBook, found: dict[Family, Reading]) -> Iterator[None]:
-    """Unlike a worker of a process pool, it ends by itself should we be killed: its output closes."""
-    program = f"import gc; gc.disable(); from {__name__} import serve_as_helper; serve_as_helper()"
+    """Have another process read `families` into `found` until the block ends.
+
+    A process pool's workers would outlive a killed controller. This one ends when its output pipe closes.
+    """
+    program = "from thread_replay.history.summaries import serve; serve()"
     process = Popen([sys.executable, "-P", "-c", program], stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
 
     def listen() -> None:
         assert process.stdin and process.stdout
         with suppress(OSError, EOFError, pickle.UnpicklingError), process:
-            pickle.dump((families, prices), process.stdin)
+            pickle.dump(families, process.stdin)
             process.stdin.flush()
             for family in families:
-                found[family] = pickle.load(process.stdout)
+                summaries, problems = pickle.load(process.stdout)
+                found[family] = _reading(summaries, problems, prices)
 
     listener = threading.Thread(target=listen)
     listener.start()
@@ -78,40 +84,21 @@ def helper(families: Sequence[Family], prices: PriceBook, found: dict[Family, Re
         listener.join()
 
 
-def serve_as_helper() -> None:
-    families, prices = pickle.load(sys.stdin.buffer)
-    for family in families:
-        pickle.dump(_reading(family, prices), sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+def _reading(summaries: list[Summary], problems: list[str], prices: PriceBook) -> Reading:
+    return Reading([_entry(summary, prices) for summary in summaries], problems)
 
 
-def _reading(family: Family, prices: PriceBook) -> Reading:
-    problems: list[str] = []
-    return Reading([_entry(thread, prices) for thread in threads_of(family, problems, details=False)], problems)
-
-
-def _entry(thread: Thread, prices: PriceBook) -> Entry:
-    cost = cost_of(thread, prices)
-    repo = _repository_of(thread.cwd) if thread.cwd else None
-    words = "\n".join([thread.title, repo or "", *(turn.prompt for turn in thread.turns)])
+def _entry(summary: Summary, prices: PriceBook) -> Entry:
+    cost = priced(summary.bill, prices)
     return Entry(
-        id=thread.id,
-        source=thread.source,
-        title=thread.title,
-        repo=repo,
-        started_at=thread.started_at,
-        turns=len(thread.turns),
+        id=summary.id,
+        source=summary.source,
+        title=summary.title,
+        repo=summary.repo,
+        started_at=summary.started_at,
+        turns=summary.turns,
         cost_usd=cost.usd,
         cost_basis=cost.basis,
         models=list(cost.tokens),
-        words=words[:SEARCHED_CHARACTERS].casefold(),
+        words=summary.words,
     )
-
-
-@cache
-def _repository_of(cwd: str) -> str:
-    with suppress(OSError, ValueError):
-        for folder in (Path(cwd), *Path(cwd).parents):
-            if (folder / ".git").exists():
-                return str(folder)
-    return cwd

@@ -20,6 +20,7 @@ T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 NULL = msgspec.Raw(b"null")
 
+BLOCK_BYTES = 2**20
 MOST_LINE_BYTES = 128 * 2**20
 MOST_FILE_BYTES = 2**30
 MOST_LINES = 1_000_000
@@ -48,13 +49,39 @@ class _TooLarge(Exception):
 
 
 def files_below(folder: Path, prefix: str, suffixes: tuple[str, ...]) -> Iterator[str]:
-    """As text: every call lists the whole history, and making paths of it would take most of that time."""
-    for parent, _, names in os.walk(folder):
+    """Follows symbolic links, and visits each folder once however many lead to it.
+
+    The paths are strings, because every search lists the whole history and `Path` objects would double that time.
+    """
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        try:
+            stat = Path(parent).stat()
+        except OSError:  # deleted since it was listed
+            continue
+        if (stat.st_dev, stat.st_ino) in visited:
+            folders.clear()
+            continue
+        visited.add((stat.st_dev, stat.st_ino))
+        folders.sort()
         yield from (f"{parent}/{name}" for name in names if name.startswith(prefix) and name.endswith(suffixes))
 
 
+def all_rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> list[T]:
+    """The same as `rows`, but quicker: a sound file is decoded many lines at a time."""
+    found: list[T] = []
+    with suppress(OSError, ValueError, RecursionError):
+        if path.suffix == ".jsonl" and path.stat().st_size <= MOST_FILE_BYTES:
+            with path.open("rb") as file:
+                while len(found) <= MOST_LINES:
+                    if not (block := file.read(BLOCK_BYTES) + file.readline(MOST_LINE_BYTES)):
+                        return found
+                    found += decoder.decode_lines(block)
+    return list(rows(path, decoder, damage))
+
+
 def rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> Iterator[T]:
-    """A bad line or file is added to `damage`, and never hides the rest."""
+    """Decode a file line by line. What cannot be read is noted in `damage`, and the rest is still returned."""
     bad: list[int] = []
     hides_usage, odd = False, 0
     try:
@@ -82,7 +109,7 @@ def rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> Iter
 
 
 def part(raw: msgspec.Raw | str, decoder: "msgspec.json.Decoder[T]") -> T | None:
-    """Decode a field that was left raw. Another shape than expected is a record we do not know."""
+    """Decode a field that was left raw. None if it has another shape, as in a kind of record that we do not know."""
     try:
         return decoder.decode(raw)
     except msgspec.ValidationError:
@@ -109,7 +136,7 @@ def _open(path: Path) -> IO[bytes]:
 
 
 def _limits(path: Path) -> tuple[int, int]:
-    """Of bytes and of lines. A transcript shrinks some ten times, so a file that unpacks to far more is none."""
+    """The most bytes and lines to read. Transcripts compress about tenfold, so far more means something else."""
     if path.suffix != ".zst":
         return MOST_FILE_BYTES, MOST_LINES
     size = path.stat().st_size
@@ -117,7 +144,7 @@ def _limits(path: Path) -> tuple[int, int]:
 
 
 def _lines(file: IO[bytes], most_bytes: int, most_lines: int) -> Iterator[bytes]:
-    """An oversized line is given as its first bytes, which do not decode."""
+    """The lines, up to the limits. An oversized one is cut to a stub, which the caller will report as unreadable."""
     size, skipping = 0, False
     for _ in range(most_lines):
         line = file.readline(MOST_LINE_BYTES)
@@ -134,9 +161,9 @@ def _lines(file: IO[bytes], most_bytes: int, most_lines: int) -> Iterator[bytes]
 
 
 def _repaired(line: bytes, decoder: "msgspec.json.Decoder[T]") -> list[T]:
-    """Agents write lone surrogates, which strict parsers reject, and now and then several rows on one line.
+    """The rows of a line that the strict decoder refused, or none if it is beyond repair.
 
-    A crash can leave zero bytes before a line.
+    Agents write lone surrogates, and now and then several rows on one line. A crash can leave zero bytes before one.
     """
     if len(line) > MOST_REPAIRED_BYTES:
         return []

@@ -1,12 +1,31 @@
 """What a thread cost, and how far that figure can be trusted."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from __future__ import annotations
 
-from thread_replay.costs.prices import PriceBook
-from thread_replay.history.threads import Request, Thread
-from thread_replay.records.usage import CostBasis, Tokens
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from thread_replay.history.threads import Counts, Reported, Request, Thread
+from thread_replay.records.tokens import STANDARD_TIER, Tokens
+
+if TYPE_CHECKING:  # the processes that help with indexing make bills, and have no use for the price table
+    from thread_replay.costs.prices import PriceBook
+    from thread_replay.records.usage import CostBasis, Price
+
+_DEARER_TIERS = ("priority", "fast", "ultrafast", "us-only")
+
+
+@dataclass(frozen=True)
+class Bill:
+    """What pricing needs to know of a thread."""
+
+    counts: dict[tuple[str, str], list[Counts]]
+    """Each request's, by model and tier."""
+    complete: bool
+    reported: Reported | None
+    shares_total: bool
 
 
 @dataclass(frozen=True)
@@ -14,29 +33,62 @@ class Cost:
     usd: float | None
     basis: CostBasis
     tokens: dict[str, Tokens]
+    unpriced: list[tuple[str, str]] = field(default_factory=list)
+    """The models, each with a tier, that have no price."""
 
 
 def cost_of(thread: Thread, prices: PriceBook) -> Cost:
-    tokens = by_model(thread.requests)
-    rates = {model: prices.get(model) for model in tokens}
-    costs = [price.of_request(request.tokens) for request in thread.requests if (price := rates[request.model])]
-    exact = all(rates.values()) and not thread.lacks_requests and not any(r.undercounted for r in thread.requests)
-    reported = thread.reported
+    return priced(bill_of(thread), prices)
+
+
+def bill_of(thread: Thread) -> Bill:
+    counts: dict[tuple[str, str], list[Counts]] = defaultdict(list)
+    complete = not thread.lacks_requests
+    for request in thread.requests:
+        counts[request.model, request.tier].append(request.counts)
+        complete = complete and not request.undercounted
+    return Bill(counts, complete, thread.reported, thread.shares_total)
+
+
+def priced(bill: Bill, prices: PriceBook) -> Cost:
+    tokens: dict[str, Tokens] = {}
+    costs, unpriced = [], []
+    for (model, tier), counts in bill.counts.items():
+        total = _total(counts)
+        tokens[model] = tokens[model] + total if model in tokens else total
+        if not (price := prices.get(model, tier)):
+            unpriced.append((model, tier))
+            price = prices.get(model, STANDARD_TIER) if tier in _DEARER_TIERS else None  # it cost at least that
+        if price:
+            costs.append(_usd(counts, total, price))
+    exact, reported = bill.complete and not unpriced, bill.reported
     if reported and covers(reported.tokens, tokens):  # otherwise the thread went on after the total was written
         exact = exact and reported.tokens == tokens
         if not exact and reported.usd:
             return Cost(reported.usd, "reported", reported.tokens)
     if not costs:
-        return Cost(None, "shared" if thread.shares_total else "unknown", tokens)
-    return Cost(sum(costs), "priced" if exact else "lower_bound", tokens)
+        return Cost(None, "shared" if bill.shares_total else "unknown", tokens, unpriced)
+    return Cost(sum(costs), "priced" if exact else "lower_bound", tokens, unpriced)
 
 
 def by_model(requests: Iterable[Request]) -> dict[str, Tokens]:
-    counts: dict[str, list[Tokens]] = defaultdict(list)
+    counts: dict[str, list[Counts]] = defaultdict(list)
     for request in requests:
-        counts[request.model].append(request.tokens)
-    return {model: Tokens.total(each) for model, each in counts.items()}
+        counts[request.model].append(request.counts)
+    return {model: _total(each) for model, each in counts.items()}
 
 
 def covers(whole: Mapping[str, Tokens], some: Mapping[str, Tokens]) -> bool:
+    """Whether `whole` has at least as many tokens as `some`, of every kind and model."""
     return not any(count.beyond(whole.get(model, Tokens())) for model, count in some.items())
+
+
+def _total(counts: Sequence[Counts]) -> Tokens:
+    return Tokens(*map(sum, zip(*counts, strict=True)))
+
+
+def _usd(counts: Sequence[Counts], total: Tokens, price: Price) -> float:
+    """Requests are priced one by one only if some may be long enough for a long-context rate."""
+    if price.above and max(map(sum, counts)) > min(price.above):
+        return sum(price.of_request(Tokens(*each)) for each in counts)
+    return price.cost(total)

@@ -8,23 +8,46 @@ from datetime import datetime
 from itertools import accumulate
 from typing import Literal
 
-from thread_replay.history.actions import Action, Edit
-from thread_replay.records.usage import Tokens
+from msgspec import Struct
+
+from thread_replay.costs.model_names import makers_name
+from thread_replay.history.actions import Action, Edit, Use
+from thread_replay.history.lines import moment
+from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
 Source = Literal["claude", "codex", "imported"]
+Counts = tuple[int, int, int, int, int]
+"""The fields of `Tokens`, in their order."""
 TITLE_LENGTH = 100
 UNKNOWN_MODEL = "unknown"
 
 
-@dataclass(slots=True)
-class Request:
-    """One call to a model."""
+class Request(Struct, gc=False):
+    """One call to a model. A history has hundreds of thousands, so it keeps plain values and converts on demand."""
 
     model: str
-    tokens: Tokens
-    at: datetime | None
-    undercounted: bool = False
+    counts: Counts
+    timestamp: str | None
+    tier: str = STANDARD_TIER
+    """The service tier or speed that it was served at, such as `priority`, `flex` or `fast`."""
     by_subagent: bool = False
+    unfinished: bool = False
+    """Its response has no final row, so the output count may be the one from the start of the stream."""
+    written: int = 0
+    """The size of the text, thinking and tool calls in its response, in characters. Claude Code's only."""
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(*self.counts)
+
+    @property
+    def at(self) -> datetime | None:
+        return moment(self.timestamp)
+
+    @property
+    def undercounted(self) -> bool:
+        """Whether the output count may be too low. It surely is when it implies twenty characters to a token."""
+        return self.unfinished or self.written > 2_000 + 20 * self.counts[4]
 
 
 @dataclass(slots=True)
@@ -39,16 +62,19 @@ class Turn:
     images: list[str] = field(default_factory=list)
     """Each is a data URL, or else the path or address of an image that the transcript does not hold."""
     actions: list[Action] = field(default_factory=list)
-    """Its subagents' too."""
+    """What the agent and its subagents did."""
 
     @property
     def sent(self) -> str:
         return self.expansion or self.prompt
 
+    def note_supplied(self, names: Iterable[str]) -> None:
+        self.actions += (Use(self.at, "supplied", name) for name in names)
+
 
 @dataclass(slots=True)
 class Reported:
-    """The agent's own total, which also covers requests that left no row."""
+    """The cost and usage that the agent itself summed up, which also cover requests that left no row."""
 
     usd: float | None
     tokens: dict[str, Tokens]
@@ -66,7 +92,7 @@ class Start:
 
 @dataclass(slots=True)
 class Thread:
-    """Actions, images and `start` are filled only when a thread is read in detail."""
+    """One conversation. Its actions, images and `start` are filled only when it is read in detail."""
 
     id: str
     source: Source
@@ -78,7 +104,7 @@ class Thread:
     inherited: list[Turn] = field(default_factory=list)
     """The conversation before a fork or a chunk began."""
     requests: list[Request] = field(default_factory=list)
-    """Its own and its subagents', on rewound branches too."""
+    """Every request that it paid for, including those of subagents and of turns that the person rewound."""
     reported: Reported | None = None
     lacks_requests: bool = False
     """Some requests are known to have left no row."""
@@ -108,7 +134,7 @@ class Thread:
     @property
     def main_model(self) -> str | None:
         """The model that answered most often, as a preview would name it."""
-        counts = Counter(r.model for r in self.requests if not r.by_subagent and r.model != UNKNOWN_MODEL)
+        counts = Counter(makers_name(r.model) for r in self.requests if not r.by_subagent and r.model != UNKNOWN_MODEL)
         prefix = "claude:" if self.source == "claude" else ""
         return prefix + counts.most_common(1)[0][0] if counts else None
 
@@ -133,5 +159,5 @@ def epoch(at: datetime | None) -> float:
 
 
 def turn_starts(turns: Sequence[Turn]) -> list[float]:
-    """Never decreasing, even where the clock was set back."""
+    """When each turn began, in seconds. The list is sorted even where the clock was set back."""
     return list(accumulate((epoch(turn.at) for turn in turns), max))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from thread_replay.errors import Refusal
 from thread_replay.history.actions import Command
+from thread_replay.history.expected_usage import expected_usage
 from thread_replay.history.pricing import cost_of
 from thread_replay.history.threads import Thread, epoch
 from thread_replay.records.overrides import Override
@@ -21,6 +22,7 @@ from thread_replay.rewind.locate.finding import locate
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.prompts.original import prompts_of
 from thread_replay.rewind.readiness.checks import Blocked, blocked, caveat
+from thread_replay.rewind.readiness.cost_caveats import cost_caveats
 from thread_replay.rewind.readiness.head_caveats import head_checks
 from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.readiness.tool_caveats import tool_caveats
@@ -39,7 +41,7 @@ __all__ = ["RewindContext", "Rewound", "rewind"]
 class Rewound:
     task: Task
     usage: list[Tokens]
-    """The historical requests, for the estimate."""
+    """The requests to expect of a replay, for the estimate."""
     commands: list[str] = field(default_factory=list)
     """The thread's shell commands that succeeded, in order. They come from a transcript: run them only sealed."""
     original_model: str | None = None
@@ -91,10 +93,7 @@ def rewind(
                 part.task.checks.append(error.check if isinstance(error, Blocked) else damaged)
             part.task.checks += tool_caveats(part.thread, FileEvents(), network=network)
     commands = [action.text for action in thread.actions if isinstance(action, Command) and action.succeeded]
-    return [
-        Rewound(part.task, [request.tokens for request in part.thread.requests], commands, part.thread.main_model)
-        for part in parts
-    ]
+    return [Rewound(part.task, expected_usage(part.thread), commands, part.thread.main_model) for part in parts]
 
 
 def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterator[Override]:
@@ -121,6 +120,7 @@ def _task(thread: Thread, chunk: Thread, share: Override, context: RewindContext
     cost = cost_of(chunk, context.prices)
     prompts, checks = prompts_of(chunk, share.prompts, len(chunk.inherited) - len(thread.inherited) + 1, context.blobs)
     checks += (caveat(problem, "Check that the prompts shown are complete.") for problem in thread.problems)
+    checks += cost_caveats(chunk, cost)
     return Task(
         id=chunk.id,
         title=chunk.title,

@@ -11,7 +11,8 @@ from thread_replay.agents.codex.binary import find_codex
 from thread_replay.api.base import Request
 from thread_replay.api.upkeep import Diagnosis, Finding
 from thread_replay.controller.service import Service
-from thread_replay.costs.prices import how_to_price
+from thread_replay.costs.model_names import makers_name, undated_name
+from thread_replay.costs.prices import AUTO_REVIEW, how_to_price, why_unpriced
 from thread_replay.engine.context import access_for
 from thread_replay.engine.sandbox_probe import probed
 from thread_replay.errors import Refusal
@@ -96,16 +97,19 @@ async def _history(service: Service, caller: Caller) -> tuple[str, str]:
 async def _prices(service: Service, caller: Caller) -> tuple[str, str]:
     planner = service.planner(caller)
     used = {model for entry in planner.catalog.entries() for model in entry.models}
-    if unpriced := sorted(model for model in used if not planner.prices.get(model)):
-        return f"no price for {', '.join(unpriced)}", how_to_price(unpriced[0], caller.config_file)
-    if own := {model.lower() for model in planner.settings.prices} - {model.lower() for model in used}:
+    unpriced = sorted(model for model in used if not planner.prices.get(model))
+    note = f". {why_unpriced(AUTO_REVIEW)} Replays never use it." if AUTO_REVIEW in unpriced else ""
+    if others := [model for model in unpriced if model != AUTO_REVIEW]:
+        return f"no price for {', '.join(others)}{note}", how_to_price(others[0], caller.config_file)
+    spellings = {name for model in used for name in (model.lower(), makers_name(model), undated_name(model))}
+    if own := {key.lower().partition(" ")[0] for key in planner.settings.prices} - spellings:
         for agent in AGENTS:
             with suppress(Refusal):
                 own -= {model.name.lower() for model in (await planner.agent(agent)).models}
     if own:
         cause = f"your settings price {', '.join(sorted(own))}, which no agent offers and no thread used"
         return cause, "Check the spelling."
-    return f"prices for all {counted(len(used), 'model')} in your history", ""
+    return f"prices for {'' if note else 'all '}{counted(len(used) - len(unpriced), 'model')} in your history{note}", ""
 
 
 _CHECKS: dict[str, Callable[[Service, Caller], Awaitable[tuple[str, str]]]] = {

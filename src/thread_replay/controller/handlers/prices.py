@@ -7,7 +7,7 @@ from anyio import to_thread
 
 from thread_replay.api.upkeep import Prices, PricesRequest
 from thread_replay.controller.service import Service
-from thread_replay.costs.prices import how_to_price
+from thread_replay.costs.prices import AUTO_REVIEW, how_to_price
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 
@@ -19,8 +19,10 @@ async def prices(service: Service, caller: Caller, request: PricesRequest) -> Pr
     await to_thread.run_sync(planner.catalog.refresh, planner.prices)
     used = sorted({model for entry in planner.catalog.entries() for model in entry.models})
     found = {model: planner.prices.get(model) for model in used}
-    unpriced = next((model for model in used if found[model] is None), None)
-    next_step = how_to_price(unpriced, caller.config_file) if unpriced else "Every model in your history has a price."
+    unpriced = [model for model in used if found[model] is None]
+    explained = [model for model in unpriced if model in (unpriced[0], AUTO_REVIEW)]
+    advice = " ".join(how_to_price(model, caller.config_file) for model in explained)
+    next_step = advice or "Every model in your history has a price."
     return Prices(refreshed_at=planner.prices.refreshed_at, prices=found, next_step=next_step)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -41,6 +42,11 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
                 await indexed.wait()
     indexing = not indexed.is_set()
     found = [entry for entry in catalog.entries() if _matches(entry, request, caller, since)]
+    if request.repo:
+        repos = {
+            repo for repo in {entry.repo for entry in found} if repo and _is_repo(Path(repo), request.repo, caller)
+        }
+        found = [entry for entry in found if entry.repo in repos]
     shown, next_cursor = page(found, request.cursor, request.limit)
     return Threads(
         total=len(found),
@@ -97,9 +103,13 @@ def _matches(entry: Entry, request: ThreadsRequest, caller: Caller, since: datet
         and (since is None or (entry.started_at is not None and entry.started_at >= since))
         and entry.turns <= (request.max_turns or entry.turns)
         and all(w in entry.words or entry.id.startswith(w) for w in (request.query or "").casefold().split())
-        and (not request.repo or _is_repo(Path(entry.repo or ""), request.repo, caller))
     )
 
 
 def _is_repo(repo: Path, typed: str, caller: Caller) -> bool:
-    return repo.name == typed or repo.is_relative_to(caller.path(typed).resolve())
+    """Either the recorded folder or the typed one may lead through a symbolic link."""
+    with suppress(OSError, ValueError, RuntimeError):
+        real, wanted = repo.resolve(), caller.path(typed)
+        if real.name == typed or repo.is_relative_to(wanted) or real.is_relative_to(wanted.resolve()):
+            return True
+    return repo.name == typed

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from thread_replay.history.claude.conversation import live_chain, recorded_start, turns_in
+from thread_replay.history.claude.conversation import live_chain, turns_in
+from thread_replay.history.claude.git_status import recorded_start
 from thread_replay.history.claude.rows import ROW, Row
 from thread_replay.history.claude.tools import actions_in
+from thread_replay.history.claude.typed import with_queued_prompts
 from thread_replay.history.claude.usage import lacks_requests, own_share, requests_in, totals_in
-from thread_replay.history.lines import Damage, files_below, rows
+from thread_replay.history.lines import Damage, all_rows, files_below, rows
 from thread_replay.history.threads import Reported, Thread
 from thread_replay.workspace.git import printable
 
@@ -28,7 +30,7 @@ def transcripts(home: Path) -> Iterator[str]:
 
 
 def ties(path: Path) -> list[str]:
-    """Files that share a tie are read together. A fork begins with the same row as its parent."""
+    """Ids that this file shares with related ones: its thread's, and its first row's, which a fork copies."""
     first = _first_row(path)
     return [_session_id(path), *filter(None, [first.uuid, first.session_id])]
 
@@ -38,15 +40,17 @@ def read(paths: Sequence[Path], problems: list[str], *, details: bool) -> list[T
     for path in sorted(paths, key=_is_subagent):
         name, is_subagent = _session_id(path), _is_subagent(path)
         session = sessions.setdefault(name, Session(name))
-        for row in rows(path, ROW, session.damage):
-            row.is_sidechain = row.is_sidechain or is_subagent
-            session.rows.append(row)
+        found = all_rows(path, ROW, session.damage)
+        for row in found if is_subagent else ():
+            row.is_sidechain = True
+        session.rows += found
     threads, copied, totals = [], set[str](), list[Reported]()
     for session in _parents_first(list(sessions.values())):
         threads.append(_thread(session, copied, totals, details))
         problems += session.damage.problems
-        copied.update(row.uuid for row in session.rows if row.uuid)
-        totals += totals_in(session.rows)
+        if len(threads) < len(sessions):  # a later one may be its fork
+            copied.update(row.uuid for row in session.rows if row.uuid)
+            totals += totals_in(session.rows)
     return threads
 
 
@@ -63,7 +67,10 @@ def _session_id(path: Path) -> str:
 
 
 def _parents_first(sessions: list[Session]) -> list[Session]:
-    """A fork names no parent. Of files that share rows, the parent is the one that went its own way first."""
+    """Sort threads so that each fork follows the thread that it copied.
+
+    A fork does not name its parent. Of two that share rows, we take the one whose first unshared row is the older.
+    """
     if len(sessions) == 1:
         return sessions
     holders = Counter(uuid for session in sessions for uuid in {row.uuid for row in session.rows})
@@ -78,14 +85,13 @@ def _parents_first(sessions: list[Session]) -> list[Session]:
 
 
 def _thread(session: Session, copied: set[str], earlier_totals: list[Reported], details: bool) -> Thread:
-    """`copied` names the rows of the threads that this one may be a fork of."""
-    own = _with_subagents([row for row in session.rows if row.uuid not in copied])
-    shared = _with_subagents([row for row in session.rows if row.uuid in copied])
+    """`copied` and `earlier_totals` are the row ids and the totals of the threads that this one may be a fork of."""
+    shared, own = map(_with_subagents, _divided(session.rows, copied))
     main = [row for row in session.rows if row.uuid and not row.is_sidechain]
-    chain = live_chain(main)
+    chain = with_queued_prompts(live_chain(main), session.rows)
     thread = Thread(session.id, "claude", problems=session.damage.problems, requests=requests_in(own))
-    thread.inherited = turns_in([row for row in chain if row.uuid in copied], details=False)
-    thread.turns = turns_in([row for row in chain if row.uuid not in copied], details=details)
+    before_fork, after_fork = _divided(chain, copied)
+    thread.inherited, thread.turns = turns_in(before_fork, details=False), turns_in(after_fork, details=details)
     thread.given_title = next((row.custom_title for row in reversed(own) if row.custom_title), None)
     if first := next((row for row in own if row.cwd), None):
         thread.cwd, thread.branch = first.cwd, first.git_branch
@@ -101,6 +107,13 @@ def _thread(session: Session, copied: set[str], earlier_totals: list[Reported], 
         thread.add_actions(actions_in(own), turns_in([row for row in main if row.uuid not in live], details=False))
         Thread(session.id, "claude", turns=thread.inherited).add_actions(actions_in(shared))
     return thread
+
+
+def _divided(found: list[Row], copied: set[str]) -> tuple[list[Row], list[Row]]:
+    """The rows that were copied from a parent, and the others."""
+    if not copied:
+        return [], found
+    return [row for row in found if row.uuid in copied], [row for row in found if row.uuid not in copied]
 
 
 def _with_subagents(found: list[Row]) -> list[Row]:

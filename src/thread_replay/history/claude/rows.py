@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 from thread_replay.history.lines import NULL, Count, part
-from thread_replay.records.usage import Tokens
+from thread_replay.history.threads import Counts
+from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
 
 class CacheWrites(Struct, gc=False):
@@ -23,12 +24,21 @@ class Usage(Struct, gc=False):
     cache_creation: CacheWrites | None = None
     output_tokens: Count | None = 0
     iterations: list[Iteration] | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
 
-    def tokens(self) -> Tokens:
-        writes = self.cache_creation or CacheWrites()
-        long = writes.ephemeral_1h_input_tokens
-        short = max((self.cache_creation_input_tokens or 0) - long, writes.ephemeral_5m_input_tokens)
-        return Tokens(self.input_tokens or 0, self.cache_read_input_tokens or 0, short, long, self.output_tokens or 0)
+    def counts(self) -> Counts:
+        short, long = self.cache_creation_input_tokens or 0, 0
+        if writes := self.cache_creation:
+            long = writes.ephemeral_1h_input_tokens
+            short = max(short - long, writes.ephemeral_5m_input_tokens)
+        return self.input_tokens or 0, self.cache_read_input_tokens or 0, short, long, self.output_tokens or 0
+
+    def tier(self) -> str:
+        if self.speed == "fast":
+            return "fast"
+        return "us-only" if self.inference_geo == "us" else self.service_tier or STANDARD_TIER
 
 
 class Iteration(Usage, gc=False):
@@ -46,6 +56,12 @@ class Block(Struct, gc=False):
     input: Raw = NULL
     content: Raw = NULL
     source: Raw = NULL
+    thinking: Raw = NULL
+    title: str | None = None
+
+    @property
+    def result_text(self) -> str:
+        return "\n".join(Message(content=part(self.content, _CONTENT)).texts)
 
 
 class Message(Struct, gc=False):
@@ -78,6 +94,10 @@ class Attachment(Struct, rename="camel"):
     command_mode: str = ""
     origin: Origin | None = None
     context: Context | None = None
+    filename: str = ""
+    uri: str = ""
+    line_start: int = 0
+    line_end: int = 0
 
 
 class ModelUsage(Struct, rename="camel"):
@@ -110,6 +130,8 @@ class Row(Struct, rename="camel", gc=False):
     attachment: Raw = NULL
     data: Raw = NULL
     tool_use_result: Raw = NULL
+    operation: str | None = None
+    content: Raw = NULL
     custom_title: str | None = None
     total_cost: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = msgspec.field(default=None, name="totalCostUSD")
     model_usage: dict[str, ModelUsage] | None = None
@@ -117,8 +139,12 @@ class Row(Struct, rename="camel", gc=False):
 
     @property
     def blocks(self) -> list[Block]:
-        """Other kinds of row, such as `api-request-blob`, only repeat messages."""
+        """The content of a user or assistant row. Other rows, such as `api-request-blob`, only repeat theirs."""
         return self.message.blocks if self.message and self.type in ("user", "assistant") else []
+
+    @property
+    def queued_text(self) -> str:
+        return "\n".join(Message(content=part(self.content, _CONTENT)).texts)
 
     def attached(self) -> Attachment | None:
         return part(self.attachment, _ATTACHMENT) if self.type == "attachment" else None
@@ -139,4 +165,5 @@ class Progress(Struct, gc=False):
 
 ROW = msgspec.json.Decoder(Row)
 _ATTACHMENT = msgspec.json.Decoder(Attachment)
+_CONTENT: msgspec.json.Decoder[str | list[Block]] = msgspec.json.Decoder(str | list[Block])
 _PROGRESS = msgspec.json.Decoder(Progress)

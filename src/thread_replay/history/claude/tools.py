@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from thread_replay.history.actions import Action, Command, Edit, Read, Replacement, Use, commits_in
-from thread_replay.history.claude.rows import Block, Message, Row
+from thread_replay.history.claude.rows import Block, Row
+from thread_replay.history.claude.typed import words_in_result
 from thread_replay.history.lines import moment, part
 
 
@@ -34,7 +35,10 @@ class FileText(Struct, rename="camel"):
 
 
 class Outcome(Struct, rename="camel"):
-    """`toolUseResult`, which subagents' rows may lack. It has what was written after the person's own changes."""
+    """A row's `toolUseResult`, which subagents' rows may lack.
+
+    It outranks the call's input, because the person can change an edit before allowing it.
+    """
 
     type: str = ""
     file_path: str = ""
@@ -46,13 +50,16 @@ class Outcome(Struct, rename="camel"):
     content: str | None = None
     file: FileText | None = None
     stdout: str = ""
+    plan_was_edited: bool = False
+    user_modified: bool = False
     notebook_before: str | None = msgspec.field(default=None, name="original_file")
     notebook_after: str | None = msgspec.field(default=None, name="updated_file")
 
 
+_EDITOR_TOOLS = "mcp__acp__"  # editors such as Zed serve Claude Code's own tools under this prefix
+_SHELLS = ("Bash", "PowerShell", "Monitor")
 _INPUT = msgspec.json.Decoder(Input)
 _OUTCOME = msgspec.json.Decoder(Outcome)
-_CONTENT: "msgspec.json.Decoder[str | list[Block]]" = msgspec.json.Decoder(str | list[Block])
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,7 @@ class Call:
 
 def actions_in(rows: Sequence[Row]) -> Iterator[Action]:
     calls = {
-        block.id: Call(block.name, part(block.input, _INPUT) or Input(), row)
+        block.id: Call(block.name.removeprefix(_EDITOR_TOOLS), part(block.input, _INPUT) or Input(), row)
         for row in rows
         for block in row.blocks
         if block.type == "tool_use"
@@ -77,12 +84,20 @@ def actions_in(rows: Sequence[Row]) -> Iterator[Action]:
     for name, (block, row) in results.items():
         if action := _action(calls.get(name) or Call("", Input(), row), block, row):
             yield action
+            if isinstance(action, Edit) and (part(row.tool_use_result, _OUTCOME) or Outcome()).user_modified:
+                yield Use(action.at, "supplied", f"their changes to the agent's edit of {action.path}")
 
 
 def _action(call: Call, result: Block, row: Row) -> Action | None:
     at, outcome = moment(row.timestamp), part(row.tool_use_result, _OUTCOME) or Outcome()
-    if call.name == "Bash":
-        text, printed = call.given.command, outcome.stdout or _text(result)
+    if row.is_sidechain and result.is_error and words_in_result(result, row, None):
+        return Use(at, "supplied", "what they typed to a subagent")
+    if call.name == "ExitPlanMode" and (outcome.plan_was_edited or "Plan (edited by user)" in result.result_text):
+        return Use(at, "supplied", "their edits to the plan")
+    if call.name == "REPL":
+        return Use(at, "unread", call.name)
+    if call.name in _SHELLS:
+        text, printed = call.given.command, outcome.stdout or result.result_text
         if result.is_error and printed.startswith(("The user doesn't want", "Permission ", "<tool_use_error>")):
             return None  # it never ran
         began_at = moment(call.row.timestamp)
@@ -122,13 +137,9 @@ def _edit(call: Call, outcome: Outcome, result: Block, row: Row) -> Edit:
         written = (outcome.content, given.content, outcome.notebook_after)
         edit.after = next((text for text in written if text is not None), None)
     from_nothing = bool(edit.replacements) and not edit.replacements[0].old and not edit.before
-    if from_nothing or outcome.type == "create" or _text(result).startswith("File created successfully"):
+    if from_nothing or outcome.type == "create" or result.result_text.startswith("File created successfully"):
         edit.created, edit.before = True, None
     return edit
-
-
-def _text(result: Block) -> str:
-    return "\n".join(Message(content=part(result.content, _CONTENT)).texts)
 
 
 def _absolute(path: str, row: Row) -> str:

@@ -1,66 +1,81 @@
 """The requests that a Claude Code thread made, and its own total."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from thread_replay.history.claude.rows import Row, Usage
-from thread_replay.history.lines import moment
+from thread_replay.costs.model_names import undated_name
+from thread_replay.history.claude.rows import Row
 from thread_replay.history.pricing import by_model, covers
 from thread_replay.history.threads import Reported, Request
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
+
+_BILLED_APART = ("advisor_message", "compaction")  # the top-level counts leave these out
 
 
 def requests_in(rows: Iterable[Row]) -> list[Request]:
-    """Each content block has a row that repeats its response's usage. Gateways can repeat an id."""
+    """Each content block of a response has a row, which repeats the response's usage.
+
+    Gateways can give two responses one id, so the input counts are part of what identifies one.
+    """
     requests: dict[object, Request] = {}
-    last = None
     for row in rows:
         message = row.message
-        if row.type != "assistant" or not message or not message.usage or message.model in (None, "<synthetic>"):
+        if row.type != "assistant" or not message or not (usage := message.usage):
             continue
-        this = (message.id or row.uuid, row.request_id, message.stop_reason, message.usage)
-        if this == last:  # most rows, so it pays to pass them quickly
+        if not (model := message.model) or model == "<synthetic>":
             continue
-        last = this
-        for number, (model, tokens) in enumerate(_billed(message.model or "", message.usage)):
-            key = (message.id or row.uuid, row.request_id, number, tokens.input, tokens.all_input)
-            if (request := requests.get(key)) is None:
-                request = requests[key] = Request(model, tokens, moment(row.timestamp), True, bool(row.is_sidechain))
-            elif tokens.output > request.tokens.output:
-                request.tokens = tokens
-            # Without a final row, the output count may be the one from the start of the stream.
-            request.undercounted &= message.stop_reason is None
-    return [request for request in requests.values() if request.tokens]
-
-
-def _billed(model: str, usage: Usage) -> Iterator[tuple[str, Tokens]]:
-    """The top-level counts leave out what an advisor or a server-side compaction used."""
-    yield model, usage.tokens()
-    for iteration in usage.iterations or ():
-        if iteration.type in ("advisor_message", "compaction"):
-            yield iteration.model or model, iteration.tokens()
+        counts = usage.counts()
+        key = (message.id or row.uuid, row.request_id, counts[0], counts[1] + counts[2] + counts[3])
+        if (request := requests.get(key)) is None:
+            request = requests[key] = Request(model, counts, row.timestamp, usage.tier(), bool(row.is_sidechain), True)
+        elif counts[4] > request.counts[4] or (message.stop_reason and counts[4] == request.counts[4]):
+            request.counts, request.tier = counts, usage.tier() if usage.speed else request.tier
+        if message.stop_reason:
+            request.unfinished = False
+        for block in message.blocks:
+            request.written += len(block.text) + len(block.input) + len(block.thinking)
+        if usage.iterations:
+            for number, each in enumerate(usage.iterations):
+                if each.type in _BILLED_APART:
+                    apart = Request(each.model or model, each.counts(), row.timestamp, by_subagent=request.by_subagent)
+                    requests[key, number] = apart
+    return [request for request in requests.values() if any(request.counts)]
 
 
 def lacks_requests(rows: Sequence[Row]) -> bool:
-    """A compaction leaves no assistant row, and a subagent's file may be gone."""
-    if any(row.is_compact_summary for row in rows):
-        return True
-    delegated = any(b.name in ("Task", "Agent") for row in rows if row.type == "assistant" for b in row.blocks)
-    return delegated and not any(row.is_sidechain for row in rows)
+    """Whether some requests left no row: a compaction never does, and a subagent's file may be gone."""
+    delegated = has_subagent_rows = False
+    for row in rows:
+        if row.is_compact_summary:
+            return True
+        if row.is_sidechain:
+            has_subagent_rows = True
+        elif row.type == "assistant" and row.message:
+            for block in row.message.blocks:
+                if block.name in ("Task", "Agent"):
+                    delegated = True
+    return delegated and not has_subagent_rows
 
 
-def totals_in(rows: Iterable[Row]) -> list[Reported]:
-    return [
-        Reported(
-            None if row.has_unknown_model_cost else row.total_cost,
-            {model: usage.tokens() for model, usage in (row.model_usage or {}).items()},
-        )
-        for row in rows
-        if row.type == "cost-state"
-    ]
+def totals_in(rows: Sequence[Row]) -> list[Reported]:
+    """The totals that Claude Code wrote on exit, with a name such as `claude-opus-4-6[1m]` spelt as in the replies."""
+    states = [row for row in rows if row.type == "cost-state"]
+    models = dict.fromkeys(row.message.model for row in rows if row.message) if states else {}
+    spellings = {undated_name(model): model for model in models if model}
+    totals = []
+    for row in states:
+        tokens: dict[str, Tokens] = {}
+        for asked, usage in (row.model_usage or {}).items():
+            model = asked if asked in models else spellings.get(undated_name(asked), asked)
+            tokens[model] = tokens.get(model, Tokens()) + usage.tokens()
+        totals.append(Reported(None if row.has_unknown_model_cost else row.total_cost, tokens))
+    return totals
 
 
 def own_share(total: Reported, parents: list[Reported], own: list[Request], copied: list[Request]) -> Reported | None:
-    """A fork's total goes on from one of its parent's. Take off the largest that leaves the fork's own requests."""
+    """A fork's total includes what its parent had spent by then, so subtract that.
+
+    The parent wrote a total on each exit. The right one is the largest that still leaves room for the fork's requests.
+    """
     if not covers(total.tokens, by_model([*own, *copied])):
         return total
     for parent in sorted(parents, key=lambda each: each.usd or 0, reverse=True):

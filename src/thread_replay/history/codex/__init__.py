@@ -1,30 +1,34 @@
-"""Codex rollouts: sessions/ and archived_sessions/, in the legacy and the paginated format."""
+"""Codex's transcripts, which it calls rollouts, in sessions/ and archived_sessions/.
+
+There are two formats. The legacy one has an event type for each kind of message. The newer, paginated one wraps each in
+an `item_completed` event.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from thread_replay.history.codex.rollouts import Rollout, Step, meta_of, read_rollout
 from thread_replay.history.codex.rows import GitInfo, Meta
 from thread_replay.history.lines import Damage, files_below, moment
-from thread_replay.history.threads import Start, Thread, epoch
+from thread_replay.history.threads import Request, Start, Thread, epoch
 
 OUR_ORIGINATOR = "thread_replay"
 
 
 @dataclass
 class Conversation:
-    """The files of one thread id: a revert starts another."""
+    """The files of one thread. Reverting to an earlier turn starts another file with the same id."""
 
     meta: Meta
     rollouts: list[Rollout] = field(default_factory=list)
     own: list[Step] = field(default_factory=list)
-    """Reverted steps too, since they were paid for."""
+    """The steps that it paid for, including reverted ones."""
     live: list[Step] = field(default_factory=list)
-    """Inherited steps too."""
+    """The conversation as it ended, including the steps that it inherited as a fork."""
 
 
 def transcripts(home: Path) -> Iterator[str]:
@@ -33,7 +37,7 @@ def transcripts(home: Path) -> Iterator[str]:
 
 
 def ties(path: Path) -> list[str]:
-    """Files that share a tie are read together: a thread, its forks and its subagents."""
+    """Ids that this file shares with related ones: its thread's, and that of the thread that it came from."""
     meta = meta_of(path, Damage())
     return [tie for tie in (meta.id, meta.forked_from_id, meta.parent) if tie] if meta else []
 
@@ -53,7 +57,10 @@ def read(paths: Sequence[Path], problems: list[str], *, details: bool) -> list[T
 
 
 def _extend(conversation: Conversation, rollout: Rollout, origin: Conversation | None) -> None:
-    """A paginated file points into the history that it continues. A legacy one holds a copy of it."""
+    """Add a file that may continue `origin`, counting no step twice.
+
+    A file in the paginated format names the place that it continues from. A legacy one begins with a copy.
+    """
     earlier = [step for each in origin.rollouts for step in each.steps] if origin else []
     copied, base = _copied(rollout, earlier), rollout.meta.history_base
     continued = [step for step in origin.live if step.ordinal < base.end_ordinal_exclusive] if origin and base else []
@@ -71,8 +78,8 @@ def _marks(steps: Sequence[Step]) -> set[object]:
 
 
 def _mark(index: int, step: Step) -> object:
-    """What a step and its copy have in common: copies get new timestamps."""
-    return step.id or (index, *(turn.prompt for turn in step.turns), *(request.tokens for request in step.requests))
+    """Identifies a step in a fork's copy too. Timestamps would not, because a copy gets new ones."""
+    return step.id or (index, *(turn.prompt for turn in step.turns), *(request.counts for request in step.requests))
 
 
 def _copied(rollout: Rollout, earlier: list[Step]) -> set[Step]:
@@ -110,7 +117,7 @@ def _thread(conversation: Conversation, subagents: list[Conversation]) -> Thread
         lacks_requests=imported or any(damage.hides_usage for damage in damages),
         problems=[problem for damage in damages for problem in damage.problems],
     )
-    thread.requests += (replace(request, by_subagent=True) for step in delegated for request in step.requests)
+    thread.requests += [request for each in subagents for request in _delegated_requests(each, thread.requests)]
     for step in conversation.live:
         if step not in own and step.turns:
             thread.inherited += (replace(turn, actions=[]) for turn in step.turns)
@@ -120,6 +127,16 @@ def _thread(conversation: Conversation, subagents: list[Conversation]) -> Thread
     reverted = [turn for step in conversation.own if step not in live for turn in step.turns]
     thread.add_actions((action for step in (*conversation.own, *delegated) for action in step.actions), reverted)
     return thread
+
+
+def _delegated_requests(subagent: Conversation, parents: Sequence[Request]) -> list[Request]:
+    """A subagent whose file names no tier was served at the one that its parent had when it began."""
+    requests = [structs.replace(request, by_subagent=True) for step in subagent.own for request in step.requests]
+    if parents and not any(rollout.records_tier for rollout in subagent.rollouts):
+        earlier = [request for request in parents if (request.timestamp or "") <= subagent.meta.timestamp]
+        for request in requests:
+            request.tier = (earlier[-1] if earlier else parents[0]).tier
+    return requests
 
 
 class Import(Struct):

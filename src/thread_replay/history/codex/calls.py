@@ -85,10 +85,9 @@ def _calls(records: Sequence[Timed]) -> Iterator[Call]:
             waiting[record.call_id] = at, record
         elif record.type.endswith("_call_output") and record.call_id in waiting:
             began_at, call = waiting.pop(record.call_id)
-            output = record.output if isinstance(record.output, str) else "\n".join(c.text for c in record.output)
             name = call.name.removeprefix("functions.") or "local_shell"
             server = call.namespace if (call.namespace or "").startswith("mcp__") else None
-            yield Call(server or name, _arguments(call), began_at, at, output)
+            yield Call(server or name, _arguments(call), began_at, at, record.output_text)
 
 
 def _arguments(call: Record) -> dict[Any, Any]:
@@ -176,7 +175,7 @@ def _actions(call: Call, cwd: str) -> Iterator[Action]:
         yield Use(at, "mcp", call.tool.split("__")[1])
     elif call.tool.startswith("web__"):
         yield Use(at, "web")
-    elif call.tool == "request_user_input":
+    elif call.tool.startswith("request_user_input"):
         yield Use(at, "question")
 
 

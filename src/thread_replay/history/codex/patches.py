@@ -11,7 +11,10 @@ _FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n", re.MULTILINE)
 
 
 def hunks(diff: str) -> list[Replacement]:
-    """Lenient where unidiff is not: apply_patch gives no line numbers, and Codex adds notes after a diff."""
+    """Each hunk as a replacement.
+
+    The unidiff library would refuse these: apply_patch gives no line numbers, and Codex adds notes after a diff.
+    """
     found = []
     for hunk in re.split(r"^(?=@@)", diff, flags=re.MULTILINE):
         lines = hunk.replace("\r\n", "\n").rstrip("\n").split("\n")

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from thread_replay.history.lines import NULL, Count
-from thread_replay.records.usage import Tokens
+from thread_replay.history.threads import Counts
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=3e10)]
 
@@ -49,7 +49,9 @@ class Meta(Struct):
 
     @property
     def is_subagent(self) -> bool:
-        return bool(self.parent) or (isinstance(self.source, dict) and "subagent" in self.source)
+        return bool(self.parent) or (
+            isinstance(self.source, dict) and bool({"subagent", "internal"} & self.source.keys())
+        )
 
 
 class Usage(Struct, gc=False):
@@ -58,10 +60,10 @@ class Usage(Struct, gc=False):
     cache_write_input_tokens: Count = 0
     output_tokens: Count = 0
 
-    def tokens(self) -> Tokens:
-        return Tokens.from_inclusive(
-            self.input_tokens, self.cached_input_tokens, self.cache_write_input_tokens, self.output_tokens
-        )
+    def counts(self) -> Counts:
+        """OpenAI's input count includes cache reads and writes."""
+        read, written = self.cached_input_tokens, self.cache_write_input_tokens
+        return max(self.input_tokens - read - written, 0), read, written, 0, self.output_tokens
 
 
 class UsageInfo(Struct, gc=False):
@@ -77,9 +79,24 @@ class Content(Struct, gc=False):
     image_url: str = ""
 
 
+class ReviewTarget(Struct):
+    instructions: str = ""
+
+
 class Item(Struct, gc=False):
     type: str = ""
     content: list[Content] = []
+    target: ReviewTarget | None = None
+    user_facing_hint: str | None = None
+
+
+class Goal(Struct):
+    objective: str = ""
+    created_at: float | None = msgspec.field(default=None, name="createdAt")
+
+
+class Settings(Struct):
+    service_tier: str | None = None
 
 
 class Payload(Struct, gc=False):
@@ -98,6 +115,11 @@ class Payload(Struct, gc=False):
     usage: Usage | None = None
     info: UsageInfo | None = None
     item: Item | None = None
+    goal: Goal | None = None
+    thread_settings: Settings | None = None
+    service_tier: str | None = None
+    target: ReviewTarget | None = None
+    user_facing_hint: str | None = None
 
 
 class Change(Struct):
@@ -136,6 +158,10 @@ class Record(Struct):
     input: str = ""
     arguments: Raw = Raw(b'""')
     output: str | list[Content] = ""
+
+    @property
+    def output_text(self) -> str:
+        return self.output if isinstance(self.output, str) else "\n".join(each.text for each in self.output)
 
 
 Timed = tuple[datetime | None, Record]

@@ -15,6 +15,7 @@ from thread_replay.history.codex.calls import actions_of_calls, command_line
 from thread_replay.history.codex.patches import hunks
 from thread_replay.history.codex.rows import RECORD, Change, Line, Record, Timed
 from thread_replay.history.lines import moment, part
+from thread_replay.history.wrappers import output_of
 
 _IMPORTED_CALL = re.compile(r"\[external_agent_tool_call: (\w+)\]\n(?:.*?\n)??(file|command): (.*)\n\[/", re.DOTALL)
 
@@ -29,12 +30,12 @@ def actions_in(records: Sequence[Timed], cwd: str) -> list[Action]:
         for action in _from_event(record, cwd, at):
             from_events.append(action)
             # The person's own commands have events even in rollouts where the agent's have none.
-            if not isinstance(action, Use) and not is_persons_command(record):
+            if not isinstance(action, Use) and not _is_persons_command(record):
                 covered.add(type(action))
     return from_events + [action for action in actions_of_calls(records, cwd) if _kind(action) not in covered]
 
 
-def is_persons_command(record: Record) -> bool:
+def _is_persons_command(record: Record) -> bool:
     return (record.item or record).source in ("user_shell", "userShell", "UserShell")
 
 
@@ -52,7 +53,7 @@ def images_in(records: Sequence[Timed]) -> list[str]:
 
 
 def imported_action(message: str, cwd: str, at: datetime | None) -> Action | None:
-    """An import keeps shell commands and the names of edited files."""
+    """A Claude Code call in a thread that Codex imported. Only commands and the names of edited files survive."""
     call = _IMPORTED_CALL.match(message)
     if call and call[1] in ("Edit", "MultiEdit", "Write", "NotebookEdit"):
         return Edit(at, posixpath.join(cwd, call[3]))
@@ -80,6 +81,8 @@ def _from_event(event: Record, cwd: str, at: datetime | None) -> Iterator[Action
                     yield Use(at, "skill", named[1])
                 elif content.type == "skill":
                     yield Use(at, "skill", content.name)
+                elif typed := re.match(r"<user_shell_command>\s*<command>(.*?)</command>", content.text, re.DOTALL):
+                    yield from (Use(at, "supplied", name) for name in output_of(typed[1]))
 
 
 def _edit(path: str, change: Change, cwd: str, at: datetime | None) -> Edit:

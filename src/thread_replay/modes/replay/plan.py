@@ -32,6 +32,7 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     planned.details = design.options.model_dump(mode="json")
     if request.prompt and (start := tasks[-1].baseline):
         planned.summary.append(f"Every model starts from commit {str(start.commit)[:12]} of {tasks[-1].repo}.")
+    planned.summary.append("Replays use the standard service tier at its prices, never a fast or priority one.")
     planned.caveats += untested_caveats(design.untested) + design.options.caveats
     describe_reviews(planned, design.options.reviewer)
     if any(spec.role != "work" for spec in planned.runs):

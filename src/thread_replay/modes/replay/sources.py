@@ -8,6 +8,7 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.costs.estimates import from_usage
 from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
+from thread_replay.history.expected_usage import expected_usage
 from thread_replay.modes.planner import Planner
 from thread_replay.modes.replay.new_work import commit_tasks, prompt_task
 from thread_replay.modes.replay.threads import surroundings, thread_tasks
@@ -79,7 +80,10 @@ def _in_requests(total: Tokens) -> list[Tokens]:
 def estimate_trial(found: Rewound, model: ModelChoice, planner: Planner) -> Estimate:
     price = planner.price(model)
     if found.task.thread:
-        return from_usage(found.usage, model, price, planner.rates)
+        recorded = found.task.reference.tokens.values() if found.task.reference else []
+        is_raised = Tokens.total(found.usage).output > Tokens.total(recorded).output
+        whose = "the thread's own usage" + ", with the output that it evidently wrote," * is_raised
+        return from_usage(found.usage, model, price, planner.rates, whose=whose)
     return from_usage(
         found.usage, model, price, planner.rates, whose="a typical thread of your own history", kind="new"
     )
@@ -111,4 +115,4 @@ def _typical_usage(task: Task, planner: Planner) -> list[Tokens]:
     if not threads:
         return []
     median = sorted(threads, key=lambda entry: entry.cost_usd or 0)[len(threads) // 2]
-    return [request.tokens for request in planner.catalog.thread(median.id).requests]
+    return expected_usage(planner.catalog.thread(median.id))
