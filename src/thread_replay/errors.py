@@ -18,6 +18,10 @@ FailureKind = Literal[
     "disk",
     "internal",
 ]
+THE_MODELS_OWN: tuple[FailureKind, ...] = ("timeout", "context", "model")
+"""Only these count against a model."""
+NO_FAIR_CHANCE: tuple[FailureKind, ...] = ("setup", "sandbox", "rerouted")
+"""A run that ends with one of these is unknown, not failed."""
 
 
 class Refusal(Exception):

@@ -18,7 +18,7 @@ def test_only_a_running_run_has_a_result_and_an_ended_one_can_only_be_queued_aga
     old, first_start = Progress("pending"), None
     for second, state in enumerate(states):
         at = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=second)
-        has_not_run = old.state != "running" and state in ("done", "failed")
+        has_not_run = old.state != "running" and state in ("done", "failed", "unknown")
         if has_not_run or state == old.state or (old.state in OPEN) == (state == "pending"):
             with pytest.raises(ValueError, match="cannot become"):
                 advanced(old, Progress(state), at)

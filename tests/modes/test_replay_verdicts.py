@@ -10,6 +10,8 @@ from thread_replay.cli.comparisons import show_comparison
 from thread_replay.cli.output import console
 from thread_replay.mcp_server.truncation import shortened
 from thread_replay.modes.replay.compare import compare
+from thread_replay.modes.replay.results import run_results
+from thread_replay.scoring.outcomes import outcomes, task_tests
 
 DELETED_TEST = b"""diff --git a/test_core.py b/test_core.py
 deleted file mode 100644
@@ -207,6 +209,37 @@ def test_failed_reviews_cannot_flatter_a_model(build):
         build.run(build.task(), "model", verdict)
     result = build.compare()
     assert (result.models[0].wins, result.models[0].losses, result.recommendation.model) == (6, 0, None)
+
+
+@pytest.mark.parametrize(
+    ("state", "failure", "counted"),
+    [
+        ("unknown", "setup", False),
+        ("unknown", "sandbox", False),
+        ("failed", "login", False),
+        ("failed", "timeout", True),
+    ],
+)
+def test_only_a_models_own_failures_widen_its_loss_bound(build, state, failure, counted):
+    for _ in range(8):
+        build.run(build.task(), "model", "tie")
+    before = build.compare().models[0].loss_bound
+    build.run(build.task(), "model", state=state, failure=failure)
+
+    [after] = build.compare().models
+
+    assert (after.loss_bound > before, after.failed, after.unknown) == (counted, counted, not counted)
+
+
+def test_a_suite_that_our_sandbox_stopped_is_no_loss_and_says_why(build):
+    for _ in range(8):
+        build.tests(build.run(build.task(), "model"), "passed", reference_tests="passed")
+    before, task = build.compare().models[0].loss_bound, build.task()
+    build.tests(build.run(task, "model"), None, note="No ports here.", obstructed=True)
+
+    assert build.compare().models[0].loss_bound == before
+    [result] = run_results(build.batch, outcomes(build.batch, task.id), task_tests(build.batch))
+    assert (result.tests, result.tests_note) == (None, "No ports here.")
 
 
 AMOUNTS = st.none() | st.integers(1, 50)

@@ -94,12 +94,19 @@ class Builder:
             self._write(spec, BALLOTS_FILE, Reviewed(ballots=ballots).model_dump_json().encode())
 
     def tests(
-        self, work, result, reference="passed", reference_tests=None, baseline="passed", output="4 tests ran in 0.02s"
+        self,
+        work,
+        result,
+        reference="passed",
+        reference_tests=None,
+        baseline="passed",
+        output="4 tests ran in 0.02s",
+        **more,
     ):
         spec = RunSpec(kind="tests", role="tests", task=work.task, after=[work.id])
         self._add(spec, state="done")
         checked = SuiteResults(
-            result=Suite(result=result, output=output),
+            result=Suite(result=result, output=output, **more),
             baseline=Suite(result=baseline, output=output),
             reference=Suite(result=reference, output=output),
             reference_tests=Suite(result=reference_tests),

@@ -39,6 +39,7 @@ class RunResult(Named):
     patch_path: Path | None
     notes: list[str] = Field(description="What is missing from the patch.")
     tests: Literal["passed", "failed"] | None = None
+    tests_note: str | None = Field(None, description="Why `tests` is unknown, or what qualifies it.")
     reference_tests: Literal["passed", "failed"] | None = None
     weakened_tests: list[str] = Field(default_factory=list)
     verdict: Literal["win", "tie", "loss"] | None = Field(None, description="Against the reference, or the other runs.")

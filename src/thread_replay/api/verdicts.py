@@ -57,7 +57,8 @@ class ModelTotals(Contest, Named):
     control: bool = Field(description="It is the model that held some of these threads.")
     planned: int
     done: int
-    failed: int
+    failed: int = Field(description="By a fault of its own.")
+    unknown: int = Field(0, description="Runs that a fault of the setup, sandbox, account or network ended.")
     failed_before: int = Field(0, description="Failures of its own that a retry made again.")
     paired: int = Field(description="The tasks in the two sums. A task's repeats are averaged.")
     historical_usd: float | None

@@ -52,7 +52,9 @@ def _show_quality(result: Comparison) -> None:
     rows = (
         (
             f"{each.label}\n(control)" if each.control else each.label,
-            f"{each.done}/{each.planned}" + (f"\n{each.failed} failed" if each.failed else ""),
+            f"{each.done}/{each.planned}"
+            + f"\n{each.failed} failed" * bool(each.failed)
+            + f"\n{each.unknown} unknown" * bool(each.unknown),
             _score(each),
             _quality(each),
             _figure(each.pass_rate, "{:.0%}".format),
@@ -98,7 +100,7 @@ def _show_runs(result: Comparison) -> None:
         (
             _name(run),
             state(run.state),
-            state(run.tests),
+            state(run.tests or (run.tests_note and "unknown")),
             state(run.verdict),
             dollars(run.cost_usd),
             _seconds(run.seconds),
@@ -111,6 +113,8 @@ def _show_runs(result: Comparison) -> None:
     for run in result.runs:
         say(f"\n{_name(run)} (run {run.id})", "bold")
         say(f"Verdict: {run.verdict or 'none'} ({run.verdict_basis}). Files: {', '.join(run.files) or 'none'}")
+        if run.tests_note:
+            say(f"Tests: {run.tests or 'unknown'}. {run.tests_note}")
         if run.reference_tests:
             say(f"The reference's own tests {run.reference_tests}.")
         for sign in run.weakened_tests:

@@ -15,7 +15,9 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _COLOURS = {
     **dict.fromkeys(("done", "complete", "ready", "ok", "passed", "win"), "green"),
     **dict.fromkeys(("running",), "cyan"),
-    **dict.fromkeys(("partial", "stopped", "capped", "interrupted", "caveats", "caveat", "warning"), "yellow"),
+    **dict.fromkeys(
+        ("partial", "stopped", "capped", "interrupted", "unknown", "caveats", "caveat", "warning"), "yellow"
+    ),
     **dict.fromkeys(("failed", "blocked", "problem", "loss"), "red"),
 }
 

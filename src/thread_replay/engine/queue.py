@@ -18,7 +18,7 @@ from thread_replay.engine.keep_awake import keep_awake
 from thread_replay.engine.scheduler import BatchScheduler, Hooks
 from thread_replay.engine.states import Progress, move, natural_end
 from thread_replay.engine.store import Store
-from thread_replay.errors import FailureKind, Refusal, RunFailed
+from thread_replay.errors import NO_FAIR_CHANCE, FailureKind, Refusal, RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
@@ -102,7 +102,7 @@ class Queue:
             move(run, Progress("stopped", job.stop_reason) if job.scope.cancelled_caught else job.ending)
         except Exception as error:
             failure = _as_failure(error)
-            move(run, Progress("failed", str(failure), failure.kind))
+            move(run, Progress("unknown" if failure.kind in NO_FAIR_CHANCE else "failed", str(failure), failure.kind))
         del scheduler.jobs[run.id]
         self._record(scheduler, job)
         if fatal := _FATAL.get(run.failure):
@@ -147,6 +147,8 @@ def _as_failure(error: Exception) -> RunFailed:
             return error
         case ExceptionGroup():
             return _as_failure(error.exceptions[0])
+        case PermissionError():
+            return RunFailed("setup", str(error))
         case GitError() | OSError():
             unwritable = is_disk_full(error) or "Read-only file system" in str(error)
             return RunFailed("disk" if unwritable else "workspace", str(error))

@@ -1,6 +1,6 @@
 """The states of a run, and the state of a batch that follows from them. No other module changes a run's state.
 
-    pending --> running --> done, failed
+    pending --> running --> done, failed, unknown
        |           '------> stopped, skipped, interrupted
        '------------------> stopped, skipped, interrupted
 
@@ -18,7 +18,7 @@ from thread_replay.records.runs import BatchState, Run, RunState
 
 _NEXT: dict[RunState, tuple[RunState, ...]] = {
     "pending": ("running", "stopped", "skipped", "interrupted"),
-    "running": ("done", "failed", "stopped", "skipped", "interrupted"),
+    "running": ("done", "failed", "unknown", "stopped", "skipped", "interrupted"),
 }
 
 

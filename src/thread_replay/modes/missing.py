@@ -21,9 +21,6 @@ from thread_replay.records.tasks import Task
 from thread_replay.records.trials import purposes_of
 from thread_replay.records.usage import Estimate
 
-_THE_MODELS_OWN = ("timeout", "context", "model")
-"""A retry must not hide these failures, or failing the hard tasks would look cheap."""
-
 
 @dataclass(frozen=True)
 class Wanted:
@@ -98,7 +95,7 @@ def taken_over(wanted: list[RunSpec], tasks: list[Task], earlier: Batch, *, retr
         if old and not outdated and (old.state == "done" if retry else old.ended):
             placed[spec.id] = earlier.specs[old.id].model_copy(update=changes)
             continue
-        if old and old.failure in _THE_MODELS_OWN:
+        if old and old.counts_as_lost:  # a retry must not hide it, or failing the hard tasks would look cheap
             changes["failed_before"] = [*spec.failed_before, old.spend.charged_usd]
         placed[spec.id] = spec.model_copy(update=changes | {"id": new_id(), "earlier_price": None})
     return list(placed.values())

@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from thread_replay.errors import FailureKind
+from thread_replay.errors import THE_MODELS_OWN, FailureKind
 from thread_replay.records.base import Record, Stored, now
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Price, Rate, Spend
 
-RunState = Literal["pending", "running", "done", "failed", "stopped", "skipped", "interrupted"]
+RunState = Literal["pending", "running", "done", "failed", "unknown", "stopped", "skipped", "interrupted"]
 BatchState = Literal["running", "complete", "partial", "stopped", "capped", "interrupted"]
 
 
@@ -49,6 +49,10 @@ class Run(Stored):
     def cost_usd(self) -> float | None:
         """What it reported. Zero only for a run that ended without sending a prompt."""
         return self.spend.known_usd if not self.ended or self.spend.requests or self.spend.assumed_usd else 0
+
+    @property
+    def counts_as_lost(self) -> bool:
+        return self.state == "failed" and self.failure in (None, *THE_MODELS_OWN)
 
     @property
     def ended(self) -> bool:

@@ -20,6 +20,8 @@ class Suite(Record):
 
     result: Passed = None
     note: str | None = Field(None, description="Why the result is unknown, or what qualifies it.")
+    remedy: str | None = None
+    obstructed: bool = Field(False, description="It is unknown by a fault of its surroundings, and not of the code.")
     output: str = ""
 
 

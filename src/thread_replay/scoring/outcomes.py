@@ -27,6 +27,8 @@ class Tested:
     note: str | None = None
     output: str = ""
     reference_tests_output: str = ""
+    obstructed: bool = False
+    """See `Suite`."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Judged:
     error: str | None = None
     state: RunState = "done"
     """The review's own."""
+    obstructed: bool = False
+    """It ended by a fault that is no model's."""
 
 
 @dataclass(frozen=True)
@@ -118,9 +122,10 @@ def _tested(batch: Batch, task: Task, run: Run, test_run: Run | None) -> Tested:
     weakened = _weakened(batch, task, run)
     tested = batch.output(test_run.id, TESTS_FILE, SuiteResults) if test_run else None
     if tested is None:
-        return Tested(weakened=weakened, note=test_run.error if test_run else "No test command was run.")
+        note = test_run.error if test_run else "No test command was run."
+        return Tested(weakened=weakened, note=note, obstructed=bool(test_run and test_run.failure))
     own, theirs = tested.result, tested.reference_tests or Suite()
-    return Tested(own.result, theirs.result, weakened, own.note, own.output, theirs.output)
+    return Tested(own.result, theirs.result, weakened, own.note, own.output, theirs.output, own.obstructed)
 
 
 def _weakened(batch: Batch, task: Task, run: Run) -> list[str]:
@@ -137,7 +142,7 @@ def _judgements(batch: Batch, spec: RunSpec, run: Run) -> Iterator[tuple[str, Ju
     for subject in pair:
         against = next((other for other in pair if other != subject), None)
         if reviewed is None:
-            yield subject, Judged(against, None, error=run.error, state=run.state)
+            yield subject, Judged(against, None, error=run.error, state=run.state, obstructed=not run.counts_as_lost)
             continue
         shown_as: list[Side] = ["A", "B"] if subject == pair[0] else ["B", "A"]
         first, second = (ballot.verdict_for(side) for ballot, side in zip(reviewed.ballots, shown_as, strict=True))

@@ -17,7 +17,7 @@ STATIC = Path(__file__).with_name("static")
 _TONES = {
     **dict.fromkeys(("done", "complete", "ready", "ok", "passed", "win", "better", "merged", "reported"), "good"),
     **dict.fromkeys(("failed", "blocked", "problem", "loss", "worse", "stalled"), "bad"),
-    **dict.fromkeys(("partial", "stopped", "capped", "interrupted", "caveats", "caveat", "warning"), "warn"),
+    **dict.fromkeys(("partial", "stopped", "capped", "interrupted", "unknown", "caveats", "caveat", "warning"), "warn"),
     **dict.fromkeys(("waiting", "not_started", "blocker", "question"), "warn"),
     **dict.fromkeys(("running", "working", "in_command"), "busy"),
 }

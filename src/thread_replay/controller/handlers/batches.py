@@ -86,7 +86,7 @@ def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None)
     shown, next_cursor = page(work, cursor, limit)
     runs = [run for _, run in own]
     reported, assumed = sum(run.spend.reported_usd for run in runs), sum(run.spend.assumed_usd for run in runs)
-    failed = Counter((s.role, run.error) for s, run in own if run.state == "failed" and s.role != "work")
+    failed = Counter((s.role, run.error) for s, run in own if run.failure and s.role != "work")
     status = Status(
         batch=batch.id,
         title=batch.record.title,
@@ -139,7 +139,8 @@ async def _wound_up(service: Service, batch: Batch) -> None:
 
 def _counts(runs: list[tuple[RunSpec, Run]]) -> dict[RunState, int]:
     counts = Counter(run.state for _, run in runs)
-    return {state: counts[state] for state in get_args(RunState)}
+    # Programs that were written before there was `unknown` expect just the other states.
+    return {state: counts[state] for state in get_args(RunState) if counts[state] or state != "unknown"}
 
 
 def _row(spec: RunSpec, run: Run) -> RunRow:

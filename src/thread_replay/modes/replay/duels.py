@@ -20,7 +20,7 @@ def against_reference(ours: Outcome, known: TaskTests) -> tuple[Duel, str]:
     """With what decided it, or why nothing has."""
     key = key_of(ours.task)
     if ours.run.state != "done":
-        return Duel(key, least=-1 if ours.run.state == "failed" else None), f"run {ours.run.state}"
+        return Duel(key, least=-1 if ours.run.counts_as_lost else None), f"run {ours.run.state}"
     files = ours.task.reference.files if ours.task.reference else []
     score = _by_tests(ours.tests, ours.run.files, known.reference, files)
     # A reference may fail on purpose. Any idle edit beats it then, unless the baseline failed too.
@@ -31,21 +31,25 @@ def against_reference(ours: Outcome, known: TaskTests) -> tuple[Duel, str]:
     # Doing nothing also passes the old tests, so without a review only the reference's new ones can earn a tie.
     if ours.tests.suite == ours.tests.reference_tests == "passed" and not ours.tests.weakened:
         return Duel.decided(key, 0), "tests"
-    return Duel(key, least=-1, most=1), "no review"
+    return (Duel(key), "tests unknown") if ours.tests.obstructed else (Duel(key, least=-1, most=1), "no review")
 
 
 def between(ours: Outcome, theirs: Outcome, known: TaskTests) -> Duel:
     """Two results of one task. Where it has a reference, each was reviewed against that and not against the other."""
     key, states = key_of(ours.task), (ours.run.state, theirs.run.state)
     if states != ("done", "done"):
-        lost, won = states == ("failed", "done"), states == ("done", "failed")
+        lost, won = ours.run.counts_as_lost and "done" in states, theirs.run.counts_as_lost and "done" in states
         return Duel(key, least=-1 if lost else None, most=1 if won else None)
     if score := _by_tests(ours.tests, ours.run.files, theirs.tests, theirs.run.files):
         return Duel.decided(key, score)
     if not known_reference(ours.task):
         if review := _review(ours, theirs.run.id):
             return _by_review(key, review)[0]
-        return Duel(key) if ours.reviews else Duel(key, least=-1, most=1)
+        return (
+            Duel(key)
+            if ours.reviews or ours.tests.obstructed or theirs.tests.obstructed
+            else Duel(key, least=-1, most=1)
+        )
     (one, _), (other, _) = against_reference(ours, known), against_reference(theirs, known)
     return Duel(key, _lead(one.score, other.score), _lead(one.least, other.most), _lead(one.most, other.least))
 
@@ -74,7 +78,7 @@ def _review(ours: Outcome, against: str | None) -> Judged | None:
 
 def _by_review(key: TaskKey, review: Judged) -> tuple[Duel, str]:
     if review.verdict is None:
-        unjudged = Duel(key, least=-1, most=1) if review.state == "failed" else Duel(key)
+        unjudged = Duel(key, least=-1, most=1) if review.state == "failed" and not review.obstructed else Duel(key)
         return unjudged, f"review {review.state}"
     return Duel.decided(key, _SCORES[review.verdict]), "orders disagreed" if review.orders_disagreed else "review"
 

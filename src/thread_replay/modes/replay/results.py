@@ -69,6 +69,7 @@ def _result(batch: Batch, outcome: Outcome, score: float | None, basis: str, ran
         patch_path=batch.patch_path(run.id),
         notes=run.notes,
         tests=outcome.tests.suite,
+        tests_note=outcome.tests.note,
         reference_tests=outcome.tests.reference_tests,
         weakened_tests=outcome.tests.weakened,
         verdict=None if score is None else _VERDICTS[sign(score)],

@@ -196,7 +196,7 @@ def _sum(costs: Iterable[float | None]) -> float | None:
 def _notes(review: _Review) -> Iterator[str]:
     who, output = review.brief.label, review.output
     if review.run.ended and not review.done:
-        yield f"{who} {'failed' if review.run.state == 'failed' else f'was {review.run.state}'}: {review.run.error}"
+        yield f"{who} {'failed' if review.run.failure else f'was {review.run.state}'}: {review.run.error}"
     if review.done and output.opened is False:
         yield f"{who} judged without opening the diff or a changed file."
     if output.dropped:

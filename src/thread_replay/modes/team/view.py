@@ -52,10 +52,10 @@ def state_of(team: Team, worker: Worker) -> WorkerState:
     if run.state == "running":
         return "in_command" if presence.in_command else "stalled" if presence.stalled else "working"
     if worker.was_merged and worker.branch not in team.record.unmerged and not worker.waiting_on:
-        return "failed" if run.state == "failed" else "merged"
+        return "failed" if run.failure else "merged"
     if run.state == "done":
         return "waiting" if worker.waiting_on else "reported"
-    return "failed" if run.state == "failed" else "stopped"
+    return "failed" if run.failure else "stopped"
 
 
 def is_whole(team: Team) -> bool:

@@ -29,6 +29,7 @@ def overview(batch: Batch) -> Markup:
         chart=chart(comparison.models, comparison.recommendation.margin),
         plan=batch.plan,
         cells=cells,
+        tested={task.id for task in batch.plan.tasks if task.test},
     )
 
 
