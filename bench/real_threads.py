@@ -153,7 +153,7 @@ def recorded_in(transcript: bytes, clone: Clone) -> Recorded:
                 root, recorded.began = next(tops, Path(cwd)), datetime.fromisoformat(row["timestamp"]).timestamp()
         for path, text in _typed_in(row):
             if root in Path(path).parents:
-                name = str(Path(path).relative_to(root))
+                name = _name(path, root)
                 recorded.written[name] += _spaced(text)
                 if row["type"] == "progress" and name not in recorded.originals:
                     recorded.worked_on.add(name)
@@ -161,13 +161,18 @@ def recorded_in(transcript: bytes, clone: Clone) -> Recorded:
                     recorded.originals[name] = None
         for path, runs in _found_by_patch(row):
             if root in Path(path).parents:
-                recorded.patched.setdefault(str(Path(path).relative_to(root)), runs)
+                recorded.patched.setdefault(_name(path, root), runs)
         match row.get("toolUseResult"):
             case {"filePath": str(path), "structuredPatch": _, **rest} if root in Path(path).parents:
                 original = rest.get("originalFile")
-                name = str(Path(path).relative_to(root))
+                name = _name(path, root)
                 recorded.originals.setdefault(name, original.replace("\r\n", "\n") if original else None)
     return recorded
+
+
+def _name(path: str, root: Path) -> str:
+    """A worktree inside the checkout holds the same files."""
+    return re.sub(r"^(\.claude/|\.)worktrees/[^/]+/", "", str(Path(path).relative_to(root)))
 
 
 def _rows(transcript: bytes) -> Iterator[dict]:

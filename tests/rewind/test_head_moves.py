@@ -65,9 +65,17 @@ def test_a_review_starts_on_the_branch_that_it_checked_out(project, upstream):
     assert task.baseline.branch == "upstream"
 
 
-def test_a_new_worktree_on_another_branch(project, upstream):
-    thread = codex(project).prompt("Fix it apart.").bash("git worktree add ../apart upstream", project.sh)
-    task = project.task(thread.patch("../apart/core.py", "return upstream", "return 300").reply())
+@pytest.mark.parametrize("sign", ["added", "listed", "committed", "still there"])
+def test_work_in_a_worktree_on_another_branch(project, upstream, sign):
+    thread, add = codex(project).prompt("Fix it apart."), "git worktree add ../apart upstream"
+    thread.bash(add, project.sh) if sign == "added" else project.sh(add)
+    thread.bash("git worktree list" if sign == "listed" else "cat core.py", project.sh)
+    thread.patch("../apart/core.py", "return upstream", "return 300").bash("cat core.py", project.sh)
+    if sign == "committed":
+        thread.bash("git -C ../apart commit -am Fix", project.sh)
+    if sign != "still there":
+        project.sh("git worktree remove --force ../apart")
+    task = project.task(thread.reply())
     assert (task.baseline.commit, task.reference.files, task.caveats) == (upstream, ["core.py"], [])
 
 

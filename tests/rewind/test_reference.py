@@ -216,3 +216,40 @@ def test_a_stash_that_is_taken_back_and_a_revert_after_a_commit_are_followed(pro
     thread.bash("git checkout -- core.py", project.sh).edit("docs/guide.md", "Manual", "Handbook")
     task = project.task(thread.bash("git stash", project.sh).bash("git stash pop", project.sh).reply())
     assert (task.reference.files, project.after(task, "docs/guide.md")) == (["docs/guide.md"], "# Handbook\n")
+
+
+@pytest.mark.parametrize(
+    ("prompts", "commands", "basis"),
+    [
+        (["Review this branch, and suggest a fix."], ["mise run lint", "go run . --format json > $out"], "reply"),
+        (["/review"], ["npm ci && npm run build", "cargo fmt --check"], "reply"),
+        (["Wie findest du das?"], ["./tally --demo", "git status"], "reply"),
+        (["Wie findest du das?"], ["git status", "./tally --demo"], "unknown"),
+        (["Review it and fix what you find."], ["./tidy.sh"], "unknown"),
+        (["Review it.", "yes"], ["./tidy.sh"], "unknown"),
+        (["Review it."], ["npx eslint --fix ."], "unknown"),
+        (["Review it."], ["./tally > REVIEW.md"], "unknown"),
+    ],
+)
+def test_a_thread_that_only_reviewed_is_compared_by_its_reply(project, prompts, commands, basis):
+    thread = project.claude()
+    for prompt in prompts:
+        thread.prompt(prompt).reply()
+    for command in commands:
+        thread.bash(command, project.sh if command == "git status" else lambda _: "")
+    assert project.task(thread.reply()).reference.basis == basis
+
+
+def test_work_after_a_subshell_is_in_the_reference(project):
+    script = "(cd .. && ls) && git mv core.py main.py; (cd docs && rm guide.md); rm -f $nothing"
+    task = project.task(project.claude().prompt("Tidy.").bash(script, project.sh).reply())
+    assert (task.reference.files, project.after(task, "main.py")) == (["core.py", "docs/guide.md", "main.py"], CORE)
+
+
+def test_a_committed_file_whose_object_is_lost_is_named_and_left_out(project):
+    thread = project.claude().prompt("Go.").edit("core.py", "return 1", "return 100")
+    thread.bash("seq 9 > big.txt; git add -A; git commit -m Go", project.sh).reply()
+    name = project.sh("git rev-parse HEAD:big.txt")
+    project.sh(f"rm -f .git/objects/{name[:2]}/{name[2:]}")
+    task = project.task(thread)
+    assert task.reference.files == ["core.py"] and "big.txt" in said(task, "git objects are missing").message

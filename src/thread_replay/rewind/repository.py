@@ -58,6 +58,7 @@ class Repository:
         self._blobs: dict[tuple[str, str], str | None] = {}
         self._texts: dict[str | None, str | None] = {None: None}
         self._crlf: set[str] = set()
+        self._lost: set[str | None] = set()
         self._committed: dict[tuple[str, str | None], str] = {}
 
     @cached_property
@@ -105,6 +106,10 @@ class Repository:
         found = self.trees.git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{blob}}")
         self._load([found])
         return self._texts[found]
+
+    def is_lost(self, text: str | None) -> bool:
+        """Whether a file's text is a stand-in for a blob that git lacks."""
+        return text in self._lost
 
     def is_folder(self, commit: str, path: str) -> bool:
         return self._ask("--batch-check=%(objecttype)", [f"{commit}:{path}"]) == b"tree\n"
@@ -190,6 +195,7 @@ class Repository:
         unread = sorted({blob for blob in blobs if blob and blob not in self._texts})
         self._texts.update((blob, _OPAQUE + blob) for blob in unread)
         sizes = self._ask("--batch-check=%(objectsize)", unread).splitlines()
+        self._lost.update(_OPAQUE + blob for blob, size in zip(unread, sizes, strict=True) if not size.isdigit())
         small = [(blob, int(size)) for blob, size in zip(unread, sizes, strict=True) if size.isdigit()]
         small = [(blob, size) for blob, size in small if size <= LARGEST_TEXT]
         contents, start = self._ask("--batch=", [blob for blob, _ in small]), 1

@@ -14,7 +14,7 @@ from thread_replay.rewind.baseline.search import StartCommit
 from thread_replay.rewind.baseline.uncommitted import Uncommitted, uncommitted_at_start
 from thread_replay.rewind.events.command_output import status_shown
 from thread_replay.rewind.events.evidence import Evidence
-from thread_replay.rewind.events.file_events import file_events
+from thread_replay.rewind.events.reading import file_events
 from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.leftovers import Leftovers
 from thread_replay.rewind.readiness.file_caveats import start_checks

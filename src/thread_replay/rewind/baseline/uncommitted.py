@@ -93,5 +93,7 @@ def _is_own_work(path: str, seen: FirstSeen, committed: str | None) -> bool:
         return bool(naming) and (seen.text is None or explains(commands, committed, seen.text))
     if any(pattern.strip("*") for shell in naming for pattern in shell.effects.writes if covers(pattern, path)):
         return True
-    opaque = (shell.command.text for shell in seen.shells if shell.effects.opaque)
-    return any(_GENERATES.search(text) or (PurePosixPath(path).name in text and not seen.edits) for text in opaque)
+    opaque = (" ".join(call.words) + call.stdin for shell in seen.shells for call in shell.effects.opaque_calls)
+    return any(
+        _GENERATES.search(text[:200]) or (PurePosixPath(path).name in text and not seen.edits) for text in opaque
+    )

@@ -9,11 +9,14 @@ from itertools import pairwise, takewhile
 from thread_replay.shell import UNKNOWN, Invocation, absolute, invocations
 
 _HARMLESS = frozenset(
-    """: [ [[ ack ag awk basename bat cat cmp column comm command curl cut date df diff dig dirname done du echo egrep
-    esac exit export false fd fi file find for fgrep gh grep head hostname id jq kill less ls lsof man md5sum mkdir nl
-    mktemp od printenv printf ps pwd read readlink realpath rg sed set sha256sum shasum sleep sort stat strings tail
-    test tr tree true type uname uniq wc which whoami xxd yq mypy pyright""".split()  # noqa: SIM905
+    """: [ [[ ack actionlint ag awk base64 basename bat break cat cmp column comm command continue curl cut date df
+    diff dig dirname du echo egrep exit false fd fgrep file find gh grep head hostname id jq kill less ls lscpu lsof
+    man md5sum mkdir mktemp mypy nc nl nproc od paste pgrep printenv printf ps pwd pyright read readlink realpath
+    return rev rg rmdir sed seq set sha256sum shasum shellcheck shift sleep sort stat staticcheck strings tac tail
+    test tr trap tree true type uname uniq unset uuidgen wait wc whereis which whoami xxd yq
+    """.split()  # noqa: SIM905
 )
+_ONLY_READS = re.compile(r"go (build|env|clean)\b|gofmt -[ld] (?!.*-w)|(ba)?sh -n |(npm|pnpm) (view|ls|why|outdated)\b")
 _ONLY_CHECKS = frozenset(
     "doc list pytest test tests typecheck unittest version vet --help --noEmit --version".split()  # noqa: SIM905
 )
@@ -24,8 +27,8 @@ _ONLY_TIDIES = frozenset(
 )
 _MAKES_EXECUTABLE = re.compile(r"[ua]?\+r?w?x|0?7[0-7]{2}")
 _WRITES_ITS_ARGUMENTS = frozenset({"patch", "rm", "tee", "touch", "truncate", "unlink"})
-_INTERPRETERS = re.compile(r"(python[\d.]*|node|ruby|perl|php)")
-_IN_PLACE = re.compile(r"-[a-zA-Z]{0,3}i(\.\w+)?|-i[Er]|--in-place.*")
+_INTERPRETERS = re.compile(r"(python[\d.]*|node|bun|ruby|perl|php)")
+_IN_PLACE = re.compile(r"-[a-zA-Z0-9]{0,4}i(\.\w+)?|-i[Er]|--in-place.*")
 _REWRITES = frozenset({"-w", "--write", "--fix", "format", "fmt"})
 _SCRIPT_WRITES = re.compile(r"""write|unlink|remove|rename|shutil|['"][wa]b?\+?['"]""", re.IGNORECASE)
 _SWITCHES = frozenset({"checkout", "cherry-pick", "merge", "pull", "rebase", "switch"})
@@ -42,9 +45,17 @@ class Switch:
     """A git command that takes the checkout to another commit."""
 
     verb: str
-    """`checkout` also stands for `switch` and `gh pr checkout`."""
+    """`checkout` also stands for `switch` and `gh pr checkout`. `worktree` means going over to another one."""
     target: str | None = None
     """The branch or commit that it names."""
+
+
+@dataclass(frozen=True)
+class NewWorktree:
+    folder: str
+    added_from: str
+    target: str | None
+    """The branch or commit that it began on."""
 
 
 @dataclass
@@ -59,8 +70,7 @@ class Effects:
     executables: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     """Where its programs ran."""
-    worktrees: list[tuple[str, str]] = field(default_factory=list)
-    """Those that it added, each after the folder that git ran in."""
+    worktrees: list[NewWorktree] = field(default_factory=list)
     online: list[str] = field(default_factory=list)
     """The programs that need the network."""
     commits: bool = False
@@ -70,12 +80,20 @@ class Effects:
     discards_to: str | None = None
     """The revision that a hard reset or a stash put the files back to."""
     unstashes: bool = False
-    opaque: bool = False
-    """It ran a program that may write anywhere."""
+    opaque_calls: list[Invocation] = field(default_factory=list)
+    """The programs that may have written anywhere."""
     generates: bool = False
-    """That program was more than a formatter or a linter."""
+    """One of those was more than a formatter or a linter."""
     calls: list[Invocation] = field(default_factory=list)
     """The programs that it ran in the repository."""
+
+    @property
+    def opaque(self) -> bool:
+        return bool(self.opaque_calls)
+
+    @property
+    def enters_worktree(self) -> bool:
+        return any(switch.verb == "worktree" for switch in self.switches)
 
     @property
     def moves_head(self) -> bool:
@@ -116,7 +134,9 @@ def _add_program(effects: Effects, call: Invocation) -> None:
     program, arguments = posixpath.basename(words[0]), words[1:]
     paths = [absolute(cwd, word) for word in arguments if word and not word.startswith("-")]
     verbs = [word.partition(":")[0] for word in arguments[:3]]
-    if program == "git":
+    if program in ("npx", "bunx", "uvx") and verbs and not verbs[0].startswith("-"):
+        _add_program(effects, replace(call, words=arguments))
+    elif program == "git":
         _add_git(effects, arguments, cwd)
     elif program == "find" and "-exec" in arguments[:-1]:
         found = absolute(cwd, UNKNOWN if arguments[0].startswith("-") else f"{arguments[0]}/{UNKNOWN}")
@@ -137,7 +157,8 @@ def _add_program(effects: Effects, call: Invocation) -> None:
     elif _INTERPRETERS.fullmatch(program) and arguments[:1] in ([], ["-"], ["-c"], ["-e"]):
         script = " ".join([*arguments, call.stdin])
         if _SCRIPT_WRITES.search(script):
-            effects.opaque = effects.generates = True
+            effects.opaque_calls.append(call)
+            effects.generates = True
             effects.writes += (
                 absolute(cwd, name) for name in re.findall(r"""['"]([\w./*@ -]+\.[A-Za-z]\w*)\\?['"]""", script)
             )
@@ -147,9 +168,10 @@ def _add_program(effects: Effects, call: Invocation) -> None:
         effects.writes.append(absolute(cwd, arguments[arguments.index("-o") + 1]))
     elif program in _RUNS_TESTS or (program not in _HARMLESS and not _ONLY_CHECKS.isdisjoint(verbs)):
         if any(map(_UPDATES_SNAPSHOTS.match, arguments)):
-            effects.opaque = effects.generates = True
-    elif program not in _HARMLESS:
-        effects.opaque = True
+            effects.opaque_calls.append(call)
+            effects.generates = True
+    elif program not in _HARMLESS and not _ONLY_READS.match(" ".join(words)):
+        effects.opaque_calls.append(call)
         effects.generates |= _ONLY_TIDIES.isdisjoint([program, *verbs])
         if _REWRITES.intersection(arguments):  # a formatter, whose other arguments are subcommands or whole trees
             effects.writes += (path for path in paths if posixpath.splitext(path)[1][1:].isalnum())
@@ -162,8 +184,7 @@ def _add_git(effects: Effects, arguments: list[str], cwd: str) -> None:
     elif verb in ("commit", "revert"):
         effects.commits = True
     elif verb == "worktree" and rest[:1] == ["add"] and (names := _names(rest[1:])):
-        effects.worktrees.append((cwd, absolute(cwd, names[0])))
-        effects.switches.append(Switch("worktree", names[1] if names[1:] else None))
+        effects.worktrees.append(NewWorktree(absolute(cwd, names[0]), cwd, names[1] if names[1:] else None))
     elif verb == "apply":
         effects.writes.append(absolute(cwd, UNKNOWN))
     elif (verb == "restore" and "--staged" not in rest) or (

@@ -8,9 +8,10 @@ from functools import cached_property
 
 from thread_replay.history.actions import Edit, Read
 from thread_replay.history.threads import Thread, epoch
-from thread_replay.rewind.events.file_events import Event, FileEvents, ShellEvent, file_events
+from thread_replay.rewind.events.file_events import Event, FileEvents, ShellEvent
 from thread_replay.rewind.events.first_seen import FirstSeen, first_seen_in
 from thread_replay.rewind.events.head_moves import HeadMove, head_moves, with_persons_moves
+from thread_replay.rewind.events.reading import file_events
 from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.repository import Repository
@@ -68,7 +69,7 @@ class Evidence:
         earlier, later = self.events.in_order[: move.index + 1], self.events.in_order[move.index + 1 :]
         kept = [(turn, _without_moves(event)) for turn, event in earlier if not isinstance(event, Read)]
         # Uncommitted files come along to another branch, but not past a stash or into a new worktree.
-        is_stale = move.verb == "worktree" or any(isinstance(e, ShellEvent) and e.effects.resets for _, e in earlier)
+        is_stale = any(e.effects.resets or e.effects.enters_worktree for _, e in earlier if isinstance(e, ShellEvent))
         events = replace(self.events, in_order=[*kept, *later], start=len(kept) if is_stale else 0)
         return replace(self, events=events, began=move.at, branch=move.branch, status=None if is_stale else self.status)
 

@@ -1,29 +1,17 @@
 """A thread's actions on the files of one repository, in order, with paths as git names them."""
 
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
-from pathlib import Path
 
-from thread_replay.history.actions import Command, Edit, Read, Replacement, Use
-from thread_replay.history.threads import Turn
-from thread_replay.rewind.events.command_effects import Effects, effects_of
-from thread_replay.rewind.events.command_output import file_read
-from thread_replay.rewind.locate.path_map import PathMap
-from thread_replay.rewind.repository import Change, unix_text
+from thread_replay.history.actions import Command, Edit, Read, Replacement
+from thread_replay.rewind.events.command_effects import Effects
+from thread_replay.rewind.repository import Change
 
 _WORD = re.compile(r"\w+")
 _MOST_TIDIED_WORDS = 3
-_NOTHING_TO_DO = re.compile(
-    r"^(?:Already up.to.date|Already on '|Current branch \S+ is up to date|Updated \d+ paths? from)", re.MULTILINE
-)
-_REFUSED = re.compile(r"^(error|fatal): (?!failed to push)", re.MULTILINE)
-_NO_PROJECT = re.compile(r"^(/private)?/(tmp|var|dev|usr|etc|opt|proc)(/|$)|/\.\w|/pkg/mod/|\*")
-"""Temporary files, the system, settings and installed packages."""
 
 
 @dataclass(frozen=True)
@@ -95,80 +83,6 @@ class FileEvents:
     def made_executable(self, paths: Iterable[str]) -> list[str]:
         patterns = [pattern for shell in self.shells for pattern in shell.effects.executables]
         return [path for path in paths if any(fnmatchcase(path, pattern) for pattern in patterns)]
-
-
-def file_events(turns: Sequence[Turn], path_map: PathMap, *, reads_by_shell: bool = False) -> FileEvents:
-    """`reads_by_shell` is for an agent that records a command's output just as it was printed."""
-    events = FileEvents()
-
-    relative = cache(path_map.relative)
-
-    @cache
-    def inside(path: str) -> str | None:
-        name = relative(path)
-        if name is None and not _NO_PROJECT.search(_beyond(posixpath.normpath(path), path_map.root)):
-            events.outside.append(posixpath.normpath(path))
-        return name
-
-    def named(paths: list[str]) -> list[str]:
-        return [name for path in paths if (name := relative(path)) is not None]
-
-    def shell(command: Command) -> ShellEvent:
-        cwd = command.cwd or str(path_map.root / path_map.subfolder)
-        effects = effects_of(command.text, cwd, str(path_map.root), lambda path: relative(path) is not None)
-        for folder in effects.folders:
-            inside(folder)
-        effects.commits |= effects.generates and bool(command.commits)  # through a script or a wrapper
-        effects.writes = named(effects.writes)
-        effects.reverts = named(effects.reverts) if command.succeeded else []
-        effects.executables = named(effects.executables)
-        moves = [(relative(old), new and relative(new)) for old, new in effects.moves]
-        effects.moves = [(old, new) for old, new in moves if old and command.succeeded]
-        effects.switches = [each for each in effects.switches if each.verb != "worktree" or path_map.worktrees]
-        if _head_stayed(command, len(effects.switches)):
-            effects.switches = []
-        return ShellEvent(command, effects)
-
-    def add_read(turn: int, read: Read | None) -> None:
-        if read and (path := inside(read.path)):
-            events.in_order.append((turn, replace(read, path=path, text=unix_text(read.text))))
-
-    for number, turn in enumerate(turns):
-        for action in turn.actions:
-            if isinstance(action, Command):
-                events.in_order.append((number, event := shell(action)))
-                add_read(number, file_read(action, event.effects.calls) if reads_by_shell else None)
-            elif isinstance(action, Read):
-                add_read(number, action)
-            elif isinstance(action, Edit) and (path := inside(action.path)):
-                events.in_order.append((number, _local(action, path, action.moved_to and inside(action.moved_to))))
-            elif isinstance(action, Edit):
-                events.edited_outside |= posixpath.normpath(action.path) in events.outside
-            elif isinstance(action, Use):
-                events.has_gaps |= action.kind in ("subagent", "mcp")
-    return events
-
-
-def _head_stayed(command: Command, switches: int) -> bool:
-    """Whether git said of each branch change or pull that there was nothing to do, or that it could not do it."""
-    refused = not command.succeeded and bool(_REFUSED.search(command.output)) and "CONFLICT (" not in command.output
-    return bool(switches) and len(_NOTHING_TO_DO.findall(command.output)) + refused >= switches
-
-
-def _beyond(path: str, root: Path) -> str:
-    """Without the folders that it shares with the repository, which may itself lie in a temporary or hidden one."""
-    return f"./{path.removeprefix(f'{root.parent}/')}" if path.startswith(f"{root.parent}/") else path
-
-
-def _local(edit: Edit, path: str, moved_to: str | None) -> Edit:
-    return replace(
-        edit,
-        path=path,
-        moved_to=moved_to or None,
-        before=edit.before and unix_text(edit.before),
-        after=edit.after and unix_text(edit.after),
-        replacements=[replace(each, old=unix_text(each.old), new=unix_text(each.new)) for each in edit.replacements],
-    )
 
 
 def covers(pattern: str, path: str) -> bool:

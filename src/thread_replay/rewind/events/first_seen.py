@@ -22,7 +22,10 @@ class FirstSeen:
     def text(self) -> str | None:
         """The whole file, where it was recorded."""
         event = self.event
-        return event.before if isinstance(event, Edit) else event.text if event.whole else None
+        if isinstance(event, Edit) or not event.whole:
+            return event.before if isinstance(event, Edit) else None
+        exact = self.edits[0].before if self.edits else None  # a reading may lack the last line end
+        return exact if same_when_read(event.text, exact) else event.text
 
     @property
     def absent(self) -> bool:
@@ -69,7 +72,8 @@ class FirstSeen:
         if isinstance(event, Read) or (self.fits(event.before) if event.before else _could_follow(event, self.text)):
             return False
         between, change = shells[len(self.shells) :], Change(event.path, self.text, event.before)
-        if any(shell.may_have_made(change) if event.before else shell.names(event.path) for shell in between):
+        only_if_named = event.before is None or any(shell.effects.switches for shell in between)
+        if any(shell.names(event.path) if only_if_named else shell.may_have_made(change) for shell in between):
             return False
         return not events.has_gaps or turn > self.turn or any(shell.effects.moves_head for shell in between)
 

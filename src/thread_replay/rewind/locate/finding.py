@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from os.path import isdir
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from thread_replay.history.threads import Thread
 from thread_replay.records.overrides import Override
 from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.locate.path_map import PathMap, path_map_for, real
+from thread_replay.rewind.locate.worktrees import worktrees_edited
 from thread_replay.rewind.readiness.checks import Blocked
 from thread_replay.workspace.git import Git, GitError, repository_root
 
@@ -33,7 +35,10 @@ def locate(thread: Thread, override: Override, context: RewindContext) -> PathMa
         repo = _repository(thread, cwd, override, context)
     else:
         raise Blocked(f"The thread names no folder on this machine ({thread.cwd!r}).", _GIVE_THE_REPO)
-    return path_map_for(repo, cwd if is_usable else repo, thread) if repo else PathMap(None, cwd)
+    if repo is None:
+        return PathMap(None, cwd)
+    path_map = path_map_for(repo, cwd if is_usable else repo, thread)
+    return replace(path_map, worktrees=worktrees_edited(path_map, thread))
 
 
 def _repository(thread: Thread, cwd: Path, override: Override, context: RewindContext) -> Path | None:

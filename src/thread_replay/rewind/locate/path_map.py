@@ -3,16 +3,15 @@
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from thread_replay.history.actions import Command, Edit, Read
+from thread_replay.history.actions import Edit, Read
 from thread_replay.history.threads import Thread
-from thread_replay.rewind.events.command_effects import effects_of
 from thread_replay.workspace.git import Git
 
-_NESTED_WORKTREE = re.compile(r"(\.claude/worktrees|\.worktrees)/[^/]+/")
+NESTED_WORKTREE = re.compile(r"(\.claude/worktrees|\.worktrees)/[^/]+/")
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class PathMap:
     """The top of the checkout as the thread knew it."""
     subfolder: str = ""
     worktrees: tuple[Path, ...] = ()
-    """Those that the thread added to work in. Their files are the repository's."""
+    """Others that the thread edited files in. Their files are the repository's."""
 
     @cached_property
     def is_original(self) -> bool:
@@ -37,7 +36,7 @@ class PathMap:
         if root is None or "\0" in recorded:
             return None
         name = "/".join(path.relative_to(root).parts)
-        nested = _NESTED_WORKTREE.match(f"{name}/")
+        nested = NESTED_WORKTREE.match(f"{name}/")
         name = name[nested.end() :] if nested else name
         if self.repo:
             target = real(self.repo / name)  # an edit through a link changes its target
@@ -45,6 +44,11 @@ class PathMap:
                 return None
             name = "/".join(target.relative_to(self.repo).parts)
         return None if ".git" in name.lower().split("/") else name
+
+    def worktree_of(self, recorded: str) -> Path | None:
+        """None for the checkout that the thread began in."""
+        path = PurePosixPath(os.path.normpath(recorded))
+        return next((top for top in self.worktrees if path.is_relative_to(top)), None)
 
     def holds(self, recorded: str) -> bool:
         return self.relative(recorded) is not None
@@ -61,20 +65,10 @@ def real(path: Path) -> Path:
 
 
 def path_map_for(repo: Path, cwd: Path, thread: Thread) -> PathMap:
-    """The map for a thread that ran in `cwd`, and whose repository is `repo` today."""
-    path_map = _top(repo, cwd, thread)
-    commands = (action for action in thread.actions if isinstance(action, Command) and "worktree add" in action.text)
-    worktrees: list[Path] = []
-    for command in commands:
-        folder = command.cwd or str(cwd)
-        worktrees += (Path(new) for where, new in effects_of(command.text, folder).worktrees if path_map.holds(where))
-    edited = [Path(os.path.normpath(action.path)) for action in thread.actions if isinstance(action, Edit)]
-    in_use = (folder for folder in worktrees if any(path.is_relative_to(folder) for path in edited))
-    return replace(path_map, worktrees=tuple(in_use))
+    """The map for a thread that ran in `cwd`, and whose repository is `repo` today.
 
-
-def _top(repo: Path, cwd: Path, thread: Thread) -> PathMap:
-    """Find the checkout's top folder. If it is gone, take the one from which most recorded paths are tracked files."""
+    If the checkout is gone, its top is taken to be the folder from which most recorded paths are tracked files.
+    """
     if real(cwd).is_relative_to(repo):
         below = real(cwd).relative_to(repo).parts
         is_deleted_worktree = not os.path.lexists(cwd) and not _was_tracked(repo, "/".join(below))

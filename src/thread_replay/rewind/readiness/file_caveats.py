@@ -61,7 +61,10 @@ def _commit_check(baseline: Baseline, choice: StartCommit) -> Check:
     return Check(level="ok", message=f"{name} {_SOURCES[choice.source]}.")
 
 
-def end_checks(reference: Reference, unseen: list[str], only_ignored: list[str]) -> Iterator[Check]:
+def end_checks(reference: Reference, unseen: list[str], only_ignored: list[str], lost: list[str]) -> Iterator[Check]:
+    if lost:
+        message = f"The historical patch lacks files whose git objects are missing: {listed(lost)}."
+        yield caveat(message, "Fetch them, or give a complete clone as the override `repo`.")
     if only_ignored:
         message = f"All that it wrote is ignored by git, so no patch shows it: {listed(only_ignored)}."
         yield caveat(message, "To compare such work, ask for it in the reply with the override `prompts`.")

@@ -10,6 +10,7 @@ from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.leftovers import Leftovers
 from thread_replay.rewind.readiness.file_caveats import discarded_work, end_checks, persons_changes
 from thread_replay.rewind.reference.outcome import Outcome, outcome_of
+from thread_replay.rewind.reference.reply_only import only_replied
 
 
 def build_reference(
@@ -40,11 +41,13 @@ def _rebuild(reference: Reference, evidence: Evidence, outcome: Outcome, blobs: 
     ignored = repository.ignored_at(repository.write(tracker.start, rules), new) - tracker.committed
     only_ignored = list(work) if ignored >= work.keys() else []
     work = {path: text for path, text in work.items() if path not in ignored}
+    lost = [path for path, text in work.items() if repository.is_lost(text)]
+    work = {path: text for path, text in work.items() if path not in lost}
     unseen = [path for path in outcome.unseen if path not in ignored]
     if work:
         reference.basis = "edits" if not tracker.committed else "edits_and_commits" if tracker.used_edits else "commits"
         result = repository.write(tracker.start, work, events.made_executable(work))
         reference.files, reference.patch_path = repository.keep_patch(tracker.start, result, blobs)
-    elif not unseen and not events.edited_outside and not any(shell.effects.opaque for shell in events.shells):
-        reference.basis = "reply"
-    return end_checks(reference, unseen, only_ignored)
+    elif not lost and only_replied(evidence, unseen):
+        reference.basis, unseen = "reply", []
+    return end_checks(reference, unseen, only_ignored, lost)

@@ -1,0 +1,133 @@
+"""Turn a thread's actions into the events of one repository."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+from thread_replay.history.actions import Action, Command, Edit, Read, Use
+from thread_replay.history.threads import Turn
+from thread_replay.rewind.events.command_effects import Effects, Switch, effects_of
+from thread_replay.rewind.events.command_output import file_read
+from thread_replay.rewind.events.file_events import Event, FileEvents, ShellEvent
+from thread_replay.rewind.locate.path_map import PathMap
+from thread_replay.rewind.repository import unix_text
+
+_NOTHING_TO_DO = re.compile(
+    r"^(?:Already up.to.date|Already on '|Current branch \S+ is up to date|Updated \d+ paths? from)", re.MULTILINE
+)
+_REFUSED = re.compile(r"^(error|fatal): (?!failed to push)", re.MULTILINE)
+_NO_PROJECT = re.compile(r"^(/private)?/(tmp|var|dev|usr|etc|opt|proc)(/|$)|/\.\w|/pkg/mod/|\*")
+"""Temporary files, the system, settings and installed packages."""
+
+
+def file_events(turns: Sequence[Turn], path_map: PathMap, *, reads_by_shell: bool = False) -> FileEvents:
+    """`reads_by_shell` is for an agent that records a command's output just as it was printed."""
+    reader = _Reader(path_map, reads_by_shell)
+    for number, turn in enumerate(turns):
+        reader.turn = number
+        for action in turn.actions:
+            reader.add(action)
+    return reader.events
+
+
+class _Reader:
+    """Follows one checkout at a time: the one that the thread began in, until it goes to work in a worktree."""
+
+    def __init__(self, path_map: PathMap, reads_by_shell: bool) -> None:
+        self.path_map, self.reads_by_shell = path_map, reads_by_shell
+        self.events, self.turn = FileEvents(), 0
+        self._relative = cache(path_map.relative)
+        self._worktree: Path | None = None
+        self._added_on: dict[Path | None, str | None] = {}
+        """What each new worktree began on, until the thread enters it."""
+
+    def add(self, action: Action) -> None:
+        match action:
+            case Command():
+                self._add_command(action)
+            case Read() if path := self._inside(action.path):
+                self._enter_if_new(action.path, action.at)
+                if self._is_here(action.path):
+                    self._append(replace(action, path=path, text=unix_text(action.text)))
+            case Edit() if path := self._inside(action.path):
+                self._enter(self.path_map.worktree_of(action.path), action.at)
+                self._append(_local(action, path, action.moved_to and self._inside(action.moved_to)))
+            case Edit():
+                self.events.edited_outside |= posixpath.normpath(action.path) in self.events.outside
+            case Use():
+                self.events.has_gaps |= action.kind in ("subagent", "mcp")
+
+    def _add_command(self, command: Command) -> None:
+        root = self.path_map.root
+        cwd = command.cwd or str(root / self.path_map.subfolder)
+        effects = effects_of(command.text, cwd, str(root), lambda path: self._relative(path) is not None)
+        self._added_on |= {Path(new.folder): new.target for new in effects.worktrees}
+        for folder in dict.fromkeys(effects.folders):
+            if self._inside(folder) is not None:
+                self._enter_if_new(folder, command.at)
+        effects.commits |= effects.generates and bool(command.commits)  # through a script or a wrapper
+        effects.writes = self._named(effects.writes)
+        effects.reverts = self._named(effects.reverts) if command.succeeded else []
+        effects.executables = self._named(effects.executables)
+        moves = [(self._relative(old), new and self._relative(new)) for old, new in effects.moves]
+        effects.moves = [(old, new) for old, new in moves if old and command.succeeded]
+        if not any(self._is_here(call.cwd) for call in effects.calls if call.words[0] in ("git", "gh")):
+            effects.switches, effects.resets, effects.discards_to = [], False, None
+        elif _head_stayed(command, len(effects.switches)):
+            effects.switches = []
+        self._append(ShellEvent(command, effects))
+        if self.reads_by_shell and (read := file_read(command, effects.calls)):
+            self.add(read)
+
+    def _enter_if_new(self, path: str, at: datetime | None) -> None:
+        """Any use of a worktree enters it from the first checkout. Only an edit leads on from there, or back."""
+        if self._worktree is None:
+            self._enter(self.path_map.worktree_of(path), at)
+
+    def _enter(self, worktree: Path | None, at: datetime | None) -> None:
+        if worktree != self._worktree:
+            self._worktree = worktree
+            switch = Switch("worktree", self._added_on.pop(worktree, None))
+            self._append(ShellEvent(Command(at, ""), Effects(switches=[switch])))
+
+    def _append(self, event: Event) -> None:
+        self.events.in_order.append((self.turn, event))
+
+    def _is_here(self, path: str) -> bool:
+        return self.path_map.worktree_of(path) == self._worktree
+
+    def _inside(self, path: str) -> str | None:
+        """Its name in the repository. A path in another project is noted."""
+        name, whole = self._relative(path), posixpath.normpath(path)
+        if name is None and not _NO_PROJECT.search(_beyond(whole, self.path_map.root)):
+            self.events.outside.append(whole)
+        return name
+
+    def _named(self, paths: list[str]) -> list[str]:
+        return [name for path in paths if (name := self._relative(path)) is not None]
+
+
+def _head_stayed(command: Command, switches: int) -> bool:
+    """Whether git said of each branch change or pull that there was nothing to do, or that it could not do it."""
+    refused = not command.succeeded and bool(_REFUSED.search(command.output)) and "CONFLICT (" not in command.output
+    return bool(switches) and len(_NOTHING_TO_DO.findall(command.output)) + refused >= switches
+
+
+def _beyond(path: str, root: Path) -> str:
+    """Without the folders that it shares with the repository, which may itself lie in a temporary or hidden one."""
+    return f"./{path.removeprefix(f'{root.parent}/')}" if path.startswith(f"{root.parent}/") else path
+
+
+def _local(edit: Edit, path: str, moved_to: str | None) -> Edit:
+    return replace(
+        edit,
+        path=path,
+        moved_to=moved_to or None,
+        before=edit.before and unix_text(edit.before),
+        after=edit.after and unix_text(edit.after),
+        replacements=[replace(each, old=unix_text(each.old), new=unix_text(each.new)) for each in edit.replacements],
+    )
