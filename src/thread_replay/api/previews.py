@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue
 
 from thread_replay.api.base import CapUsd, Operation, Request, Result
 from thread_replay.records.base import Record
+from thread_replay.records.caveats import CaveatGroup
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Readiness
 
@@ -47,6 +48,7 @@ class TaskRow(Record):
     repo: Path | None
     commit: str | None = Field(description="Where it starts.")
     readiness: Readiness
+    fit_for_verdict: bool = True
     caveats: list[str]
     setup: str | None
     included_files: list[str]
@@ -87,6 +89,7 @@ class Preview(Result):
     providers: list[Provider]
     rate_bases: list[str]
     caveats: list[str]
+    caveat_groups: list[CaveatGroup] = Field(default_factory=list, description="Those of the tasks, gravest first.")
     summary: list[str] = Field(description="What else to tell the user before they approve.")
     understood: dict[str, JsonValue] = Field(description="The arguments that were recognised.")
     tasks: list[TaskRow]

@@ -1,14 +1,17 @@
 """A task: prompts, the files they start from and, where there is one, what happened historically."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from thread_replay.records.base import Record
 from thread_replay.records.usage import CostBasis, Tokens
 
 Readiness = Literal["ready", "caveats", "blocked"]
+Rank = Literal["unfit", "verdict", "minor"]
+"""A caveat keeps its task out of the verdict, bears on the verdict, or is merely worth knowing."""
+RANKS: tuple[Rank, ...] = ("unfit", "verdict", "minor")
 
 
 class Prompt(Record):
@@ -51,6 +54,19 @@ class Check(Record):
     level: Literal["ok", "caveat", "blocked"]
     message: str
     remedy: str = ""
+    rank: Rank | None = Field(None, description="Null only where the level is ok.")
+    topic: str = Field("", description="The message without this task's details, where those do not follow a colon.")
+
+    @model_validator(mode="after")
+    def _ranked(self) -> Self:
+        if self.rank is None and self.level != "ok":
+            self.rank = "unfit" if self.level == "blocked" else "verdict"
+        return self
+
+    @property
+    def cause(self) -> str:
+        """What it has in common with the same caveat on another task."""
+        return (self.topic or self.message.partition(": ")[0]).removesuffix(".")
 
 
 class Preparation(Record):
@@ -86,8 +102,23 @@ class Task(Record):
         return "blocked" if "blocked" in levels else "caveats" if "caveat" in levels else "ready"
 
     @property
+    def ranked_caveats(self) -> list[Check]:
+        """The gravest first."""
+        return [check for rank in RANKS for check in self.checks if check.rank == rank]
+
+    @property
     def caveats(self) -> list[str]:
-        return [check.message for check in self.checks if check.level != "ok"]
+        return [check.message for check in self.ranked_caveats]
+
+    @property
+    def is_kept_out(self) -> bool:
+        """No new agent could do it fairly, so its runs count neither for nor against a model."""
+        return any(check.rank == "unfit" for check in self.checks)
+
+    @property
+    def fit_for_verdict(self) -> bool:
+        """It is not kept out, and its historical result, if it has one, is known."""
+        return not self.is_kept_out and not (self.reference and self.reference.basis == "unknown")
 
     @property
     def roots(self) -> list[Path]:

@@ -4,8 +4,8 @@ from thread_replay.api.previews import PlannedRun, PlanRequest, Preview, Provide
 from thread_replay.controller.keys import keyed_plan, running_twin
 from thread_replay.controller.service import Service
 from thread_replay.engine.queue import CONCURRENCY
-from thread_replay.modes.planner import counted
 from thread_replay.records.caller import Caller
+from thread_replay.records.caveats import grouped_caveats
 from thread_replay.records.models import Account
 from thread_replay.records.plans import Plan
 from thread_replay.records.tasks import Task
@@ -40,6 +40,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         providers=[_provider(plan, account) for account in plan.accounts],
         rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.own_runs if spec.model)),
         caveats=caveats,
+        caveat_groups=grouped_caveats(plan.tasks),
         summary=plan.summary,
         understood=request.model_dump(mode="json", exclude_defaults=True),
         tasks=[_task(task) for task in plan.tasks],
@@ -69,6 +70,7 @@ def _task(task: Task) -> TaskRow:
         repo=task.repo,
         commit=task.baseline.commit if task.baseline else None,
         readiness=task.readiness,
+        fit_for_verdict=task.fit_for_verdict,
         caveats=task.caveats,
         setup=task.preparation.command,
         included_files=task.preparation.included_files,
@@ -110,9 +112,5 @@ def _caveats(plan: Plan) -> list[str]:
             "A subscription spends allowance, not dollars: these are API-equivalent figures. No run starts once "
             f"{plan.allowance_share:.0%} of the allowance is used, where the agent reports it."
         )
-    by_message: dict[str, list[str]] = {}
-    for task in plan.tasks:
-        for message in task.caveats:
-            by_message.setdefault(message, []).append(task.id)
-    caveats += [f"{ids[0] if len(ids) == 1 else counted(len(ids), 'task')}: {text}" for text, ids in by_message.items()]
+    caveats += [group.line for group in grouped_caveats(plan.tasks)]
     return caveats + [f"{task.id} is skipped: {' '.join(task.caveats)}" for task in plan.skipped_tasks]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from thread_replay.records.tasks import Check
+from thread_replay.records.tasks import Check, Rank
 from thread_replay.workspace.git import printable
 
 MOST_LISTED = 5
@@ -23,8 +23,9 @@ def blocked(message: str, remedy: str) -> Check:
     return Check(level="blocked", message=printable(message), remedy=printable(remedy))
 
 
-def caveat(message: str, remedy: str) -> Check:
-    return Check(level="caveat", message=printable(message), remedy=printable(remedy))
+def caveat(message: str, remedy: str, rank: Rank = "verdict", topic: str = "") -> Check:
+    """Caveats are grouped over tasks by `topic`, or else by what their messages say before a colon."""
+    return Check(level="caveat", message=printable(message), remedy=printable(remedy), rank=rank, topic=topic)
 
 
 def listed(names: Iterable[Name]) -> str:

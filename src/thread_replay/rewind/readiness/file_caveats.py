@@ -45,7 +45,8 @@ def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncom
         yield caveat(message, "If they are its own work, give its last commit as the override `end_commit`.")
     if restored.unexplained:
         message = f"Its commits count as its work, but nothing shows it writing {listed(restored.unexplained)}."
-        yield caveat(message, "If that work was there before, give its commit as the `baseline`.")
+        topic = "Its commits count as its work, but nothing shows it writing all of them"
+        yield caveat(message, "If that work was there before, give its commit as the `baseline`.", topic=topic)
     if restored.secrets:
         names = listed(restored.secrets)
         message = f"Uncommitted files that the thread used look like secrets, and are not restored: {names}."
@@ -55,9 +56,10 @@ def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncom
 def _commit_check(baseline: Baseline, choice: StartCommit) -> Check:
     name = f"The start commit {choice.commit.id[:12]}"
     if choice.warning:
-        return caveat(f"{name} {choice.warning}.", _GIVE_THE_START)
+        return caveat(f"{name} {choice.warning}.", _GIVE_THE_START, topic="The start commit is in doubt")
     if choice.source == "search" and baseline.basis == "inferred":
-        return caveat(f"{name} is a best guess, which the transcript's files do not confirm.", _GIVE_THE_START)
+        doubt = "is a best guess, which the transcript's files do not confirm."
+        return caveat(f"{name} {doubt}", _GIVE_THE_START, topic=f"The start commit {doubt}")
     return Check(level="ok", message=f"{name} {_SOURCES[choice.source]}.")
 
 
@@ -73,16 +75,18 @@ def end_checks(reference: Reference, unseen: list[str], only_ignored: list[str],
         message = f"The historical result is unknown: {cause}, and neither the transcript nor git shows how."
         yield caveat(message, _GIVE_THE_END)
     elif unseen:
-        yield caveat(f"The historical patch may lack what the thread wrote to {listed(unseen)}.", _GIVE_THE_END)
+        lack = "The historical patch may lack what the thread wrote"
+        yield caveat(f"{lack} to {listed(unseen)}.", _GIVE_THE_END, topic=f"{lack} to some files")
 
 
 def persons_changes(paths: Collection[str]) -> Iterator[Check]:
     if paths:
         message = f"The person changed {listed(paths)} between turns or during one; the replay lacks that."
-        yield caveat(message, "Use `split_after` there, so that the next part starts from it.")
+        topic = "The person changed files between turns or during one; the replay lacks that"
+        yield caveat(message, "Use `split_after` there, so that the next part starts from it.", topic=topic)
 
 
 def discarded_work(paths: Collection[str]) -> Iterator[Check]:
     if paths:
         message = f"It reset or stashed its work, so the historical patch may have too much of {listed(paths)}."
-        yield caveat(message, _GIVE_THE_END)
+        yield caveat(message, _GIVE_THE_END, topic="It reset or stashed work that the historical patch may still have")

@@ -43,7 +43,8 @@ def head_checks(whole: Evidence, choice: StartCommit, first_turn: int) -> tuple[
             f"Split it with `split_after` {','.join(map(str, split))}, so that each part starts from its own commit."
         )
         no_split = "No split helps, as that was within a turn. Check the reference, or give the override `end_commit`."
-        checks.append(caveat(message, remedy if split else no_split))
+        topic = "It changed branch, pulled or rebased, and used files from both sides"
+        checks.append(caveat(message, remedy if split else no_split, topic=topic))
     return checks, split
 
 
