@@ -5,6 +5,8 @@ import shutil
 import pytest
 
 from tests.support.project import CORE, Project, said
+from thread_replay.errors import Refusal
+from thread_replay.rewind.readiness.missing_objects import require_objects
 
 FIX = ("return 1", "return 'the answer to it'")
 
@@ -248,3 +250,11 @@ def test_a_file_that_is_not_utf8_is_not_restored_as_the_agent_read_it(project):
     thread.tool("Edit", {"file_path": path, "old_string": "x = 1", "new_string": "x = 2"}, outcome)
     task = project.task(thread.reply())
     assert (task.baseline.restored_files, task.reference.files) == ([], ["old.py"])
+
+
+def test_a_lost_object_refuses_work_that_has_no_thread(project):
+    require_objects(project.repo, project.start)
+    name = project.sh("git rev-parse HEAD:core.py")
+    project.sh(f"rm -f .git/objects/{name[:2]}/{name[2:]}")
+    with pytest.raises(Refusal, match=r"has lost the git objects .*core\.py"):
+        require_objects(project.repo, project.start)

@@ -69,6 +69,9 @@ class Inspection(ThreadSummary, Result):
     checks: list[Check]
     preparation: Preparation
     original_model: str | None
+    suggested_split: list[int] = Field(
+        default_factory=list, description="The `split_after` for a thread whose work lies on several commits."
+    )
     chunks: list[Chunk] = Field(description="Empty without `split_after`. The other fields are of the whole thread.")
 
 

@@ -46,6 +46,7 @@ def _inspection(planner: Planner, request: InspectRequest) -> Inspection:
         checks=task.checks,
         preparation=task.preparation,
         original_model=whole.original_model,
+        suggested_split=task.suggested_split,
         chunks=[
             Chunk(turns=len(each.task.prompts), readiness=each.task.readiness, **dict(each.task)) for each in chunks
         ],

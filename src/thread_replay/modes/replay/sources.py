@@ -17,6 +17,7 @@ from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Tokens
+from thread_replay.rewind.readiness.missing_objects import require_objects
 from thread_replay.rewind.setup.preparation import add_setup, with_current_setup
 from thread_replay.rewind.tasks import Rewound
 from thread_replay.workspace.git import Git
@@ -59,6 +60,8 @@ def require_baselines(tasks: list[Task]) -> None:
         if repo and commit and not (repo.is_dir() and Git(repo).commit(commit)):
             cause = f"The batch starts from commit {commit[:12]} of {repo}, which is no longer there."
             raise Refusal(cause, "Put the repository back or fetch the commit, or preview a new batch.")
+        if repo and commit:
+            require_objects(repo, commit)
 
 
 def _as_found(task: Task, trials: list[tuple[RunSpec, Run]]) -> Rewound:

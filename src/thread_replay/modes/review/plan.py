@@ -19,6 +19,7 @@ from thread_replay.records.files import keep_blob
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
+from thread_replay.rewind.readiness.missing_objects import require_objects
 from thread_replay.workspace.checkouts import find_repository
 from thread_replay.workspace.git import GitError
 from thread_replay.workspace.trees import Trees
@@ -65,6 +66,7 @@ def _plan_changes(
 def _plan_change(
     change: Change, checkout: Path, profiles: dict[Side, Profile], planner: Planner
 ) -> tuple[Task, list[RunSpec]]:
+    require_objects(change.repo, change.head)
     with Trees.scratch(change.repo) as trees:  # where no attribute of the checkout can alter the diff
         whole = diff(trees.git, change)
         if not whole:

@@ -1,9 +1,20 @@
 """Notice at the preview that git cannot produce the files of a start commit."""
 
+from pathlib import Path
+
+from thread_replay.errors import Refusal
 from thread_replay.records.tasks import Check
 from thread_replay.rewind.readiness.checks import blocked, listed
 from thread_replay.rewind.repository import Repository
 from thread_replay.workspace.git import GitError
+from thread_replay.workspace.trees import Trees
+
+
+def require_objects(repo: Path, commit: str) -> None:
+    """For work that has no checks to block it. Blocks."""
+    with Trees.scratch(repo) as trees:
+        if lack := missing_objects(Repository(repo, trees), commit):
+            raise Refusal(lack.message, lack.remedy)
 
 
 def missing_objects(repository: Repository, commit: str | None) -> Check | None:
@@ -24,5 +35,5 @@ def missing_objects(repository: Repository, commit: str | None) -> Check | None:
     if repository.git.maybe("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"):
         remedy = f"Fetch them: run `git archive {commit[:12]} >/dev/null` there."
         return blocked(f"{folder} is a partial clone that lacks {what}.", remedy)
-    remedy = "Run `git fsck` there, then `git fetch --refetch`. Or give a fresh clone as the override `repo`."
+    remedy = "Run `git fsck` there and fetch what it lacks, or use a fresh clone (for a thread, the override `repo`)."
     return blocked(f"{folder} has lost the git objects for {what}.", remedy)
