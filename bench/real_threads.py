@@ -38,10 +38,11 @@ FITS = "Codex: each file's first patch fits the baseline"
 APPLIES = "reference patch applies to the baseline"
 UNTOUCHED = "the same, for the files that no subagent had edited by then"
 FAIR = "start commit holds no linked commit with the agent's lines"
+NO_LEAK = "restored files hold at most 5% of the agent's committed lines"
 COMPLETE = "reference has 95% of the agent's lines that the linked commits kept"
 PRECISE = "95% of the lines that the reference adds were typed into an editing tool"
 TARGETS = {NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, FITS: 0.92, APPLIES: 0.98}
-MEASURES = (NO_CRASH, COMMIT, WORKSPACE, UNTOUCHED, FITS, APPLIES, FAIR, COMPLETE, PRECISE)
+MEASURES = (NO_CRASH, COMMIT, WORKSPACE, UNTOUCHED, FITS, APPLIES, FAIR, NO_LEAK, COMPLETE, PRECISE)
 
 
 class Clone:
@@ -159,6 +160,8 @@ def recorded_in(transcript: bytes, clone: Clone) -> Recorded:
                     recorded.worked_on.add(name)
                 elif row["type"] == "event_msg":  # Codex records no originals
                     recorded.originals[name] = None
+            else:  # perhaps in another worktree
+                recorded.written[path] += _spaced(text)
         for path, runs in _found_by_patch(row):
             if root in Path(path).parents:
                 recorded.patched.setdefault(_name(path, root), runs)
@@ -245,6 +248,7 @@ def measure(task: Task, recorded: Recorded, linked: list[str], clone: Clone) -> 
             sorted(set(working) - set(clone.git("rev-list", *working, "--not", commit).split())) if commit else [],
         )
         kept = clone.holding(working[-1], set().union(*own.values()))
+        yield NO_LEAK, _files_if_many(clone.holding(start, kept) - clone.holding(commit, kept), kept) if start else []
         yield COMPLETE, _files_if_many(kept - clone.holding(end, kept), kept) if end else ["no patch"]
     if recorded.originals:
         ours, written = clone.added(start, end) if end else set(), " ".join(recorded.written.values())

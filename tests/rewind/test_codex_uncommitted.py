@@ -14,7 +14,13 @@ def thread(project):
 
 
 @pytest.mark.parametrize(
-    "commands", [["cat core.py"], ["nl -ba core.py | sed -n '1,200p'"], ["git status --short", "git diff"]]
+    "commands",
+    [
+        ["cat core.py"],
+        ["nl -ba core.py | sed -n '1,200p'"],
+        ["git status --short", "git diff"],
+        ["sed -n 1,9p core.py", "sed -n 10,20p core.py", "sed -n 20,40p core.py"],
+    ],
 )
 def test_what_a_command_printed_is_restored(project, thread, commands):
     for command in commands:
@@ -42,3 +48,18 @@ def test_a_later_commit_gives_the_file_without_the_threads_work(project, thread)
     assert project.before(task, "core.py") == DRAFT
     assert project.after(task, "core.py") == DRAFT.replace("draft", "finished + 1")
     said(task, "restored from other commits")
+
+
+def test_a_rebased_start_is_not_passed_over_for_lines_that_the_work_repeats(project):
+    project.sh("git switch -qc feature")
+    gone = project.commit("Draft", {"core.py": DRAFT})
+    thread = project.codex(git={"commit_hash": gone, "branch": "feature"}).prompt("Add a step.")
+    thread.patch("core.py", "    return draft\n", "    return draft\n    return 6\n").bash(
+        "git commit -am Step", project.sh
+    )
+    project.sh("git switch -q main")
+    project.commit("Unrelated", {"unrelated.txt": "x"})
+    project.sh("git rebase -q main feature")
+    project.forget()
+    task = project.task(thread.reply())
+    assert (task.baseline.commit, task.baseline.restored_files) == (project.sh("git rev-parse feature^"), [])

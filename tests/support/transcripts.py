@@ -146,7 +146,7 @@ class Codex(Transcript):
 
     def bash(self, command, run=lambda command: ""):
         self.clock.tick()
-        output = run(f"exec 2>&1; {command}; echo .").removesuffix(".")
+        output = run(f"exec 2>&1; printf .; {command}; echo .").removeprefix(".").removesuffix(".")  # against stripping
         return self.item("CommandExecution", command=command, exit_code=0, aggregated_output=output)
 
     def call(self, name, output, **fields):

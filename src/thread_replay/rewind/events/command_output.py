@@ -1,8 +1,11 @@
 """What the output of a shell command shows of the files. Codex has no reading tool, so this is all that it shows."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from thread_replay.history.actions import Command, Read, Replacement
 from thread_replay.history.codex.patches import hunks
@@ -29,8 +32,29 @@ class ShownDiff:
     hunks: list[Replacement]
 
 
-def file_read(command: Command, calls: Sequence[Invocation]) -> Read | None:
-    """The file that a command printed, if it did nothing else: with `cat`, `sed -n` or `nl -ba | sed -n`."""
+@dataclass(frozen=True)
+class ShownLines:
+    path: str
+    first: int
+    lines: list[str]
+    """At the end of a file that ends its last line, the last of these is empty."""
+    reaches_end: bool
+
+    def joined_to(self, earlier: ShownLines | None) -> ShownLines:
+        """A long file is read in pieces, each of which begins where the last ended, or a little before."""
+        if not earlier or not earlier.first < self.first <= earlier.first + len(earlier.lines):
+            return self
+        kept, overlap = earlier.lines[: self.first - earlier.first], earlier.lines[self.first - earlier.first :]
+        if self.lines[: len(overlap)] != overlap:
+            return self
+        return replace(self, first=earlier.first, lines=kept + self.lines)
+
+    def as_read(self, at: datetime | None) -> Read:
+        return Read(at, self.path, "\n".join(self.lines), whole=self.first == 1 and self.reaches_end)
+
+
+def lines_shown(command: Command, calls: Sequence[Invocation]) -> ShownLines | None:
+    """The part of a file that a command printed, if it did nothing else: with `cat`, `sed -n` or `nl -ba | sed -n`."""
     text = command.output
     is_plain = command.text.startswith(("cat ", "sed ", "nl ")) and not any(call.outputs for call in calls)
     if not (is_plain and text and command.succeeded and command.output_is_exact) or _CUT_SHORT.search(text):
@@ -46,8 +70,9 @@ def file_read(command: Command, calls: Sequence[Invocation]) -> Read | None:
             return None
     if not (span := _LINE_RANGE.fullmatch(lines)) or re.search(r"^-|[*?]", path):
         return None
-    whole = span[1] == "1" and text.count("\n") < int(span[2])
-    return Read(command.at, absolute(calls[0].cwd, path), text if whole else text.removesuffix("\n"), whole)
+    first, printed = int(span[1]), text.split("\n")
+    reaches_end = len(printed) - 1 <= int(span[2]) - first
+    return ShownLines(absolute(calls[0].cwd, path), first, printed if reaches_end else printed[:-1], reaches_end)
 
 
 def status_shown(command: Command, calls: Sequence[Invocation]) -> dict[str, str] | None:

@@ -90,6 +90,10 @@ class FirstSeen:
         for edit in self.edits:
             before |= telling_lines("\n".join(each.old for each in edit.replacements)) - added
             added |= telling_lines("\n".join([edit.after or "", *(each.new for each in edit.replacements)])) - before
+        if self.edits and self.edits[0].replacements and self.fits(text):
+            # The first edit is not in it, so lines in common are chance. Only a whole later edit counts.
+            changes = (each for edit in self.edits for each in edit.replacements)
+            return any(each.new in text and added & telling_lines(each.new) for each in changes)
         results = (edit.after or edited(edit.before, edit) for edit in self.edits)
         return len(added & telling_lines(text)) * 2 > len(added) or text in results
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from thread_replay.history.actions import Action, Command, Edit, Read, Use
 from thread_replay.history.threads import Turn
 from thread_replay.rewind.events.command_effects import Effects, Switch, effects_of
-from thread_replay.rewind.events.command_output import file_read
+from thread_replay.rewind.events.command_output import ShownLines, lines_shown
 from thread_replay.rewind.events.file_events import Event, FileEvents, ShellEvent
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.repository import unix_text
@@ -44,6 +44,8 @@ class _Reader:
         self._worktree: Path | None = None
         self._added_on: dict[Path | None, str | None] = {}
         """What each new worktree began on, until the thread enters it."""
+        self._pieces: dict[str, ShownLines] = {}
+        """What commands have printed of each file since anything was last written."""
 
     def add(self, action: Action) -> None:
         match action:
@@ -54,6 +56,7 @@ class _Reader:
                 if self._is_here(action.path):
                     self._append(replace(action, path=path, text=unix_text(action.text)))
             case Edit() if path := self._inside(action.path):
+                self._pieces.clear()
                 self._enter(self.path_map.worktree_of(action.path), action.at)
                 self._append(_local(action, path, action.moved_to and self._inside(action.moved_to)))
             case Edit():
@@ -80,8 +83,11 @@ class _Reader:
         elif _head_stayed(command, len(effects.switches)):
             effects.switches = []
         self._append(ShellEvent(command, effects))
-        if self.reads_by_shell and (read := file_read(command, effects.calls)):
-            self.add(read)
+        if effects.writes or effects.opaque or effects.moves_head:
+            self._pieces.clear()
+        if self.reads_by_shell and (shown := lines_shown(command, effects.calls)):
+            self._pieces[shown.path] = shown = shown.joined_to(self._pieces.get(shown.path))
+            self.add(shown.as_read(command.at))
 
     def _enter_if_new(self, path: str, at: datetime | None) -> None:
         """Any use of a worktree enters it from the first checkout. Only an edit leads on from there, or back."""
