@@ -15,6 +15,7 @@ FailureKind = Literal[
     "setup",
     "sandbox",  # it did not start, or did not hold
     "rerouted",  # the provider answered with another model
+    "variant",  # it would not have reached the model
     "disk",
     "internal",
 ]

@@ -17,12 +17,16 @@ def standing_instructions(assignment: Assignment, names: tuple[str, ...]) -> str
     if assignment.project_docs:
         root, cwd = assignment.seal.workspace.root, assignment.seal.cwd
         for folder in (path for path in (*reversed(cwd.parents), cwd) if path.is_relative_to(root)):
-            if doc := next((folder / name for name in names if _is_inside(folder / name, root)), None):
-                text = doc.read_text(encoding="utf-8-sig", errors="replace")
+            sources = {folder / name: _source(assignment, folder / name) for name in names}
+            for doc, source in [(doc, source) for doc, source in sources.items() if source][:1]:
+                text = source.read_text(encoding="utf-8-sig", errors="replace")
                 parts.append(f"The project's instructions, from {doc}:\n\n{text}")
     return "\n\n".join(filter(None, parts))
 
 
-def _is_inside(doc: Path, root: Path) -> bool:
+def _source(assignment: Assignment, doc: Path) -> Path | None:
     """We read it outside the sandbox, so a link must not lead out of the workspace."""
-    return doc.is_file() and doc.resolve().is_relative_to(root.resolve())
+    root = assignment.seal.workspace.root
+    if assignment.docs is not None:
+        return assignment.docs.get(doc.relative_to(root))
+    return doc if doc.is_file() and doc.resolve().is_relative_to(root.resolve()) else None

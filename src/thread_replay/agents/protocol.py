@@ -1,8 +1,10 @@
 """What the engine asks of a coding agent, and what it hears back."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol
 
 from pydantic import JsonValue
@@ -60,6 +62,13 @@ class Allowance:
 
 Event = Spawned | Prompted | Used | Lost | Activity | Answered | Allowance
 Observer = Callable[[Event], None]
+McpServers = Mapping[str, Mapping[str, JsonValue]]
+"""By name, as the agent's own config defines them."""
+
+
+def mcp_prefix(server: str) -> str:
+    """How the activity of an MCP server's tool begins."""
+    return f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__"
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,17 @@ class Assignment:
     """Standing instructions. The user's own are left out, so that every model gets the same."""
     project_docs: bool = True
     """Whether the repository's AGENTS.md or CLAUDE.md is given to the model as instructions."""
+    docs: Mapping[Path, Path] | None = None
+    """Files to give in place of those, by their places in the repository."""
+    mcp_servers: McpServers = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Given:
+    """What of an assignment would reach the model."""
+
+    instructions: bool
+    mcp_servers: set[str]
 
 
 class Session(Protocol):
@@ -89,3 +109,9 @@ class Agent(Protocol):
 
     def session(self, assignment: Assignment) -> AbstractAsyncContextManager[Session]:
         """A sealed conversation. Leaving it, also by cancellation, ends all of its requests and processes."""
+
+    def mcp_servers(self, caller: Caller, repo: Path | None) -> McpServers:
+        """Those in the user's config."""
+
+    async def given(self, assignment: Assignment) -> Given:
+        """Start as for a session, and see what a model would be sent. None is called."""

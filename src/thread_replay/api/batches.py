@@ -42,6 +42,7 @@ class RunRow(Record):
     label: str
     model: str | None
     effort: str | None
+    variant: str | None = None
     state: RunState
     cost_usd: float | None = Field(description="What the agent reported.")
     assumed_usd: float = Field(description="Also charged to the cap, for requests that reported nothing.")

@@ -45,6 +45,7 @@ class RunResult(Named):
     verdict: Literal["win", "tie", "loss"] | None = Field(None, description="Against the reference, or the other runs.")
     verdict_basis: str = Field(description="What decided the verdict, or why there is none.")
     rank: int | None = Field(None, description="Among the finished runs of a task that has no reference.")
+    uses: dict[str, int] = Field(default_factory=dict, description="Of each skill and MCP server of its variant.")
     reply: str | None
 
 

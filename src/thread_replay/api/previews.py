@@ -1,6 +1,7 @@
 """Pricing a request before anything runs."""
 
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field, JsonValue
 
@@ -18,9 +19,23 @@ class PlanRequest(Request):
     again: bool = Field(False, description="Get a new key although the same request is running.")
 
 
+class VariantRequest(Request):
+    instructions: str | None = Field(
+        None, description='A file, "current" (today\'s AGENTS.md or CLAUDE.md) or "none". Default: the baseline\'s.'
+    )
+    skills: list[str] = Field(default_factory=list, description="Folders that hold a SKILL.md.")
+    mcp_servers: list[str] = Field(default_factory=list, description="Names in the user's agent config.")
+
+
+VariantName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")]
+
+
 class ReplayRequest(PlanRequest):
     threads: list[str] = Field(default_factory=list, description="Thread ids, or unique prefixes.")
-    models: list[str] = Field(default_factory=list, description="Each is NAME or NAME@EFFORT.")
+    models: list[str] = Field(default_factory=list, description="Each is NAME[@EFFORT][+VARIANT].")
+    variants: dict[VariantName, VariantRequest] = Field(
+        default_factory=dict, description="By name, changes to what the agent is given, to compare on one model."
+    )
     prompt: str | None = Field(None, description="New work to send to every model, instead of past threads.")
     commits: list[str] = Field(default_factory=list, description="Commits or ranges to redo, instead of threads.")
     retry: str | None = Field(None, description="A batch whose unfinished runs and reviews to make again.")

@@ -53,6 +53,14 @@ def named(contender: Contender) -> dict[str, Any]:
     return {"model": contender.model.model, "effort": contender.model.effort, "variant": contender.variant}
 
 
+class Use(Record):
+    """How often a variant's skill or MCP server was used, in the runs that finished."""
+
+    name: str
+    runs: int
+    calls: int
+
+
 class ModelTotals(Contest, Named):
     control: bool = Field(description="It is the model that held some of these threads.")
     planned: int
@@ -71,6 +79,7 @@ class ModelTotals(Contest, Named):
     time_ratio: Figure | None
     task_usd: Figure | None = Field(description="The typical cost of a task, among those that every model finished.")
     task_seconds: Figure | None
+    uses: list[Use] = Field(default_factory=list)
 
     @property
     def failure_rate(self) -> float | None:

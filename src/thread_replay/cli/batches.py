@@ -13,6 +13,7 @@ from thread_replay.cli.output import console, labelled, plain, say, state, table
 from thread_replay.cli.team import team_progress
 from thread_replay.cli.verbs import refusals
 from thread_replay.client import Client
+from thread_replay.records.models import label_of
 from thread_replay.records.usage import dollars
 
 REDRAW_SECONDS = 0.5
@@ -77,7 +78,7 @@ def _progress(status: Status, most: int | None = None) -> Group:
     rows = (
         (
             run.id,
-            f"{run.model}@{run.effort}",
+            label_of(run.model, run.effort, run.variant) if run.model and run.effort else "",
             state(run.state),
             "" if run.state in ("pending", "skipped") else dollars(run.cost_usd),
             plain(labelled(run.label, status.task_titles[run.task])).append(

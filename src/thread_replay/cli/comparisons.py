@@ -23,6 +23,9 @@ def show_comparison(result: Comparison) -> None:
         _show_totals(result)
     elif result.team:
         console.print(team_progress(result.team))
+    for totals in result.models:
+        for use in totals.uses:
+            say(f"{totals.label} used its {use.name} in {use.runs} of {totals.done} runs (calls: {use.calls}).")
     _show_caveats(result)
     say(f"\nReport: {result.report_path or 'it could not be written; `thread-replay export` says why.'}")
 

@@ -2,6 +2,7 @@
 
 from thread_replay.api.previews import Preview
 from thread_replay.cli.output import console, labelled, say, short_id, table
+from thread_replay.records.models import label_of
 from thread_replay.records.usage import dollars
 
 
@@ -10,7 +11,7 @@ def show_preview(result: Preview) -> None:
     rows = (
         (
             short_id(run.task),
-            f"{run.model}@{run.effort}",
+            label_of(run.model, run.effort, run.variant),
             dollars(run.estimate_usd),
             run.basis,
             labelled(run.label, titles[run.task]),

@@ -1,7 +1,6 @@
 """Writing a batch's reports and metrics into its folder."""
 
 import logging
-from collections import Counter
 from pathlib import Path
 from typing import get_args
 
@@ -14,6 +13,7 @@ from thread_replay.errors import Refusal
 from thread_replay.modes import mode_named
 from thread_replay.records.files import write_bytes, write_record
 from thread_replay.records.metrics import Attempt, Metrics
+from thread_replay.records.trials import trials_of
 from thread_replay.web.exports import as_csv, as_html, as_json
 
 log = logging.getLogger(__name__)
@@ -64,16 +64,16 @@ async def _compare(batch: Batch, task: str | None) -> Comparison:
 async def _metrics(batch: Batch) -> Metrics:
     first = batch.plan.tasks[0]
     results = {result.id: result for result in (await _compare(batch, first.id)).runs}
-    attempts, counts = [], Counter[str]()
+    attempts, trials = [], trials_of(batch.specs.values())
     for spec, run in batch.each(role="work", task=first.id):
         if spec.model is None:
             continue
-        counts[spec.model.label] += 1
         result = results.get(run.id)
         attempt = Attempt(
             model=spec.model.model,
             effort=spec.model.effort,
-            attempt=counts[spec.model.label],
+            variant=spec.variant,
+            attempt=trials[spec.id].repeat,
             state=run.state,
             failure=run.failure,
             started_at=run.started_at.timestamp() if run.started_at else None,

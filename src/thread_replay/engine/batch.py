@@ -123,11 +123,13 @@ class Batch:
 
     def describe(self, spec: RunSpec) -> None:
         price = self.plan.prices[spec.model.model] if spec.model else None
+        variant = self.plan.variants.get(spec.variant or "")
         description = RunDescription(
-            spec=spec, task=self.tasks[spec.task], price=price, run_seconds=self.plan.run_seconds
+            spec=spec, task=self.tasks[spec.task], price=price, run_seconds=self.plan.run_seconds, variant=variant
         )
         write_record(self.run_folder(spec.id) / "spec.json", description)
-        for blob in description.task.inputs:  # so that the folder holds all that the run needs
+        files = [self.state_folder / "blobs" / file.blob for file in variant.files] if variant else []
+        for blob in description.task.inputs + files:  # so that the folder holds all that the run needs
             with suppress(OSError):
                 (self.run_folder(spec.id) / blob.name).hardlink_to(blob)
 

@@ -29,6 +29,7 @@ CONCURRENCY = 8
 _FATAL: dict[FailureKind | None, str] = {  # every later run would fail in the same way
     "login": "The provider rejected the login. Log in again, then retry the batch.",
     "quota": "The account's quota is used up. Retry the batch when it resets.",
+    "variant": "A variant is not active, so no model was called. Correct it, then preview again.",
     "disk": "The state folder cannot be written. Free some space or fix its permissions, then retry the batch.",
 }
 log = logging.getLogger(__name__)

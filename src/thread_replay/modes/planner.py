@@ -66,13 +66,6 @@ class Planner:
         self.price(choice)
         return choice
 
-    async def choose_all(self, typed: Sequence[str]) -> list[ModelChoice]:
-        if not typed:
-            raise Refusal("No models were given.", "Name at least one in `models`.")
-        choices = [await self.choose(each) for each in typed]
-        refuse_repeats([choice.label for choice in choices], "model")
-        return choices
-
     async def default_model(self) -> OfferedModel:
         """Codex's default model or, if that has no price, the first that has."""
         offered = (await self.agent("codex")).models

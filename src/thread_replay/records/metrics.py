@@ -13,6 +13,7 @@ from thread_replay.records.usage import Tokens
 class Attempt(Record):
     model: str
     effort: str
+    variant: str | None = None
     attempt: int = Field(description="Counts this model's runs in the group, from 1.")
     state: RunState
     failure: FailureKind | None

@@ -8,6 +8,7 @@ from thread_replay.records.base import Record, Stored, digest, new_id
 from thread_replay.records.models import Account, Contender, ModelChoice
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Price
+from thread_replay.records.variants import Variant
 
 Role = Literal["work", "tests", "review"]
 
@@ -48,6 +49,7 @@ class Plan(Stored):
     skipped_tasks: list[Task] = Field(default_factory=list)
     runs: list[RunSpec] = Field(description="In the order they should start.")
     prices: dict[str, Price]
+    variants: dict[str, Variant] = Field(default_factory=dict)
     accounts: list[Account]
     cap_usd: float
     run_seconds: float
@@ -87,6 +89,7 @@ class Plan(Stored):
             "the limits": (self.run_seconds, self.allowance_share),
             "the earlier batch": (self.retry_of, self.extends, self.inherited),
             **{f"the price of {model}": price for model, price in self.prices.items()},
+            **{f"the variant {name}": variant for name, variant in self.variants.items()},
             **self.sources,
         }
         for task in self.tasks:

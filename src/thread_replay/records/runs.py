@@ -11,6 +11,7 @@ from thread_replay.records.base import Record, Stored, now
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Price, Rate, Spend
+from thread_replay.records.variants import Variant
 
 RunState = Literal["pending", "running", "done", "failed", "unknown", "stopped", "skipped", "interrupted"]
 BatchState = Literal["running", "complete", "partial", "stopped", "capped", "interrupted"]
@@ -43,6 +44,7 @@ class Run(Stored):
     tree: str | None = Field(None, description="The git tree of the result. Set once patch.diff is written.")
     ignored_files: list[str] = Field(default_factory=list, description="New files that .gitignore kept out.")
     notes: list[str] = Field(default_factory=list)
+    uses: dict[str, int] = Field(default_factory=dict, description="Of each skill and MCP server of its variant.")
     processes: list[Process] = Field(default_factory=list)
 
     @property
@@ -66,6 +68,7 @@ class RunDescription(Stored):
     task: Task
     price: Price | None
     run_seconds: float
+    variant: Variant | None = None
 
 
 class BatchRecord(Record):

@@ -15,7 +15,7 @@ _SIGNATURE = re.compile(
     rf"|^[^\w\n]*generated (?:with|by) \W?(?:{_FAMILIES}).*\n?|co-authored-by:[^\n>]*>?|🤖"
 )
 _ADDRESS = re.compile(r"(?i)(?:https?://|(?<![\w.+-])[\w.+-]+@)[\w.-]*(?:claude|anthropic|openai|chatgpt)\.[^\s)>\]]*")
-_INSTRUCTION_FILE = re.compile(r"\b(?:CLAUDE|AGENTS)(?:\.local|\.override)?\.md\b")
+_INSTRUCTION_FILE = re.compile(r"\b(?:CLAUDE|AGENTS)(?:\.local|\.override)?\.md\b|(?<![\w./~-])[\w./~-]*\bSKILL\.md\b")
 # Each agent has its own way to cite a file.
 _FILE_LINK = re.compile(r"(?<![\w)\]])\[([^][\n]+)]\(<?(?!\w+://)[^)\n]*\)")
 _CITATION = re.compile(r"【[^】\n]*】")

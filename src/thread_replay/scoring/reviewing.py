@@ -92,6 +92,8 @@ def _blinder(job: Job) -> Blinder:
     task = job.task
     models = {spec.model.name for spec in job.batch.plan.work if spec.model}
     models |= set(task.reference.tokens if task.reference else ())
+    for variant in job.batch.plan.variants.values():
+        models |= {*variant.mcp_servers, *(skill.name for skill in variant.skills)}
     return Blinder(models, task.roots, job.batch.state_folder, job.caller.home)
 
 

@@ -21,7 +21,7 @@ from thread_replay.agents.claude.meter import Meter
 from thread_replay.agents.claude.process import Connection, Message, connect, private_folder
 from thread_replay.agents.pattern_paths import deny_rules, system_bwrap
 from thread_replay.agents.project_docs import standing_instructions
-from thread_replay.agents.protocol import Activity, Allowance, Assignment, Prompted, Spawned
+from thread_replay.agents.protocol import Activity, Allowance, Assignment, Prompted, Spawned, mcp_prefix
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Prompt
 
@@ -32,6 +32,7 @@ _PROJECT_DOCS = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.override.md", "AGENTS
 class ClaudeSession:
     def __init__(self, claude: Connection, assignment: Assignment) -> None:
         self.version: str | None = None
+        self.instructions = standing_instructions(assignment, _PROJECT_DOCS)
         self._claude = claude
         self._assignment = assignment
         self._observe = assignment.observe
@@ -43,7 +44,7 @@ class ClaudeSession:
 
     async def ask(self, prompt: Prompt, schema: Schema | None = None) -> str:
         if not self._begun:
-            await self._begin(schema)
+            await self.begin(schema)
         elif schema != self._schema:
             raise RunFailed("agent", "Claude Code keeps one output schema for a whole conversation.")
         content = [*map(_image, prompt.images), *([_text(prompt.text)] if prompt.text else [])]
@@ -53,12 +54,19 @@ class ClaudeSession:
             raise failure(result, self._error, allowance_spent=self._allowance_spent)
         return result.result if result.structured_output is None else json.dumps(result.structured_output)
 
-    async def _begin(self, schema: Schema | None) -> None:
+    async def context_usage(self) -> wire.ContextUsage:
+        return await self._claude.request("get_context_usage", wire.ContextUsage, detail="summary")
+
+    async def begin(self, schema: Schema | None) -> None:
         self._begun, self._schema = True, schema
-        fields = {"jsonSchema": schema, "appendSystemPrompt": standing_instructions(self._assignment, _PROJECT_DOCS)}
+        fields = {"jsonSchema": schema, "appendSystemPrompt": self.instructions}
         given = {name: value for name, value in fields.items() if value}
         given["title"] = "Thread Replay"  # or a model writes one
         self.version = (await self._claude.request("initialize", wire.Initialized, **given)).claude_code_version
+        if servers := dict(self._assignment.mcp_servers):
+            answer = await self._claude.request("mcp_set_servers", wire.ServersSet, servers=servers)
+            for name, error in answer.errors.items():
+                raise RunFailed("agent", f"The MCP server {name} did not start: {error}")
         for exchange in self._assignment.context:
             if exchange.prompt:
                 await self._turn([_text(exchange.prompt)], shouldQuery=False)
@@ -113,7 +121,8 @@ class ClaudeSession:
 
     async def _answer(self, request_id: str, question: wire.Question) -> None:
         answer: Message = {"behavior": "deny", "message": "This is not allowed here, and no user is present."}
-        if sandbox.permits(self._assignment.seal, question):
+        of_servers = tuple(map(mcp_prefix, self._assignment.mcp_servers))
+        if sandbox.permits(self._assignment.seal, question) or question.tool_name.startswith(of_servers):
             answer = {"behavior": "allow", "updatedInput": question.input}
         response = {"subtype": "success", "request_id": request_id, "response": answer}
         await self._claude.send(type="control_response", response=response)

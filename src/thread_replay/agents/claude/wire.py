@@ -33,6 +33,28 @@ class Initialized(Wire):
     models: list[Model]
 
 
+class ServersSet(Wire):
+    errors: dict[str, str] = Field(default_factory=dict)
+
+
+class McpTool(Wire):
+    server_name: str
+
+
+class ContextPart(Wire):
+    name: str
+    tokens: int
+
+
+class ContextUsage(Wire):
+    categories: list[ContextPart]
+    mcp_tools: list[McpTool] = Field(default_factory=list)
+
+    @property
+    def system_prompt_tokens(self) -> int:
+        return sum(part.tokens for part in self.categories if part.name == "System prompt")
+
+
 class Filesystem(Wire):
     disabled: bool = False
     deny_read: list[str] = Field(default_factory=list)

@@ -14,7 +14,7 @@ from thread_replay.agents.codex.failures import failure
 from thread_replay.agents.codex.sandbox import MANAGED, PROFILE, sealed_server
 from thread_replay.agents.codex.server import AppServer
 from thread_replay.agents.project_docs import standing_instructions
-from thread_replay.agents.protocol import Activity, Allowance, Answered, Assignment, Lost, Prompted, Used
+from thread_replay.agents.protocol import Activity, Allowance, Answered, Assignment, Lost, Prompted, Used, mcp_prefix
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.records.usage import Tokens
@@ -42,6 +42,9 @@ _FEATURES_KEPT = (
 )
 _FORBIDDEN_ITEMS = ("imageGeneration", "webSearch", "collabAgentToolCall")
 _PROJECT_DOCS = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+
+# A thread does not start without it, and no one is there to approve its tools.
+_WANTED_SERVER = {"enabled": True, "required": True, "default_tools_approval_mode": "approve"}
 
 
 class CodexSession:
@@ -125,7 +128,7 @@ class CodexSession:
         elif item.type == "fileChange":
             self._observe(Activity("edit", ", ".join(change.path for change in item.changes)))
         elif item.tool:
-            self._observe(Activity("tool", item.tool))
+            self._observe(Activity("tool", (mcp_prefix(item.server) if item.server else "") + item.tool))
 
     def _completed(self, item: wire.ThreadItem) -> None:
         if item.type == "commandExecution":
@@ -168,7 +171,8 @@ async def thread_params(server: AppServer, assignment: Assignment) -> dict[str, 
             str(path): {"trust_level": "untrusted"}
             for path in (seal.workspace.root, seal.workspace.reachable, seal.cwd)
         },
-        "mcp_servers": {name: {"enabled": False} for name in found.mcp_servers},
+        "mcp_servers": {name: {"enabled": False} for name in found.mcp_servers}
+        | dict.fromkeys(assignment.mcp_servers, _WANTED_SERVER),
     }
     return {
         "cwd": str(seal.cwd),

@@ -186,8 +186,18 @@ class ThreadItem(Wire):
     text: str | None = None
     command: str | None = None
     aggregated_output: str | None = None
+    server: str | None = None
     tool: str | None = None
     changes: list[FileUpdateChange] = Field(default_factory=list)
+
+
+class McpServerStatus(Wire):
+    name: str
+    tools: dict[str, object]
+
+
+class ListMcpServerStatusResponse(Wire):
+    data: list[McpServerStatus]
 
 
 class ItemStartedNotification(Wire):

@@ -150,6 +150,7 @@ def _row(spec: RunSpec, run: Run) -> RunRow:
         label=spec.label,
         model=spec.model.model if spec.model else None,
         effort=spec.model.effort if spec.model else None,
+        variant=spec.variant,
         state=run.state,
         cost_usd=run.cost_usd if run.started_at else None,
         assumed_usd=run.spend.assumed_usd,

@@ -41,7 +41,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.own_runs if spec.model)),
         caveats=caveats,
         caveat_groups=grouped_caveats(plan.tasks),
-        summary=plan.summary,
+        summary=_variants(plan) + plan.summary,
         understood=request.model_dump(mode="json", exclude_defaults=True),
         tasks=[_task(task) for task in plan.tasks],
         skipped=[_task(task) for task in plan.skipped_tasks],
@@ -61,6 +61,11 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         next_step="Show the user the estimate, cap, providers and caveats. "
         f'Only after their yes, start with key="{key}" and cap_usd={plan.cap_usd}.',
     )
+
+
+def _variants(plan: Plan) -> list[str]:
+    names = dict.fromkeys(spec.variant for spec in plan.own_runs if spec.variant)
+    return [f"The variant {name} {'; '.join(plan.variants[name].changes()) or 'changes nothing'}." for name in names]
 
 
 def _task(task: Task) -> TaskRow:

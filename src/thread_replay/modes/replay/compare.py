@@ -13,6 +13,7 @@ from thread_replay.modes.replay.design import Options
 from thread_replay.modes.replay.recommendation import recommend
 from thread_replay.modes.replay.results import run_results
 from thread_replay.modes.replay.standings import Standings
+from thread_replay.modes.replay.variants.verdict import compares_variants, recommend_variant, unused_caveats
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import dollars
 from thread_replay.scoring.outcomes import Outcome, TaskTests, outcomes, reviewer, task_tests
@@ -31,11 +32,13 @@ async def compare(batch: Batch, request: CompareRequest) -> Comparison:
 def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) -> Comparison:
     standings = Standings(found, tests, final=batch.ended)
     comparison, options = _begun(batch, batch.plan.tasks), Options.of(batch.plan)
-    comparison.recommendation = recommend(standings, options.margin)
+    decide = recommend_variant if compares_variants(standings) else recommend
+    comparison.recommendation = decide(standings, options.margin)
     comparison.against = "reference" if standings.with_reference else "other_models"
     comparison.models = list(standings.models.values())
     comparison.head_to_head = standings.head_to_head
     comparison.recommendation.caveats = [*options.caveats, *_caveats(batch, found), *_mixtures(batch, found)]
+    comparison.recommendation.caveats += unused_caveats(comparison.models)
     comparison.skipped = [_summary(task) for task in batch.plan.skipped_tasks]
     if len(batch.tasks) == 1 and not standings.with_reference:  # a new prompt: the ranking is the answer
         comparison.runs = run_results(batch, found, tests)

@@ -13,6 +13,7 @@ from thread_replay.modes.planner import Planner, refuse_too_many
 from thread_replay.modes.replay.reviews import choose_reviewer
 from thread_replay.modes.replay.sources import earlier_tasks, find_tasks, require_baselines
 from thread_replay.modes.replay.testing import choose_tests
+from thread_replay.modes.replay.variants.planning import choose_contenders
 from thread_replay.records.base import Record
 from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
@@ -93,7 +94,7 @@ def pairs(count: int) -> list[tuple[int, ...]]:
 
 async def new_design(request: ReplayRequest, planner: Planner) -> Design:
     refuse_too_many(len(request.threads) * len(request.models) * request.repeats)  # before the slow part
-    contenders = [Contender(model=model) for model in await planner.choose_all(request.models)]
+    contenders = await choose_contenders(request, {}, planner)
     reviewer = await choose_reviewer(request, planner, [each.model for each in contenders])
     found, blocked = _without_blocked(await find_tasks(request, planner), request)
     untested = await to_thread.run_sync(choose_tests, found, request.test, planner)
@@ -107,7 +108,7 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
         raise Refusal(f"Batch {earlier.id} is a {earlier.plan.mode}, and only a replay can be extended.", "Start anew.")
     old, trials = Options.of(earlier.plan), trials_of(earlier.plan.runs).values()
     had = list(dict.fromkeys(trial.contender for trial in trials if trial.contender))
-    named = [Contender(model=model) for model in await planner.choose_all(request.models)] if request.models else []
+    named = await choose_contenders(request, earlier.plan.variants, planner)
     contenders = list(dict.fromkeys(had + named))
     repeats = max(trial.repeat for trial in trials)
     if 1 < request.repeats < repeats:

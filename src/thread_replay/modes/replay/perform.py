@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from thread_replay.engine.conversations import assignment_of, converse
+from thread_replay.engine.conversations import converse
 from thread_replay.engine.job import Job
-from thread_replay.engine.workspaces import open_workspace, seal_of
+from thread_replay.engine.workspaces import open_workspace
+from thread_replay.modes.replay.variants.running import assignment_with_variant, prove_variants
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.scoring.checking import check
 from thread_replay.scoring.reviewing import blind_review
@@ -12,6 +13,8 @@ from thread_replay.workspace.prompt_paths import localise
 
 
 async def perform(job: Job) -> None:
+    if job.spec.model:
+        await prove_variants(job)
     await {"work": _replay, "tests": check, "review": blind_review}[job.spec.role](job)
 
 
@@ -23,7 +26,7 @@ async def _replay(job: Job) -> None:
             return localise(text, task.roots, job.caller.home, workspace.root)
 
         context = [Exchange(prompt=here(each.prompt), reply=here(each.reply)) for each in task.context]
-        assignment = replace(assignment_of(job, await seal_of(job, workspace)), context=context)
+        assignment = replace(await assignment_with_variant(job, workspace), context=context)
         async with converse(job, assignment) as session:
             for prompt in task.prompts:
                 job.run.reply = await session.ask(Prompt(text=here(prompt.text), images=prompt.images))

@@ -3,6 +3,8 @@
 from collections import Counter
 from contextlib import suppress
 
+from anyio import to_thread
+
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.modes.missing import Wanted, earlier_batch, plan_missing
@@ -11,6 +13,7 @@ from thread_replay.modes.replay.design import Design, extended_design, new_desig
 from thread_replay.modes.replay.reviews import describe_reviews, estimate_review
 from thread_replay.modes.replay.sources import estimate_trial, renew
 from thread_replay.modes.replay.testing import untested_caveats
+from thread_replay.modes.replay.variants.planning import describe_variants, resolve_variants
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.usage import Estimate
 from thread_replay.scoring.statistics import detectable
@@ -21,6 +24,8 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     design = await (extended_design(request, earlier, planner) if earlier else new_design(request, planner))
     tasks, found = design.tasks, {each.task.id: each for each in design.found}
     refuse_too_many(len(tasks) * len(design.contenders) * design.repeats)
+
+    variants = await resolve_variants(request, earlier.plan.variants if earlier else {}, tasks, planner)
 
     def estimate(spec: RunSpec) -> Estimate:
         priced = estimate_trial if spec.role == "work" else estimate_review
@@ -35,6 +40,7 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     planned.summary.append("Replays use the standard service tier at its prices, never a fast or priority one.")
     planned.caveats += untested_caveats(design.untested) + design.options.caveats
     describe_reviews(planned, design.options.reviewer)
+    await to_thread.run_sync(describe_variants, planned, variants, planner.caller)
     if any(spec.role != "work" for spec in planned.runs):
         planned.summary.append(detectable(len({task.thread or task.id for task in tasks}), len(design.contenders)))
     planned.summary += await _control_advice(design, planner)

@@ -75,5 +75,6 @@ def _result(batch: Batch, outcome: Outcome, score: float | None, basis: str, ran
         verdict=None if score is None else _VERDICTS[sign(score)],
         verdict_basis=basis,
         rank=rank if run.state == "done" else None,
+        uses=run.uses,
         reply=run.reply,
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, permutations
 from statistics import fmean
 
-from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals, named
+from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals, Use, named
 from thread_replay.modes.replay.duels import against_reference, between, key_of, matched
 from thread_replay.scoring.outcomes import Outcome, TaskTests
 from thread_replay.scoring.statistics.figures import TaskKey, by_task, by_thread, mean_share, typical, typical_ratio
@@ -54,6 +54,26 @@ class Standings:
 
         return max(costs, key=advantage, default=None)
 
+    def cost_ratio(self, ours: str, theirs: str) -> Figure | None:
+        return typical_ratio(self._measured(ours, _cost), self._measured(theirs, _cost))
+
+    def loss_against(self, ours: str, theirs: str) -> tuple[float, int]:
+        """The loss not ruled out, and the threads that were judged. Two losses to the reference are no tie."""
+
+        def lost(each: Outcome) -> bool:
+            return (
+                bool(known_reference(each.task)) and against_reference(each, self._tests[each.task.id])[0].score == -1
+            )
+
+        pairs = zip(matched(self._results[ours], self._results[theirs]), self._duels[ours, theirs], strict=True)
+        duels = [duel for pair, duel in pairs if duel.score != 0 or not all(map(lost, pair))]
+        judged = tally(duels).quality
+        return loss_bound(duels, len(self._results)), judged.threads if judged else 0
+
+    def beats(self, ours: str, theirs: str) -> bool:
+        wins = ((ours, theirs, "better"), (theirs, ours, "worse"))
+        return any((pair.model, pair.against, pair.finding) in wins for pair in self.head_to_head)
+
     def _against_others(self, label: str) -> list[list[Duel]]:
         return [duels for (ours, _), duels in self._duels.items() if ours == label]
 
@@ -97,6 +117,7 @@ class Standings:
             time_ratio=typical_ratio(self._measured(label, _seconds), self._measured(label, _historical_seconds)),
             task_usd=self._on_common_tasks(label, _cost),
             task_seconds=self._on_common_tasks(label, _seconds),
+            uses=_uses(results),
         )
 
     def _head_to_head(self, ours: str, theirs: str) -> HeadToHead:
@@ -107,7 +128,7 @@ class Standings:
             against=theirs,
             tasks=len(self._measured(ours, lambda _: 1).keys() & self._measured(theirs, lambda _: 1).keys()),
             failure_rates=(one.failure_rate, other.failure_rate),
-            cost_ratio=typical_ratio(self._measured(ours, _cost), self._measured(theirs, _cost)),
+            cost_ratio=self.cost_ratio(ours, theirs),
         )
 
     def _add_findings(self) -> None:
@@ -138,6 +159,18 @@ def exclusion(outcome: Outcome) -> str | None:
     if reference is None or reference.cost_usd is None:
         return "historical_cost_unknown"
     return {"shared": "historical_cost_shared", "lower_bound": "historical_lower_bound"}.get(reference.cost_basis)
+
+
+def _uses(results: Sequence[Outcome]) -> list[Use]:
+    counts = [each.run.uses for each in results if each.run.state == "done"]
+    return [
+        Use(
+            name=name,
+            runs=sum(bool(each.get(name)) for each in counts),
+            calls=sum(each.get(name, 0) for each in counts),
+        )
+        for name in dict.fromkeys(name for each in counts for name in each)
+    ]
 
 
 def _sums(results: Sequence[Outcome], reason: str | None) -> AtLeast | None:

@@ -1,0 +1,51 @@
+"""Whether a variant is called cheaper and no worse."""
+
+import pytest
+
+from tests.support.batches import Builder
+
+PLAIN, TERSE = "luna@medium", "luna@medium+terse"
+
+
+def decide(folder, costs, verdicts=("tie", "tie"), threads=30, uses=None):
+    """`costs` are the variant's, in turn, where the plain model's are $1."""
+    build = Builder(folder)
+    for number in range(threads):
+        task = build.task()
+        build.run(task, "luna", verdicts[0], usd=1)
+        build.run(task, "luna", verdicts[1], usd=costs[number % len(costs)], uses=uses or {}).variant = "terse"
+    return build.compare().recommendation
+
+
+@pytest.mark.parametrize(("costs", "variant", "label"), [((0.6, 0.8), "terse", TERSE), ((1.3, 1.5), None, PLAIN)])
+def test_either_side_can_be_cheaper_and_no_worse(tmp_path, costs, variant, label):
+    chosen = decide(tmp_path, costs)
+    assert (chosen.model, chosen.variant) == ("luna", variant)
+    assert chosen.reason.startswith(f"Use {label}: it is cheaper and no worse")
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param({"costs": (0.5, 1.9)}, id="the saving may be chance"),
+        pytest.param({"costs": (0.6, 0.8), "threads": 5}, id="too few threads"),
+        pytest.param({"costs": (0.6, 0.8), "verdicts": (None, None)}, id="nothing was judged"),
+        pytest.param({"costs": (0.6, 0.8), "verdicts": ("loss", "loss")}, id="both lose to the original"),
+        pytest.param({"costs": (None,)}, id="unknown cost"),
+    ],
+)
+def test_nothing_is_claimed_without_evidence(tmp_path, case):
+    chosen = decide(tmp_path, **case)
+    assert chosen.model is None
+    assert chosen.reason.startswith("Too close to call")
+
+
+def test_a_cheaper_variant_that_is_worse_loses(tmp_path):
+    assert decide(tmp_path, (0.6, 0.8), ("win", "loss")).reason.startswith(f"Use {PLAIN}: it is measurably better")
+
+
+def test_a_skill_that_was_never_used_is_named(tmp_path):
+    caveats = decide(tmp_path, (0.6, 0.8), uses={"skill pruning": 0, "server oracle": 2}).caveats
+    assert [each for each in caveats if "never used" in each] == [
+        f"{TERSE} never used its skill pruning, so no difference comes from using it."
+    ]
