@@ -26,7 +26,8 @@ async def apply(service: Service, caller: Caller, request: ApplyRequest) -> Appl
         raise Refusal(f"Run {spec.id} changed no files.", "Its reply is in the comparison.")
     task, run, branch = batch.tasks[spec.task], batch.runs[spec.id], request.branch or f"replay/{spec.id}"
     unfinished = "" if run.state == "done" else f" The run did not finish ({run.state})."
-    message = f"{task.title}\n\nMade by {spec.model and spec.model.label} in Thread Replay run {spec.id}.{unfinished}\n"
+    maker = spec.contender and spec.contender.label
+    message = f"{task.title}\n\nMade by {maker} in Thread Replay run {spec.id}.{unfinished}\n"
     commits = await to_thread.run_sync(put_on_branch, task, patch, branch, message, caller.env)
     assert task.repo
     next_step = f"Review the branch, then merge it or run `git switch {branch}`.{unfinished}"

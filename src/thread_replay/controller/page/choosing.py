@@ -62,6 +62,10 @@ async def branches(visit: Visit) -> str:
     return visit.render("branches", branches=found.branches, refusal=None)
 
 
+async def extend(visit: Visit) -> str:
+    return visit.render("extend", record=visit.service.store.find_batch(visit.slot.batch))
+
+
 async def approval(visit: Visit) -> str:
     """The price to approve. Its cap field is shown even when the preview is refused, as the cap may be why."""
     try:
@@ -82,6 +86,8 @@ async def _preview(visit: Visit) -> Preview | None:
             return await visit.call(PREVIEW, **draft.compose.arguments())
         case "review" if draft.review.changes.strip() and draft.review.new.strip():
             return await visit.call(REVIEW_PREVIEW, **draft.review.arguments())
+        case "extend" if (added := draft.extend.additions(draft.replay.threads)).keys() - {"cap_usd", "variants"}:
+            return await visit.call(PREVIEW, extend=visit.slot.batch, **added)
         case "retry":
             return await visit.call(PREVIEW, retry=visit.slot.batch, **draft.retry.arguments())
     return None
@@ -105,5 +111,5 @@ def _with_setup(visit: Visit) -> Visit:
 VIEWS: dict[str, View] = {
     **{name: frame(name) for name in ("setup", "approve", "compose", "review", "retry")},
     **{name: _offering(name) for name in ("models", "reviewers")},
-    **{view.__name__: view for view in (threads, readiness, thread, repos, branches, approval)},
+    **{view.__name__: view for view in (threads, readiness, thread, repos, branches, extend, approval)},
 }

@@ -47,16 +47,41 @@ class Form(Record):
         return _given(cap_usd=self.cap_usd.strip().removeprefix("$"), again=self.again)
 
 
+class VariantFields(Record):
+    name: str = ""
+    instructions: str = ""
+    skills: str = ""
+    mcp_servers: str = ""
+
+    def arguments(self) -> Arguments:
+        return _given(instructions=self.instructions, skills=_items(self.skills), mcp_servers=_items(self.mcp_servers))
+
+
 class ScoredForm(Form):
     models: list[str] = Field(default_factory=list)
+    variants: dict[str, VariantFields] = Field(default_factory=dict)
+    variants_only: bool = False
     reviewer: str = ""
     repeats: str = ""
     test: str = ""
     network: bool = False
 
+    @property
+    def filled_variants(self) -> list[tuple[str, Arguments]]:
+        """One that is given no name goes by its letter."""
+        typed = sorted(self.variants.items())
+        return [(each.name.strip() or letter, each.arguments()) for letter, each in typed if each.arguments()]
+
+    @property
+    def contenders(self) -> list[str]:
+        """Each model as it is, and with each variant."""
+        endings = [f"+{name}" for name, _ in self.filled_variants]
+        plain = [] if endings and self.variants_only else [""]
+        return [model + ending for model in self.models for ending in plain + endings]
+
     def arguments(self) -> Arguments:
-        fields = self.model_dump(include={"models", "reviewer", "repeats", "test", "network"})
-        return super().arguments() | _given(**fields)
+        fields = self.model_dump(include={"reviewer", "repeats", "test", "network"})
+        return super().arguments() | _given(**fields, models=self.contenders, variants=dict(self.filled_variants))
 
 
 class ReplayForm(ScoredForm):
@@ -87,6 +112,16 @@ class ReplayForm(ScoredForm):
         return super().arguments() | own | {"skip_blocked": True}
 
 
+class ExtendForm(ScoredForm):
+    margin: str = ""
+    adds_threads: bool = False
+
+    def additions(self, selected: list[str]) -> Arguments:
+        """`selected` are the threads that are ticked, here as in a new replay."""
+        threads = {"threads": selected, "skip_blocked": True} if self.adds_threads and selected else {}
+        return self.arguments() | _given(margin=self.margin) | threads
+
+
 class ComposeForm(ScoredForm):
     prompt: str = ""
     repo: str = ""
@@ -114,6 +149,7 @@ class Draft(Record):
     replay: ReplayForm = Field(default_factory=ReplayForm)
     compose: ComposeForm = Field(default_factory=ComposeForm)
     review: ReviewForm = Field(default_factory=ReviewForm)
+    extend: ExtendForm = Field(default_factory=ExtendForm)
     retry: Form = Field(default_factory=Form)
 
 

@@ -10,8 +10,8 @@ from thread_replay.api.previews import PlannedRun
 
 @dataclass(frozen=True)
 class Grid:
-    columns: list[tuple[str | None, str | None]]
-    """Each a model and its effort."""
+    columns: list[tuple[str | None, str | None, str | None]]
+    """Each a model, its effort and its variant."""
     rows: dict[str, list[list[RunRow | PlannedRun]]]
     """By task, a cell for each column. A cell has several runs when they are repeated."""
 
@@ -19,6 +19,6 @@ class Grid:
 def grid_of(runs: Sequence[RunRow | PlannedRun]) -> Grid:
     cells = defaultdict(list)
     for run in runs:
-        cells[run.task, (run.model, run.effort)].append(run)
+        cells[run.task, (run.model, run.effort, run.variant)].append(run)
     columns = list(dict.fromkeys(column for _, column in cells))
     return Grid(columns, {task: [cells.get((task, column), []) for column in columns] for task, _ in cells})

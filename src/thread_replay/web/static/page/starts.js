@@ -57,7 +57,9 @@ async function lookUp(start) {
 function started(start, batch) {
   if (start.compose || location.hash !== start.from) return settle({ ...start, batch }, "started");
   drop(start);
-  forget(start.form, "threads", "cap_usd", "again");
+  if (start.form === "extend" && get("extend/adds_threads")) forget("replay", "threads");
+  if (start.form === "extend") set("extend", undefined);
+  else forget(start.form, "threads", "cap_usd", "again");
   location.replace(`#/runs/${batch}`);
 }
 
