@@ -37,7 +37,7 @@ class Leftovers:
         )
 
     def on(self, repository: Repository, commit: str | None, moved_by: float | None) -> Uncommitted:
-        """Those that `commit` and its ancestors have not taken over since they were written.
+        """The files that are still uncommitted on `commit`: no ancestor of it has changed them since.
 
         If HEAD may have moved by the time `moved_by`, a file committed on another branch until then stayed there.
         """

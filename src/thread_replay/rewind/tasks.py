@@ -67,7 +67,10 @@ def rewind(
     *,
     network: bool = False,
 ) -> list[Rewound]:
-    """One task for each chunk. Nothing in the thread is refused: what stands in the way is a blocked check. Blocks."""
+    """One task for each chunk. A thread that cannot be replayed gets a blocked check, not a refusal.
+
+    It runs git, so keep it off the event loop.
+    """
     override = override or Override()
     chunks = split(thread, split_after)
     parts = [
@@ -116,7 +119,7 @@ def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterato
 
 
 def _task(thread: Thread, chunk: Thread, share: Override, context: RewindContext) -> Task:
-    """All that needs no repository."""
+    """The parts of a task that need no repository: its prompts, context and historical cost."""
     cost = cost_of(chunk, context.prices)
     prompts, checks = prompts_of(chunk, share.prompts, len(chunk.inherited) - len(thread.inherited) + 1, context.blobs)
     checks += (caveat(problem, "Check that the prompts shown are complete.") for problem in thread.problems)

@@ -8,8 +8,8 @@ from thread_replay.history.actions import Edit, Replacement
 from thread_replay.history.threads import epoch
 from thread_replay.rewind.events.command_output import diffs_shown
 from thread_replay.rewind.events.evidence import Evidence
-from thread_replay.rewind.events.file_events import edited
 from thread_replay.rewind.events.first_seen import FirstSeen, telling_lines
+from thread_replay.rewind.events.text_changes import edited
 
 
 def from_diff(evidence: Evidence, path: str, committed: str | None) -> str | None:

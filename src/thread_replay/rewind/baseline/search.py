@@ -1,4 +1,4 @@
-"""Choose the commit that a thread began on."""
+"""Find the commit that a checkout was on at some moment, from records, reflogs and the files that a thread saw."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,8 @@ from typing import Literal
 from thread_replay.history.actions import Command
 from thread_replay.history.threads import epoch
 from thread_replay.rewind.events.evidence import Evidence
-from thread_replay.rewind.events.file_events import edited, explains
 from thread_replay.rewind.events.head_moves import HeadMove
+from thread_replay.rewind.events.text_changes import edited, explains
 from thread_replay.rewind.events.timeline import CLOCK_SLACK, DAY
 from thread_replay.rewind.repository import Commit, Files, ReflogEntry
 
@@ -84,7 +84,7 @@ class CommitSearch:
         return None
 
     def _logged(self, name: str) -> Commit | None:
-        """Where a reflog had its ref at the prompt. Its times are whole seconds, so the last moves may be too late."""
+        """The commit that a ref was on, by its reflog. An entry of the very same second counts only if it is fair."""
         moves = self.repository.reflog(name)
         passed = [move for move in moves if move.at <= self.began]
         if not passed or _has_a_gap(passed[-1], moves[len(passed) :]):
@@ -117,7 +117,7 @@ class CommitSearch:
         yield from self.repository.commits("--first-parent", "--max-count=2", before, "HEAD", "--")
 
     def _first_with_the_work(self) -> Commit | None:
-        """The commit in which the person kept an edit of the thread's."""
+        """The first later commit that holds the result of one of the thread's edits."""
         results = {(e.path, text) for e in self.timeline.events.edits if (text := edited(e.before, e))}
         paths = sorted({path for path, _ in results})[:MOST_COMPARED_FILES]
         later = [c for c in self.timeline.since if self.began <= c.authored < self.began + 3 * DAY] if paths else []
@@ -125,7 +125,7 @@ class CommitSearch:
         return next((commit for commit in later[:100] if not results.isdisjoint(files[commit.id].items())), None)
 
     def _authored_before(self) -> list[Commit]:
-        """The latest first. In a repository that lay idle, the last few are older than the days searched."""
+        """The candidates of the wide search, latest first. A repository that lay idle still gives its last 30."""
         until, since = f"--min-age={int(self.began)}", int(self.began) - SEARCHED_DAYS * DAY
         found = {
             *self.timeline.everywhere(until, f"--max-age={max(since, 0)}"),
@@ -136,10 +136,11 @@ class CommitSearch:
         return sorted(latest, key=self._is_late)
 
     def _is_late(self, commit: Commit) -> bool:
+        """Whether it was stored after the moment searched for, whenever it was first authored."""
         return commit.committed >= int(self.began)
 
     def _fair(self, commits: Sequence[Commit]) -> list[Commit]:
-        """Without those that hold the thread's own work, as one amended or squashed since may."""
+        """Drop the commits that hold the thread's own work. One that was amended or squashed afterwards can."""
         late = [commit for commit in commits if self._is_late(commit)]
         if not late:
             return list(commits)
@@ -157,7 +158,7 @@ class CommitSearch:
         return self.first_seen[path].holds_work(text)
 
     def _with_shell_work(self, commits: Sequence[Commit]) -> set[str]:
-        """Those that change a file, which the thread wrote by shell alone, in words that its command has."""
+        """The commits that hold a shell edit: they change a file that a command wrote, using that command's words."""
         shells = [shell for shell in self.timeline.events.shells if shell.effects.writes]
         patterns = {name for shell in shells for name in shell.effects.writes if name and name not in self.first_seen}
         if not patterns:
@@ -175,7 +176,7 @@ class CommitSearch:
         return max(commits, key=lambda commit: self._likeness(files[commit.id]), default=None)
 
     def _likeness(self, files: Files) -> tuple[int, ...]:
-        """Edited files count before those only read, and what was seen after HEAD moved counts less."""
+        """A score for sorting. Edited files outrank those only read, and files seen before HEAD moved the rest."""
         fitting = [self.first_seen[path] for path, text in files.items() if self._fits(path, text)]
         edits = [each for each in fitting if each.edits and each.shows_content]
         early_edits = sum(not each.after_head_moved for each in edits)

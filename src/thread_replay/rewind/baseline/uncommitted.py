@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from thread_replay.history.actions import Read
-from thread_replay.rewind.events.file_events import covers, explains, only_reformatted
+from thread_replay.rewind.events.file_events import covers
 from thread_replay.rewind.events.first_seen import FirstSeen
+from thread_replay.rewind.events.text_changes import explains, only_reformatted
 from thread_replay.rewind.repository import Files
 
 _GENERATES = re.compile(r"\b(init|new|create|generate|gen|scaffold|makemigrations|startapp|startproject)\b")
@@ -42,7 +43,10 @@ def uncommitted_at_start(
     *,
     only_listed: bool,
 ) -> Uncommitted:
-    """`uncommitted` is git's status at the start. Against the commit that it was taken on, no other file differed."""
+    """Compare the files as first seen with the commit's, and keep the differences that the thread did not make.
+
+    `uncommitted` is what git's status listed at the start. With `only_listed` that list is known to be complete.
+    """
     found = Uncommitted()
     for path, seen in first_seen.items():
         listed = any(covers(name.rstrip("/"), path) for name in uncommitted)

@@ -1,16 +1,14 @@
 """A thread's actions on the files of one repository, in order, with paths as git names them."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from thread_replay.history.actions import Command, Edit, Read, Replacement
+from thread_replay.history.actions import Command, Edit, Read
 from thread_replay.rewind.events.command_effects import Effects
+from thread_replay.rewind.events.text_changes import new_words
 from thread_replay.rewind.repository import Change
 
-_WORD = re.compile(r"\w+")
 _MOST_TIDIED_WORDS = 3
 
 
@@ -29,7 +27,7 @@ class ShellEvent:
             return True
         if not (effects.opaque or effects.commits) or None in (change.before, change.after):
             return False
-        return len(_new_words(change.before, change.after)) <= _MOST_TIDIED_WORDS  # by a linter, or a commit's hook
+        return len(new_words(change.before, change.after)) <= _MOST_TIDIED_WORDS  # by a linter, or a commit's hook
 
 
 Event = Edit | Read | ShellEvent
@@ -68,7 +66,7 @@ class FileEvents:
 
     @property
     def written(self) -> set[str]:
-        """The paths and patterns that it says it wrote."""
+        """The paths that its edits name, and the paths and patterns that its commands write."""
         edited = {path for edit in self.edits for path in (edit.path, edit.moved_to) if path}
         return edited | {pattern for shell in self.shells for pattern in shell.effects.writes}
 
@@ -77,7 +75,7 @@ class FileEvents:
         return list(dict.fromkeys(event.path for _, event in self.in_order if not isinstance(event, ShellEvent)))
 
     def may_have_made(self, change: Change, shells: Sequence[ShellEvent]) -> bool:
-        """Whether the thread, running these commands, could be behind a change that no edit of its shows."""
+        """Whether these commands, or a subagent, could have made a change that no recorded edit explains."""
         return self.has_gaps or any(shell.may_have_made(change) for shell in shells)
 
     def made_executable(self, paths: Iterable[str]) -> list[str]:
@@ -88,70 +86,3 @@ class FileEvents:
 def covers(pattern: str, path: str) -> bool:
     """Whether a path, a folder or a glob from a command includes `path`."""
     return pattern in ("", path) or path.startswith(f"{pattern}/") or ("*" in pattern and fnmatchcase(path, pattern))
-
-
-def edited(text: str | None, edit: Edit) -> str | None:
-    """The file after an edit that does not delete it, or None where the edit does not fit or its content was lost."""
-    if edit.after is not None or not (edit.replacements or edit.moved_to):
-        return edit.after
-    if text is None and not edit.created:
-        return None
-    result: str | None = text or ""
-    position = shift = 0
-    for each in edit.replacements:
-        if result is not None and each.line is None:
-            result = _replaced(result, each)
-        elif result is not None:
-            result, position = _patched(result, each, each.line and each.line + shift, position)
-            shift += each.new.count("\n") - each.old.count("\n")
-    return result
-
-
-def _replaced(text: str, replacement: Replacement) -> str | None:
-    old, new = replacement.old, replacement.new
-    if not old or old not in text:
-        return None if old or text.strip() else new
-    if not new and not old.endswith("\n") and f"{old}\n" in text:
-        old += "\n"  # Claude Code takes the line end with what it deletes
-    return text.replace(old, new, -1 if replacement.everywhere else 1)
-
-
-def _patched(text: str, hunk: Replacement, line: int | None, position: int) -> tuple[str | None, int]:
-    """Apply a hunk where it fits nearest to `line`, or else at the first place from `position` on."""
-    lines, old = _lines(text), _lines(hunk.old)
-    bare, wanted = [each.rstrip() for each in lines], [each.rstrip() for each in old]
-    places = [at for at in range(position, len(lines) + 1) if bare[at : at + len(old)] == wanted]
-    if not places:
-        return None, position
-    at = min(places, key=lambda at: abs(at + 1 - line)) if line else places[0 if old else -1]
-    return "".join([*lines[:at], hunk.new, *lines[at + len(old) :]]), at + hunk.new.count("\n")
-
-
-def _lines(text: str) -> list[str]:
-    """`splitlines` would also split at form feeds and Unicode separators."""
-    return re.findall(r"[^\n]*\n|[^\n]+", text)
-
-
-def _new_words(before: str | None, after: str | None) -> set[str]:
-    return set(Counter(_WORD.findall(after or "")) - Counter(_WORD.findall(before or "")))
-
-
-def only_reformatted(before: str | None, after: str | None) -> bool:
-    return None not in (before, after) and not _new_words(before, after) and not _new_words(after, before)
-
-
-def explains(sources: Iterable[str], before: str | None, after: str | None) -> bool:
-    """Whether `sources`, such as commands, have nearly every word that a change adds.
-
-    Of a change that only removes, they must have a word of each line.
-    """
-    known = {word for source in sources for word in _words(source)}
-    if added := _new_words(before, after):
-        return len(added - known) <= len(added) // 5
-    removed = (set(_WORD.findall(line)) for line in Counter(_lines(before or "")) - Counter(_lines(after or "")))
-    return only_reformatted(before, after) or all(words & known for words in removed if words)
-
-
-def _words(source: str) -> Iterator[str]:
-    yield from _WORD.findall(source)
-    yield from _WORD.findall(re.sub(r"\\[ntrb\d]", " ", source))

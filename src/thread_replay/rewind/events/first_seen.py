@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from thread_replay.history.actions import Edit, Read
-from thread_replay.rewind.events.file_events import FileEvents, ShellEvent, edited
+from thread_replay.rewind.events.file_events import FileEvents, ShellEvent
+from thread_replay.rewind.events.text_changes import edited
 from thread_replay.rewind.repository import Change
 
 _TELLING_LENGTH = 8
@@ -11,12 +12,14 @@ _TELLING_LENGTH = 8
 
 @dataclass
 class FirstSeen:
+    """The reading or edit that shows one file as the thread found it."""
+
     event: Edit | Read
     turn: int
     shells: list[ShellEvent]
     """The commands that ran before it."""
     edits: list[Edit] = field(default_factory=list)
-    """All that the thread went on to make in this file."""
+    """The thread's edits of this file, in order."""
 
     @property
     def text(self) -> str | None:
@@ -33,7 +36,6 @@ class FirstSeen:
 
     @property
     def shows_content(self) -> bool:
-        """Whether it shows any content."""
         return self.text is not None or isinstance(self.event, Read) or bool(self.event.replacements)
 
     @property
@@ -41,6 +43,7 @@ class FirstSeen:
         return any(shell.effects.moves_head for shell in self.shells)
 
     def fits(self, text: str | None) -> bool:
+        """Whether the file could have been `text`, where None means that it did not exist."""
         event = self.event
         if self.absent or text is None:
             return text is None and (self.absent or not self.shows_content)
@@ -63,9 +66,10 @@ class FirstSeen:
         )
 
     def is_superseded_by(self, event: Edit | Read, turn: int, shells: list[ShellEvent], events: FileEvents) -> bool:
-        """A part of a file gives way to what comes next. So does a reading, if others changed the file before its edit.
+        """Whether a later event shows the starting file better.
 
-        The prompt that led to the edit is about the changed file, so a replay could not do the work without it.
+        Anything replaces a reading of part of the file. An edit replaces a whole reading if someone else changed the
+        file in between. Its prompt is then about the changed file, so a replay needs that one.
         """
         if self.edits or (isinstance(self.event, Read) and not self.event.whole):
             return not self.edits

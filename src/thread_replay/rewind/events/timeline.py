@@ -21,7 +21,7 @@ class Timeline:
     repository: Repository
     events: FileEvents
     began: float
-    """When the first prompt was sent."""
+    """When the first prompt was sent, or else when HEAD moved to the commit that the work began on."""
 
     def everywhere(self, *limits: str) -> list[Commit]:
         """On any branch, or remembered by a reflog."""
@@ -55,7 +55,7 @@ class Timeline:
         return [commit for commits in self.own.values() for commit in commits]
 
     def versions(self, path: str, at: float) -> list[str]:
-        """What a file held on any branch around a time: the latest before it first, then those committed after it."""
+        """The contents that a file had in the commits of any branch around a time, the likeliest first."""
         since, until = f"--max-age={max(int(at) - VERSIONS_WITHIN, 0)}", f"--min-age={int(at) + VERSIONS_WITHIN}"
         commits = self.everywhere(since, until, "--full-history", "--no-merges", "--", f":(literal){path}")
         nearest = sorted(commits, key=lambda commit: abs(commit.authored - at))[:MOST_VERSIONS]
@@ -84,5 +84,5 @@ class Timeline:
 
 
 def _plain(text: str) -> str:
-    """Without what quoting for a shell changes."""
+    """Drop quotes, backslashes and spaces, so that a subject can be found in the command that committed it."""
     return re.sub(r"""[\\'"`\s]""", "", text)

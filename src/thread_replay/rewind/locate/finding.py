@@ -112,7 +112,7 @@ def _lists_worktree(git: Git, cwd: Path) -> bool:
 
 
 def _had_the_worktree(repo: Path, thread: Thread, cwd: Path) -> bool:
-    """Otherwise `repo` may be the checkout moved, or only a copy of it, and the user should say."""
+    """Whether `cwd` was likely a worktree of `repo`. If not, `repo` may be a mere copy, so the user must confirm it."""
     git = Git(repo)
     on_another_branch = thread.branch != git.maybe("branch", "--show-current")
     return on_another_branch or "worktree" in str(cwd) or _lists_worktree(git, cwd)

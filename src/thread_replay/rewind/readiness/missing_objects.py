@@ -11,7 +11,7 @@ from thread_replay.workspace.trees import Trees
 
 
 def require_objects(repo: Path, commit: str) -> None:
-    """For work that has no checks to block it. Blocks."""
+    """Refuse, for a review or an earlier batch, which have no readiness checks."""
     with Trees.scratch(repo) as trees:
         if lack := missing_objects(Repository(repo, trees), commit):
             raise Refusal(lack.message, lack.remedy)

@@ -6,15 +6,20 @@ from dataclasses import dataclass, field
 
 from thread_replay.history.actions import Edit, Read
 from thread_replay.history.threads import epoch
-from thread_replay.rewind.events.file_events import ShellEvent, covers, edited, only_reformatted
+from thread_replay.rewind.events.file_events import ShellEvent, covers
 from thread_replay.rewind.events.first_seen import same_when_read
+from thread_replay.rewind.events.text_changes import edited, only_reformatted
 from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.repository import Change, Files
 
 
 @dataclass
 class TrackedFile:
-    """One file. The agent's work is `credited`, plus the change from `anchor` to `text`."""
+    """One file, as the thread goes on.
+
+    `text` is its content now, and `anchor` its content when someone else last changed it. `credited` is `start` plus
+    the agent's work until then. So all of the agent's work is `credited`, plus the change from `anchor` to `text`.
+    """
 
     start: str | None
     text: str | None
@@ -142,7 +147,7 @@ class EditTracker:
             self._set(track, None, index, at)
 
     def _revert(self, shell: ShellEvent, index: int) -> None:
-        """Git's own version of a file is known only until something is staged, or HEAD goes where we cannot follow."""
+        """Follow `git restore`, unless something was staged or HEAD moved, which hides what it restores from."""
         earlier = [each for at, each in self._shells if at <= index]
         staged = any("git add" in each.command.text and not each.effects.commits for each in earlier)
         if staged or not self._knows_head(earlier) or shell.effects.commits:
@@ -173,6 +178,7 @@ class EditTracker:
         return commits == len(self.heads) - 1 and not any(shell.effects.moves_head for shell in shells)
 
     def _saw(self, path: str, text: str | None, index: int) -> None:
+        """Take in a file's true content, and credit any difference to whoever made it."""
         track = self.tracks[path]
         author = self._author(path, text, index)
         if author != "agent":

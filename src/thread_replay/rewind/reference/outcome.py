@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from thread_replay.history.threads import epoch
-from thread_replay.rewind.events.file_events import ShellEvent, covers, explains, only_reformatted
+from thread_replay.rewind.events.file_events import ShellEvent, covers
+from thread_replay.rewind.events.text_changes import explains, only_reformatted
 from thread_replay.rewind.events.timeline import DAY, Timeline
 from thread_replay.rewind.reference.edit_tracker import EditTracker
 from thread_replay.rewind.repository import Change, Commit
@@ -21,7 +22,7 @@ class Outcome:
 
 
 def outcome_of(timeline: Timeline, start: str, head: str | None, not_ours: Collection[str]) -> Outcome:
-    """`start` is the baseline as a commit, and `head` the commit under it. `not_ours` were changed before."""
+    """`start` is the baseline as a commit, and `head` the commit under it. `not_ours` hold the person's changes."""
     events, repository = timeline.events, timeline.repository
     tracker = EditTracker(timeline, start, head)
     changes = repository.changes(timeline.own_commits)
@@ -42,7 +43,7 @@ def outcome_of(timeline: Timeline, start: str, head: str | None, not_ours: Colle
 
 
 def _unsure(tracker: EditTracker, timeline: Timeline) -> list[str]:
-    """What was written after it was last seen."""
+    """The paths and patterns that were written after their content was last seen."""
     unsure = {path for path, track in tracker.tracks.items() if track.lost}
     last_commit = max((index for index, commits in timeline.own.items() if commits), default=-1)
     for index, (_, event) in enumerate(timeline.events.in_order):
