@@ -63,3 +63,10 @@ def test_a_rebased_start_is_not_passed_over_for_lines_that_the_work_repeats(proj
     project.forget()
     task = project.task(thread.reply())
     assert (task.baseline.commit, task.baseline.restored_files) == (project.sh("git rev-parse feature^"), [])
+
+
+def test_a_new_file_that_its_program_may_have_made_is_not_restored(project):
+    project.commit("Tool", {"solve.sh": "echo 42 > answer.txt"})
+    thread = project.codex().prompt("Solve it.").bash("sh solve.sh", project.sh).bash("cat answer.txt", project.sh)
+    task = project.task(thread.reply())
+    assert task.baseline.restored_files == [] and "answer.txt" in said(task, "a program that it ran").message

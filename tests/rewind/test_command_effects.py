@@ -47,6 +47,22 @@ def test_programs_that_run_elsewhere_leave_the_repository_alone():
     assert (effects.writes, effects.opaque, effects.commits, effects.moves_head) == (["/r/b", "/r/c"], *[False] * 3)
 
 
+@pytest.mark.parametrize(
+    ("script", "switches"),
+    [
+        ("git switch -c new origin/main && git pull -r origin next", [("checkout", "origin/main"), ("pull", "next")]),
+        ("git merge -m 'Take it' topic; git checkout -", [("merge", "topic"), ("checkout", "-")]),
+        (
+            "gh pr checkout 7; gh pr merge -sd 8; gh pr merge 7 --delete-branch",
+            [("checkout", None), ("pull", None), ("pull", None)],
+        ),
+        ("git reset --hard HEAD~1; git checkout --ours a.py; gh pr merge 7", []),
+    ],
+)
+def test_where_head_is_taken(script, switches):
+    assert [(each.verb, each.target) for each in effects_of(script, "/r").switches] == switches
+
+
 def test_what_moves_head():
     scripts = ("git pull -r", "git checkout main", "git checkout -b new", "git checkout -- a", "git stash list")
     assert [effects_of(script, "/r").moves_head for script in scripts] == [True, True, False, False, False]

@@ -60,7 +60,8 @@ def uncommitted_at_start(
             continue
         if isinstance(seen.event, Read) and not seen.edits and seen.after_head_moved:
             continue
-        if not listed and committed[path] is not None and any(shell.effects.generates for shell in seen.shells):
+        is_new_and_edited = committed[path] is None and bool(seen.edits)
+        if not listed and not is_new_and_edited and any(shell.effects.generates for shell in seen.shells):
             found.maybe_made.add(path)
             if not seen.edits:  # the work does not need it, and it could be the answer
                 continue

@@ -32,6 +32,7 @@ _IN_PLACE = re.compile(r"-[a-zA-Z0-9]{0,4}i(\.\w+)?|-i[Er]|--in-place.*")
 _REWRITES = frozenset({"-w", "--write", "--fix", "format", "fmt"})
 _SCRIPT_WRITES = re.compile(r"""write|unlink|remove|rename|shutil|['"][wa]b?\+?['"]""", re.IGNORECASE)
 _SWITCHES = frozenset({"checkout", "cherry-pick", "merge", "pull", "rebase", "switch"})
+_DELETES_BRANCH = re.compile(r"-[a-z]*d[a-z]*|--delete-branch")
 _NEW_BRANCH = frozenset({"-b", "-B", "-c", "-C", "--create"})
 _ONLINE = re.compile(
     r"(curl|wget|gh|ssh|scp|git (fetch|pull|push|clone)|go get|(npm|pnpm|yarn|bun|pip3?|uv pip|uv|cargo|bundle|brew)"
@@ -164,6 +165,8 @@ def _add_program(effects: Effects, call: Invocation) -> None:
             )
     elif words[:3] == ["gh", "pr", "checkout"]:
         effects.switches.append(Switch("checkout"))
+    elif words[:3] == ["gh", "pr", "merge"] and any(map(_DELETES_BRANCH.fullmatch, arguments)):
+        effects.switches.append(Switch("pull"))  # it leaves the deleted branch for its base, and updates that
     elif program in ("curl", "sort") and "-o" in arguments[:-1]:
         effects.writes.append(absolute(cwd, arguments[arguments.index("-o") + 1]))
     elif program in _RUNS_TESTS or (program not in _HARMLESS and not _ONLY_CHECKS.isdisjoint(verbs)):

@@ -13,7 +13,7 @@ from thread_replay.rewind.repository import ReflogEntry
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 _FAST_FORWARD = re.compile(r"^Updating [0-9a-f]+\.\.([0-9a-f]+)\s+Fast-forward", re.MULTILINE)
 _DETACHED = re.compile(r"^HEAD is now at ([0-9a-f]+)", re.MULTILINE)
-_SWITCHED = re.compile(r"^Switched to (?:a new )?branch '(.+)'", re.MULTILINE)
+_SWITCHED = re.compile(r"(?:^S|and s)witched to (?:a new )?branch '?([^\s']+)", re.MULTILINE)
 _BRINGS_FILES = re.compile(r"checkout|pull|merge|rebase|cherry-pick")
 
 
