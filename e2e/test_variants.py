@@ -19,9 +19,9 @@ MARKS = ("BASELINE-RULE", "TODAYS-RULE", "TERSE-RULE", "PRUNING-SUMMARY", "mcp__
 VARIANTS = {
     "terse": {"instructions": "~/terse.md", "mcp_servers": ["oracle"]},
     "bare": {"instructions": "None"},
-    "Today": {"instructions": "current", "skills": ["~/.claude/skills/pruning"]},
+    "Today": {"instructions": "current", "skills": ["~/.claude/skills/pruning", "~/tally/skills/sowing"]},
 }
-LOOK = "cat AGENTS.md ../../skills/pruning/SKILL.md; ../../skills/pruning/shears; git status -s; echo made > made.txt"
+LOOK = "cat skills/sowing/SKILL.md; ls; git status -s; echo >made.txt; cd ../../skills/pruning; cat SKILL.md; ./shears"
 
 
 def write(path, text):
@@ -41,7 +41,8 @@ def add_server(world, command=sys.executable, script=oracle_server.__file__):
 @pytest.fixture
 def world(world):
     write(world.repo / "AGENTS.md", "BASELINE-RULE")
-    Git(world.repo)("add", "AGENTS.md")
+    write(world.repo / "skills/sowing/SKILL.md", "---\ndescription: Sow.\n---\nSOWING-BODY")
+    Git(world.repo)("add", "AGENTS.md", "skills")
     Git(world.repo)("-c", "user.name=Dev", "-c", "user.email=dev@localhost", "commit", "-m", "Add instructions")
     write(world.repo / "AGENTS.md", "TODAYS-RULE")
     write(world.home / "terse.md", "\ufeffTERSE-RULE\r\n")
@@ -108,13 +109,14 @@ def test_each_side_gets_its_own_files_and_no_others(world, agent):
     assert len(server.requests) == 8
     assert "The oracle has spoken." in seen[terse]
     assert [marks for marks, output in seen.items() if "PRUNING-BODY" in output and "SNIP" in output] == [today]
-    assert not any(re.search("D AGENTS.md", output) for output in seen.values())
+    assert [marks for marks, output in seen.items() if re.search("AGENTS.md|SOWING", output)] == [("BASELINE-RULE",)]
+    assert "SOWING" not in seen["BASELINE-RULE",]
     compared = world.call("compare")
     assert {run.variant: (run.files, run.uses) for run in compared.runs} == {
         None: (["made.txt"], {}),
         "terse": (["made.txt"], {"server oracle": 1}),
         "bare": (["made.txt"], {}),
-        "Today": (["made.txt"], {"skill pruning": 1}),
+        "Today": (["made.txt"], {"skill pruning": 1, "skill sowing": 0}),
     }
     assert "cheaper and no worse" in compared.recommendation.reason
     assert "used its skill pruning in 1 of 1 runs" in " ".join(world.cli("compare").stdout.split())

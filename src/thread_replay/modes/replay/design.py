@@ -43,8 +43,8 @@ class Options(Record):
         if not self.added_later:
             return []
         return [
-            f"This is a second look: the batch was extended after its results could be seen, with "
-            f"{', '.join(dict.fromkeys(self.added_later))}. Its intervals and p-values assume one look, so they no "
+            f"This is a second look: the batch was extended after its results could be seen "
+            f"({', '.join(dict.fromkeys(self.added_later))}). Its intervals and p-values assume one look, so they no "
             "longer hold, and a narrow win may be chance. Confirm it on new threads."
         ]
 
