@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.rewinding import catalog_of, rewound
 from tests.support.transcripts import Claude, Codex
-from thread_replay.history.actions import Edit, Use
+from thread_replay.history.actions import Use
 
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was a file edit). "
 SAID = REFUSED + "To tell you how to proceed, the user said:\n"
@@ -68,7 +68,8 @@ def test_claude_words_on_allowing_one_of_two_parallel_calls(home):
     thread.prompt([{"type": "tool_result", "tool_use_id": "a"}, text("And test it.")], parentUuid=first)
     thread.prompt([{"type": "tool_result", "tool_use_id": "b"}, text("Tool loaded.")], parentUuid=second)
     assert read(thread)[0] == ["Go.", "And test it."]
-    assert sum(isinstance(each, Edit) for each in catalog_of(home).thread(thread.id).actions) == 2
+    turns = catalog_of(home).thread(thread.id).turns
+    assert [[edit.path[-1] for edit in turn.actions] for turn in turns] == [["a"], ["b"]]
 
 
 def test_claude_prompts_that_only_the_queue_recorded(home):

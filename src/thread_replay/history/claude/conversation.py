@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from itertools import pairwise
 
 import msgspec
@@ -99,7 +100,8 @@ class _Reader:
         typed = [words_in_result(result, row, self.questions.get(result.tool_use_id)) for result in results]
         said = _said([*dict.fromkeys(typed), *message.texts])  # text beside a result was typed on allowing the call
         if said.words and not self._repeats(said.words):
-            self._begin(Turn(said.words, moment(row.timestamp)), said, message)
+            at = moment(row.timestamp)  # the turn begins just after it, so that the call stays in the turn before
+            self._begin(Turn(said.words, at and at + timedelta(microseconds=1)), said, message)
 
     def take_attachment(self, row: Row, attachment: Attachment, following: Sequence[Row]) -> None:
         if attachment.type == "queued_command":

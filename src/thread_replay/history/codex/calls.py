@@ -29,6 +29,7 @@ _PATCH_FAILED = re.compile(
 _HEADER = re.compile(
     r"(?:\A|\n)(?:(?:Chunk ID|Command|Wall time|Process|Original token count|Exit code|Total output)\b.*\n)+Output:\n"
 )
+_APPLIES_PATCH = re.compile(r"\A\s*\*\*\* Begin Patch|\bapply_?patch\b.*\s*\*\*\* Begin Patch")
 _MAKES_COMMITS = re.compile(r"\b(commit|cherry-pick|revert|merge|rebase)\b")
 _INTERACTIVE_SHELL = re.compile(r"(\S*/)?(ba|z)?sh( -\S+)*")
 _JSON: "msgspec.json.Decoder[Any]" = msgspec.json.Decoder()
@@ -58,7 +59,7 @@ class Call:
     def is_patch(self) -> bool:
         text = self.text or ""
         in_shell = self.tool in _SHELLS and re.search(r"^\*\*\* (Add|Update|Delete) File: ", text, re.MULTILINE)
-        return self.tool == "apply_patch" or bool(in_shell and "*** Begin Patch" in text)
+        return self.tool == "apply_patch" or bool(in_shell and _APPLIES_PATCH.search(text))
 
 
 def actions_of_calls(records: Sequence[Timed], cwd: str) -> Iterator[Action]:
@@ -171,6 +172,8 @@ def _actions(call: Call, cwd: str) -> Iterator[Action]:
             yield _command(call, text, folder)
         elif "Success. Updated" in call.output or (call.succeeded and not _PATCH_FAILED.search(call.output)):
             yield from edits_in(text, folder, at)
+        elif call.output.startswith("Script ") and not _PATCH_FAILED.search(call.output):
+            yield Use(at, "unread", "apply_patch")  # the script may or may not have reached it
     elif call.tool.startswith("mcp__"):
         yield Use(at, "mcp", call.tool.split("__")[1])
     elif call.tool.startswith("web__"):
