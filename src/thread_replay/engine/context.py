@@ -4,11 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
 from anyio import to_thread
 
+from thread_replay.dependencies.activation import installed_copies
 from thread_replay.engine.bases import Bases
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.sandbox_probe import probed
@@ -34,6 +36,8 @@ class BatchContext:
         self.enqueue: Callable[[RunSpec], None] | None = None
         """Set while the batch is in the queue. See `Queue.enqueue`."""
         self.bases = Bases(batch, caller)
+        self.failed_installs: dict[str, str] = {}
+        """Why, so that the other runs with that lockfile do not try again."""
         self._access: Access | None = None
 
     async def access(self) -> Access:
@@ -49,4 +53,10 @@ class BatchContext:
 
 async def access_for(tasks: Sequence[Task], caller: Caller, state: Path, settings: Settings) -> Access:
     repos = sorted({repo for task in tasks for repo in task.roots})
-    return await to_thread.run_sync(Access.of, caller, state, repos, settings)
+    projects = [project for task in tasks for project in task.preparation.projects]
+
+    def gather() -> Access:
+        access = Access.of(caller, state, repos, settings)
+        return replace(access, private=(*access.private, *installed_copies(projects, access.readable)))
+
+    return await to_thread.run_sync(gather)

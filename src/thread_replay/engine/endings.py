@@ -16,7 +16,7 @@ from thread_replay.errors import Refusal
 from thread_replay.records.base import now
 from thread_replay.records.runs import BatchState
 from thread_replay.workspace.git import GitError
-from thread_replay.workspace.processes import sweep
+from thread_replay.workspace.processes import end_strays, sweep
 from thread_replay.workspace.worktrees import Workspace
 
 log = logging.getLogger(__name__)
@@ -61,6 +61,7 @@ def _interrupt_open_runs(batch: Batch) -> bool:
     open_runs = [(spec, run) for spec, run in batch.each() if not run.ended]
     for process in (process for _, run in open_runs for process in run.processes):
         sweep(process)
+    end_strays(batch.work_folder)
     for spec, run in open_runs:
         try:
             if spec.role == "work" and run.unsettled and (workspace := Workspace.find(batch.work_folder / run.id)):

@@ -6,14 +6,14 @@ from contextlib import asynccontextmanager
 import anyio
 from anyio import to_thread
 
-from thread_replay.agents.protocol import Spawned
+from thread_replay.dependencies.activation import variables_for
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.job import Job
+from thread_replay.engine.preparing import Preparer
 from thread_replay.errors import RunFailed
 from thread_replay.records.files import write_bytes
 from thread_replay.records.runs import Run
 from thread_replay.sealing.seal import Seal
-from thread_replay.workspace.preparation import prepare
 from thread_replay.workspace.worktrees import Workspace
 
 
@@ -40,11 +40,13 @@ async def open_workspace(job: Job, *, setup: bool = True, capture: bool = True) 
 
 
 async def set_up(job: Job, workspace: Workspace) -> None:
-    if job.task.preparation.command or job.task.preparation.included_files:
-        async with job.context.cores:
-            job.show("Running the setup")
-            log = job.folder / "setup.log"
-            await prepare(workspace, job.task, job.caller.env, log, lambda pid: job.observe(Spawned(pid)))
+    preparer = preparer_of(job, workspace)
+    await preparer.prepare()
+    job.run.notes += preparer.notes
+
+
+def preparer_of(job: Job, workspace: Workspace) -> Preparer:
+    return Preparer(job.context, job.task, workspace, job.folder / "setup.log", job.observe, job.show)
 
 
 async def seal_of(job: Job, workspace: Workspace, *, read_only: bool = False) -> Seal:
@@ -53,7 +55,8 @@ async def seal_of(job: Job, workspace: Workspace, *, read_only: bool = False) ->
         raise RunFailed("workspace", f"The starting folder {job.task.subfolder} leads out of the repository.")
     cwd.mkdir(parents=True, exist_ok=True)
     network = job.task.preparation.network and not read_only
-    return Seal(workspace, cwd, await job.context.access(), network=network, read_only=read_only)
+    variables = variables_for(workspace, job.task.preparation.projects)
+    return Seal(workspace, cwd, await job.context.access(), network=network, read_only=read_only, variables=variables)
 
 
 def keep_patch(batch: Batch, run: Run, workspace: Workspace) -> None:

@@ -1,5 +1,6 @@
 """A task: prompts, the files they start from and, where there is one, what happened historically."""
 
+import shlex
 from pathlib import Path
 from typing import Literal, Self
 
@@ -69,6 +70,27 @@ class Check(Record):
         return (self.topic or self.message.partition(": ")[0]).removesuffix(".")
 
 
+class Dependencies(Record):
+    """A project in a task's baseline, and what it depends on."""
+
+    language: str
+    manager: str
+    folder: str = Field(description='In the repository, whose top is ".".')
+    command: str = Field(description="What installs them, under the seal. It is empty where nothing needs to.")
+    declares_any: bool
+    digest: str = Field(description="Of the lockfile, and of all else that decides what is installed.")
+    import_folders: list[str] = Field(default_factory=list, description="Where Python is to find the project's code.")
+    installed_as: list[str] = Field(default_factory=list, description="Patterns for installed copies of the project.")
+
+    @property
+    def place(self) -> str:
+        return f"the {self.manager} project" + ("" if self.folder == "." else f" {self.folder}")
+
+    @property
+    def shown_command(self) -> str:
+        return self.command if self.folder == "." else f"cd {shlex.quote(self.folder)} && {self.command}"
+
+
 class Preparation(Record):
     """What makes a workspace ready to work in. The command runs outside the sandbox."""
 
@@ -78,6 +100,16 @@ class Preparation(Record):
     network: bool = False
     command_was_typed: bool = Field(False, description="On the page, so that it outranks the settings.")
     include_override: list[str] | None = None
+    projects: list[Dependencies] = Field(default_factory=list, description="The one that the work is in comes first.")
+    infers: bool = Field(False, description="Their dependencies are installed, since there is no command.")
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.command or self.projects)
+
+    @property
+    def installs(self) -> list[Dependencies]:
+        return [project for project in self.projects if project.command] if self.infers else []
 
 
 class Task(Record):

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from thread_replay.records.tasks import Task
+from thread_replay.records.tasks import Dependencies, Task
 from thread_replay.scoring.weakening import is_test
 from thread_replay.shell import UNKNOWN, invocations
 from thread_replay.workspace.git import Git
@@ -16,7 +16,7 @@ _RUNNER = re.compile(
     r"((PYTHONPATH=(?!\S*\.\.)[\w.][\w./]*|CI=\w+|NODE_ENV=\w+) )*"
     r"((uv|poetry|pdm|pipenv|hatch) run |bundle exec |npx |(pnpm|yarn)( exec)? |bunx )?"
     r"((\./)?\.?venv/bin/)?"
-    r"(pytest|python[\d.]* (-m (pytest|unittest)|manage\.py test)|tox|jest|vitest run|mocha|rspec|node --test|ctest"
+    r"(pytest|python[\d.]* (-m (pytest|unittest)|manage\.py test)|jest|vitest run|mocha|rspec|node --test|ctest"
     r"|(npm|pnpm|yarn|bun)( run)? test|cargo nextest run|(\./)?vendor/bin/phpunit"
     r"|(cargo|go|deno|dotnet|swift|mix|rake|make|just|mvn|gradle|\./gradlew|\./mvnw) test"
     r"|((ba)?sh )?(\./)?((scripts?|bin)/tests?(\.sh)?|(run[_-]?)?tests?\.sh))(?= |$)"
@@ -32,7 +32,6 @@ _TAKES_FILES = (  # runners, and the files that they can be given
 )
 _ASKS_FOR_HELP = {"--version", "--help", "-h"}
 _SIGNS = (  # a file, what it must hold, and the command
-    ("Makefile", r"(?m)^test\s*:", "make test"),
     ("package.json", r'"test"\s*:\s*"(?!echo)', "npm test"),
     ("Cargo.toml", "", "cargo test"),
     ("go.mod", "", "go test ./..."),
@@ -42,6 +41,12 @@ _SIGNS = (  # a file, what it must hold, and the command
     ("pom.xml", "", "mvn test"),
     ("Package.swift", "", "swift test"),
     ("manage.py", "django", "python3 manage.py test"),
+)
+_PROGRAMS = {"python": "python3", "node": "npm", "go": "go", "rust": "cargo"}
+_WATCHES = r'"test"\s*:\s*"[^"]*(react-scripts|craco)'
+# A `test` target that installs something first cannot work without the network.
+_RECIPE_THAT_INSTALLS = (
+    r"(?m)^test\s*:(.*\b(install|deps|venv|sync)|.*(\n\t.*)*\n\t.*\b(tox|nox|hatch|docker|install|sync|get)\b)"
 )
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
 
@@ -53,12 +58,21 @@ def command_from_thread(task: Task, commands: Sequence[str]) -> str | None:
 
 
 def command_from_repository(task: Task) -> str | None:
-    """Read from the baseline's commit, in the nearest folder that has a sign of tests. It blocks."""
+    """Read from the baseline's commit, in the nearest folder that has a sign of tests. It blocks.
+
+    The search goes up from the project that the work is in, then from the starting folder, then from the changed files.
+    """
     if not (task.repo and task.baseline and task.baseline.commit):
         return None
-    start = PurePosixPath(task.subfolder)
-    for folder in (start, *start.parents):
-        if command := _command_in(Git(task.repo), task.baseline.commit, folder):
+    start, project = PurePosixPath(task.subfolder), next(iter(task.preparation.projects), None)
+    changed = [PurePosixPath(path) for path in (task.reference.files if task.reference else [])]
+    folders = [PurePosixPath(project.folder)] if project and start in PurePosixPath(project.folder).parents else []
+    folders += [start, *start.parents]
+    if project and (inner := [path for path in changed if path.is_relative_to(project.folder)]):
+        folders += PurePosixPath(os.path.commonpath([path.parent for path in inner]) or ".", "file").parents
+        folders += inner[0].parents
+    for folder in dict.fromkeys(folders):
+        if command := _command_in(Git(task.repo), task.baseline.commit, folder, project):
             return _in_folder(os.path.relpath(folder, start), command)
     return None
 
@@ -87,18 +101,26 @@ def _tests_in(task: Task, command: str) -> Iterator[str]:
                 yield _in_folder(inside, " ".join([runner[0], *arguments]))
 
 
-def _command_in(git: Git, commit: str, folder: PurePosixPath) -> str | None:
+def _command_in(git: Git, commit: str, folder: PurePosixPath, project: Dependencies | None) -> str | None:
     tree = f"{commit}:{'/'.join(folder.parts)}"
     files = set((git.maybe("ls-tree", "-r", "-z", "--name-only", tree) or "").split("\0"))
 
     def holds(name: str, pattern: str) -> bool:
         return name in files and bool(re.search(pattern, git.maybe("show", f"{commit}:{folder / name}") or ""))
 
+    found = [command for name, pattern, command in _SIGNS if holds(name, pattern)]
     if "pytest.ini" in files or any(holds(name, r"\[(tool[.:])?pytest") for name in _PYTEST_SETTINGS):
-        return "make test" if holds(*_SIGNS[0][:2]) else "python3 -m pytest"
-    if command := next((command for name, pattern, command in _SIGNS if holds(name, pattern)), None):
-        return command
-    tests = sorted(name for name in files if is_test(name) and re.search(r"(^|/)test[^/]*\.py$|_test\.py$", name))
+        found.insert(0, "python3 -m pytest")
+    if holds("Makefile", r"(?m)^test\s*:") and not ((found or project) and holds("Makefile", _RECIPE_THAT_INSTALLS)):
+        return "make test"
+    own = [command for command in found if project and command.startswith(_PROGRAMS[project.language])]
+    if project and project.language == "python":
+        found = own or ([] if any(map(_is_python_test, files)) else found)
+    if command := next(iter(own or found), None):
+        return _with_manager(command, project, watches=holds("package.json", _WATCHES))
+    if project and project.manager == "bun" and "package.json" in files and any(map(is_test, files)):
+        return "bun test"
+    tests = sorted(filter(_is_python_test, files))
     if not tests:
         return None
     if any(holds(name, "pytest") for name in _PYTEST_SETTINGS) or not holds(tests[0], "unittest"):
@@ -106,6 +128,18 @@ def _command_in(git: Git, commit: str, folder: PurePosixPath) -> str | None:
     home = str(PurePosixPath(tests[0]).parent)
     found_unaided = home == "." or f"{home}/__init__.py" in files
     return "python3 -m unittest" + ("" if found_unaided else f" discover -s {shlex.quote(home)}")
+
+
+def _is_python_test(name: str) -> bool:
+    return is_test(name) and bool(re.search(r"(^|/)test[^/]*\.py$|_test\.py$", name))
+
+
+def _with_manager(command: str, project: Dependencies | None, *, watches: bool) -> str:
+    """Only Yarn finds the packages of a project without node_modules, and Bun's users may have no npm."""
+    if command != "npm test":
+        return command
+    runners = {"yarn": "yarn test", "bun": "bun run test"}
+    return "CI=true " * watches + runners.get(project.manager if project else "", command)
 
 
 def _in_folder(folder: str, command: str) -> str:

@@ -1,4 +1,4 @@
-"""Make a workspace ready to work in."""
+"""What the user asked to have in a workspace: their included files, and their setup command."""
 
 import os
 import shutil
@@ -7,40 +7,32 @@ from pathlib import Path
 from subprocess import STDOUT
 
 import anyio
-from anyio import to_thread
 
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import digest
-from thread_replay.records.tasks import Preparation, Task
-from thread_replay.workspace.processes import child_process
+from thread_replay.records.tasks import Task
+from thread_replay.workspace.processes import OWNER, child_process, end_strays
 from thread_replay.workspace.worktrees import Workspace
 
 SETUP_SECONDS = 20 * 60
 
 
-async def prepare(
-    workspace: Workspace, task: Task, env: Mapping[str, str], log: Path, on_spawn: Callable[[int], None]
-) -> None:
-    """Copy the included files and run the setup command, and keep both out of the patch."""
-    if task.repo and task.preparation.included_files:
-        await to_thread.run_sync(_include, task.repo, task.preparation, workspace.root)
-    if task.preparation.command:
-        await _set_up(workspace, task, env, log, on_spawn)
-    await to_thread.run_sync(workspace.mark_prepared, task.preparation.included_files)
-
-
-async def _set_up(
+async def run_setup(
     workspace: Workspace, task: Task, env: Mapping[str, str], log: Path, on_spawn: Callable[[int], None]
 ) -> None:
     """The command is the user's own, so it runs outside the sandbox."""
     # Scripts written for Codex's own worktrees expect bash, and these two variables.
     env = {**env, "CODEX_SOURCE_TREE_PATH": str(task.repo or ""), "CODEX_WORKTREE_PATH": str(workspace.root)}
+    env[OWNER] = str(workspace.folder)
     shell = shutil.which("bash", path=env.get("PATH")) or "/bin/sh"
     command = [shell, "-ec", f'exec </dev/null >"$0" 2>&1\n{task.preparation.command}', str(log)]
     async with child_process(command, cwd=workspace.root, env=env, stderr=STDOUT) as child:
         on_spawn(child.pid)
-        with anyio.move_on_after(SETUP_SECONDS):
-            await child.wait()
+        try:
+            with anyio.move_on_after(SETUP_SECONDS):
+                await child.wait()
+        finally:  # what it left running is not sealed, and could run what a model writes next
+            end_strays(workspace.folder, session=child.pid)
         if child.returncode is None:
             raise RunFailed("setup", f"The setup command took over {SETUP_SECONDS // 60} minutes. See {log}.")
         if child.returncode:
@@ -63,7 +55,10 @@ def _is_direct(root: Path, name: str) -> bool:
     return Path(os.path.realpath(root / name)) == Path(os.path.realpath(root), name)
 
 
-def _include(repo: Path, preparation: Preparation, root: Path) -> None:
+def include_files(task: Task, root: Path) -> None:
+    repo, preparation = task.repo, task.preparation
+    if not (repo and preparation.included_files):
+        return
     if preparation.included_stamp not in (None, stamp(repo, preparation.included_files)):
         raise RunFailed("setup", f"An included file in {repo} has changed since the preview. Preview again.")
     for name in preparation.included_files:

@@ -1,5 +1,6 @@
 """Child processes that never outlive their use."""
 
+import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,8 @@ from anyio.abc import Process as Child
 from thread_replay.records.runs import Process
 
 GRACE_SECONDS = 3
+OWNER = "THREAD_REPLAY_WORKSPACE"
+"""A variable that marks a setup command and whatever it starts, with the private folder of its workspace."""
 
 
 @asynccontextmanager
@@ -51,6 +54,15 @@ def sweep(recorded: Process) -> None:
         family = _family(recorded.pid)
         _kill(family)
         psutil.wait_procs(family[:1], timeout=GRACE_SECONDS)
+
+
+def end_strays(folder: Path, session: int | None = None) -> None:
+    """Kill what the setup commands of the workspaces in `folder` started, even where it has detached itself."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            is_marked = Path(process.environ().get(OWNER, "")).is_relative_to(folder)
+            if process.pid != session and (is_marked or os.getsid(process.pid) == session):
+                process.kill()
 
 
 def _family(pid: int) -> list[psutil.Process]:

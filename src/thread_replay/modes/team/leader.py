@@ -7,10 +7,10 @@ from anyio import to_thread
 
 from thread_replay.api.team import LEADER
 from thread_replay.engine.context import BatchContext
+from thread_replay.engine.preparing import Preparer
 from thread_replay.modes.team.team import Team
 from thread_replay.modes.team.workspaces import PULL, WorkerWorkspace
 from thread_replay.workspace.folders import remove_folder
-from thread_replay.workspace.preparation import prepare
 
 
 async def prepared_workspace(
@@ -18,11 +18,7 @@ async def prepared_workspace(
 ) -> WorkerWorkspace:
     """A workspace that is no worker's, set up and at `commit`."""
     workspace = await WorkerWorkspace.create(context, team.branches, folder, team.record.branch, author)
-    if workspace.task.preparation.command or workspace.task.preparation.included_files:
-        async with context.cores:
-            await prepare(
-                workspace.files, workspace.task, context.caller.env, team.batch.folder / "setup.log", lambda pid: None
-            )
+    await Preparer(context, workspace.task, workspace.files, team.batch.folder / "setup.log").prepare()
     await workspace.check_out(commit)
     return workspace
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from anyio import to_thread
 
 from thread_replay.agents.codex.sandbox import Finished, run_sealed
+from thread_replay.dependencies.activation import variables_for
 from thread_replay.engine.context import BatchContext
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.modes.team.branches import INTEGRATION, Branches
@@ -84,7 +85,9 @@ class WorkerWorkspace:
         workspace = self.files
         workspace.check_intact()
         workspace.temporary.mkdir(exist_ok=True)
-        return Seal(workspace, workspace.root, await self.context.access(), network=self.task.preparation.network)
+        preparation, access = self.task.preparation, await self.context.access()
+        variables = variables_for(workspace, preparation.projects)
+        return Seal(workspace, workspace.root, access, network=preparation.network, variables=variables)
 
     async def run(self, command: str, seconds: float = GIT_SECONDS) -> Finished:
         return await run_sealed(self.context.caller, await self.seal(), command, seconds)

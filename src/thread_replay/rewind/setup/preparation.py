@@ -1,6 +1,5 @@
 """Choose a task's setup command and included files, and say what its workspace will still lack."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,25 +7,16 @@ from pathlib import Path
 from thread_replay.errors import Refusal
 from thread_replay.records.tasks import Check, Preparation, Task
 from thread_replay.rewind.context import RewindContext
-from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.rewind.readiness.checks import caveat
 from thread_replay.rewind.readiness.git_caveats import git_caveats
 from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.repository import Repository
+from thread_replay.rewind.setup.dependencies import add_dependencies
 from thread_replay.rewind.setup.environment_file import ENVIRONMENT_FILE, setup_script
 from thread_replay.rewind.setup.included_files import AnswerTraces, included
 from thread_replay.rewind.setup.instruction_files import garbled_instructions
 from thread_replay.workspace.preparation import stamp
 from thread_replay.workspace.trees import Trees
-
-_DECLARES_DEPENDENCIES = {
-    "package.json": r'ependencies"\s*:\s*\{\s*"',
-    "requirements.txt": r"^\w",
-    "pyproject.toml": r"""^(dependencies|dev|test)\s*=\s*\[\s*["']|^\[tool\.poetry\.dependencies""",
-    "Gemfile": r"^\s*gem ",
-    "composer.json": r'"require',
-    "go.mod": r"^require",
-    "Cargo.toml": r"dependencies\]\s+\w",
-}
 
 
 @dataclass(frozen=True)
@@ -78,7 +68,7 @@ def add_setup_from(repository: Repository, task: Task, context: RewindContext, o
     preparation.command_was_typed = (task.thread or task.id) in context.caller.setup
     if command is None and task.repo:
         command = _own_setup(task, task.repo, context, options)
-    preparation.command = command if command and command.strip() else None
+    preparation.command = command if command and command.strip().lower() not in ("", "none") else None
     if task.repo:
         found = included(
             repository, commit, settings.include if options.include is None else options.include, options.answer
@@ -87,10 +77,13 @@ def add_setup_from(repository: Repository, task: Task, context: RewindContext, o
         if preparation.included_files:
             preparation.included_stamp = stamp(task.repo, preparation.included_files)
         task.checks += found.checks
+    if task.repo and task.readiness != "blocked":
+        install = command is None and context.settings.install_dependencies
+        add_dependencies(task, repository.trees, context.caller, install=install)
     if commit and task.repo and task.readiness != "blocked":
         task.checks += git_caveats(task.repo, commit, context.caller.env)
     if commit:
-        task.checks += _lacks(repository, commit, task, context.caller.config_file)
+        task.checks += _repository_notes(repository, commit)
         task.checks += garbled_instructions(repository, commit, task.subfolder)
     if options.network:
         message = "The network is on, so an agent could find the answer there or send the code elsewhere."
@@ -107,22 +100,13 @@ def _own_setup(task: Task, repo: Path, context: RewindContext, options: SetupOpt
         task.checks.append(caveat(message, "Run Thread Replay from that repository, or name it in your settings."))
         return None
     try:
-        return setup_script(path)
+        return setup_script(path) or None
     except Refusal as refusal:
         task.checks.append(caveat(f"No setup runs. {refusal.cause}", refusal.remedy))
         return None
 
 
-def _lacks(repository: Repository, commit: str, task: Task, config_file: Path) -> Iterator[Check]:
-    folders = dict.fromkeys(["", f"{task.subfolder}/" if task.subfolder else ""])
-    manifests = {folder + name: pattern for folder in folders for name, pattern in _DECLARES_DEPENDENCIES.items()}
-    files = repository.files(commit, manifests)
-    command = task.preparation.command or ""
-    where = f'`setup` under [repos."{task.repo}"] in {config_file}'
-    declaring = [path for path, pattern in manifests.items() if re.search(pattern, files[path] or "", re.MULTILINE)]
-    if declaring and not command and not task.preparation.network:
-        message = f"The dependencies in {listed(declaring)} may be missing: no setup runs, and the network is off."
-        yield caveat(message, f"Install them with {where}, or in {ENVIRONMENT_FILE}.")
+def _repository_notes(repository: Repository, commit: str) -> Iterator[Check]:
     if (repository.common_folder / "shallow").exists():
         message = "The repository is a shallow clone, so the agent may see less history than there was."
         yield Check(level="ok", message=message, remedy="Run `git fetch --unshallow`.")

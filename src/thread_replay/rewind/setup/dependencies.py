@@ -1,0 +1,67 @@
+"""Find the projects whose dependencies a task needs, and say which of those it will lack."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from thread_replay.agents.codex.binary import find_codex
+from thread_replay.dependencies.discovery import find_projects
+from thread_replay.dependencies.files import Files
+from thread_replay.dependencies.python.virtualenvs import NAMES
+from thread_replay.errors import Refusal
+from thread_replay.records.caller import Caller
+from thread_replay.records.tasks import Check, Task
+from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.sealing.user_shell import shell_environment
+from thread_replay.workspace.trees import Trees
+
+_NOT_INFERRED = {"Gemfile": r"^\s*gem ", "composer.json": r'"require'}
+
+
+def add_dependencies(task: Task, trees: Trees, caller: Caller, *, install: bool) -> None:
+    """It blocks."""
+    assert task.baseline and task.repo
+    restored = task.baseline.patch_path.read_bytes() if task.baseline.patch_path else b""
+    commit = task.baseline.commit or trees.empty()
+    files = Files(trees.git, trees.with_patch(commit, restored) if restored else commit)
+    projects = find_projects(files, task.repo, task.subfolder, task.reference.files if task.reference else [])
+    task.preparation.projects = [project.record() for project in projects]
+    task.preparation.infers = install and not task.preparation.command and _has_sandbox(caller)
+    if not task.preparation.command:
+        task.checks += _lacking(task, files, caller)
+
+
+def _lacking(task: Task, files: Files, caller: Caller) -> Iterator[Check]:
+    preparation, remedy = (
+        task.preparation,
+        f'Install them with `setup` under [repos."{task.repo}"] in {caller.config_file}.',
+    )
+    paths = {
+        str(PurePosixPath(folder, name)): sign
+        for folder in ("", task.subfolder)
+        for name, sign in _NOT_INFERRED.items()
+    }
+    missing = [path for path, sign in paths.items() if re.search(sign, files.text(path), re.MULTILINE)]
+    missing += [each.place for each in preparation.projects if each.declares_any and not preparation.infers]
+    if missing and not preparation.network:
+        message = (
+            f"The dependencies in {listed(missing)} may be missing: nothing installs them, and the network is off."
+        )
+        yield caveat(message, remedy)
+    for each in preparation.installs:
+        assert task.repo
+        has_own = any((task.repo / each.folder / name).is_dir() for name in ("node_modules", *NAMES))
+        program = "python3" if each.manager == "pip" else each.manager
+        if not has_own and not shutil.which(program, path=shell_environment(caller).get("PATH")):
+            message = f"The dependencies in {each.place} will be missing: {program} is not on your PATH."
+            yield caveat(message, f"Install {program}, and preview again.")
+
+
+def _has_sandbox(caller: Caller) -> bool:
+    """Installs run in Codex's."""
+    try:
+        find_codex(caller)
+    except Refusal:
+        return False
+    return True

@@ -1,0 +1,85 @@
+"""Run a command on one of a task's trees, in the workspace and the environment that an agent would have."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+from anyio import to_thread
+
+from thread_replay.agents.codex.sandbox import run_sealed
+from thread_replay.dependencies.discovery import project_of
+from thread_replay.dependencies.files import Files
+from thread_replay.engine.job import Job
+from thread_replay.engine.workspaces import open_workspace, preparer_of, seal_of
+from thread_replay.errors import Refusal, RunFailed
+from thread_replay.records.base import digest
+from thread_replay.records.files import read_record, write_record
+from thread_replay.scoring.suites import Execution
+from thread_replay.scoring.versions import Versions, known_reference
+from thread_replay.workspace.git import GitError
+
+
+@dataclass(frozen=True)
+class Tester:
+    job: Job
+    versions: Versions
+    reference: str | None
+    command: str
+
+    @classmethod
+    async def of(cls, job: Job, command: str) -> Tester:
+        versions, known = await Versions.of(job), known_reference(job.task)
+        reference = await to_thread.run_sync(versions.patched, known.patch_path) if known else None
+        return cls(job, versions, reference, command)
+
+    async def on(self, tree: str) -> Execution:
+        """A command is run once on each distinct tree of a batch, by the first run that needs it."""
+        task = self.job.task
+        source, is_own = await to_thread.run_sync(self._dependencies_for, tree)
+        key = digest((tree, source, self.command, task.repo, task.subfolder, task.preparation))
+        path = self.job.batch.work_folder / "suites" / f"{key}.json"
+        async with self.job.context.locks[key]:
+            if not path.exists():
+                execution = await self._execute(tree, source)
+                write_record(path, execution.model_copy(update={"other_dependencies": not is_own}))
+        return read_record(path, Execution)
+
+    def _dependencies_for(self, tree: str) -> tuple[str, bool]:
+        """The tree whose dependencies `tree` gets, and whether it declares the same. What a model names is not fetched."""
+        baseline, preparation = self.versions.baseline, self.job.task.preparation
+        if tree == baseline or not preparation.projects:
+            return baseline, True
+
+        def declared_in(each: str) -> list[object]:
+            files = Files(self.versions.trees.git, each)
+            return [project_of(project, files).inputs for project in preparation.projects]
+
+        own, before = declared_in(tree), declared_in(baseline)
+        if own != before and self.reference and preparation.infers and (after := declared_in(self.reference)) != before:
+            return self.reference, own == after
+        return baseline, own == before
+
+    async def _execute(self, tree: str, dependencies_of: str) -> Execution:
+        job, minutes = self.job, self.job.context.settings.test_minutes
+        try:
+            async with open_workspace(job, setup=False, capture=False) as workspace:
+                # A setup runs outside the sandbox, so it must be over before any file that a model wrote is there.
+                preparer = preparer_of(job, workspace)
+                await preparer.bring_dependencies(self.versions.trees, dependencies_of)
+                await to_thread.run_sync(self.versions.write, tree, workspace.root)
+                seal = await seal_of(job, workspace)
+                async with job.context.cores:
+                    await preparer.build()
+                    job.show(f"Testing: {self.command}")
+                    began = time.monotonic()
+                    finished = await run_sealed(job.caller, seal, self.command, minutes * 60, job.observe)
+                    share = (time.monotonic() - began) / (minutes * 60)
+        except (RunFailed, Refusal, GitError, PermissionError) as error:
+            return Execution(problem=f"The tests could not be started: {error}")
+        if finished.exit_code is None:
+            problem = f"The tests took over {minutes:g} minutes (test_minutes)."
+            return Execution(output=finished.output, problem=problem, share_of_limit=1)
+        return Execution(
+            exit_code=finished.exit_code, output=finished.output, share_of_limit=min(share, 0.99), notes=preparer.notes
+        )
