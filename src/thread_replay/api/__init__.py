@@ -2,7 +2,19 @@
 
 from typing import Any
 
-from thread_replay.api import batches, comparisons, exports, page, previews, results, reviews, team, threads, upkeep
+from thread_replay.api import (
+    batches,
+    comparisons,
+    exports,
+    page,
+    previews,
+    rehearsals,
+    results,
+    reviews,
+    team,
+    threads,
+    upkeep,
+)
 from thread_replay.api.base import Operation
 
 _ALL: list[Operation[Any, Any]] = [
@@ -11,6 +23,7 @@ _ALL: list[Operation[Any, Any]] = [
     exports.EXPORT,
     page.OPEN,
     previews.PREVIEW,
+    rehearsals.REHEARSE,
     *(results.APPLY, results.RECREATE, results.BRANCHES),
     *(reviews.REVIEW_PREVIEW, reviews.REVIEW_PROFILE),
     *(team.TEAM_PREVIEW, team.TEAM_SEND, team.TEAM_REPLACE, team.TEAM_MERGE),

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from thread_replay.api.base import BatchId, Operation, Request, Result
+from thread_replay.api.rehearsals import Rehearsed
 from thread_replay.api.reviews import ChangeReview, ProfileTotals
 from thread_replay.api.team import TeamView
 from thread_replay.api.verdicts import HeadToHead, ModelTotals, Named, Recommendation
@@ -66,6 +67,7 @@ class Comparison(Result):
     profiles: list[ProfileTotals] = Field(default_factory=list)
     changes: list[ChangeReview] = Field(default_factory=list)
     team: TeamView | None = None
+    rehearsal: list[Rehearsed] = Field(default_factory=list)
 
 
 COMPARE = Operation(

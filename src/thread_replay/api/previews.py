@@ -66,6 +66,9 @@ class TaskRow(Record):
     fit_for_verdict: bool = True
     caveats: list[str]
     setup: str | None
+    setup_inferred: bool = Field(
+        False, description="It installs the dependencies once, under the seal, with the network."
+    )
     included_files: list[str]
     network: bool
     test: str | None
@@ -99,6 +102,7 @@ class Preview(Result):
     review_estimate_usd: float
     cap_usd: float
     overshoot: str
+    rehearsal_advised: bool = Field(False, description="Nothing has run yet in one of these repositories.")
     concurrency: int
     run_minutes: float
     providers: list[Provider]

@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 from thread_replay import __version__, api
-from thread_replay.cli import batches, comparisons, demo, page, previews, results, reviews, team, threads, upkeep
+from thread_replay.cli import (
+    batches,
+    comparisons,
+    demo,
+    page,
+    previews,
+    rehearsals,
+    results,
+    reviews,
+    team,
+    threads,
+    upkeep,
+)
 from thread_replay.cli.verbs import add_verb
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -28,6 +40,7 @@ add_verb(app, api.threads.THREADS, threads.show_threads, "query")
 add_verb(app, api.threads.INSPECT, threads.show_inspection, "thread")
 add_verb(app, api.threads.MODELS, threads.show_models)
 add_verb(app, api.previews.PREVIEW, previews.show_preview, "threads")
+add_verb(app, api.rehearsals.REHEARSE, rehearsals.show_rehearsing, "key")
 add_verb(app, api.batches.START, batches.show_start, "key")
 add_verb(app, api.batches.STATUS, batches.show_status, "batch")
 add_verb(app, api.batches.STOP, batches.show_status, "batch")

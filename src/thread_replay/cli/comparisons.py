@@ -21,6 +21,8 @@ def show_comparison(result: Comparison) -> None:
         _show_runs(result)
     elif result.models:
         _show_totals(result)
+    elif result.rehearsal:
+        _show_rehearsal(result)
     elif result.team:
         console.print(team_progress(result.team))
     for totals in result.models:
@@ -32,6 +34,22 @@ def show_comparison(result: Comparison) -> None:
 
 def show_export(result: Exported) -> None:
     say(result.path)
+
+
+def _show_rehearsal(result: Comparison) -> None:
+    titles = {task.id: task.title for task in result.tasks}
+    rows = (
+        (
+            short_id(each.task),
+            state("ok" if each.works else "problem"),
+            state(each.tests or "unknown"),
+            titles[each.task],
+        )
+        for each in result.rehearsal
+    )
+    console.print(table(("Task", "Works", "Tests", "Title~"), rows))
+    for each in (each for each in result.rehearsal if each.problem):
+        say(f"{short_id(each.task)}: {each.problem} {each.remedy or ''}", "yellow")
 
 
 def _show_totals(result: Comparison) -> None:

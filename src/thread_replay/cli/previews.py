@@ -31,13 +31,16 @@ def show_preview(result: Preview) -> None:
         say(line)
     for caveat in result.caveats:
         say(f"Caveat: {caveat}", "yellow")
+    if result.rehearsal_advised:
+        say(f"\nTo see for free that it works here: thread-replay rehearse {result.key}")
     say(f"\nTo approve: thread-replay start {result.key} --cap-usd {result.cap_usd}", "bold")
 
 
 def _workspace_lines(result: Preview) -> list[str]:
     lines = []
     for task in result.tasks:
-        lines += [f"Setup, outside the sandbox: {task.setup}"] if task.setup else []
+        how = "Dependencies, copied from yours or installed once, sealed" if task.setup_inferred else None
+        lines += [f"{how or 'Setup, outside the sandbox'}: {task.setup}"] if task.setup else []
         lines += [f"Copied into the workspace: {', '.join(task.included_files)}"] if task.included_files else []
         lines += ["Agents may use the network."] if task.network else []
         lines += [f"Tests: {task.test}"] if task.test else []

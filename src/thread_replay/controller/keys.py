@@ -4,11 +4,15 @@ import math
 
 from anyio import to_thread
 
+from thread_replay.api.base import Request
 from thread_replay.api.previews import PlanRequest, ReplayRequest
+from thread_replay.api.rehearsals import RehearseRequest
 from thread_replay.controller.service import Service
+from thread_replay.engine.sandbox_probe import check_sandbox
 from thread_replay.errors import Refusal
 from thread_replay.modes import mode_named
 from thread_replay.modes.missing import earlier_batch, plan_retry
+from thread_replay.modes.rehearsal.plan import REHEARSAL
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import Plan
@@ -19,6 +23,7 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
     """Plan a request. The same plan keeps its key until its batch has ended."""
     store = service.store
     plan = await _plan(service, caller, mode, request)
+    plan.caveats += await _try_sandbox(service, caller, plan)
     arguments = request.model_dump(mode="json", exclude_defaults=True, exclude={"again"})
     preview = PreviewRecord(key=new_id(), mode=mode, request=arguments, folder=caller.folder, setup=caller.setup)
     for earlier in reversed(store.index.previews.values()):
@@ -55,25 +60,54 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
             _check_cap(cap_usd, record.cap_usd)
             return record, True
         # The stored plan is the one that runs, so its estimates and cap stay as they were approved.
-        plan, preview = store.previewed_plan(key), store.index.previews[key]
+        plan = store.previewed_plan(key)
         _check_cap(cap_usd, plan.cap_usd)
         if plan.retry_of and (other := store.retry_of(plan.retry_of)):
             raise Refusal(f"Batch {plan.retry_of} was already retried, as {other.id}.", "Follow or retry that batch.")
-        request = mode_named(preview.mode).request.model_validate(preview.request | {"cap_usd": plan.cap_usd})
-        as_previewed = caller.model_copy(update={"folder": preview.folder, "at_work": True, "setup": preview.setup})
-        fresh = await _plan(service, as_previewed, preview.mode, request)
-        if moved := fresh.moved_since(plan):
-            cause = f"The preview is out of date. Changed since: {'; '.join(moved)}."
-            raise Refusal(cause, "Nothing was started. Preview again, and approve the new key.")
-        _check_allowance(fresh)
-        settings = service.planner(caller).settings
-        batch = await to_thread.run_sync(store.lay_out_batch, key, plan, caller.thread)
-        store.save_batch(batch.record)
-        service.queue.submit(batch, service.hooks(plan.mode), caller, settings)
-        return batch.record, False
+        _check_allowance(await _planned_again(service, caller, key))
+        return await _launch(service, caller, key, plan), False
 
 
-async def _plan(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Plan:
+async def rehearse_key(service: Service, caller: Caller, prefix: str) -> BatchRecord:
+    """The key stays unused. While its rehearsal runs, asking again gives that."""
+    async with service.starting:
+        key = service.store.find_key(prefix)
+        for batch in (scheduler.batch for scheduler in service.queue.schedulers.values()):
+            if batch.plan.mode == REHEARSAL and batch.plan.details["key"] == key:
+                return batch.record
+        if key not in service.store.index.previews:
+            raise Refusal(f"The preview {key} has expired.", "Preview again, and rehearse the new key.")
+        await _planned_again(service, caller, key)
+        plan = await mode_named(REHEARSAL).plan(RehearseRequest(key=key), service.planner(caller))
+        return await _launch(service, caller, new_id(), plan)
+
+
+async def _planned_again(service: Service, caller: Caller, key: str) -> Plan:
+    """Today's plan for a key's request. It refuses where that is not what was previewed, or could not be sealed."""
+    plan, preview = service.store.previewed_plan(key), service.store.index.previews[key]
+    request = mode_named(preview.mode).request.model_validate(preview.request | {"cap_usd": plan.cap_usd})
+    as_previewed = caller.model_copy(update={"folder": preview.folder, "at_work": True, "setup": preview.setup})
+    fresh = await _plan(service, as_previewed, preview.mode, request)
+    if moved := fresh.moved_since(plan):
+        cause = f"The preview is out of date. Changed since: {'; '.join(moved)}."
+        raise Refusal(cause, "Nothing was started. Preview again, and approve the new key.")
+    await _try_sandbox(service, caller, plan, afresh=True)
+    return fresh
+
+
+async def _launch(service: Service, caller: Caller, key: str, plan: Plan) -> BatchRecord:
+    settings = service.planner(caller).settings
+    batch = await to_thread.run_sync(service.store.lay_out_batch, key, plan, caller.thread)
+    service.store.save_batch(batch.record)
+    service.queue.submit(batch, service.hooks(plan.mode), caller, settings)
+    return batch.record
+
+
+async def _try_sandbox(service: Service, caller: Caller, plan: Plan, *, afresh: bool = False) -> list[str]:
+    return await check_sandbox(plan, caller, service.store.folder, service.planner(caller).settings, afresh=afresh)
+
+
+async def _plan(service: Service, caller: Caller, mode: str, request: Request) -> Plan:
     planner = service.planner(caller, service.store.index.rates)
     if isinstance(request, ReplayRequest) and request.retry:
         earlier = await earlier_batch(request.retry, planner)

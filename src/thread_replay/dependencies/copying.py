@@ -46,15 +46,15 @@ def mentioning(paths: Iterable[Path], folders: Iterable[Path]) -> list[Path]:
     """The text files and links among or below `paths` that name one of `folders`."""
     names, tops = [os.fsencode(folder) for folder in folders], list(paths)
     plain = [path for path in tops if not path.is_symlink()]
-    links = [path for top in plain for path in _files_and_links(top) if os.path.islink(path)]
+    links = [Path(path) for top in plain for path in _files_and_links(top) if os.path.islink(path)]
     found = [
-        path for path in (*links, *set(tops) - set(plain)) if any(n in os.fsencode(os.readlink(path)) for n in names)
+        path for path in (*links, *set(tops) - set(plain)) if any(n in os.fsencode(path.readlink()) for n in names)
     ]
     if plain:
         patterns = [word for name in names for word in (b"-e", name)]
         search = subprocess.run(["grep", "-rlIFs", "--null", *patterns, "--", *plain], capture_output=True, env=_BYTES)
-        found += map(os.fsdecode, search.stdout.split(b"\0")[:-1])
-    return [path for path in map(Path, dict.fromkeys(found)) if path.parent == path.parent.resolve()]
+        found += (Path(os.fsdecode(name)) for name in search.stdout.split(b"\0")[:-1])
+    return [path for path in dict.fromkeys(found) if path.parent == path.parent.resolve()]
 
 
 def rewrite(paths: Iterable[Path], moves: Mapping[Path, Path]) -> None:

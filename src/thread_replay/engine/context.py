@@ -2,22 +2,17 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
 
 import anyio
-from anyio import to_thread
 
-from thread_replay.dependencies.activation import installed_copies
 from thread_replay.engine.bases import Bases
 from thread_replay.engine.batch import Batch
-from thread_replay.engine.sandbox_probe import probed
+from thread_replay.engine.sandbox_probe import access_for, probed
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
-from thread_replay.records.tasks import Task
 from thread_replay.sealing.access import Access
 from thread_replay.settings import Settings
 
@@ -49,14 +44,3 @@ class BatchContext:
                 with suppress(Refusal):
                     self._access = await probed(self._access, self.caller, state)
         return self._access
-
-
-async def access_for(tasks: Sequence[Task], caller: Caller, state: Path, settings: Settings) -> Access:
-    repos = sorted({repo for task in tasks for repo in task.roots})
-    projects = [project for task in tasks for project in task.preparation.projects]
-
-    def gather() -> Access:
-        access = Access.of(caller, state, repos, settings)
-        return replace(access, private=(*access.private, *installed_copies(projects, access.readable)))
-
-    return await to_thread.run_sync(gather)

@@ -1,6 +1,5 @@
 """Make a workspace ready to work in: included files, then the user's setup command or the inferred dependencies."""
 
-import os
 import shlex
 import shutil
 from collections import Counter, defaultdict
@@ -117,13 +116,13 @@ class Preparer:
         """Beside the lockfile, all that could make installing again turn out differently."""
         path, preparation = installation.user_env.get("PATH"), self.task.preparation
         programs = filter(None, (shutil.which(name, path=path) for name in (project.manager, *project.runtimes)))
-        watched = [*map(os.path.realpath, programs), *project.own_copies(installation)]
-        times = [(each, os.path.exists(each) and Path(each).stat().st_mtime_ns) for each in watched]
+        watched = [*(Path(each).resolve() for each in programs), *project.own_copies(installation)]
+        times = [(each, each.exists() and each.stat().st_mtime_ns) for each in watched]
         what = (self.task.repo, project.language, str(project.folder), project.inputs)
         return digest((what, times, "pytest" in installation.test, preparation.network))
 
     async def _install(self, project: Project, trees: Trees, tree: str, shelf: Shelf, key: str) -> None:
-        """In a workspace of its own, since the user's caches may hold the answer and must not stay where a model works."""
+        """In a workspace of its own: the user's caches may hold the answer, and must not stay where a model works."""
         batch, base = self.context.batch, await self.context.bases.of(self.task)
         folder, name, notes = batch.work_folder / f"install-{key}", self.workspace.name, []
         try:

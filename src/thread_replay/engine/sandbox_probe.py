@@ -4,6 +4,7 @@ import shlex
 import socket
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,11 +13,15 @@ from anyio import to_thread
 
 from thread_replay.agents.codex.binary import find_codex, installation
 from thread_replay.agents.codex.sandbox import MANAGED, run_sealed
+from thread_replay.dependencies.activation import installed_copies
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import digest, new_id
 from thread_replay.records.caller import Caller
+from thread_replay.records.plans import Plan
+from thread_replay.records.tasks import Task
 from thread_replay.sealing.access import Access
 from thread_replay.sealing.seal import Seal
+from thread_replay.settings import Settings
 from thread_replay.workspace.git import GitError
 from thread_replay.workspace.slots import Slots
 from thread_replay.workspace.worktrees import Workspace
@@ -40,11 +45,38 @@ done
 _passed: dict[str, tuple[float, bool]] = {}
 
 
-async def probed(access: Access, caller: Caller, state: Path) -> Access:
+async def check_sandbox(plan: Plan, caller: Caller, state: Path, settings: Settings, *, afresh: bool) -> list[str]:
+    """Refuse a plan whose models could not work sealed. Returns what else to know of the sandbox."""
+    try:
+        access = await probed(await access_for(plan.tasks, caller, state, settings), caller, state, afresh=afresh)
+    except Refusal as refusal:
+        if any(spec.model and spec.model.agent == "codex" for spec in plan.own_runs):
+            raise
+        needed = any(task.test or task.preparation.installs for task in plan.tasks)
+        return [f"Tests and installs run in Codex's sandbox, so they will be unknown. {refusal}"] * needed
+    if access.own_loopback or not any(task.test and not task.preparation.network for task in plan.tasks):
+        return []
+    return ["This sandbox cannot tell a test's own port from your other servers, so a suite that opens one is unknown."]
+
+
+async def access_for(tasks: Sequence[Task], caller: Caller, state: Path, settings: Settings) -> Access:
+    repos = sorted({repo for task in tasks for repo in task.roots})
+    projects = [project for task in tasks for project in task.preparation.projects]
+
+    def gather() -> Access:
+        access = Access.of(caller, state, repos, settings)
+        return replace(access, private=(*access.private, *installed_copies(projects, access.readable)))
+
+    return await to_thread.run_sync(gather)
+
+
+async def probed(access: Access, caller: Caller, state: Path, *, afresh: bool = False) -> Access:
     """`access`, with what the sandbox was found to offer. It refuses where the sandbox does not work or hold."""
     files = (find_codex(caller), caller.codex_home / "config.toml")
-    key = digest([caller.env, access.private, *((file, file.exists() and file.stat().st_mtime_ns) for file in files)])
-    if key not in _passed or time.monotonic() - _passed[key][0] > FRESH_SECONDS:
+    key = digest(
+        [caller.env, sorted(access.private), *((file, file.exists() and file.stat().st_mtime_ns) for file in files)]
+    )
+    if afresh or key not in _passed or time.monotonic() - _passed[key][0] > FRESH_SECONDS:
         _passed[key] = time.monotonic(), await _offers_own_loopback(access, caller, state)
     return replace(access, own_loopback=_passed[key][1])
 

@@ -93,6 +93,7 @@ class Store:
             mode=plan.mode,
             title=plan.title,
             cap_usd=plan.cap_usd,
+            repos=sorted({task.repo for task in plan.tasks if task.repo}),
             leader=leader,
             retry_of=plan.retry_of,
             extends=plan.extends,

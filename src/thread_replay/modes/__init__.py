@@ -1,10 +1,10 @@
 """The kinds of batch. A plan stores the name of its mode."""
 
 from thread_replay.errors import Refusal
-from thread_replay.modes import replay, review, team
+from thread_replay.modes import rehearsal, replay, review, team
 from thread_replay.modes.mode import Mode
 
-MODES = {"replay": replay.MODE, "review": review.MODE, "team": team.MODE}
+MODES = {"replay": replay.MODE, "review": review.MODE, "team": team.MODE, "rehearsal": rehearsal.MODE}
 
 
 def mode_named(name: str) -> Mode:

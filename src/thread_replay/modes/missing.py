@@ -40,6 +40,8 @@ async def earlier_batch(prefix: str, planner: Planner) -> Batch:
     record = planner.store.find_batch(prefix or " ")  # an empty id must not mean the latest
     while (later := planner.store.retry_of(record.id)) and later.state != "running":
         record = later
+    if record.mode == "rehearsal":
+        raise Refusal(f"Batch {record.id} is a rehearsal, which has no results.", "Start or rehearse a preview's key.")
     if record.state == "running":
         raise Refusal(f"Batch {record.id} is still running.", "Let it end, or stop it, before building on it.")
     return await to_thread.run_sync(Batch.read, record, planner.store.folder)

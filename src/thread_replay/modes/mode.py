@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+from thread_replay.api.base import Request
 from thread_replay.api.batches import Status
 from thread_replay.api.comparisons import CompareRequest, Comparison
-from thread_replay.api.previews import PlanRequest
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.job import Job
 from thread_replay.modes.planner import Planner
@@ -21,7 +21,7 @@ async def _nothing_to_finish(batch: Batch) -> BatchState:
 
 @dataclass(frozen=True)
 class Mode:
-    request: type[PlanRequest]
+    request: type[Request]
     plan: Callable[[Any, Planner], Awaitable[Plan]]
     perform: Callable[[Job], Awaitable[None]]
     compare: Callable[[Batch, CompareRequest], Awaitable[Comparison]]

@@ -80,6 +80,7 @@ class BatchRecord(Record):
     state: BatchState = "running"
     started_at: datetime = Field(default_factory=now)
     ended_at: datetime | None = None
+    repos: list[Path] = Field(default_factory=list)
     leader: str | None = Field(None, description="The Codex thread that started it.")
     stop_reason: str | None = None
     retry_of: str | None = None

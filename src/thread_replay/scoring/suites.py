@@ -61,7 +61,7 @@ class Execution(Stored):
 
 
 def read_suite(execution: Execution, blameless: Set[str] = frozenset(), passing: str = "") -> Suite:
-    """`blameless` are the obstacles that are not this tree's fault. `passing` is what the suite prints when all is well."""
+    """`blameless` obstacles are not this tree's fault. `passing` is what the suite prints when all is well."""
     output = ending(execution.text, KEPT_CHARACTERS)
     if why := _why_unknown(execution, blameless, passing):
         return why.model_copy(update={"output": output})

@@ -46,7 +46,7 @@ class Tester:
         return read_record(path, Execution)
 
     def _dependencies_for(self, tree: str) -> tuple[str, bool]:
-        """The tree whose dependencies `tree` gets, and whether it declares the same. What a model names is not fetched."""
+        """The tree whose dependencies it gets, and whether it declares the same. Nothing is fetched for a model."""
         baseline, preparation = self.versions.baseline, self.job.task.preparation
         if tree == baseline or not preparation.projects:
             return baseline, True

@@ -54,6 +54,7 @@ def environment_of(seal: Seal) -> dict[str, str]:
         "TMPPREFIX": str(temporary / "zsh"),  # where zsh keeps here-documents
         "JAVA_TOOL_OPTIONS": f"{env.get('JAVA_TOOL_OPTIONS', '')} {java}".strip(),  # Java ignores TMPDIR and HOME
         "PNPM_HOME": str(home / ".pnpm"),
+        "npm_config_update_notifier": "false",
         "COREPACK_HOME": str(home / ".corepack"),
     }
     if not seal.network:  # so that they use what is there, or fail at once

@@ -13,8 +13,7 @@ from thread_replay.api.upkeep import Diagnosis, Finding
 from thread_replay.controller.service import Service
 from thread_replay.costs.model_names import makers_name, undated_name
 from thread_replay.costs.prices import AUTO_REVIEW, how_to_price, why_unpriced
-from thread_replay.engine.context import access_for
-from thread_replay.engine.sandbox_probe import probed
+from thread_replay.engine.sandbox_probe import access_for, probed
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import counted
 from thread_replay.records.caller import Caller
@@ -55,7 +54,9 @@ async def _login(service: Service, caller: Caller) -> tuple[str, str]:
 
 async def _sandbox(service: Service, caller: Caller) -> tuple[str, str]:
     state = service.store.folder
-    access = await probed(await access_for([], caller, state, service.planner(caller).settings), caller, state)
+    access = await probed(
+        await access_for([], caller, state, service.planner(caller).settings), caller, state, afresh=True
+    )
     ports = "can" if access.own_loopback else "cannot"
     return f"a sealed command can use git in its workspace, cannot read your files, and {ports} open local ports", ""
 

@@ -34,6 +34,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         estimate_usd=plan.estimate_usd,
         review_estimate_usd=sum(spec.estimate.usd for spec in plan.own_runs if spec.role == "review"),
         cap_usd=plan.cap_usd,
+        rehearsal_advised=_is_first_there(service, plan),
         overshoot=_overshoot(plan),
         concurrency=CONCURRENCY,
         run_minutes=plan.run_seconds / 60,
@@ -66,6 +67,10 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
 def _variants(plan: Plan) -> list[str]:
     names = dict.fromkeys(spec.variant for spec in plan.own_runs if spec.variant)
     return [f"The variant {name} {'; '.join(plan.variants[name].changes()) or 'changes nothing'}." for name in names]
+def _is_first_there(service: Service, plan: Plan) -> bool:
+    """Whether the plan prepares or tests a repository in which no batch has run."""
+    new = {task.repo for task in plan.tasks if task.repo and (task.test or task.preparation.is_needed)}
+    return bool(new.difference(*(batch.repos for batch in service.store.index.batches.values())))
 
 
 def _task(task: Task) -> TaskRow:
@@ -77,7 +82,8 @@ def _task(task: Task) -> TaskRow:
         readiness=task.readiness,
         fit_for_verdict=task.fit_for_verdict,
         caveats=task.caveats,
-        setup=task.preparation.command,
+        setup=task.preparation.command or "; ".join(each.shown_command for each in task.preparation.installs) or None,
+        setup_inferred=bool(task.preparation.installs),
         included_files=task.preparation.included_files,
         network=task.preparation.network,
         test=task.test,

@@ -27,7 +27,7 @@ from thread_replay.web.page import render_view
 from thread_replay.web.rendering import STATIC
 
 VIEWS = choosing.VIEWS | watching.VIEWS
-ACTIONS = {"open", "start", "lookup", "stop", "apply", "recreate", "delete"}
+ACTIONS = {"open", "start", "rehearse", "lookup", "stop", "apply", "recreate", "delete"}
 _REOPEN = "Run `thread-replay open`, or ask Codex to open Thread Replay."
 _Endpoint = Callable[[Service, Caller, Request], Awaitable[Response]]
 

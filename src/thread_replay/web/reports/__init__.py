@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
-from thread_replay.web.reports import replay, review, team
+from thread_replay.web.reports import rehearsal, replay, review, team
 
 
 class Report(NamedTuple):
@@ -23,6 +23,7 @@ REPORTS = {
     "replay": Report(replay.overview, replay.detail, replay.rows),
     "review": Report(review.overview, review.detail, review.rows),
     "team": Report(team.overview, team.detail, team.rows),
+    "rehearsal": Report(rehearsal.overview, rehearsal.detail, rehearsal.rows),
 }
 
 

@@ -29,6 +29,10 @@ export const actions = {
     return fillAll("main > [data-view]");
   },
 
+  async rehearse({ dataset: { key } }) {
+    location.hash = `#/results/${(await ask("do/rehearse", { key })).batch}`;
+  },
+
   async stop({ dataset: { batch, run } }) {
     const question = "Stop every run of this batch? Finished results and partial patches are kept.";
     if (run || (await confirmed(question, "Stop all"))) await ask("do/stop", { batch, run, limit: 1 });
