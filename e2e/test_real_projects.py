@@ -123,7 +123,11 @@ def test_a_node_project_in_a_subfolder_is_installed_once_sealed_and_then_copied_
         assert fingerprint(repo) == untouched
         assert not (person.home / ".npm").exists()
         subprocess.run(
-            ["npm", "install", "--no-save", "--no-audit", "--no-update-notifier"], cwd=repo / "web", env=person.env, check=True, capture_output=True
+            ["npm", "install", "--no-save", "--no-audit", "--no-update-notifier"],
+            cwd=repo / "web",
+            env=person.env,
+            check=True,
+            capture_output=True,
         )
 
     [task] = preview.tasks

@@ -50,7 +50,10 @@ def test_what_a_codex_thread_relied_on(project):
 def test_what_the_repository_lacks_until_there_is_a_setup(project):
     project.commit("More", {"package.json": '{"dependencies": {"a": "1"}}', "pyproject.toml": "[project]\n"})
     thread = asking(project)
-    said(project.task(thread), "dependencies in package.json may")
+    assert [each.manager for each in project.task(thread).preparation.installs] == ["pip", "npm"]
+    project.commit("Ruby", {"Gemfile": 'gem "rake"'})
+    thread = asking(project)
+    said(project.task(thread), "dependencies in Gemfile may")
     project.write({ENVIRONMENT_FILE: '[setup]\nscript = "npm ci"'})
     assert project.task(thread).caveats == []
 

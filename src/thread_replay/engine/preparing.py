@@ -71,6 +71,8 @@ class Preparer:
             try:
                 await self._copy_from_shelf(project, trees, tree)
                 self._projects.append(project)
+            except Refusal as refusal:  # there is no Codex, which `claude:` models can do without
+                self.notes.append(f"Nothing was installed. {refusal}")
             except RunFailed as failure:
                 if project is projects[0]:  # the one that the work is in
                     raise
@@ -101,7 +103,7 @@ class Preparer:
                 if key not in failures and not shelf.has(key):
                     try:
                         await self._install(project, trees, tree, shelf, key)
-                    except (RunFailed, Refusal) as error:
+                    except RunFailed as error:
                         failures[key] = f"The dependencies in {project.place} could not be installed. {error}"
             if key in failures:
                 raise RunFailed("setup", failures[key])

@@ -53,7 +53,7 @@ async def check_sandbox(plan: Plan, caller: Caller, state: Path, settings: Setti
         if any(spec.model and spec.model.agent == "codex" for spec in plan.own_runs):
             raise
         needed = any(task.test or task.preparation.installs for task in plan.tasks)
-        return [f"Tests and installs run in Codex's sandbox, so they will be unknown. {refusal}"] * needed
+        return [f"Tests and installs need Codex's sandbox. {refusal}"] * needed
     if access.own_loopback or not any(task.test and not task.preparation.network for task in plan.tasks):
         return []
     return ["This sandbox cannot tell a test's own port from your other servers, so a suite that opens one is unknown."]

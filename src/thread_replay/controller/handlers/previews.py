@@ -67,6 +67,8 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
 def _variants(plan: Plan) -> list[str]:
     names = dict.fromkeys(spec.variant for spec in plan.own_runs if spec.variant)
     return [f"The variant {name} {'; '.join(plan.variants[name].changes()) or 'changes nothing'}." for name in names]
+
+
 def _is_first_there(service: Service, plan: Plan) -> bool:
     """Whether the plan prepares or tests a repository in which no batch has run."""
     new = {task.repo for task in plan.tasks if task.repo and (task.test or task.preparation.is_needed)}

@@ -5,11 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from thread_replay.agents.codex.binary import find_codex
 from thread_replay.dependencies.discovery import find_projects
 from thread_replay.dependencies.files import Files
 from thread_replay.dependencies.python.virtualenvs import NAMES
-from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.records.tasks import Check, Task
 from thread_replay.rewind.readiness.checks import caveat, listed
@@ -27,7 +25,7 @@ def add_dependencies(task: Task, trees: Trees, caller: Caller, *, install: bool)
     files = Files(trees.git, trees.with_patch(commit, restored) if restored else commit)
     projects = find_projects(files, task.repo, task.subfolder, task.reference.files if task.reference else [])
     task.preparation.projects = [project.record() for project in projects]
-    task.preparation.infers = install and not task.preparation.command and _has_sandbox(caller)
+    task.preparation.infers = install and not task.preparation.command
     if not task.preparation.command:
         task.checks += _lacking(task, files, caller)
 
@@ -56,12 +54,3 @@ def _lacking(task: Task, files: Files, caller: Caller) -> Iterator[Check]:
         if not has_own and not shutil.which(program, path=shell_environment(caller).get("PATH")):
             message = f"The dependencies in {each.place} will be missing: {program} is not on your PATH."
             yield caveat(message, f"Install {program}, and preview again.")
-
-
-def _has_sandbox(caller: Caller) -> bool:
-    """Installs run in Codex's."""
-    try:
-        find_codex(caller)
-    except Refusal:
-        return False
-    return True
