@@ -60,12 +60,16 @@ class Use:
     """Something that a replay cannot repeat.
 
     `supplied` is what the person gave the agent beside their words, such as a file from outside the repository.
-    `unread` is a command or edit that the transcript does not spell out.
+    `unread` is a command or edit that the transcript does not spell out. `plan` is a plan that it put up for approval.
     """
 
     at: datetime | None
-    kind: Literal["skill", "mcp", "web", "question", "subagent", "supplied", "unread"]
+    kind: Literal["skill", "mcp", "web", "question", "subagent", "supplied", "unread", "plan"]
     name: str = ""
+    subject: str = ""
+    """The address of a page, or the arguments of an MCP call."""
+    output: str = ""
+    """What came back, or a skill's instructions, where the transcript has that."""
 
 
 Action = Edit | Read | Command | Use

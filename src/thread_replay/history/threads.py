@@ -11,7 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from thread_replay.costs.model_names import makers_name
-from thread_replay.history.actions import Action, Edit, Use
+from thread_replay.history.actions import Action, Command, Edit, Use
 from thread_replay.history.lines import moment
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
@@ -63,6 +63,16 @@ class Turn:
     """Each is a data URL, or else the path or address of an image that the transcript does not hold."""
     actions: list[Action] = field(default_factory=list)
     """What the agent and its subagents did."""
+    ended_in_a_call: bool | None = None
+    """Whether the agent's last output was a tool call. None where the transcript has only times to go by."""
+
+    @property
+    def is_finished(self) -> bool:
+        """False where the person interrupted the agent, or typed while it worked."""
+        if self.ended_in_a_call is not None:
+            return not self.ended_in_a_call
+        began = [each.began_at or each.at if isinstance(each, Command) else each.at for each in self.actions]
+        return bool(self.reply) and not (self.ended_at and any(epoch(at) > epoch(self.ended_at) for at in began))
 
     @property
     def sent(self) -> str:
@@ -103,6 +113,8 @@ class Thread:
     turns: list[Turn] = field(default_factory=list)
     inherited: list[Turn] = field(default_factory=list)
     """The conversation before a fork or a chunk began."""
+    summary: str = ""
+    """What the agent was told of a compacted conversation that came before the first prompt."""
     requests: list[Request] = field(default_factory=list)
     """Every request that it paid for, including those of subagents and of turns that the person rewound."""
     reported: Reported | None = None

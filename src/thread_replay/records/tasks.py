@@ -10,6 +10,7 @@ from thread_replay.records.base import Record
 from thread_replay.records.usage import CostBasis, Tokens
 
 Readiness = Literal["ready", "caveats", "blocked"]
+FollowUps = Literal["verbatim", "first", "adapted"]
 Rank = Literal["unfit", "verdict", "minor"]
 """A caveat keeps its task out of the verdict, bears on the verdict, or is merely worth knowing."""
 RANKS: tuple[Rank, ...] = ("unfit", "verdict", "minor")
@@ -18,6 +19,7 @@ RANKS: tuple[Rank, ...] = ("unfit", "verdict", "minor")
 class Prompt(Record):
     text: str
     images: list[Path] = Field(default_factory=list)
+    typed: str | None = Field(None, description="What the person typed, where `text` differs from it.")
 
 
 class Exchange(Record):
@@ -123,6 +125,9 @@ class Task(Record):
     context: list[Exchange] = Field(default_factory=list)
     baseline: Baseline | None = Field(None, description="Missing only on a blocked task.")
     reference: Reference | None = None
+    earlier_references: list[Reference] = Field(
+        default_factory=list, description="The reference after each prompt but the last, where a run may end early."
+    )
     preparation: Preparation = Field(default_factory=Preparation)
     test: str | None = None
     checks: list[Check] = Field(default_factory=list)
@@ -163,9 +168,17 @@ class Task(Record):
         images = [image for prompt in self.prompts for image in prompt.images]
         return [self.baseline.patch_path, *images] if self.baseline and self.baseline.patch_path else images
 
+    def up_to(self, prompts: int | None) -> "Task":
+        """The task of a run that ended after that many prompts. None means all."""
+        if prompts is None or prompts >= len(self.prompts):
+            return self
+        known = self.earlier_references[prompts - 1 : prompts]
+        reference = known[0] if known else Reference(basis="unknown")
+        return self.model_copy(update={"prompts": self.prompts[:prompts], "reference": reference})
+
     def find_files_in(self, blobs: Path) -> None:
         """Its files are named by their hashes, so they can be found again after the state folder has moved."""
-        for part in (self.baseline, self.reference):
+        for part in (self.baseline, self.reference, *self.earlier_references):
             if part and part.patch_path:
                 part.patch_path = blobs / part.patch_path.name
         for prompt in self.prompts:

@@ -25,6 +25,13 @@ def split(thread: Thread, after: Sequence[int]) -> list[Thread]:
     return [_chunk(thread, f"{thread.id[:8]}-{number}", *each) for number, each in enumerate(bounds, 1)]
 
 
+def up_to(thread: Thread, turns: int) -> Thread:
+    """The thread as it stood after that many turns, under its own id and title."""
+    if turns >= len(thread.turns):
+        return thread
+    return replace(_chunk(thread, thread.id, 0, turns), given_title=thread.given_title)
+
+
 def _chunk(thread: Thread, name: str, first: int, end: int) -> Thread:
     starts = turn_starts(thread.turns)
     turns = f"turn {end}" if end - first == 1 else f"turns {first + 1}-{end}"
@@ -34,6 +41,7 @@ def _chunk(thread: Thread, name: str, first: int, end: int) -> Thread:
         id=name,
         given_title=None,
         start=Start() if first else thread.start,
+        summary="" if first else thread.summary,
         turns=thread.turns[first:end],
         inherited=[*thread.inherited, *thread.turns[:first]],
         requests=[r for r in thread.requests if first <= max(bisect_right(starts, epoch(r.at)) - 1, 0) < end],

@@ -1,7 +1,7 @@
 """A thread as a task, or as several when it is split."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from thread_replay.errors import Refusal
 from thread_replay.history.actions import Command
@@ -9,24 +9,30 @@ from thread_replay.history.expected_usage import expected_usage
 from thread_replay.history.pricing import cost_of
 from thread_replay.history.threads import Thread, epoch
 from thread_replay.records.overrides import Override
-from thread_replay.records.tasks import Check, Exchange, Reference, Task
+from thread_replay.records.tasks import Check, Exchange, FollowUps, Task
 from thread_replay.records.usage import Tokens
-from thread_replay.rewind.baseline.building import build_baseline
+from thread_replay.rewind.baseline.building import Beginning, build_baseline
 from thread_replay.rewind.baseline.start_commit import choose_start
-from thread_replay.rewind.chunks import split
+from thread_replay.rewind.chunks import split, up_to
 from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import FileEvents
 from thread_replay.rewind.leftovers import Leftovers
 from thread_replay.rewind.locate.finding import locate
 from thread_replay.rewind.locate.path_map import PathMap
+from thread_replay.rewind.prompts.follow_ups import Cut, cut_caveats, cut_for
+from thread_replay.rewind.prompts.openers import Opener, complete_opener
 from thread_replay.rewind.prompts.original import prompts_of
+from thread_replay.rewind.prompts.outlook import Outlook, outlook_of
+from thread_replay.rewind.prompts.plans import plan_caveats, without_planning
 from thread_replay.rewind.readiness.checks import Blocked, blocked, caveat
 from thread_replay.rewind.readiness.cost_caveats import cost_caveats
 from thread_replay.rewind.readiness.head_caveats import head_checks
 from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.readiness.tool_caveats import tool_caveats
+from thread_replay.rewind.reference.answer_lines import answer_lines
 from thread_replay.rewind.reference.building import build_reference
+from thread_replay.rewind.reference.endings import earlier_references, reference_without_files
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.setup.included_files import AnswerTraces
 from thread_replay.rewind.setup.preparation import SetupOptions, add_setup_from
@@ -46,13 +52,18 @@ class Rewound:
     """The thread's shell commands that succeeded, in order. They come from a transcript: run them only sealed."""
     original_model: str | None = None
     """The thread's main model, with `claude:` in front for Claude Code."""
+    outlook: Outlook | None = None
+    """For a thread that was just read: what the other ways of treating its follow-ups would replay."""
 
 
 @dataclass(frozen=True)
 class Part:
     """A whole thread or a chunk, with its share of the override and the task that it becomes."""
 
+    whole: Thread
     thread: Thread
+    """The turns of it that are replayed."""
+    follow_ups: FollowUps
     override: Override
     task: Task
     first_turn: int
@@ -66,15 +77,16 @@ def rewind(
     split_after: Sequence[int] = (),
     *,
     network: bool = False,
+    follow_ups: FollowUps = "verbatim",
 ) -> list[Rewound]:
     """One task for each chunk. A thread that cannot be replayed gets a blocked check, not a refusal.
 
     It runs git, so keep it off the event loop.
     """
     override = override or Override()
-    chunks = split(thread, split_after)
+    chunks = split(without_planning(thread), split_after)
     parts = [
-        Part(chunk, share, _task(thread, chunk, share, context), len(chunk.inherited) - len(thread.inherited) + 1)
+        _part(thread, chunk, share, context, follow_ups)
         for chunk, share in zip(chunks, _shares(override, thread, chunks), strict=True)
     ]
     try:
@@ -85,7 +97,12 @@ def rewind(
             repository, left, branch = Repository(path_map.repo, trees), None, thread.branch
             for part in parts:
                 evidence = Evidence.of(part.thread, path_map, repository, branch)
-                left = _add_files(part, evidence, left, context, network)
+                after = _add_files(part, evidence, left, context, network)
+                if part.thread is not part.whole and part is not parts[-1]:  # the next chunk starts from all its turns
+                    uncut = _part(thread, part.whole, Override(baseline=part.override.baseline), context, "verbatim")
+                    evidence = Evidence.of(part.whole, path_map, repository, branch)
+                    after = _add_files(uncut, evidence, left, context, network)
+                left = after
                 branch = evidence.head_moves[-1].branch if evidence.head_moves else branch
     except (Blocked, GitError) as error:
         damaged = blocked(
@@ -96,7 +113,10 @@ def rewind(
                 part.task.checks.append(error.check if isinstance(error, Blocked) else damaged)
             part.task.checks += tool_caveats(part.thread, FileEvents(), network=network)
     commands = [action.text for action in thread.actions if isinstance(action, Command) and action.succeeded]
-    return [Rewound(part.task, expected_usage(part.thread), commands, part.thread.main_model) for part in parts]
+    return [
+        Rewound(part.task, expected_usage(part.thread), commands, part.thread.main_model, outlook_of(part.whole))
+        for part in parts
+    ]
 
 
 def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterator[Override]:
@@ -118,29 +138,39 @@ def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterato
         )
 
 
-def _task(thread: Thread, chunk: Thread, share: Override, context: RewindContext) -> Task:
-    """The parts of a task that need no repository: its prompts, context and historical cost."""
-    cost = cost_of(chunk, context.prices)
-    prompts, checks = prompts_of(chunk, share.prompts, len(chunk.inherited) - len(thread.inherited) + 1, context.blobs)
+def _part(thread: Thread, whole: Thread, share: Override, context: RewindContext, follow_ups: FollowUps) -> Part:
+    """Its task has what needs no repository: the prompts, context and historical cost."""
+    first_turn, cut = len(whole.inherited) - len(thread.inherited) + 1, _cut(whole, share.prompts, follow_ups)
+    chunk = up_to(whole, cut.turns)
+    if share.prompts and (follow_ups == "first" or chunk is not whole):
+        share = share.model_copy(update={"prompts": share.prompts[: 1 if follow_ups == "first" else cut.turns]})
+    prompts, checks = prompts_of(chunk, share.prompts, first_turn, context.blobs, follow_ups)
+    checks += cut_caveats(whole.turns, cut, first_turn, follow_ups)
+    if share.end_commit and chunk is not whole:
+        message = "The override `end_commit` is taken for the result of the turns that are kept, not of all."
+        checks.append(caveat(message, "Remove it if it holds the work of later turns."))
     checks += (caveat(problem, "Check that the prompts shown are complete.") for problem in thread.problems)
-    checks += cost_caveats(chunk, cost)
-    return Task(
+    checks += cost_caveats(chunk, cost_of(chunk, context.prices))
+    task = Task(
         id=chunk.id,
         title=chunk.title,
         thread=thread.id,
         prompts=prompts,
         context=[Exchange(prompt=turn.sent, reply=turn.reply) for turn in chunk.inherited],
-        reference=Reference(
-            basis="unknown",
-            reply=next((turn.reply for turn in reversed(chunk.turns) if turn.reply), None),
-            seconds=chunk.seconds,
-            cost_usd=cost.usd,
-            cost_basis=cost.basis,
-            tokens=cost.tokens,
-        ),
+        reference=reference_without_files(chunk, context.prices),
         test=share.test,
         checks=checks,
     )
+    return Part(whole, chunk, follow_ups, share, task, first_turn)
+
+
+def _cut(thread: Thread, given: list[str] | None, follow_ups: FollowUps) -> Cut:
+    """A follow-up that the user has reworded is judged as it now reads."""
+    if not given or follow_ups == "first":
+        return cut_for(thread.turns, follow_ups)
+    if len(given) != len(thread.turns):
+        return Cut(len(thread.turns))
+    return cut_for([replace(turn, prompt=text) for turn, text in zip(thread.turns, given, strict=True)], follow_ups)
 
 
 def _add_files(
@@ -159,7 +189,9 @@ def _add_files(
     task.baseline = start.baseline
     task.baseline.branch = evidence.branch
     checks, left = build_reference(task.reference, evidence, start, override.end_commit, context.blobs)
-    task.checks += [*start.checks, *checks, *tool_caveats(part.thread, evidence.events, network=network)]
+    supplied = _finish_prompts(part, evidence, start, context).supplied
+    task.checks += [*start.checks, *checks]
+    task.checks += tool_caveats(part.thread, evidence.events, network=network, supplied=supplied)
     if choice:
         checks, task.suggested_split = head_checks(whole, choice, part.first_turn)
         task.checks += checks
@@ -168,6 +200,24 @@ def _add_files(
         evidence.repository, task, context, SetupOptions(network, override.include, bool(override.repo), answer)
     )
     return left
+
+
+def _finish_prompts(part: Part, evidence: Evidence, start: Beginning, context: RewindContext) -> Opener:
+    """What could not be done to the prompts before the reference was known."""
+    task, turns, given = part.task, part.thread.turns, part.override.prompts
+    assert task.reference
+    if part.follow_ups == "adapted" and len(task.prompts) == len(turns):
+        task.earlier_references = earlier_references(evidence, start, context.prices, context.blobs)
+    if given and given[0] != turns[0].prompt:
+        return Opener()
+    task.checks += plan_caveats(turns, task.reference, sends_later_plans=part.follow_ups == "verbatim" and not given)
+    answer = answer_lines(task.reference, evidence.repository, start.restored)
+    opener = complete_opener(part.thread, evidence.path_map, answer)
+    task.checks += opener.checks
+    if opener.addition:
+        task.prompts[0].text += opener.addition
+        task.prompts[0].typed = turns[0].prompt
+    return opener
 
 
 def _moved(path_map: PathMap, override: Override) -> Iterator[Check]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from thread_replay.history.claude.conversation import live_chain, turns_in
+from thread_replay.history.claude.conversation import live_chain, opening_summary, turns_in
 from thread_replay.history.claude.git_status import recorded_start
 from thread_replay.history.claude.rows import ROW, Row
 from thread_replay.history.claude.tools import actions_in
@@ -102,7 +102,7 @@ def _thread(session: Session, copied: set[str], earlier_totals: list[Reported], 
         thread.shares_total = thread.reported is None
     if details:
         if not thread.inherited:  # a fork carries its parent's status
-            thread.start = recorded_start(main)
+            thread.start, thread.summary = recorded_start(main), opening_summary(chain)
         live = {row.uuid for row in chain} | copied
         thread.add_actions(actions_in(own), turns_in([row for row in main if row.uuid not in live], details=False))
         Thread(session.id, "claude", turns=thread.inherited).add_actions(actions_in(shared))

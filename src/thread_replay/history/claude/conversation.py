@@ -14,10 +14,10 @@ from thread_replay.history.lines import moment, part
 from thread_replay.history.threads import Turn
 from thread_replay.history.wrappers import Said, note_blocks, open_file, output_of, selection, without_tags
 
+_CONTINUED = "This session is being continued from a previous conversation that ran out of context"
 _NOT_TYPED = (
     *("<local-command-", "<bash-", "<task-notification", "<ide_", "[Request interrupted", "<user-prompt-submit-hook>"),
-    *("<teammate-message", "This session is being continued from a previous conversation that ran out of context"),
-    *("<system-reminder>", "Tool loaded."),
+    *("<teammate-message", _CONTINUED, "<system-reminder>", "Tool loaded."),
 )
 _COMMANDS_THAT_PROMPT = ("/goal", "/plan")
 _THEIR_SUBCOMMANDS = ("", "clear", "stop", "off", "reset", "none", "cancel", "open", "share")
@@ -80,6 +80,13 @@ def turns_in(chain: Sequence[Row], *, details: bool) -> list[Turn]:
     return reader.turns
 
 
+def opening_summary(chain: Sequence[Row]) -> str:
+    """The summary of a compacted conversation, where the transcript begins with one."""
+    first = next((row for row in chain if row.type == "user" and not row.is_meta), None)
+    text = "\n".join(first.message.texts) if first and first.message else ""
+    return text if first and (first.is_compact_summary or text.startswith(_CONTINUED)) else ""
+
+
 @dataclass
 class _Reader:
     details: bool
@@ -115,6 +122,7 @@ class _Reader:
             replies = ("\n".join(row.message.texts) for row in reversed(self.answers) if row.message)
             self.turns[-1].reply = next(filter(None, replies), "")
             self.turns[-1].ended_at = moment(self.answers[-1].timestamp)
+            self.turns[-1].ended_in_a_call = any(block.type == "tool_use" for block in self.answers[-1].blocks)
         self.answers = []
 
     def _prompt(self, row: Row, message: Message, following: Sequence[Row]) -> None:

@@ -23,6 +23,7 @@ class Input(Struct):
     edits: list["Input"] = []
     command: str = ""
     skill: str = ""
+    url: str = ""
     subagent_type: str = ""
 
 
@@ -67,11 +68,12 @@ class Call:
     name: str
     given: Input
     row: Row
+    arguments: msgspec.Raw | bytes = b""
 
 
 def actions_in(rows: Sequence[Row]) -> Iterator[Action]:
     calls = {
-        block.id: Call(block.name.removeprefix(_EDITOR_TOOLS), part(block.input, _INPUT) or Input(), row)
+        block.id: Call(block.name.removeprefix(_EDITOR_TOOLS), part(block.input, _INPUT) or Input(), row, block.input)
         for row in rows
         for block in row.blocks
         if block.type == "tool_use"
@@ -81,8 +83,12 @@ def actions_in(rows: Sequence[Row]) -> Iterator[Action]:
         for block in row.blocks:
             if block.type == "tool_result":
                 results.setdefault(block.tool_use_id or row.uuid, (block, row))
+    yield from (Use(moment(call.row.timestamp), "plan") for call in calls.values() if call.name == "ExitPlanMode")
+    injected = {row.parent_uuid: row.message for row in rows if row.is_meta and row.message}
     for name, (block, row) in results.items():
         if action := _action(calls.get(name) or Call("", Input(), row), block, row):
+            if isinstance(action, Use) and action.kind == "skill" and (instructions := injected.get(row.uuid)):
+                action.output = "\n".join(instructions.texts)
             yield action
             if isinstance(action, Edit) and (part(row.tool_use_result, _OUTCOME) or Outcome()).user_modified:
                 yield Use(action.at, "supplied", f"their changes to the agent's edit of {action.path}")
@@ -110,13 +116,15 @@ def _action(call: Call, result: Block, row: Row) -> Action | None:
     if call.name in ("Edit", "MultiEdit", "Write", "NotebookEdit") or (not call.name and outcome.file_path):
         return _edit(call, outcome, result, row)
     if call.name.startswith("mcp__") and not call.name.startswith("mcp__ide__"):
-        return Use(at, "mcp", call.name.split("__")[1])
+        return Use(
+            at, "mcp", call.name.split("__")[1], bytes(call.arguments).decode(errors="replace"), result.result_text
+        )
     if call.name in ("Skill", "SlashCommand"):
         return Use(at, "skill", call.given.skill or call.given.command)
     if call.name in ("Task", "Agent"):
         return None if call.given.subagent_type in ("Explore", "Plan") else Use(at, "subagent")  # those only read
     if call.name in ("WebFetch", "WebSearch"):
-        return Use(at, "web")
+        return Use(at, "web", subject=call.given.url, output=result.result_text)
     return Use(at, "question") if call.name == "AskUserQuestion" else None
 
 

@@ -175,7 +175,7 @@ def _actions(call: Call, cwd: str) -> Iterator[Action]:
         elif call.output.startswith("Script ") and not _PATCH_FAILED.search(call.output):
             yield Use(at, "unread", "apply_patch")  # the script may or may not have reached it
     elif call.tool.startswith("mcp__"):
-        yield Use(at, "mcp", call.tool.split("__")[1])
+        yield Use(at, "mcp", call.tool.split("__")[1], str(call.given), "" if call.shares_output else call.output)
     elif call.tool.startswith("web__"):
         yield Use(at, "web")
     elif call.tool.startswith("request_user_input"):

@@ -73,12 +73,14 @@ def _from_event(event: Record, cwd: str, at: datetime | None) -> Iterator[Action
             yield Command(at, text, folder, began_at, item.exit_code == 0, commits_in(text, output), output)
         case "McpToolCall" | "mcp_tool_call_end":
             yield Use(at, "mcp", item.invocation.server if item.invocation else item.server)
+        case "Plan":
+            yield Use(at, "plan")
         case "WebSearch" | "web_search_end" | "web_search_call":
             yield Use(at, "web")
         case "UserMessage" | "message" if item.role in ("", "user"):
             for content in item.content or []:
                 if named := re.match(r"<skill>\s*<name>(.*?)</name>", content.text):
-                    yield Use(at, "skill", named[1])
+                    yield Use(at, "skill", named[1], output=content.text)
                 elif content.type == "skill":
                     yield Use(at, "skill", content.name)
                 elif typed := re.match(r"<user_shell_command>\s*<command>(.*?)</command>", content.text, re.DOTALL):

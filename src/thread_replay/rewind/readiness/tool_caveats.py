@@ -1,10 +1,10 @@
 """Caveats for what a thread used and its replay will lack: skills, servers, the network, other repositories."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from thread_replay.history.actions import Use
+from thread_replay.history.actions import Action, Read, Use
 from thread_replay.history.threads import Thread
 from thread_replay.records.tasks import Check
 from thread_replay.rewind.events.file_events import FileEvents
@@ -14,29 +14,34 @@ _SAY_IT = "Put what it gave the agent into the override `prompts`, or choose ano
 _SKILL_COMMAND = "Base directory for this skill"
 
 
-def tool_caveats(thread: Thread, events: FileEvents, *, network: bool) -> Iterator[Check]:
-    uses = [action for action in thread.actions if isinstance(action, Use)]
-    skills = {use.name for use in uses if use.kind == "skill"}
-    skills |= {turn.prompt.partition(" ")[0] for turn in thread.turns if turn.sent.startswith(_SKILL_COMMAND)}
-    if skills:
+def tool_caveats(
+    thread: Thread, events: FileEvents, *, network: bool, supplied: Sequence[Action] = ()
+) -> Iterator[Check]:
+    """`supplied` are the actions whose outcomes the replay is given."""
+    uses = [action for action in thread.actions if isinstance(action, Use) and action not in supplied]
+    if skills := {use.name for use in uses if use.kind == "skill"}:
         yield caveat(f"It used skills that the replay may lack: {listed(skills)}.", _SAY_IT)
+    if sent := {turn.prompt.partition(" ")[0] for turn in thread.turns if turn.sent.startswith(_SKILL_COMMAND)}:
+        message = f"The replay gets the instructions of these skills, but may lack their other files: {listed(sent)}."
+        yield caveat(message, _SAY_IT, "minor")
     if servers := {use.name for use in uses if use.kind == "mcp"}:
         yield caveat(f"It used MCP servers that the replay lacks: {listed(servers)}.", _SAY_IT)
     if any(use.kind == "web" for use in uses):
         remedy = _SAY_IT if network else f"Set `network`, so that the agent's commands can fetch pages. {_SAY_IT}"
         yield caveat("It used web search or fetched web pages, with tools that the replay lacks.", remedy)
-    if not network and (programs := {name for shell in events.shells for name in shell.effects.online}):
+    shells = [shell for shell in events.shells if shell.command not in supplied]
+    if not network and (programs := {name for shell in shells for name in shell.effects.online}):
         message = f"It ran commands that need the network, which is off: {listed(programs)}."
         yield caveat(message, "Set `network`, or install what is needed with a setup command.")
     if any(use.kind == "question" for use in uses):
         yield caveat("The person answered the agent's questions mid-turn; nobody will in the replay.", _SAY_IT)
-    if supplied := {use.name for use in uses if use.kind == "supplied"}:
-        yield caveat(f"The person supplied more than the prompts, which the replay lacks: {listed(supplied)}.", _SAY_IT)
+    if extras := {use.name for use in uses if use.kind == "supplied"}:
+        yield caveat(f"The person supplied more than the prompts, which the replay lacks: {listed(extras)}.", _SAY_IT)
     if any(use.kind == "unread" for use in uses):
         message = "Some of its commands or edits could not be read, so the historical result may lack their work."
         yield caveat(message, "If a commit has all of its work, give that as the override `end_commit`.")
-    if events.outside:
-        projects = set(map(_project, events.outside))
+    if outside := set(events.outside) - {action.path for action in supplied if isinstance(action, Read)}:
+        projects = set(map(_project, outside))
         outermost = (path for path in projects if projects.isdisjoint(path.parents))
         message = f"It used other repositories or folders, which the replay lacks: {listed(outermost)}."
         yield caveat(message, f"If the work was there, give that as the override `repo`. {_SAY_IT}")

@@ -1,0 +1,29 @@
+"""The lines by which a task's historical answer can be recognised in other text."""
+
+import re
+
+from thread_replay.records.tasks import Reference
+from thread_replay.rewind.repository import Repository
+
+SHORTEST = 12
+
+
+def added_lines(patch: bytes) -> list[str]:
+    """Without their indentation."""
+    lines = patch.decode(errors="replace").split("\n")
+    return [line[1:].strip() for line in lines if line.startswith("+") and not line.startswith("+++ ")]
+
+
+def is_telling(line: str) -> bool:
+    """Whether a line is too particular to turn up by chance."""
+    return len(line) >= SHORTEST and len(re.findall(r"\w+", line)) >= 2
+
+
+def answer_lines(reference: Reference, repository: Repository, baseline: str) -> set[str]:
+    """Those that the reference adds, and that its files did not have before."""
+    if reference.patch_path is None:
+        return set()
+    before = "\n".join(text or "" for text in repository.files(baseline, reference.files).values())
+    return {line for line in set(added_lines(reference.patch_path.read_bytes())) if is_telling(line)} - {
+        line.strip() for line in before.split("\n")
+    }
