@@ -83,7 +83,7 @@ def describe_variants(plan: Plan, variants: dict[str, Variant], caller: Caller) 
         for server, definition in servers_of(variants[name], agent, tasks[spec.task], caller).items():
             plan.sources[f"the MCP server {server} of {agent} in {repo}"] = digest(definition)
     for name in dict.fromkeys(name for name, _, _ in sent):
-        plan.caveats += _caveats(name, variants[name], plan.tasks)
+        plan.caveats[:0] = _caveats(name, variants[name], plan.tasks)  # first, since a long reply is cut at its end
     if any(variants[name].files for name, _, _ in sent):
         plan.receives += "; a run of a variant also gets that variant's files"
     plan.caveats += _home_instructions(plan, caller)

@@ -112,10 +112,11 @@ def _hide_other_files(job: Job, variant: Variant, workspace: Workspace) -> None:
 
 
 def _count_use(uses: dict[str, int], variant: Variant, event: Event) -> None:
-    """A skill is used when a command or a read names its folder."""
+    """A skill is used when a command or a read names the run's copy of it, by its whole path or a relative one."""
     if isinstance(event, Activity) and event.kind in ("command", "read"):
         for skill in variant.skills:
-            uses[f"skill {skill.name}"] += bool(re.search(rf"skills/{re.escape(skill.name)}(?![\w-])", event.text))
+            its_copy = rf"(open|\.\.)/skills/{re.escape(skill.name)}(?![\w-])"
+            uses[f"skill {skill.name}"] += bool(re.search(its_copy, event.text))
     elif isinstance(event, Activity) and event.kind == "tool":
         for server in variant.mcp_servers:
             uses[f"server {server}"] += event.text.startswith(mcp_prefix(server))
