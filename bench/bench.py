@@ -37,8 +37,8 @@ def seconds(action):
 
 
 def report(name, ours, baseline, target, unit="s"):
-    """Print the medians of two lists of timings, and their ratio against its target."""
-    scale = {"s": 1, "ms": 1000}[unit]
+    """Print the medians of two lists of measurements, and their ratio against its target."""
+    scale = {"s": 1, "ms": 1000, "MB": 1}[unit]
     ratio = median(ours) / median(baseline)
     verdict = f", target {target}x: {'met' if ratio <= target else 'MISSED'}"
     both = " against ".join(f"{median(timings) * scale:.2f} {unit}" for timings in (ours, baseline))
