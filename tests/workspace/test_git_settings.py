@@ -72,6 +72,15 @@ def test_a_file_committed_against_its_attributes_is_not_a_change(user):
     assert user.start().capture().patch == b""
 
 
+def test_a_file_in_the_wrong_encoding_does_not_cost_the_patch(user):
+    user.sh("echo '*.ps1 working-tree-encoding=UTF-16' > .gitattributes; git add -A; git commit -qm 2")
+    workspace = user.start()
+    user.agent("echo b >> a; echo plain > new.ps1")
+
+    captured = workspace.capture()
+    assert (captured.files, b"+plain" in captured.patch) == (["a", "new.ps1"], True)
+
+
 def test_a_change_of_letter_case_is_seen_where_git_ignores_case(user):
     user.sh("mkdir dir; echo b > dir/b; git add -A; git commit -qm 2; git config core.ignorecase true")
     workspace = user.start()

@@ -6,6 +6,7 @@ from tests.support.checkouts import SUBMODULES, sh
 from thread_replay.errors import Refusal
 from thread_replay.rewind.readiness.git_caveats import git_caveats
 from thread_replay.rewind.repository import Repository
+from thread_replay.workspace.checkouts import changed_submodules
 from thread_replay.workspace.results import recreate
 from thread_replay.workspace.trees import Trees
 from thread_replay.workspace.working_form import working_patch
@@ -65,6 +66,13 @@ def test_a_file_that_a_thread_saw_in_one_does_not_replace_it(user):
     user.start(patch_path=user.home / "restored")
 
     assert user.agent("cat vendor/lib/lib.txt vendor/lib/inner/*; git status --short") == "dirty\ninner\n m vendor/lib"
+
+
+def test_the_users_uncommitted_changes_in_one_are_found(user):
+    assert changed_submodules(user.repo, user.env) == []
+    user.sh("echo b >> a; echo new > vendor/lib/inner/new")
+
+    assert changed_submodules(user.repo, user.env) == ["vendor/lib"]
 
 
 def test_removing_one_removes_its_link(user):

@@ -92,6 +92,15 @@ def find_commit(repo: Path, revision: str) -> str:
     return commit
 
 
+def changed_submodules(repo: Path, env: Mapping[str, str]) -> list[str]:
+    """Those that the user's own `git status` lists."""
+    entries = Git(repo, user_env=env).fields(
+        "status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=normal"
+    )
+    rows = (entry.split(" ", 8) for entry in entries if entry.startswith("1 "))
+    return [row[8] for row in rows if row[2].startswith("S")]
+
+
 def uncommitted_tree(repo: Path, trees: Trees, head: str, env: Mapping[str, str]) -> str:
     """`head` with all that the user's own `git status` lists, so that their ignore rules hold."""
     Checkout.read(repo, env).settings.write_to(trees.git.folder)

@@ -6,6 +6,7 @@ names. So the folder is only ever the work tree of a repository that the agent c
 
 import hashlib
 import re
+import stat
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
-from thread_replay.workspace.git import Git, nul_separated, printable
+from thread_replay.workspace.git import Git, GitError, nul_separated, printable
 from thread_replay.workspace.trees import Entry, Trees
 
 MOST_NEW_BYTES = 64 * 2**20
@@ -41,10 +42,12 @@ def snapshot(trees: Trees, folder: Path, tracked: str, skipped: Iterable[str] = 
             git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(respelt))
         new = _untracked(git, others)
         too_large = _too_large(folder, sizes, new)
-        unread = (*submodules, *(path for path in too_large if path in sizes))
-        git("add", "--update", "--", *(f":(exclude,literal){path}" for path in unread))
-        if added := set(new) - set(too_large):
-            git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_separated(sorted(added)))
+        unread = {*submodules, *too_large}
+        try:
+            _add(git, sizes.keys() & unread, set(new) - unread)
+        except GitError:
+            taken = _add_misencoded(git, {*sizes, *new} - unread)
+            _add(git, sizes.keys() & unread | taken, set(new) - unread - taken)
         ignored = git.fields(*others, "--ignored", "--directory")
         tree = git("write-tree")
     changes = trees.changes(tracked, tree)
@@ -62,6 +65,26 @@ def snapshot(trees: Trees, folder: Path, tracked: str, skipped: Iterable[str] = 
 def ignore_rule(path: str) -> str:
     """The rule that matches this file or folder, and no other."""
     return "/" + re.sub(r"([^\w/])", r"\\\1", path)
+
+
+def _add(git: Git, tracked_but_unread: set[str], new: set[str]) -> None:
+    git("add", "--update", "--", *(f":(exclude,literal){path}" for path in tracked_but_unread))
+    if new:
+        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_separated(sorted(new)))
+
+
+def _add_misencoded(git: Git, paths: set[str]) -> set[str]:
+    """Git refuses a file that is not in its `working-tree-encoding`. Taking it as it is saves the rest of the work."""
+    fields = git.fields("check-attr", "-z", "--stdin", "working-tree-encoding", stdin=nul_separated(paths))
+    encoded = (path for path, encoding in zip(fields[::3], fields[2::3], strict=True) if encoding != "unspecified")
+    top = git.folder.resolve()  # a link could lead out of the seal
+    files = (path for path in encoded if (top / path).is_file() and (top / path).resolve() == top / path)
+    refused = {path for path in files if git.maybe("hash-object", "-w", "--", path) is None}
+    for path in refused:
+        blob = git("hash-object", "-w", "--no-filters", "--", path)
+        mode = "100755" if (git.folder / path).stat().st_mode & stat.S_IXUSR else "100644"
+        git("update-index", "--add", "--replace", "--cacheinfo", mode, blob, path)
+    return refused
 
 
 def _is_untouched(file: Path, old: Entry | None, new: Entry | None, size: int | None) -> bool:

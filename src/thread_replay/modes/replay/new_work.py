@@ -10,7 +10,7 @@ from thread_replay.modes.planner import MOST_RUNS, Planner, refuse_repeats
 from thread_replay.records.base import by_prefix, digest
 from thread_replay.records.files import keep_blob
 from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
-from thread_replay.workspace.checkouts import find_commit, find_repository, uncommitted_tree
+from thread_replay.workspace.checkouts import changed_submodules, find_commit, find_repository, uncommitted_tree
 from thread_replay.workspace.git import Git, printable
 from thread_replay.workspace.trees import Trees
 
@@ -36,6 +36,9 @@ def prompt_task(request: ReplayRequest, planner: Planner) -> Task:
     if baseline.restored_files:
         included = ", ".join(baseline.restored_files[:10]) + " and more" * (len(baseline.restored_files) > 10)
         task.checks.append(Check(level="caveat", message=f"It starts with your uncommitted changes to {included}."))
+    if request.include_uncommitted and (submodules := changed_submodules(repo, planner.caller.env)):
+        message = f"Your uncommitted changes to submodules are left out: {printable(', '.join(submodules))}."
+        task.checks.append(Check(level="caveat", message=message, remedy="Commit them there, and then here."))
     return task
 
 
