@@ -222,6 +222,7 @@ def test_a_stash_that_is_taken_back_and_a_revert_after_a_commit_are_followed(pro
     ("prompts", "commands", "basis"),
     [
         (["Review this branch, and suggest a fix."], ["mise run lint", "go run . --format json > $out"], "reply"),
+        (["Review these findings:\n\n1. It leaks. Fix: close it."], ["./tally --demo"], "reply"),
         (["/review"], ["npm ci && npm run build", "cargo fmt --check"], "reply"),
         (["Wie findest du das?"], ["./tally --demo", "git status"], "reply"),
         (["Wie findest du das?"], ["git status", "./tally --demo"], "unknown"),

@@ -33,7 +33,8 @@ def only_replied(evidence: Evidence, unseen: list[str]) -> bool:
         return False
     if not (programs or unseen) or _ends_clean(evidence):
         return True
-    prompts = [turn.prompt for turn in evidence.thread.turns]
+    # What follows the first paragraph is mostly pasted: the findings of another review, or the task under review.
+    prompts = [turn.prompt.strip().partition("\n\n")[0] for turn in evidence.thread.turns]
     return (
         any(map(_ASKS_FOR_AN_OPINION.search, prompts))
         and not any(map(_ASKS_FOR_A_CHANGE.search, prompts))
