@@ -114,4 +114,4 @@ class Catalog:
     def _save(self) -> None:
         saved = Cache(self._edition or "", list(self._ties.items()), list(self._readings.items()))
         with suppress(OSError, UnicodeError):
-            write_bytes(self._cache_file, msgspec.msgpack.encode(saved))
+            write_bytes(self._cache_file, msgspec.msgpack.encode(saved), durable=False)
