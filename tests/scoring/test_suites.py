@@ -1,6 +1,6 @@
 import pytest
 
-from thread_replay.scoring.suites import KEPT_CHARACTERS, Execution, excused, hangs, read_suite
+from thread_replay.scoring.suites import KEPT_CHARACTERS, Execution, excused, hangs, read_suite, read_suites
 
 PASSES = Execution(exit_code=0, output="Ran 2 tests\n\nOK")
 FAILS = Execution(exit_code=1, output="Ran 2 tests\n\nFAILED (failures=1)")
@@ -58,3 +58,40 @@ def test_running_out_of_time_is_a_failure_only_beside_quick_suites():
 def test_long_output_keeps_its_end_and_says_what_was_left_out():
     output = read_suite(Execution(exit_code=1, output="." * (KEPT_CHARACTERS + 1_000_000) + "END")).output
     assert output.startswith("[1,000,003 earlier characters left out]") and output.endswith("END")
+
+
+@pytest.mark.parametrize(
+    ("output", "why"),
+    [
+        ("Error: listen EPERM: operation not permitted 127.0.0.1", "local port"),
+        ("    s.bind(address)\nPermissionError: [Errno 1] Operation not permitted", "local port"),
+        ("listen tcp 127.0.0.1:0: bind: operation not permitted", "local port"),
+        ("Error: EACCES: permission denied, open '/Users/dev/.npmrc'", "sandbox stopped"),
+        ("error: Failed to initialize cache: Read-only file system (os error 30)", "sandbox stopped"),
+        ("PermissionError: [Errno 13] Permission denied: '/home/dev/data'", "sandbox stopped"),
+        ("Error: getaddrinfo EAI_AGAIN example.test", "needs the network"),
+    ],
+)
+def test_what_only_the_seal_causes_is_unknown_even_beside_suites_that_pass(output, why):
+    stopped = Execution(exit_code=1, output=f"Ran 3 tests\n{output}")
+    found = read_suites(stopped, PASSES, PASSES, rely_on_setup=False).result
+    assert (found.result, found.obstructed, why in found.note, bool(found.remedy)) == (None, True, True, True)
+
+    usual = Execution(exit_code=0, output=output)  # it is what the suite always prints
+    assert read_suites(stopped, usual, usual, rely_on_setup=False).result.result == "failed"
+
+
+@pytest.mark.parametrize(
+    ("result", "baseline", "reference", "expected"),
+    [
+        (FAILS, FAILS, FAILS, None),
+        (FAILS, PASSES, FAILS, None),
+        (lacks("app.core"), PASSES, FAILS, "failed"),
+        (FAILS, FAILS, PASSES, "failed"),
+        (FAILS, FAILS, None, "failed"),
+        (PASSES, FAILS, FAILS, "passed"),
+        (lacks("numpy").model_copy(update={"other_dependencies": True}), PASSES, PASSES, None),
+    ],
+)
+def test_with_dependencies_a_failure_counts_only_where_the_suite_can_pass(result, baseline, reference, expected):
+    assert read_suites(result, baseline, reference, rely_on_setup=True).result.result == expected

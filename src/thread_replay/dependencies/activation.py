@@ -65,6 +65,14 @@ def variables_for(workspace: Workspace, projects: Sequence[Dependencies]) -> dic
     return variables
 
 
+def interpreters(tasks: Iterable[Task]) -> Iterator[Path]:
+    """The Python installations behind the checkouts' virtualenvs, which need not be on PATH."""
+    folders = {task.repo / each.folder for task in tasks if task.repo for each in task.preparation.projects}
+    for found in (Environment.in_folder(folder / name) for folder in folders for name in NAMES):
+        if found and any(found.python.parent.parent.glob("lib/p*/os.py")):
+            yield found.python.parent.parent
+
+
 def installed_copies(projects: Iterable[Dependencies], toolchain: Iterable[Path]) -> Iterator[Path]:
     patterns = {pattern for project in projects for pattern in project.installed_as}
     for folder in set(toolchain) if patterns else ():

@@ -13,7 +13,7 @@ from anyio import to_thread
 
 from thread_replay.agents.codex.binary import find_codex, installation
 from thread_replay.agents.codex.sandbox import MANAGED, run_sealed
-from thread_replay.dependencies.activation import installed_copies
+from thread_replay.dependencies.activation import installed_copies, interpreters
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import digest, new_id
 from thread_replay.records.caller import Caller
@@ -65,7 +65,8 @@ async def access_for(tasks: Sequence[Task], caller: Caller, state: Path, setting
 
     def gather() -> Access:
         access = Access.of(caller, state, repos, settings)
-        return replace(access, private=(*access.private, *installed_copies(projects, access.readable)))
+        readable = (*access.readable, *interpreters(tasks))
+        return replace(access, readable=readable, private=(*access.private, *installed_copies(projects, readable)))
 
     return await to_thread.run_sync(gather)
 

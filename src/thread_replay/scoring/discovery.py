@@ -60,19 +60,22 @@ def command_from_thread(task: Task, commands: Sequence[str]) -> str | None:
 def command_from_repository(task: Task) -> str | None:
     """Read from the baseline's commit, in the nearest folder that has a sign of tests. It blocks.
 
-    The search goes up from the project that the work is in, then from the starting folder, then from the changed files.
+    The search keeps to the project that the work is in: its top, then down towards the changed files. Then it goes up.
     """
     if not (task.repo and task.baseline and task.baseline.commit):
         return None
     start, project = PurePosixPath(task.subfolder), next(iter(task.preparation.projects), None)
     changed = [PurePosixPath(path) for path in (task.reference.files if task.reference else [])]
-    folders = [PurePosixPath(project.folder)] if project and start in PurePosixPath(project.folder).parents else []
-    folders += [start, *start.parents]
-    if project and (inner := [path for path in changed if path.is_relative_to(project.folder)]):
-        folders += PurePosixPath(os.path.commonpath([path.parent for path in inner]) or ".", "file").parents
-        folders += inner[0].parents
+    folders = [start, *start.parents]
+    if project:
+        top = PurePosixPath(project.folder)
+        downwards = (folder for path in changed for folder in reversed(path.parents))
+        folders = [folder for folder in (*folders, top, *downwards) if folder.is_relative_to(top)] + folders
+    # A suite in another language than the work's would pass whatever a result did.
+    may_be_python = not (project and changed) or any(path.suffix == ".py" for path in changed)
     for folder in dict.fromkeys(folders):
-        if command := _command_in(Git(task.repo), task.baseline.commit, folder, project):
+        command = _command_in(Git(task.repo), task.baseline.commit, folder, project)
+        if command and (may_be_python or (project and project.language == "python") or "python3" not in command):
             return _in_folder(os.path.relpath(folder, start), command)
     return None
 
