@@ -7,15 +7,15 @@ from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace
 from thread_replay.modes.replay.variants.running import assignment_with_variant, prove_variants
 from thread_replay.records.tasks import Exchange, Prompt
-from thread_replay.scoring.checking import check
 from thread_replay.scoring.reviewing import blind_review
+from thread_replay.scoring.testing import run_tests
 from thread_replay.workspace.prompt_paths import localise
 
 
 async def perform(job: Job) -> None:
     if job.spec.model:
         await prove_variants(job)
-    await {"work": _replay, "tests": check, "review": blind_review}[job.spec.role](job)
+    await {"work": _replay, "tests": run_tests, "review": blind_review}[job.spec.role](job)
 
 
 async def _replay(job: Job) -> None:

@@ -11,7 +11,7 @@ from thread_replay.scoring.suites import read_suite, read_suites
 from thread_replay.scoring.tester import Tester
 
 
-async def check(job: Job) -> None:
+async def run_tests(job: Job) -> None:
     [subject] = subjects(job.batch, job.spec)
     if job.batch.runs[subject].state != "done":
         job.skip("There is no finished result to test.")
