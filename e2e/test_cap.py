@@ -2,62 +2,104 @@
 
 import base64
 import json
+import os
+import signal
+import time
 from datetime import UTC, datetime
 
 import pytest
 
+from tests.support import messages
+from tests.support.agents import HAIKU, claude_env
 from tests.support.corpus import SIMPLE
 from tests.support.files import serving
 from tests.support.scripts import output_only
-from tests.support.world import CHEAP, Gate, until
-from thread_replay.demo.responses import Reply, in_order, js, say
+from tests.support.world import CHEAP, DEAR, Gate, until
+from thread_replay.demo.responses import Reply, in_order, js, say, usage
 from thread_replay.errors import Refusal
+from thread_replay.records.usage import Price, Tokens
 
-USD_PER_TOKEN = 1e-5
+PRICE = Price(input=1, cache_read=0.1, output=10)  # a large request costs $0.30
+SMALL, HUGE = Tokens(input=3_000, output=100), Tokens(input=200_000, output=100)
 EFFORTS = [f"{CHEAP}@{effort}" for effort in ("low", "medium", "high")]
 
 
 @pytest.fixture(autouse=True)
-def only_output_costs(world):
-    world.configure(f'[prices."{CHEAP}"]\ninput = 0\noutput = {USD_PER_TOKEN * 1e6}\n')
+def round_prices(world):
+    rates = "input = 1\ncache_read = 0.1\noutput = 10\n"
+    world.configure("".join(f'[prices."{model}"]\n{rates}' for model in (CHEAP, DEAR, HAIKU)))
 
 
 class Endless:
     """A model that never stops, and bills every request, whether or not it is cut off."""
 
     def __init__(self, tokens):
-        self.tokens, self.bills = tokens, []
+        self.tokens, self.bills, self.last_at = tokens, [], time.monotonic()
 
-    def __call__(self, request):
-        tokens = self.tokens(request)
-        self.bills.append(tokens * USD_PER_TOKEN)
-        return Reply([js("text('again')")], usage=output_only(tokens), delay=0.3)
+    def codex(self, request):
+        tokens = self._bill()
+        counts = usage(tokens.all_input, tokens.cache_read, 0, tokens.output, 0)
+        return Reply([js("text('again')")], usage=counts, delay=0.2)
+
+    def claude(self, request):
+        return messages.Reply([messages.tool("Glob", pattern="*.md")], self._bill())
+
+    def _bill(self):
+        self.bills.append(PRICE.of_request(tokens := self.tokens))
+        self.last_at = time.monotonic()
+        return tokens
 
 
-@pytest.mark.parametrize(("threads", "models", "cap"), [(SIMPLE, EFFORTS, 0.3), (SIMPLE[:1], EFFORTS[:1], 0.06)])
-def test_steady_spend_ends_within_five_percent_of_the_cap(world, threads, models, cap):
-    runs = len(threads) * len(models)
-    model = Endless(lambda request: 500)
-    gate = world.model.script = Gate(model)
-    world.start(threads=threads, models=models, cap_usd=cap)
-    until(lambda: gate.waiting == min(runs, 8))
+def assert_the_cap_held(status, model):
+    assert status.state == "capped"
+    assert status.counts["failed"] == 0
+    assert sum(model.bills[:-1]) <= status.cap_usd < status.spent_usd
+    assert sum(model.bills) - 1e-9 <= status.spent_usd
+
+
+@pytest.mark.parametrize(("cap", "at_once"), [(1, 1), (6, 8)])
+def test_when_every_request_jumps_in_size_the_bill_passes_the_cap_by_one(world, cap, at_once):
+    model = Endless(SMALL)
+    gate = world.model.script = Gate(model.codex, holds=lambda request: request.index == 1)
+    preview = world.preview(threads=SIMPLE, models=EFFORTS[:2], cap_usd=cap)
+    assert (preview.concurrency, f"the worst case is ${cap}.30" in preview.overshoot) == (at_once, True)
+    world.start(preview)
+    until(lambda: gate.waiting == at_once)
+    assert world.call("status").counts["running"] == at_once
+
+    model.tokens = HUGE
     gate.open()
-
     status = world.finish()
 
-    assert status.state == "capped"
-    assert (status.counts["stopped"], status.counts["skipped"]) == (min(runs, 8), max(runs - 8, 0))
-    assert cap / 2 < sum(model.bills) <= cap * 1.05
-    assert status.spent_usd >= sum(model.bills)
+    assert_the_cap_held(status, model)
+    assert status.spent_usd <= 1.1 * sum(model.bills)
 
 
-def test_a_sudden_dear_request_overshoots_by_no_more_than_those_in_flight(world):
-    model = world.model.script = Endless(lambda request: 100_000 if request.index == 2 else 100)
+def test_while_the_controller_is_paused_both_agents_stop_by_themselves(world):
+    model = Endless(Tokens(input=100_000, cache_read=50_000, output=100))
+    world.model.script = codex = Gate(model.codex)
+    with messages.ScriptedMessages(claude := Gate(model.claude)) as anthropic:
+        world.env |= claude_env(anthropic)
+        world.start(models=[*EFFORTS[:2], f"claude:{HAIKU}"], cap_usd=4)
+        until(lambda: (codex.waiting, claude.waiting) == (2, 1))
 
-    status = world.replay(cap_usd=0.2)
+        os.kill(controller := world.controller_pid(), signal.SIGSTOP)
+        codex.open()
+        claude.open()
+        until(lambda: sum(model.bills) > 4 or (len(model.bills) > 3 and time.monotonic() - model.last_at > 3))
+        unwatched = sum(model.bills)
+        os.kill(controller, signal.SIGCONT)
+        status = world.finish()
 
-    assert status.state == "capped"
-    assert len(model.bills) <= 4  # up to the dear one, and the one that Codex sent before we could react
+    assert unwatched <= 4
+    assert_the_cap_held(status, model)
+
+
+def test_cached_input_which_codex_does_not_count_is_capped_too(world):
+    model = Endless(Tokens(input=100, cache_read=200_000, output=10))
+    world.model.script = model.codex
+
+    assert_the_cap_held(world.replay(cap_usd=0.3), model)
 
 
 def test_a_model_that_reports_no_usage_is_unknown_not_free_and_is_still_capped(world):

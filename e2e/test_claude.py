@@ -69,8 +69,8 @@ def test_the_cap_ends_a_run_that_never_would(world, anthropic):
     status = world.replay(models=[MODEL], cap_usd=0.55)
 
     assert (status.state, status.runs[0].state) == ("capped", "stopped")
-    assert status.reported_usd == pytest.approx(0.4)
-    assert len(anthropic.requests) <= 5
+    assert status.reported_usd == pytest.approx(0.6) == status.spent_usd
+    assert len(anthropic.requests) == 6
 
 
 @pytest.mark.parametrize("ending", ["stopped", "interrupted"])

@@ -81,7 +81,7 @@ def test_a_preview_that_moved_is_refused_with_what_moved(world):
 
 def test_stopping_keeps_partial_patches_and_charges_the_request_in_flight(world):
     gate = world.model.script = Gate(runs_then_says("echo half > half.txt"), holds=lambda request: request.index == 1)
-    batch = world.start(models=[CHEAP, DEAR])
+    batch = world.start(models=[CHEAP, DEAR], cap_usd=20)
     until(lambda: gate.waiting == 2)
     first, second = world.call("status").runs
 
@@ -91,7 +91,7 @@ def test_stopping_keeps_partial_patches_and_charges_the_request_in_flight(world)
 
     both = world.call("stop", batch=batch)
     assert (both.state, both.counts["stopped"]) == ("stopped", 2)
-    assert both.runs[1].assumed_usd == pytest.approx(2 * both.runs[1].cost_usd)
+    assert both.runs[1].assumed_usd == pytest.approx(max(run.cost_usd for run in both.runs))
     assert both.spent_usd == pytest.approx(both.reported_usd + both.assumed_usd)
     assert "+half" in (world.state / "batches" / batch / "runs" / second.id / "patch.diff").read_text()
     assert not (world.state / "work" / batch).exists()
@@ -105,7 +105,7 @@ def test_a_killed_controller_leaves_interrupted_runs_and_no_process(world):
         return Reply([shell("echo half > half.txt; setsid sleep 600 & sleep 600", yield_time_ms=600_000)])
 
     world.model.script = script
-    batch = world.start(models=[CHEAP, DEAR])
+    batch = world.start(models=[CHEAP, DEAR], cap_usd=20)
     controller = psutil.Process(world.call("status").controller_pid)
     until(lambda: world.call("status").counts["done"] == 1)
     until(lambda: sum(child.name() == "sleep" for child in controller.children(recursive=True)) >= 2)
@@ -135,7 +135,7 @@ def test_status_says_briefly_what_a_run_is_doing(world):
 
 def test_an_earlier_batch_is_named_and_can_be_stopped_whatever_else_is_wrong(world):
     world.model.script = Gate(world.model.script)
-    earlier = world.start(models=[CHEAP, DEAR])
+    earlier = world.start(models=[CHEAP, DEAR], cap_usd=20)
     world.start()
     assert f"Batch {earlier} is also running." in world.cli("stop").stdout
 

@@ -1,8 +1,9 @@
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.simulated_batches import LARGE_USD, SimulatedBatch, SimulatedRun
 from thread_replay.costs import budget
-from thread_replay.costs.budget import Active
+from thread_replay.costs.budget import Conversation
 from thread_replay.costs.estimates import default_cap
 from thread_replay.records.usage import Price, Spend, Tokens
 
@@ -10,27 +11,57 @@ DOLLAR_A_TOKEN = Price(input=0, output=1e6)
 estimates = st.floats(0.01, 1000)
 
 
-@given(cap=st.integers(1, 400), request=st.integers(1, 10), runs=st.integers(1, 8), order=st.randoms())
-def test_steady_requests_never_pass_the_cap(cap, request, runs, order):
-    """Every active run always has a request in flight, which is billed even when the run is stopped."""
-    estimate, active = request / budget.LEAST_HOLDBACK * 2, []
-    while len(active) < runs and budget.fits(estimate, 0, active, cap):
-        active.append(Active(Spend(), estimate))
-    while active and not budget.exhausted(sum(run.spend.charged_usd for run in active), active, cap):
-        index = order.randrange(len(active))
-        active[index] = Active(budget.after_request(active[index], Tokens(output=request), DOLLAR_A_TOKEN), estimate)
+def runs(dearest):
+    costs = st.lists(st.floats(0.001, dearest) | st.just(dearest), min_size=1, max_size=12)
+    return st.lists(st.builds(SimulatedRun, st.floats(0.01, 1), costs), min_size=1, max_size=16)
 
-    billed = sum(run.spend.reported_usd + request for run in active)
-    assert billed <= cap
-    assert sum(budget.settled(run, cut_short=True).charged_usd for run in active) >= billed
+
+@settings(max_examples=200)
+@given(cap=st.floats(0.01, 40), waiting=runs(LARGE_USD), chance=st.randoms(), late_stops=st.booleans())
+def test_whatever_requests_cost_up_to_large_only_the_last_passes_the_cap(cap, waiting, chance, late_stops):
+    batch = SimulatedBatch(cap, waiting).play(chance, late_stops=late_stops)
+
+    assert sum(batch.bills[:-1]) <= cap + 1e-6
+
+
+@given(cap=st.floats(0.01, 100), waiting=runs(20 * LARGE_USD), chance=st.randoms())
+def test_dearer_requests_pass_the_cap_only_if_they_were_in_flight_when_it_was_reached(cap, waiting, chance):
+    batch = SimulatedBatch(cap, waiting).play(chance)
+
+    assert sum(batch.bills[: -batch.most_at_once]) <= cap + 1e-6
+
+
+@given(st.lists(st.floats(0.001, 10), min_size=1, max_size=30), st.randoms())
+def test_a_batch_that_costs_its_estimate_finishes_under_the_default_cap(costs, chance):
+    waiting = [SimulatedRun(cost, [cost / 10] * 10) for cost in costs]
+
+    batch = SimulatedBatch(default_cap(sum(costs)), waiting).play(chance)
+
+    assert (len(batch.bills), batch.pauses) == (10 * len(costs), 0)
+
+
+@given(st.randoms())
+def test_the_money_decides_how_many_run_at_once(chance):
+    def at_once(cap):
+        return SimulatedBatch(cap, [SimulatedRun(0.25, [0.25]) for _ in range(12)]).play(chance).most_at_once
+
+    assert [at_once(cap) for cap in (0.5, 4.9, 5, 10, 20, 1000)] == [1, 1, 2, 4, 8, 8]
+
+
+def test_a_request_that_was_cut_off_is_charged_like_the_dearest_of_its_batch():
+    cheap = Spend(reported_usd=1, dearest_usd=1, requests=1)
+
+    assert budget.settled(Conversation(cheap, 2, dearest_usd=7), cut_short=True).assumed_usd == 7
 
 
 @given(st.lists(st.none() | st.integers(1, 50)), estimates, st.booleans())
 def test_reported_and_assumed_amounts_stay_apart_and_unknown_is_never_zero(requests, estimate, cut_short):
     spend = Spend()
     for tokens in requests:
-        spend = budget.after_request(Active(spend, estimate), tokens and Tokens(output=tokens), DOLLAR_A_TOKEN)
-    spend = budget.settled(Active(spend, estimate), cut_short=cut_short)
+        spend = budget.after_request(
+            Conversation(spend, estimate, spend.dearest_usd), tokens and Tokens(output=tokens), DOLLAR_A_TOKEN
+        )
+    spend = budget.settled(Conversation(spend, estimate, spend.dearest_usd), cut_short=cut_short)
 
     is_known = bool(requests) and None not in requests
     assert spend.reported_usd == sum(filter(None, requests))

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from thread_replay.agents.protocol import Allowance, Used
 from thread_replay.engine.batch import Batch
-from thread_replay.engine.queue import CONCURRENCY, Queue
-from thread_replay.engine.scheduler import Hooks
+from thread_replay.engine.queue import Queue
+from thread_replay.engine.scheduler import CONCURRENCY, Hooks
 from thread_replay.engine.store import Store
 from thread_replay.errors import RunFailed
 from thread_replay.records.caller import Caller
@@ -22,7 +22,7 @@ from thread_replay.records.usage import Estimate, Price, Tokens
 from thread_replay.settings import Settings
 
 MODEL = ModelChoice(name="model", effort="low")
-DOLLAR_A_TOKEN = Price(input=1e6, output=1e6)
+PRICE = Price(input=0, output=1e3)  # a large request costs $5
 EVENTS = ["done"] * 16 + ["spend"] * 8 + ["skip", "model", "login", "allowance", "stop one", "stop all"]
 amounts = st.integers(1, 20)
 
@@ -37,7 +37,7 @@ def plan_of(estimates, cap):
         review.estimate = Estimate(usd=review_usd)
         runs += [work, tests, review]
     tasks = [Task(id=str(number), title="") for number in range(len(estimates))]
-    limits = {"cap_usd": cap, "run_seconds": 1, "allowance_share": 0.8, "prices": {"model": DOLLAR_A_TOKEN}}
+    limits = {"cap_usd": cap, "run_seconds": 1, "allowance_share": 0.8, "prices": {"model": PRICE}}
     return Plan(mode="replay", title="", tasks=tasks, runs=runs, accounts=[], **limits)
 
 
@@ -115,9 +115,11 @@ async def meddle(queue, batch, mode, chance):
             break
         (job, tell), event = chance.choice(list(mode.active.values())), chance.choice(EVENTS)
         if event == "spend" and job.spec.model:
-            job.observe(Used(Tokens(output=chance.randint(1, 20))))
+            was_at_cap = batch.left_usd <= 0
+            job.observe(Used(Tokens(output=chance.randint(1, 20) * 1000)))
             paying = [each for each in scheduler.jobs.values() if each.spec.model]
-            assert batch.spent_usd < batch.plan.cap_usd or all(each.stop_reason for each in paying)
+            assert sum(each.limit.left_usd() for each in paying) <= max(batch.left_usd, 0) + 1e-6
+            assert not was_at_cap or all(each.stop_reason for each in paying)
         elif event == "allowance":
             job.observe(Allowance(0.9))
             assert not any(spec.model for spec in scheduler.waiting.values())

@@ -70,7 +70,7 @@ class Rig:
     def session(self, seal=None, **assignment):
         sealed = replace(self.seal(), **seal or {})
         return AGENTS[self.choice.agent].session(
-            Assignment(self.caller, self.choice, sealed, self.events.append, **assignment)
+            Assignment(self.caller, self.choice, sealed, **{"observe": self.events.append, **assignment})
         )
 
     async def ask(self, text="Go.", **options):

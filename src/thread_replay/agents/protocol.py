@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo, ModelChoice
 from thread_replay.records.tasks import Exchange, Prompt
-from thread_replay.records.usage import Tokens
+from thread_replay.records.usage import Price, Tokens
 from thread_replay.sealing.seal import Seal
 
 
@@ -71,6 +71,18 @@ def mcp_prefix(server: str) -> str:
     return f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__"
 
 
+class Limit(Protocol):
+    """What a run may spend. Its agent must pause by itself after the request that uses this up."""
+
+    def price_of(self, model: ModelChoice) -> Price: ...
+
+    def left_usd(self) -> float:
+        """It falls with each charge, and when the batch has less to spare than it had."""
+
+    async def renew(self) -> None:
+        """Wait, with no request in flight, for a new limit. If the batch has no money left, the run is cancelled."""
+
+
 @dataclass(frozen=True)
 class Assignment:
     caller: Caller
@@ -85,6 +97,7 @@ class Assignment:
     docs: Mapping[Path, Path] | None = None
     """Files to give in place of those, by their places in the repository."""
     mcp_servers: McpServers = field(default_factory=dict)
+    limit: Limit | None = None
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,15 @@ class Batch:
         return sum(run.spend.charged_usd for run in self.runs.values() if run.id not in self.inherited)
 
     @property
+    def left_usd(self) -> float:
+        return self.plan.cap_usd - self.spent_usd
+
+    @property
+    def dearest_usd(self) -> float:
+        """The cost of its dearest request so far."""
+        return max((run.spend.dearest_usd for run in self.runs.values() if run.id not in self.inherited), default=0)
+
+    @property
     def retry_hint(self) -> str:
         return "" if self.plan.open_ended else f" To make the rest, preview with retry={self.id}."
 

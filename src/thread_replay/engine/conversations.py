@@ -18,7 +18,7 @@ S = TypeVar("S", bound=Session)
 
 def assignment_of(job: Job, seal: Seal) -> Assignment:
     assert job.spec.model, "this run was planned without a model"
-    return Assignment(job.caller, job.spec.model, seal, job.observe)
+    return Assignment(job.caller, job.spec.model, seal, job.observe, limit=job.limit)
 
 
 def converse(job: Job, assignment: Assignment) -> AbstractAsyncContextManager[Session]:
@@ -27,11 +27,15 @@ def converse(job: Job, assignment: Assignment) -> AbstractAsyncContextManager[Se
 
 @asynccontextmanager
 async def metered(job: Job, opening: AbstractAsyncContextManager[S]) -> AsyncIterator[S]:
-    seconds, began, cut_short = job.batch.plan.run_seconds, time.monotonic(), True
-    job.meter.spending = True
-    job.show("Starting the agent")
+    limit = job.limit
+    if not limit.left_usd():  # an earlier conversation of this run used it up
+        await limit.renew()
+    seconds, began, cut_short = job.batch.plan.run_seconds, time.monotonic() - limit.paused_seconds, True
+    time_limit = anyio.move_on_after(seconds)  # the monotonic clock stands still while the machine sleeps
+    limit.time_limits.append(time_limit)
     try:
-        with anyio.move_on_after(seconds):  # the monotonic clock stands still while the machine sleeps
+        job.show("Starting the agent")
+        with time_limit:
             async with AsyncExitStack() as stack:
                 async with job.context.starting:
                     session = await stack.enter_async_context(opening)
@@ -43,5 +47,6 @@ async def metered(job: Job, opening: AbstractAsyncContextManager[S]) -> AsyncIte
         if cut_short:
             raise RunFailed("timeout", f"The run passed its time limit of {seconds / 60:g} minutes (run_minutes).")
     finally:
-        job.run.agent_seconds = (job.run.agent_seconds or 0) + time.monotonic() - began
-        job.meter.settle(cut_short=cut_short)
+        limit.time_limits.remove(time_limit)
+        job.run.agent_seconds = (job.run.agent_seconds or 0) + time.monotonic() - limit.paused_seconds - began
+        job.meter.settle(cut_short=cut_short and not limit.paused)

@@ -68,7 +68,7 @@ def _interrupt_open_runs(batch: Batch) -> bool:
                 keep_patch(batch, run, workspace)
         except (OSError, Refusal, GitError) as error:
             run.notes.append(f"The partial patch could not be kept: {error}")
-        Meter(run, spec.estimate.usd).settle(cut_short=True)
+        Meter(batch, spec).settle(cut_short=True)
         when = "during this run" if run.started_at else "before this run started"
         move(run, Progress("interrupted", f"The controller stopped {when}."))
         batch.save(run)

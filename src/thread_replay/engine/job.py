@@ -7,6 +7,7 @@ import anyio
 from thread_replay.agents.protocol import Event, Lost, Observer, Prompted, Spawned, Used
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.events import activity_of, log_event
+from thread_replay.engine.limits import RunLimit
 from thread_replay.engine.meter import Meter
 from thread_replay.engine.states import Progress
 from thread_replay.records.base import Stored, now
@@ -18,13 +19,15 @@ SHOWN_CHARACTERS = 160
 
 
 class Job:
-    def __init__(self, context: BatchContext, spec: RunSpec, on_charge: Callable[[], None]) -> None:
+    def __init__(
+        self, context: BatchContext, spec: RunSpec, on_charge: Callable[[float], None], on_pause: Callable[[], None]
+    ) -> None:
         self.context, self.batch, self.caller, self.spec = context, context.batch, context.caller, spec
         self.run = self.batch.runs[spec.id]
         self.task = self.batch.tasks[spec.task]
         self.folder = self.batch.run_folder(spec.id)
-        price = self.batch.plan.prices[spec.model.model] if spec.model else None
-        self.meter = Meter(self.run, spec.estimate.usd, price, spending=bool(price), on_charge=on_charge)
+        self.meter = Meter(self.batch, spec, on_charge)
+        self.limit = RunLimit(self.batch, spec, on_pause)
         self.watchers: list[Observer] = [self.meter.count]
         self.scope = anyio.CancelScope()
         self.stop_reason: str | None = None

@@ -5,38 +5,44 @@ from dataclasses import dataclass
 
 from thread_replay.agents.protocol import Event, Lost, Prompted, Used
 from thread_replay.costs import budget
+from thread_replay.engine.batch import Batch
+from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
-from thread_replay.records.usage import Price
+from thread_replay.records.usage import Spend
 
 
 @dataclass
 class Meter:
-    run: Run
-    estimate_usd: float
-    price: Price | None = None
-    spending: bool = False
-    """Whether the budget holds money back for this run."""
-    on_charge: Callable[[], None] = lambda: None
+    batch: Batch
+    spec: RunSpec
+    on_charge: Callable[[float], None] = lambda usd: None
 
     @property
-    def active(self) -> budget.Active:
-        return budget.Active(self.run.spend, self.estimate_usd)
+    def run(self) -> Run:
+        return self.batch.runs[self.spec.id]
+
+    @property
+    def conversation(self) -> budget.Conversation:
+        return budget.Conversation(self.run.spend, self.spec.estimate.usd, self.batch.dearest_usd)
 
     def count(self, event: Event) -> None:
         match event:
             case Prompted():
                 self.run.unsettled = True
             case Used(tokens):
-                assert self.price, "only a run with a model makes requests"
-                self.run.spend = budget.after_request(self.active, tokens, self.price)
-                self.on_charge()
+                assert self.spec.model, "only a run with a model makes requests"
+                price = self.batch.plan.prices[self.spec.model.model]
+                self._charge(budget.after_request(self.conversation, tokens, price))
             case Lost():
-                self.run.spend = budget.after_loss(self.active)
-                self.on_charge()
+                self._charge(budget.after_loss(self.conversation))
 
     def settle(self, *, cut_short: bool) -> None:
         """Make the final charge of a conversation."""
         if self.run.unsettled:
-            self.run.spend = budget.settled(self.active, cut_short=cut_short)
-        self.run.unsettled = self.spending = False
-        self.on_charge()
+            self.run.unsettled = False
+            self._charge(budget.settled(self.conversation, cut_short=cut_short))
+
+    def _charge(self, spend: Spend) -> None:
+        added, self.run.spend = spend.charged_usd - self.run.spend.charged_usd, spend
+        if added:
+            self.on_charge(added)

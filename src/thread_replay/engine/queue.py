@@ -15,7 +15,7 @@ from thread_replay.engine.disk_reserve import is_disk_full
 from thread_replay.engine.endings import end_batch
 from thread_replay.engine.job import Job
 from thread_replay.engine.keep_awake import keep_awake
-from thread_replay.engine.scheduler import BatchScheduler, Hooks
+from thread_replay.engine.scheduler import CONCURRENCY, BatchScheduler, Hooks
 from thread_replay.engine.states import Progress, move, natural_end
 from thread_replay.engine.store import Store
 from thread_replay.errors import NO_FAIR_CHANCE, FailureKind, Refusal, RunFailed
@@ -25,7 +25,6 @@ from thread_replay.records.runs import Run
 from thread_replay.settings import Settings
 from thread_replay.workspace.git import GitError
 
-CONCURRENCY = 8
 _FATAL: dict[FailureKind | None, str] = {  # every later run would fail in the same way
     "login": "The provider rejected the login. Log in again, then retry the batch.",
     "quota": "The account's quota is used up. Retry the batch when it resets.",
@@ -73,6 +72,8 @@ class Queue:
 
     def advance(self) -> None:
         """Fill the free slots, favouring the batch with the fewest, and wind up batches that are over."""
+        for scheduler in self.schedulers.values():
+            scheduler.resume_paused()
         while sum(len(scheduler.jobs) for scheduler in self.schedulers.values()) < CONCURRENCY:
             for scheduler in sorted(self.schedulers.values(), key=lambda scheduler: len(scheduler.jobs)):
                 if spec := scheduler.next_run():
@@ -86,8 +87,11 @@ class Queue:
                 scheduler.finishing.set()
 
     def _start(self, scheduler: BatchScheduler, spec: RunSpec) -> None:
+        job = Job(scheduler.context, spec, scheduler.enforce_cap, self.advance)
+        if spec.model:
+            job.limit.grant(scheduler.limit_for(spec) or 0)
         del scheduler.waiting[spec.id]
-        job = scheduler.jobs[spec.id] = Job(scheduler.context, spec, scheduler.enforce_cap)
+        scheduler.jobs[spec.id] = job
         job.watchers.append(scheduler.enforce_allowance)
         move(job.run, Progress("running"))
         self._tasks.start_soon(self._make, scheduler, job)

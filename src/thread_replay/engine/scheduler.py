@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import anyio
 
@@ -10,10 +11,14 @@ from thread_replay.costs import budget
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.job import Job
+from thread_replay.engine.limits import claim_of
 from thread_replay.engine.states import Progress, move
-from thread_replay.records.plans import RunSpec
+from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchState, Run, RunState
 from thread_replay.records.usage import dollars
+
+CONCURRENCY = 8
+_CAPPED = "Stopped at the cap."
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,8 @@ class BatchScheduler:
 
     def next_run(self) -> RunSpec | None:
         """The first run that is ready and fits. Paid runs keep their order, so a capped batch holds whole tasks."""
-        spending = [job.meter.active for job in self.jobs.values() if job.meter.spending]
-        held_up: RunSpec | None = None
+        paid = [job.spec for job in self.jobs.values() if job.spec.model]
+        held_up = bool(self._paused())
         reserved = 0.0  # for earlier runs that are not ready yet, such as a task's reviews
         for spec in self.waiting.values():
             if held_up and spec.model:
@@ -54,23 +59,49 @@ class BatchScheduler:
             if not all(self.batch.runs[other].ended for other in spec.after):
                 reserved += spec.estimate.usd
                 continue
-            unspent = max(spec.estimate.usd - self.batch.runs[spec.id].spend.charged_usd, 0)
-            if not spec.model or budget.fits(
-                unspent + reserved, self.batch.spent_usd, spending, self.batch.plan.cap_usd
-            ):
+            if not spec.model:
                 return spec
-            if not spending and not reserved:
-                self._close_on_cap(f"The next run is estimated at {dollars(unspent)}, which does not fit under")
+            expected = sum(map(self._unspent, (spec, *paid))) + reserved
+            if budget.fits(expected, self.batch.left_usd) and self.limit_for(spec):
+                return spec
+            if not paid and not reserved:
+                self._close_on_cap(f"The next run is estimated at {dollars(expected)}, which does not fit under")
                 return self.next_run()
-            held_up = spec
+            held_up = True
         return None
 
-    def enforce_cap(self) -> None:
-        spending = [job for job in self.jobs.values() if job.meter.spending and not job.scope.cancel_called]
-        if budget.exhausted(self.batch.spent_usd, [job.meter.active for job in spending], self.batch.plan.cap_usd):
-            self._close_on_cap("Spend, with what is held back for requests in flight, reached")
-            for job in spending:
-                job.stop("Stopped at the cap.")
+    def limit_for(self, spec: RunSpec) -> float | None:
+        """What a paid run could be given to spend now, leaving a fair share to those that would go beside it."""
+        batch, dearest, active = self.batch, self.batch.dearest_usd, self._active()
+        # In a team, any worker may be woken at any time.
+        later = batch.specs.values() if batch.plan.open_ended else self.waiting.values()
+        others = chain((job.spec for job in self._paused()), (each for each in later if each.id not in self.jobs))
+        following = islice(
+            (each for each in others if each.model and each.id != spec.id), CONCURRENCY - len(active) - 1
+        )
+        claims = [claim_of(batch, each, dearest) for each in following]
+        return budget.limit_for(claim_of(batch, spec, dearest), claims, self._claims(active), batch.left_usd)
+
+    def resume_paused(self) -> None:
+        """Give new limits to the runs that have reached theirs. They come before any new run."""
+        for job in self._paused():
+            if usd := self.limit_for(job.spec):
+                job.limit.grant(usd)
+            elif self._active():
+                job.show("Waiting for its turn under the cap")
+            else:
+                self._close_on_cap("Spend reached")
+                job.stop(_CAPPED)
+
+    def enforce_cap(self, charge_usd: float) -> None:
+        """Keep the limits within the money left. Should an agent go on past the cap in spite of its limit, stop all."""
+        active, left = self._active(), self.batch.left_usd
+        for job, usd in zip(active, budget.trimmed(self._claims(active), left), strict=True):
+            job.limit.grant(usd)
+        if left + charge_usd <= 0:
+            self._close_on_cap("Spend reached")
+            for job in active:
+                job.stop(_CAPPED)
 
     def enforce_allowance(self, event: Event) -> None:
         share = self.batch.plan.allowance_share
@@ -99,6 +130,28 @@ class BatchScheduler:
         self.unsaved.append(self.batch.runs[run_id])
         self.batch.announce()
 
+    def _active(self) -> list[Job]:
+        """The runs that hold a limit."""
+        return [job for job in self.jobs.values() if job.spec.model and not job.limit.paused]
+
+    def _paused(self) -> list[Job]:
+        return [job for job in self.jobs.values() if job.limit.paused and not job.scope.cancel_called]
+
+    def _claims(self, jobs: list[Job]) -> list[budget.Claim]:
+        dearest = self.batch.dearest_usd
+        return [claim_of(self.batch, job.spec, dearest)._replace(limit_usd=job.limit.left_usd()) for job in jobs]
+
+    def _unspent(self, spec: RunSpec) -> float:
+        return max(spec.estimate.usd - self.batch.runs[spec.id].spend.charged_usd, 0)
+
     def _close_on_cap(self, what: str) -> None:
         problem = f"{what} the cap of {dollars(self.batch.plan.cap_usd)}.{self.batch.retry_hint}"
         self.close("capped", problem, "the cap was reached")
+
+
+def runs_at_once(plan: Plan) -> int:
+    """How many of its paid runs a plan's cap lets start together."""
+    paid = [(spec, plan.prices[spec.model.model]) for spec in plan.own_runs if spec.model]
+    first = [(spec, price) for spec, price in paid if not spec.after] or paid
+    claims = [budget.claim(spec.estimate.usd, 0, price, 0) for spec, price in first[:CONCURRENCY]]
+    return max(budget.side_by_side(claims, plan.cap_usd), 1) if claims else CONCURRENCY

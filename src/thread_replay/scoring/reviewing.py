@@ -40,7 +40,6 @@ async def _ballot(job: Job, case: Case, a: Entry, b: Entry) -> Ballot:
         assignment = assignment_of(job, await seal_of(job, workspace, read_only=True))
         async with converse(job, replace(assignment, instructions=INSTRUCTIONS, project_docs=False)) as session:
             answer = await _ask(session, Prompt(text=text, images=images))
-        job.meter.spending = True  # the cap must keep holding money back between the two orders
     if isinstance(answer, str):
         raise RunFailed("model", f"The reviewer's ballot was broken twice ({answer}).")
     return answer

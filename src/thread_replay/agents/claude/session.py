@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+import anyio
 from pydantic import JsonValue
 
 from thread_replay.agents.claude import sandbox, wire
@@ -26,6 +27,10 @@ from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Prompt
 
 Schema = dict[str, JsonValue]
+QUIET_SECONDS, LAST_WORDS_SECONDS = 0.05, 2
+# Claude Code asks before each further request, and waits, so it keeps to a limit even if we are not there.
+# Its own `--max-budget-usd` cannot be raised, kills the running tool, and tells the model what it has left.
+_ASK_FIRST = {event: [{"hookCallbackIds": [event], "timeout": 2_000_000}] for event in ("PostToolBatch", "PreCompact")}
 _PROJECT_DOCS = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.override.md", "AGENTS.md")
 
 
@@ -37,7 +42,7 @@ class ClaudeSession:
         self._assignment = assignment
         self._observe = assignment.observe
         self._meter = Meter(assignment.model.name, assignment.observe)
-        self._begun = False
+        self._begun = self._in_turn = False
         self._schema: Schema | None = None
         self._error: str | None = None
         self._allowance_spent = False
@@ -48,6 +53,7 @@ class ClaudeSession:
         elif schema != self._schema:
             raise RunFailed("agent", "Claude Code keeps one output schema for a whole conversation.")
         content = [*map(_image, prompt.images), *([_text(prompt.text)] if prompt.text else [])]
+        await self._keep_to_limit()
         self._observe(Prompted(prompt.text))
         result = await self._turn(content)
         if result.is_error:
@@ -59,7 +65,7 @@ class ClaudeSession:
 
     async def begin(self, schema: Schema | None) -> None:
         self._begun, self._schema = True, schema
-        fields = {"jsonSchema": schema, "appendSystemPrompt": self.instructions}
+        fields = {"jsonSchema": schema, "appendSystemPrompt": self.instructions, "hooks": _ASK_FIRST}
         given = {name: value for name, value in fields.items() if value}
         given["title"] = "Thread Replay"  # or a model writes one
         self.version = (await self._claude.request("initialize", wire.Initialized, **given)).claude_code_version
@@ -74,14 +80,29 @@ class ClaudeSession:
                 reply = {"role": "assistant", "id": f"msg_{uuid.uuid4().hex}", "content": [_text(exchange.reply)]}
                 await self._claude.send(type="assistant", message=reply)
 
+    async def hear_out(self) -> None:
+        """Before the process is ended in mid-turn, read the usage that it has already reported."""
+        with anyio.move_on_after(LAST_WORDS_SECONDS, shield=True), suppress(RunFailed, OSError):
+            while self._in_turn:
+                with anyio.move_on_after(QUIET_SECONDS) as quiet:
+                    heard = await self._claude.receive()
+                if quiet.cancelled_caught:
+                    return
+                if heard.get("type") == "stream_event":
+                    await self._notice(heard)
+
+    async def _keep_to_limit(self) -> None:
+        if (limit := self._assignment.limit) and not limit.left_usd():
+            await limit.renew()
+
     async def _turn(self, content: list[Message], **options: object) -> wire.Result:
-        self._error = None
+        self._error, self._in_turn = None, True
         # `client_composed` keeps the text as it is: no slash command runs, and no @path is read outside the seal.
         message = {"role": "user", "content": content}
         await self._claude.send(type="user", message=message, client_composed=True, **options)
         while (heard := await self._claude.receive()).get("type") != "result":
             await self._notice(heard)
-        result = wire.Result.model_validate(heard)
+        result, self._in_turn = wire.Result.model_validate(heard), False
         self._meter.end_stream()
         self._meter.on_totals(result)
         return result
@@ -106,6 +127,9 @@ class ClaudeSession:
                 self._allowance_spent = limit.status == "rejected" and not limit.is_using_overage
                 if limit.used is not None:
                     self._observe(Allowance(limit.used))
+            case {"type": "control_request", "request_id": request_id, "request": {"subtype": "hook_callback"}}:
+                await self._keep_to_limit()
+                await self._respond(request_id, {})
             case {"type": "control_request", "request_id": request_id, "request": question}:
                 await self._answer(request_id, wire.Question.model_validate(question))
 
@@ -124,6 +148,9 @@ class ClaudeSession:
         of_servers = tuple(map(mcp_prefix, self._assignment.mcp_servers))
         if sandbox.permits(self._assignment.seal, question) or question.tool_name.startswith(of_servers):
             answer = {"behavior": "allow", "updatedInput": question.input}
+        await self._respond(request_id, answer)
+
+    async def _respond(self, request_id: str, answer: Message) -> None:
         response = {"subtype": "success", "request_id": request_id, "response": answer}
         await self._claude.send(type="control_response", response=response)
 
@@ -141,7 +168,11 @@ async def open_session(assignment: Assignment) -> AsyncIterator[ClaudeSession]:
             async with connect(caller, login, Path(folder), launch) as claude:
                 assignment.observe(Spawned(claude.pid))
                 sandbox.verify(await claude.request("get_settings", wire.Settings), denied.rules)
-                yield ClaudeSession(claude, assignment)
+                session = ClaudeSession(claude, assignment)
+                try:
+                    yield session
+                finally:
+                    await session.hear_out()
     finally:
         sandbox.remove_placeholders(seal)
         _forget(caller.claude_home, session_id, seal.cwd)

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.sandbox import sealed_server
 from thread_replay.agents.codex.server import app_server
-from thread_replay.agents.codex.session import CodexSession, open_thread, thread_params
+from thread_replay.agents.codex.session import CodexSession
 from thread_replay.agents.protocol import Assignment
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
@@ -33,8 +33,23 @@ class Tool:
 class PersistentSession(CodexSession):
     """Another task may steer or interrupt it while `ask` is under way."""
 
-    resuming = False
+    _resuming = False
     _given_up = False
+
+    async def start(self, title: str, tool: Tool) -> None:
+        schema = tool.arguments.model_json_schema()
+        offered = {"type": "function", "name": tool.name, "description": tool.description, "inputSchema": schema}
+        await self._open_thread("thread/start", {"dynamicTools": [offered]})
+        await self._server.request("thread/name/set", {"threadId": self.thread, "name": title}, wire.Wire)
+
+    async def resume(self, thread: str) -> None:
+        self.thread, self._resuming, self._turn = thread, True, None
+        await self._open_thread("thread/resume", {"threadId": thread})
+
+    async def open(self) -> None:
+        """Codex loads a thread again, with its new budget, only if no one is listening to it."""
+        await self._server.request("thread/unsubscribe", {"threadId": self.thread}, wire.Wire)
+        await self.resume(self.thread)
 
     async def steer(self, text: str) -> bool:
         """Add to the running turn, to be read after the current request or tool. False when no turn is running."""
@@ -50,8 +65,7 @@ class PersistentSession(CodexSession):
         """Give up on the request in flight, so that `ask` returns."""
         await self._server.until(lambda: bool(self._turn or self._ended))
         self._given_up = True
-        with suppress(RunFailed):
-            await self._server.request("turn/interrupt", {"threadId": self.thread, "turnId": self._turn}, wire.Wire)
+        await self._interrupt()
 
     def _conclude(self, turn: wire.Turn) -> None:
         given_up, self._given_up = self._given_up, False
@@ -61,9 +75,9 @@ class PersistentSession(CodexSession):
             super()._conclude(turn)
 
     def _catch_up(self, usage: wire.ThreadTokenUsage) -> None:
-        if self.resuming:  # the total spans earlier sessions, which have been charged
+        if self._resuming:  # the total spans earlier sessions, which have been charged
             self._counted = usage.total.tokens.beyond(usage.last.tokens) if self._turn else usage.total.tokens
-            self.resuming = False
+            self._resuming = False
         super()._catch_up(usage)
 
 
@@ -73,18 +87,13 @@ async def open_persistent(
 ) -> AsyncIterator[PersistentSession]:
     """Go on with the thread `resume`, which remembers its tool, or start a new one."""
     async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server:
-        session, params = PersistentSession(server, assignment), await thread_params(server, assignment)
+        session = PersistentSession(server, assignment)
         server.serves["item/tool/call"] = partial(_call, tool)
-        if resume:
-            session.thread, session.resuming = resume, True
-            await open_thread(server, "thread/resume", params | {"threadId": resume})
-        else:
-            schema = tool.arguments.model_json_schema()
-            offered = {"type": "function", "name": tool.name, "description": tool.description, "inputSchema": schema}
-            params["dynamicTools"] = [offered]
-            session.thread = await open_thread(server, "thread/start", params)
-            await server.request("thread/name/set", {"threadId": session.thread, "name": title}, wire.Wire)
-        yield session
+        await (session.resume(resume) if resume else session.start(title, tool))
+        try:
+            yield session
+        finally:
+            await session.hear_out()
 
 
 async def archive(caller: Caller, threads: Sequence[str]) -> None:

@@ -184,6 +184,7 @@ class FileUpdateChange(Wire):
 class ThreadItem(Wire):
     type: str
     text: str | None = None
+    phase: str | None = None
     command: str | None = None
     aggregated_output: str | None = None
     server: str | None = None

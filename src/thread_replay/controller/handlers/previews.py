@@ -3,15 +3,15 @@
 from thread_replay.api.previews import PlannedRun, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
 from thread_replay.controller.keys import keyed_plan, running_twin
 from thread_replay.controller.service import Service
-from thread_replay.engine.queue import CONCURRENCY
+from thread_replay.costs.budget import LARGE_REQUEST
+from thread_replay.engine.scheduler import CONCURRENCY, runs_at_once
+from thread_replay.modes.planner import counted
 from thread_replay.records.caller import Caller
 from thread_replay.records.caveats import grouped_caveats
 from thread_replay.records.models import Account
 from thread_replay.records.plans import Plan
 from thread_replay.records.tasks import Task
-from thread_replay.records.usage import Tokens, dollars
-
-LARGE_REQUEST = Tokens(input=100_000, output=5_000)
+from thread_replay.records.usage import dollars
 
 
 async def preview_replay(service: Service, caller: Caller, request: ReplayRequest) -> Preview:
@@ -36,7 +36,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         cap_usd=plan.cap_usd,
         rehearsal_advised=_is_first_there(service, plan),
         overshoot=_overshoot(plan),
-        concurrency=CONCURRENCY,
+        concurrency=runs_at_once(plan),
         run_minutes=plan.run_seconds / 60,
         providers=[_provider(plan, account) for account in plan.accounts],
         rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.own_runs if spec.model)),
@@ -107,11 +107,12 @@ def _overshoot(plan: Plan) -> str:
     prices = [plan.prices[spec.model.model] for spec in plan.own_runs if spec.model]
     if not prices:
         return "No model is called."
-    in_flight, large = min(len(prices), CONCURRENCY), max(price.of_request(LARGE_REQUEST) for price in prices)
+    large, at_once = max(price.of_request(LARGE_REQUEST) for price in prices), runs_at_once(plan)
+    could = min(sum(1 for spec in plan.own_runs if spec.model and not spec.after), CONCURRENCY)
     return (
-        "Usage arrives only after a request, so spend can pass the cap by the requests in flight: at most "
-        f"{in_flight} here. A large one (100,000 uncached tokens in, 5,000 out) costs up to {dollars(large)}."
-    )
+        f"The bill can pass the cap by one request. A large one (250,000 uncached tokens in, 5,000 out) costs up to "
+        f"{dollars(large)}, so the worst case is {dollars(plan.cap_usd + large)}."
+    ) + (f" This cap covers {counted(at_once, 'run')} at a time; a higher one is faster." if at_once < could else "")
 
 
 def _caveats(plan: Plan) -> list[str]:

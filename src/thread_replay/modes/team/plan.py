@@ -8,7 +8,7 @@ from textwrap import shorten
 from anyio import to_thread
 
 from thread_replay.api.team import LEADER, MOST_WORKERS, Role, TeamRequest
-from thread_replay.costs.budget import LEAST_HOLDBACK
+from thread_replay.costs.budget import LEAST_LIMIT
 from thread_replay.costs.estimates import from_usage
 from thread_replay.engine.store import Store
 from thread_replay.errors import Refusal
@@ -52,9 +52,11 @@ async def plan(request: TeamRequest, planner: Planner) -> Plan:
 
 def _within_cap(usual: Estimate, cap_usd: float | None, workers: int) -> Estimate:
     """The usual figure is only a default, which should not keep part of a team from starting."""
-    if cap_usd is None or workers * usual.usd * (1 + LEAST_HOLDBACK) <= cap_usd:
+    if cap_usd is None or workers * usual.usd * LEAST_LIMIT <= cap_usd:
         return usual
-    return Estimate(usd=cap_usd / 2 / workers, basis="default", explanation="an equal share of half the cap")
+    return Estimate(
+        usd=cap_usd / LEAST_LIMIT / 2 / workers, basis="default", explanation="an equal share of a quarter of the cap"
+    )
 
 
 def _charter(request: TeamRequest, planner: Planner) -> Charter:

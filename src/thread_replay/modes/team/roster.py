@@ -72,8 +72,9 @@ def _check_room(team: Team, old: Worker) -> None:
     """A run that can never fit under the cap would end the whole team."""
     batch, run = team.batch, team.run_of(old)
     needed = batch.specs[old.run].estimate.usd
-    owed = budget.settled(budget.Active(run.spend, needed), cut_short=True) if run.unsettled else run.spend
-    left = batch.plan.cap_usd - batch.spent_usd - (owed.charged_usd - run.spend.charged_usd)
+    conversation = budget.Conversation(run.spend, needed, batch.dearest_usd)
+    owed = budget.settled(conversation, cut_short=True) if run.unsettled else run.spend
+    left = batch.left_usd - (owed.charged_usd - run.spend.charged_usd)
     if needed > left:
         cause = f"A new worker is estimated at {dollars(needed)}, and {dollars(max(left, 0))} of the cap would be left."
         raise Refusal(cause, f"{old.name} was not retired. Send it a message instead, or finish its part yourself.")

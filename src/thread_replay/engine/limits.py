@@ -1,0 +1,57 @@
+"""A run's share of the cap. The scheduler grants it, and the run's agents keep to it."""
+
+import math
+import time
+from collections.abc import Callable
+
+import anyio
+
+from thread_replay.costs import budget
+from thread_replay.engine.batch import Batch
+from thread_replay.records.models import ModelChoice
+from thread_replay.records.plans import RunSpec
+from thread_replay.records.usage import Price
+
+
+class RunLimit:
+    """Implements `agents.protocol.Limit`."""
+
+    def __init__(self, batch: Batch, spec: RunSpec, on_pause: Callable[[], None]) -> None:
+        self._batch, self._run, self._on_pause = batch, batch.runs[spec.id], on_pause
+        self._ceiling_usd = 0.0
+        self._granted = anyio.Event()
+        self.paused = False
+        """The agent has no request in flight, and waits for a new limit."""
+        self.paused_seconds = 0.0
+        self.time_limits: list[anyio.CancelScope] = []
+        """They stand still during a pause, which is not the model's doing."""
+
+    def price_of(self, model: ModelChoice) -> Price:
+        return self._batch.plan.prices[model.model]
+
+    def left_usd(self) -> float:
+        return max(self._ceiling_usd - self._run.spend.charged_usd, 0)
+
+    def grant(self, usd: float) -> None:
+        self._ceiling_usd, self.paused = self._run.spend.charged_usd + usd, False
+        self._granted.set()
+
+    async def renew(self) -> None:
+        began, deadlines = time.monotonic(), {scope: scope.deadline for scope in self.time_limits}
+        for scope in deadlines:
+            scope.deadline = math.inf
+        self._ceiling_usd, self.paused, self._granted = 0, True, anyio.Event()
+        self._on_pause()
+        try:
+            await self._granted.wait()
+        finally:
+            waited = time.monotonic() - began
+            self.paused_seconds += waited
+            for scope, deadline in deadlines.items():
+                scope.deadline = deadline + waited
+
+
+def claim_of(batch: Batch, spec: RunSpec, dearest_usd: float) -> budget.Claim:
+    assert spec.model, "only a run with a model spends"
+    charged = batch.runs[spec.id].spend.charged_usd
+    return budget.claim(spec.estimate.usd, charged, batch.plan.prices[spec.model.model], dearest_usd)

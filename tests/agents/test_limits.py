@@ -1,0 +1,64 @@
+"""Either agent keeps to its run's limit by itself, and goes on where it was when it gets a new one."""
+
+import anyio
+import pytest
+
+from thread_replay.agents.protocol import Used
+from thread_replay.records.tasks import Exchange, Prompt
+from thread_replay.records.usage import Price
+
+pytestmark = pytest.mark.anyio
+
+
+class FewRequests:
+    """A limit that covers a scripted request or two, and is renewed as often as it is asked."""
+
+    def __init__(self, rig, usd):
+        self.rig, self.usd, self.ceiling = rig, usd, usd
+        self.requests_in_pauses = []
+
+    def price_of(self, model):
+        return Price(input=0, output=1e6 / 50)  # a dollar a request
+
+    def left_usd(self):
+        return max(self.ceiling - len(self.rig.used), 0)
+
+    async def renew(self):
+        before = len(self.rig.model.requests)
+        await anyio.sleep(0.3)
+        self.requests_in_pauses.append(len(self.rig.model.requests) - before)
+        self.ceiling = len(self.rig.used) + self.usd
+
+
+async def test_a_run_pauses_at_its_limit_and_goes_on_with_the_same_conversation(rig):
+    steps = [*(rig.runs(f"echo step$((10+{number}))") for number in range(4)), rig.says("Done."), rig.says("Twice.")]
+    rig.model.script = lambda request: steps[len(rig.model.requests) - 1]
+    limit = FewRequests(rig, 2.5)
+
+    async with rig.session(limit=limit, context=[Exchange(prompt="Earlier.", reply="Noted.")]) as session:
+        replies = [await session.ask(Prompt(text=text)) for text in ("Count.", "Again.")]
+
+    assert replies == ["Done.", "Twice."]
+    assert set(limit.requests_in_pauses) == {0}
+    assert len(rig.used) == len(rig.model.requests) == 6
+    once = ["Earlier.", "Noted.", "Count.", "step10", *(f"10+{number}" for number in range(4)), '"Done."', "Again."]
+    assert {text: rig.sent().count(text) for text in once} == dict.fromkeys(once, 1)
+    assert not any(text in rig.sent() for text in ("USD budget", "turn_aborted"))
+    # Codex 0.169 cannot be kept from naming its budget once, so it is given a number that means nothing.
+    assert rig.sent().count("weighted tokens") == rig.sent().count("1000000000000 weighted tokens") <= 1
+
+
+async def test_usage_that_was_reported_but_not_yet_read_is_counted_at_a_stop(rig):
+    rig.play(rig.runs("touch started; sleep 600"))
+
+    with anyio.CancelScope() as scope:
+
+        def stop_unread(event):
+            rig.events.append(event)
+            if getattr(event, "kind", None) == "command" or isinstance(event, Used):
+                scope.cancel()
+
+        async with rig.session(observe=stop_unread) as session:
+            await session.ask(Prompt(text="Go."))
+
+    assert len(rig.used) == len(rig.model.requests) == 1
