@@ -27,7 +27,9 @@ def test_a_base_is_shared_sealed_and_released(world):
     earlier = Gate(runs_then_says(f"({probe}) 2>/dev/null"))
     world.model.script = lambda request: (earlier if "first" in request.prompt else later)(request)
     try:
-        batch = world.start(threads=[], commits=["HEAD~2..HEAD"], repo=str(world.repo), models=[CHEAP, DEAR])
+        batch = world.start(
+            threads=[], commits=["HEAD~2..HEAD"], repo=str(world.repo), models=[CHEAP, DEAR], cap_usd=50
+        )
         until(lambda: earlier.waiting == later.waiting == 2)
         assert len(packs(world)) == 2
         earlier.open()

@@ -65,7 +65,7 @@ def test_a_hang_ends_at_the_time_limit(world):
 
 def test_a_killed_agent_fails_only_its_own_run(world):
     gate = world.model.script = Gate(runs_then_says("echo half > half.txt"), holds=lambda request: request.index == 1)
-    world.start(models=[f"{CHEAP}@low", f"{CHEAP}@high"])
+    world.start(models=[f"{CHEAP}@low", f"{CHEAP}@high"], cap_usd=5)
     until(lambda: gate.waiting == 2)
 
     next(child for child in psutil.Process(world.controller_pid()).children() if child.name() == "codex").kill()

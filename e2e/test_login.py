@@ -19,7 +19,7 @@ def endpoint(world):
 
 
 def preview_eight(world):
-    return world.preview(threads=SIMPLE[:4], models=[CHEAP, DEAR])
+    return world.preview(threads=SIMPLE[:4], models=[CHEAP, DEAR], cap_usd=100)
 
 
 def rejecting(token):

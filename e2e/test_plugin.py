@@ -21,7 +21,8 @@ def files(folder):
 
 
 def start_replay(threads, models):
-    preview = yield "setup_replay_preview", {"threads": threads, "models": models, "reviewer": "none", "test": "none"}
+    arguments = {"threads": threads, "models": models, "reviewer": "none", "test": "none", "cap_usd": 50}
+    preview = yield "setup_replay_preview", arguments
     started = yield "setup_replay_start", {"key": preview["key"], "cap_usd": preview["cap_usd"]}
     return preview, (yield "setup_replay_status", {"batch": started["batch"]})
 

@@ -12,7 +12,7 @@ from tests.support.world import CHEAP, DEAR, Gate, until
 
 def test_reports_exist_mid_batch_and_after_a_crash_and_export_on_request(world):
     gate = world.model.script = Gate(world.model.script, holds=lambda request: request.model == DEAR)
-    batch = world.start(threads=SIMPLE[:2], models=[CHEAP, DEAR])
+    batch = world.start(threads=SIMPLE[:2], models=[CHEAP, DEAR], cap_usd=50)
     until(lambda: world.call("status").counts["done"] == 2 and gate.waiting == 2)
     folder = world.state / "batches" / batch
 

@@ -18,7 +18,7 @@ HOSTILE = "</textarea><img src=x onerror=alert(1)><script>alert(2)</script>\"'&a
 def test_a_report_being_read_stays_as_it_is_while_other_runs_finish(world, window, open_page):
     script = in_order(Reply([add_file("long.txt", "line\n" * 120)]), Reply([say("Made it.")]))
     gate = world.model.script = Gate(script, lambda request: request.model == DEAR and request.index == 1)
-    batch = world.start(threads=SIMPLE[:2], models=[CHEAP, DEAR], cap_usd=5)
+    batch = world.start(threads=SIMPLE[:2], models=[CHEAP, DEAR], cap_usd=50)
     tab = open_page(batch)
     states = tab.locator(".run .badge")
     expect(states).to_have_text(["done", "running"] * 2)
@@ -58,7 +58,7 @@ def test_a_batch_is_stopped_exported_retried_and_deleted(world, open_page):
     fails = HttpError(400, {"message": "No such luck."})
     gate = Gate(works)
     world.model.script = lambda request: fails if request.model == CHEAP else gate(request)
-    batch = world.start(models=[CHEAP, DEAR], cap_usd=5)
+    batch = world.start(models=[CHEAP, DEAR], cap_usd=50)
     tab = open_page(batch)
     expect(tab.locator(".run").first).to_contain_text("No such luck.")
     button(tab, "Stop all").click()
@@ -130,7 +130,7 @@ def test_hostile_text_stays_text(world, open_page):
     (thread,) = add_threads(world, [f"Print {HOSTILE}"])
     name = "<img src=y onerror=alert(3)>.txt"
     world.model.script = in_order(Reply([add_file(name, f"diff {HOSTILE}")]), Reply([say(f"reply {HOSTILE}")]))
-    world.replay(threads=[thread], cap_usd=5)
+    world.replay(threads=[thread], cap_usd=50)
     tab = open_page()
 
     def shows(*texts):
