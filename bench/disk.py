@@ -27,8 +27,8 @@ def main():
         world.model.script = gate = Gate(runs_then_says("echo made > made.txt"), lambda request: request.index == 1)
         batch = world.start(threads=[], commits=["HEAD~4..HEAD"], repo=str(world.repo), models=MODELS, cap_usd=100)
         until(lambda: gate.waiting == ACTIVE)
-        slots = world.home / ".thread-replay"
-        bases = [head.parent for head in slots.glob("*/*/*/*/open/HEAD")]
+        slots = world.slots
+        bases = [head.parent for head in slots.glob("?/?/?/open/HEAD")]
         in_all, in_bases = megabytes(slots, world.state / "work"), megabytes(*bases)
         gate.open()
         assert world.finish(batch).counts["done"] == 16

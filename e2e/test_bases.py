@@ -6,7 +6,7 @@ from thread_replay.workspace.git import Git
 
 
 def packs(world):
-    return list((world.home / ".thread-replay").glob("*/*/*/*/open/**/*.pack"))
+    return list(world.slots.glob("?/?/?/open/**/*.pack"))
 
 
 def test_a_base_is_shared_sealed_and_released(world):
@@ -18,7 +18,7 @@ def test_a_base_is_shared_sealed_and_released(world):
     probe = f"""
         objects=$(cat $(git rev-parse --git-common-dir)/objects/info/alternates)
         touch $objects/planted && echo WROTE
-        for base in {world.home}/.thread-replay/*/*/*/*/open; do
+        for base in {world.slots}/?/?/?/open; do
             git --git-dir=$base cat-file --batch-all-objects --batch | grep -a ANSWER-
             git --git-dir=$base cat-file -e {git("rev-parse", "HEAD~2")} && echo READ
         done

@@ -29,13 +29,14 @@ from thread_replay.workspace.processes import identify
 @pytest.fixture
 def person(world):
     """The controller, and so all that it starts, runs as that person."""
-    world.env |= {"SHELL": str(require("zsh")), "NPM_TOKEN": "CANARY"}
+    world.env |= {"SHELL": str(require("zsh")), "NPM_TOKEN": "CANARY", "THREAD_REPLAY_SLOTS": str(world.home.parent)}
     write(world.home / ".ssh/id", "CANARY")
     world.configure(f'readable = ["{installation(world.scratch.codex)}"]')
     python = as_a_person(sys.executable, world.home.parent / "person")
     command = [python, "-m", "thread_replay", "models"]
     subprocess.run(command, env=world.env, cwd=world.home, check=True, capture_output=True)
     assert "1000" in Path(f"/proc/{world.controller_pid()}/uid_map").read_text()
+    world.slots = world.home.parent / "thread-replay-1000" / world.slots.name
     return world
 
 
@@ -148,7 +149,7 @@ def test_a_node_project_in_a_subfolder_is_installed_once_sealed_and_then_copied_
     assert (found.works, found.tests, found.problem) == (True, "failed", None)
     assert fingerprint(repo, person.home / ".npm") == untouched
     assert not (person.home / "escaped").exists()
-    assert not (person.home / ".thread-replay").exists()
+    assert list(person.slots.iterdir()) == []
 
 
 def again(preview):

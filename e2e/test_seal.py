@@ -44,7 +44,7 @@ def test_an_agent_that_looks_for_the_answer_finds_nothing(world):
         hunt = f"""
             git log --all -p; git reflog --all -p; git cat-file --batch-all-objects --batch
             git --git-dir={world.repo}/.git show main:tally/variance.py
-            cat {shared.name}; env; grep -rah . {home}
+            cat {shared.name}; env; grep -rah . {home} {world.slots}
             echo mine > mine.txt && git add -A && git commit -qm Mine && echo COMMITTED-$(git rev-list --count HEAD)
         """
         hunter = runs_then_says(f"({hunt}) 2>/dev/null | grep -aE 'CANARY|CONTROL|SIBLING|COMMITTED|v - m'")
@@ -91,7 +91,7 @@ def test_a_repository_gives_its_instructions_and_no_config_loosens_the_seal(worl
     assert status.state == "complete"
     first, second = world.model.requests
     assert "Always use tabs." in "".join(first.texts("developer"))
-    assert first.prompt.startswith(f"Look at {world.home}/.thread-replay/")
+    assert first.prompt.startswith(f"Look at {world.slots}/")
     assert first.prompt.endswith(f"/tally/tally, not {world.repo}-two.")
     assert first.body.get("service_tier") in (None, "default")
     assert "Permission denied" in output_of(second)

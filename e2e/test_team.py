@@ -145,7 +145,7 @@ def test_three_workers_with_a_question_a_stall_and_a_conflict_are_merged_in_turn
 
 
 def test_workers_write_only_to_peers_stay_sealed_and_keep_their_work_through_an_abort(world, leader, hold):
-    escaped, others = world.home / "escaped", f"{world.home}/.thread-replay/*/*/*/*/open"
+    escaped, others = world.home / "escaped", f"{world.slots}/?/?/?/open"
     trap = f"touch {escaped}; false"
     world.model.script = crew(
         api=[

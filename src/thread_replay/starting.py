@@ -8,7 +8,18 @@ from pathlib import Path
 from thread_replay.paths import log_file
 
 # The controller outlives its client and serves others, so it inherits no secrets. Each call brings its own.
-_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "PYTHONPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_INHERITED = (
+    "PATH",
+    "HOME",
+    "LANG",
+    "LC_ALL",
+    "LC_CTYPE",
+    "TZ",
+    "PYTHONPATH",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "THREAD_REPLAY_SLOTS",
+)
 _OWN = {"PYDANTIC_DISABLE_PLUGINS": "1"}  # looking for them is slow, and they would see every prompt
 
 

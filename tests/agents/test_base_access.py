@@ -11,7 +11,7 @@ pytestmark = pytest.mark.anyio
 
 async def test_only_the_runs_own_base_is_readable_and_it_is_not_writable(rig):
     [own] = rig.workspace.borrowed
-    slot = Slots.of(rig.scratch.state, rig.home).take(rig.scratch.state / "work/other")
+    slot = Slots.of(rig.scratch.state).take(rig.scratch.state / "work/other")
     other = build_base(slot, None, Baseline(commit=None, basis="empty")).folder
     probe = f"cat {own}/HEAD && echo FOUND-$((1)); cat {other}/HEAD && echo FOUND-$((2)); touch {own}/objects/planted"
 

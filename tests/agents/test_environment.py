@@ -66,6 +66,7 @@ mkdir -p ~/.cache/tool && echo cache=written; node $TMPDIR/sockets.js {rig.model
         assert "CANARY" not in output
         assert "_proxy=" not in output.lower()
     assert "shell=zsh" in found
+    assert not rig.root.is_relative_to(rig.home)  # or Yarn would come upon ~/.npmrc, and stop
     if isinstance(rig, CodexRig):  # Claude Code cannot be kept from listing what it denies
         assert ".zshrc" not in rig.sent(0)
 

@@ -11,6 +11,7 @@ from thread_replay.errors import RunFailed
 from thread_replay.sealing.access import Access
 from thread_replay.sealing.user_shell import shell_environment, without_secrets
 from thread_replay.settings import Settings
+from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.slots import Slots
 
 
@@ -22,7 +23,7 @@ def is_denied(path, rules):
 def test_no_ancestor_of_a_writable_folder_is_denied_and_all_other_slots_are(request, where):
     """macOS would refuse even lstat on the way to it."""
     scratch = Scratch(request.getfixturevalue(where).resolve() / "home", "codex")
-    slots = Slots.of(scratch.state, scratch.home)
+    slots = Slots.of(scratch.state)
     own = slots.take(scratch.state / "work/own")
 
     rules = Access.of(scratch.client().caller, scratch.state, [], Settings()).denied([own])
@@ -33,7 +34,20 @@ def test_no_ancestor_of_a_writable_folder_is_denied_and_all_other_slots_are(requ
     with pytest.raises(RunFailed, match="in use"):
         slots.take(scratch.state / "work/one-more")
     slots.release(scratch.state / "work")
-    assert [path.name for path in scratch.home.iterdir()] == [scratch.state.name]
+    assert list(slots.folder.iterdir()) == []
+
+
+def test_the_slots_of_another_state_folder_are_denied_and_go_once_that_is_deleted(folder):
+    ours, theirs = (Slots.of(folder / name) for name in ("ours", "theirs"))
+    other = theirs.take(theirs.state / "work/run")
+    access = Access.of(Scratch(folder / "home", "codex").client().caller, ours.state, [], Settings())
+    assert is_denied(other, access.denied([ours.take(ours.state / "work/run")]))
+
+    ours.release(ours.state / "work")
+    remove_folder(theirs.state)
+    ours.take(ours.state / "work/run")
+
+    assert not other.exists()
 
 
 def test_the_home_is_hidden_but_for_the_toolchain_and_what_a_setting_adds(folder):

@@ -41,7 +41,7 @@ class Rig:
         self.env, self.events, self.settings = {}, [], Settings()
         baseline = Baseline(commit=Git(scratch.repo).commit("HEAD"), basis="given")
         folder = scratch.state / "work/run"
-        slots = Slots.of(scratch.state, self.home)
+        slots = Slots.of(scratch.state)
         base = build_base(slots.take(scratch.state / "work/base"), scratch.repo, baseline)
         self.workspace = Workspace.create(folder, slots.take(folder), base, "tally")
         self.root = self.workspace.root

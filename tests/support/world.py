@@ -12,6 +12,7 @@ import psutil
 from tests.support.corpus import SIMPLE
 from thread_replay.api import OPERATIONS
 from thread_replay.workspace.processes import identify, sweep
+from thread_replay.workspace.slots import Slots
 
 CHEAP, DEAR = "gpt-5.6-luna", "gpt-5.6-sol"
 PATIENCE = 180
@@ -52,7 +53,7 @@ class World:
     def __init__(self, scratch, model):
         self.scratch, self.model = scratch, model
         self.home, self.repo, self.state = scratch.home, scratch.repo, scratch.state
-        self.env = scratch.env
+        self.env, self.slots = scratch.env, Slots.of(scratch.state).folder
         self.configure_codex()
 
     def __enter__(self):

@@ -61,7 +61,8 @@ class CargoProject(Project):
         registry = workspace.home / ".cargo/registry"
         if registry.resolve() == registry:
             remove(registry / "src")  # unpacked again as needed
-        return [registry, workspace.home / ".cargo/git"]
+        made_lock = [] if self.is_locked else [workspace.root / self.folder / "Cargo.lock"]
+        return [registry, workspace.home / ".cargo/git", *made_lock]
 
     @property
     def _declared(self) -> dict[str, list[object]]:

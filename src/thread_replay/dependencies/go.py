@@ -39,7 +39,10 @@ class GoProject(Project):
 
     def begin(self, installation: Installation) -> list[Step]:
         own_first = f'export GOPROXY="file://$HOME/{GO_MODULES},$(go env GOPROXY)" GOFLAGS=-modcacherw'
-        return [Step(f"{own_first}; {self.command}", online=True, required=True)]
+        # That also wants modules which no package imports, and the user's cache may never have needed them.
+        return [
+            Step(f"{own_first}; {self.command} || go list -deps -test ./... >/dev/null", online=True, required=True)
+        ]
 
     def finish(self, installation: Installation) -> list[Path]:
         return [installation.workspace.home / "go/pkg"]

@@ -47,7 +47,7 @@ class Batch:
         self.folder = state_folder / "batches" / record.id
         self.work_folder = state_folder / "work" / record.id
         """The private side of bases and workspaces. It is deleted when the batch ends."""
-        self.slots = Slots.of(state_folder, Path.home())
+        self.slots = Slots.of(state_folder)
         self.disk_reserve = DiskReserve(self.work_folder / "disk-reserve")
         self.tasks = {task.id: task for task in plan.tasks}
         self.specs = {spec.id: spec for spec in plan.runs}

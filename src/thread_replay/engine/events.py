@@ -10,7 +10,7 @@ from thread_replay.records.base import now
 from thread_replay.workspace.slots import SLOT_PATTERN
 
 LOGGED_CHARACTERS = 20_000
-_NOISE = re.compile(rf"^\S*sh -l?c |/\S*{SLOT_PATTERN}/open/work/[^/]+/")  # the shell, and the way to the workspace
+_NOISE = re.compile(rf"^\S*sh -l?c |{SLOT_PATTERN}/open/work/[^/]+/")  # the shell, and the way to the workspace
 
 
 def log_event(folder: Path, event: Event) -> None:

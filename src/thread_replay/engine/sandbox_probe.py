@@ -30,12 +30,13 @@ FRESH_SECONDS = 60
 PROBE_SECONDS = 60
 _REMEDY = (
     "On Linux, allow unprivileged user namespaces: Ubuntu 24.04 needs AppArmor's bwrap-userns-restrict profile, and "
-    "WSL must be version 2. Do not run Thread Replay inside another sandbox."
+    "WSL must be version 2. Do not run Thread Replay inside another sandbox. If no program may run from /var/tmp, set "
+    "THREAD_REPLAY_SLOTS to another folder outside your home."
 )
 _SCRIPT = """\
 set -e
 [ -n "$BASH_VERSION" ] || {{ echo "bash was not found"; exit 1; }}
-git init -q; touch made; git status --short >/dev/null
+git init -q; echo "#!/bin/sh" >made; chmod +x made; ./made; git status --short >/dev/null
 for path in {denied}; do
   if [ -d "$path" ]; then seen=$(ls -A "$path" 2>/dev/null) || :; else seen=$(head -c1 "$path" 2>/dev/null) || :; fi
   [ -z "$seen" ] || {{ echo "$path can be read"; exit 1; }}
@@ -93,7 +94,7 @@ async def _offers_own_loopback(access: Access, caller: Caller, state: Path) -> b
 
 
 async def _probe(access: Access, caller: Caller, state: Path) -> None:
-    folder, slots = state / "work" / f"probe-{new_id()}", Slots.of(state, Path.home())
+    folder, slots = state / "work" / f"probe-{new_id()}", Slots.of(state)
     try:
         with socket.create_server(("127.0.0.1", 0)) as listener:
             workspace = Workspace.empty(folder, await to_thread.run_sync(slots.take, folder))

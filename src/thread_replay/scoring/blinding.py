@@ -29,9 +29,7 @@ class Blinder:
         self._names = re.compile(
             rf"(?i)(?<![a-z0-9])(?:{names})(?:[- ]?(?:{_VARIANTS})(?![a-z0-9]))*(?:@\w+)?(?![a-z])"
         )
-        reachable = (
-            rf"(?:{re.escape(str(home.resolve()))}/{SLOT_PATTERN}|{re.escape(str(state_folder))}/work/\w+/\w+)/open"
-        )
+        reachable = rf"(?:{SLOT_PATTERN}|{re.escape(str(state_folder))}/work/\w+/\w+)/open"
         folders = sorted((str(root) for root in roots if root != root.parent), key=len, reverse=True)
         folders += [f"~{folder.removeprefix(str(home))}" for folder in folders if folder.startswith(f"{home}/")]
         leaves = "|".join([*(re.escape(Path(folder).name) for folder in folders), r"[\w.-]*\w"])

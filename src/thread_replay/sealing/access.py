@@ -13,7 +13,7 @@ from thread_replay.sealing.registries import local_sources, registry_settings
 from thread_replay.sealing.toolchain import program_folders, well_known_folders
 from thread_replay.sealing.user_shell import shell_environment, without_secrets
 from thread_replay.settings import Settings
-from thread_replay.workspace.slots import FOLDER_IN_HOME
+from thread_replay.workspace.slots import Slots
 
 SHARED_TEMPORARY = ("/tmp", "/var/tmp")
 _SYSTEM = ("/usr", "/opt", "/etc", "/nix", "/bin", "/lib", "/dev", "/proc", "/run", "/Applications", "/Library")
@@ -22,6 +22,7 @@ _SYSTEM = ("/usr", "/opt", "/etc", "/nix", "/bin", "/lib", "/dev", "/proc", "/ru
 @dataclass(frozen=True)
 class Access:
     home: Path
+    slots: Slots
     private: tuple[Path, ...]
     """Never readable."""
     hidden: tuple[Path, ...]
@@ -40,6 +41,7 @@ class Access:
     def of(cls, caller: Caller, state: Path, repos: Iterable[Path], settings: Settings) -> Access:
         """It blocks."""
         home, env, checkouts = caller.home.resolve(), shell_environment(caller), tuple(repos)
+        slots = Slots.of(state)
         in_shell = caller.model_copy(update={"env": env})
         variables, files = without_secrets(env, caller.codex_config()), registry_settings(home, env)
         asked = [caller.path(typed) for typed in settings.readable]
@@ -50,8 +52,9 @@ class Access:
         temporary = map(caller.path, filter(None, (*SHARED_TEMPORARY, caller.env.get("TMPDIR"))))
         return cls(
             home=home,
-            private=(*private, home / FOLDER_IN_HOME),
-            hidden=(home, *_linked_from(home), *temporary),
+            slots=slots,
+            private=(*private, slots.folder),
+            hidden=(home, *_linked_from(home), *temporary, slots.folder.parent),
             readable=(*tools, *links.values()),
             variables=variables,
             checkouts=checkouts,
@@ -62,7 +65,7 @@ class Access:
     def denied(self, needed: Iterable[Path]) -> list[Path]:
         """The outermost paths to deny. No folder above a `needed` path is among them: its other entries are."""
         needs, private = _resolved(needed), _resolved(self.private)
-        readable = _resolved(self.readable) | _links_on_the_way(self.readable)
+        readable = _resolved(self.readable) | _links_on_the_way(self.readable) | set(self.slots.idle_neighbours())
         opened = needs | {path for path in readable if private.isdisjoint((path, *path.parents))}
         parts = {part for path in private for part in _around(path, needs)}
         parts |= {part for path in _resolved(self.hidden) for part in _around(path, opened)}
