@@ -8,7 +8,7 @@ from pathlib import Path
 
 from installs import ROOT, make_venv, provide, run
 
-NPM_TOOLS = ("@modelcontextprotocol/inspector@2.12.0", "@anthropic-ai/claude-code@2.1.358")
+NPM_TOOLS = ("@modelcontextprotocol/inspector@2.12.0", "@anthropic-ai/claude-code@2.1.358", "axe-core@4.14.1")
 LINTERS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
 
 
@@ -34,8 +34,9 @@ def main() -> None:
     bins, missing = [python_tools()], []
     if shutil.which("npm"):
         bins.append(npm_tools())
+        os.environ["TEST_AXE"] = str(bins[-1].with_name("axe-core") / "axe.min.js")
     else:
-        missing.append("No npm on PATH, so the tests that need MCP Inspector or Claude Code cannot run.")
+        missing.append("No npm on PATH, so the tests that need MCP Inspector, Claude Code or axe-core cannot run.")
     if not shutil.which("chromium"):
         missing.append("No `chromium` on PATH, so the browser tests cannot run.")
     if not shutil.which("gh"):

@@ -2,13 +2,17 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import answer, button, go_to, model, notice, start, turn_judging_off
-from tests.support.world import CHEAP, DEAR, Gate
+from tests.support import messages
+from tests.support.agents import HAIKU, claude_env
+from tests.support.ballots import asks_for_ballot, ballot
+from tests.support.browser import answer, button, check_accessibility, go_to, model, notice, start, turn_judging_off
+from tests.support.forge import Forge, on_github
+from tests.support.programs import require
+from tests.support.world import CHEAP, DEAR, Gate, until
 from thread_replay.demo.responses import Reply, say, shell
 from thread_replay.workspace.git import Git
 
@@ -17,6 +21,10 @@ START, LOOKUP = "**/page/do/start", "**/page/do/lookup"
 
 @pytest.fixture
 def tab(world, open_page):
+    return composer(world, open_page)
+
+
+def composer(world, open_page):
     tab = open_page()
     go_to(tab, "New prompt")
     tab.get_by_label("Repository").fill(str(world.repo))
@@ -24,6 +32,13 @@ def tab(world, open_page):
     turn_judging_off(tab)
     model(tab, CHEAP).click()
     return tab
+
+
+@pytest.fixture
+def tab_with_claude(world, open_page):
+    with messages.ScriptedMessages(script=None) as anthropic:
+        world.env |= claude_env(anthropic)
+        yield composer(world, open_page), anthropic
 
 
 def prompt(tab):
@@ -129,36 +144,82 @@ def test_a_lost_reply_is_looked_up_and_an_unknown_outcome_needs_confirming(world
     assert len(batches(world)) == 3
 
 
+def test_a_claude_model_runs_and_the_winner_is_offered_first(world, tab_with_claude):
+    tab, anthropic = tab_with_claude
+    code = 'next_token = "LPAREN"; token = sha256_digest'
+    steps = [messages.shell(f"echo '{code}' > made.py"), messages.say("The token is base64-encoded.")]
+    anthropic.script = lambda request: messages.Reply([steps[request.index]])
+    works = world.model.script
+
+    def script(request):
+        if not asks_for_ballot(request):
+            return works(request)
+        return Reply([say(ballot("A" if request.prompt.find("LPAREN") < request.prompt.find("+made") else "B"))])
+
+    gate = world.model.script = Gate(script, asks_for_ballot)
+    model(tab, f"claude:{HAIKU}").click(modifiers=["Shift"])
+    tab.get_by_label("Blind reviewer").select_option(DEAR)
+    send(tab, "Make a file.")
+    button(notice(tab, "Started"), "Watch").click()
+    expect(tab.locator(".run .badge")).to_have_text(["done", "done"])
+    until(lambda: gate.waiting)
+    world.call("stop")
+    gate.open()
+
+    go_to(tab, "Retry")
+    expect(tab.locator("#start")).to_contain_text(re.compile(r"Start \d+ reviews?, capped"))
+    world.finish(start(tab))
+    expect(tab.locator("#this-part")).to_contain_text(re.compile(r"This retry: (\d+) of \1 reviews? done"))
+    go_to(tab, "Results")
+    tab.locator("a[data-task]").click()
+    expect(tab.locator("#keep .what")).to_contain_text([re.compile(f"1. claude:{HAIKU}.* win", re.S), f"2. {CHEAP}"])
+    for text in (code, "The token is base64-encoded."):
+        expect(tab.locator(".result").first).to_contain_text(text)
+    check_accessibility(tab)
+
+
 def reviewer(request):
-    """Reads the change. Only the new profile finds a fault, in the first file that the change touches."""
-    diff = Path(re.search(r"review: (\S+)", request.prompt)[1])
+    """Reads the change. One finding starts above its hunk, and one is on the file that was deleted."""
     if request.index == 0:
-        return Reply([shell(f"cat {diff}")])
-    path = re.search(r"^\+\+\+ b/(.+)", diff.read_text(), re.MULTILINE)[1]
-    fault = {"path": path, "start_line": 1, "end_line": 1, "severity": "high", "claim": "It can overflow."}
-    found = [fault] if "Find new faults." in request.prompt else []
-    return Reply([say(json.dumps({"findings": found, "none": not found}))])
+        return Reply([shell("cat " + re.search(r"review: (\S+)", request.prompt)[1])])
+    found = [
+        {"path": path, "start_line": first, "end_line": last, "severity": "high", "claim": f"A fault in {path}."}
+        for path, first, last in (("long.py", 20, 31), ("shop.py", 4, 5))
+    ]
+    return Reply([say(json.dumps({"findings": found, "none": False}))])
 
 
-def test_review_profiles_are_previewed_started_and_compared(world, open_page):
-    world.model.script = reviewer
-    for name in ("old", "new"):
-        lens = f'[[lens]]\nname = "{name}-eyes"\nmodel = "{CHEAP}"\ninstructions = "Find {name} faults."\n'
-        (world.home / f"{name}.toml").write_text(lens)
-    tab = open_page()
-    go_to(tab, "Review profiles")
-    tab.get_by_label("Repository").fill(str(world.repo))
-    tab.get_by_label("Pull requests or ranges").fill("main~1..main")
-    tab.get_by_label("Old profile").fill("old.toml")
-    tab.get_by_label("New profile").fill("missing.toml")
-    expect(tab.get_by_role("alert")).to_contain_text("missing.toml")
-    tab.get_by_label("New profile").fill("new.toml")
-    expect(tab.locator("#start")).to_contain_text("Start 2 runs")
+def test_a_pull_request_from_gh_is_reviewed_under_two_profiles(world, open_page):
+    world.model.script, forge = reviewer, Forge(world.home)
+    lines = "".join(f"line_{number} = 1\n" for number in range(1, 41))
+    forge.commit("Add a long file", {"long.py": lines})
+    forge.push()
+    head = forge.propose(7, {"shop.py": None, "long.py": lines.replace("31 = 1", "31 = 2")})
+    for name, paths in (("old", "*.go"), ("new", "*.py")):
+        lens = f'name = "{name}-eyes"\nmodel = "{CHEAP}"\ninstructions = "Find faults."\npaths = ["{paths}"]\n'
+        (world.home / f"{name}.toml").write_text(f"[[lens]]\n{lens}")
+    world.env |= {"PATH": f"{world.env['PATH']}:{require('gh').parent}", "SHOP_KEY": "open"}
+    with on_github(forge, world.home, world.env) as pulls:
+        told = {"title": "Told by gh", "body": "", "baseRefName": "main", "headRefOid": head, "mergeCommit": None}
+        pulls[7] = {"number": 7, "commits": {"nodes": []}, **told}
+        tab = open_page()
+        go_to(tab, "Review profiles")
+        tab.get_by_label("Repository").fill(str(forge.clone))
+        tab.get_by_label("Pull requests or ranges").fill("7")
+        tab.get_by_label("Old profile").fill("old.toml")
+        tab.get_by_label("New profile").fill("missing.toml")
+        expect(tab.get_by_role("alert")).to_contain_text("missing.toml")
+        tab.get_by_label("New profile").fill("new.toml")
+        expect(tab.locator("#start")).to_contain_text("Start 1 run")
+        start(tab)
 
-    start(tab)
-
-    expect(tab.locator(".run")).to_contain_text(["old-eyes", "new-eyes"])
+    expect(tab.locator(".run")).to_contain_text(["new-eyes"])
     go_to(tab, "Read the results")
-    expect(tab.locator("#changes [data-label='New only']")).to_have_text("1")
-    tab.locator("#changes a").click()
-    expect(tab.locator(".patch .note")).to_contain_text("New only. It can overflow.")
+    expect(tab.locator("#changes [data-label=Old]")).to_have_text("Not reviewed")
+    old, new = world.call("compare").profiles
+    assert (old.complete, old.changes, old.not_reviewed, new.complete, new.only) == (0, 0, 1, 1, 0)
+    go_to(tab, "#7 Told by gh")
+    expect(tab.locator("tr:has(+ .notes)")).to_contain_text(["line_28 = 1", "def total"])
+    go_to(tab, "shop.py:4-5")
+    expect(tab.locator(".note", has_text="A fault in shop.py.")).to_be_focused()
+    check_accessibility(tab)

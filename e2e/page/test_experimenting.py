@@ -31,7 +31,7 @@ def test_a_batch_with_a_variant_is_added_to_and_rescored(world, open_page):
     tab.get_by_label("Add threads").uncheck()
     expect(tab.locator("#start")).to_contain_text("Start 1 run,")
     start(tab)
-    expect(tab.locator(".meta")).to_contain_text(f"extends {first}")
+    expect(tab.get_by_role("link", name="The earlier batch")).to_have_attribute("href", f"#/results/{first}")
     expect(tab.locator("#batch-state")).to_have_text("complete")
 
     world.model.requests.clear()

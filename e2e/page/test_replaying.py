@@ -49,6 +49,10 @@ def test_codex_opens_the_page_for_one_thread_then_chunks_then_several(world, win
     tab.get_by_label("Branch name").press("Enter")
     expect(notice(tab, "Kept on winner")).to_be_visible()
     assert Git(world.repo)("show", "winner:made.txt") == "made"
+    tab.get_by_label("New folder").fill(f"{world.repo}/trial")
+    button(tab, "Recreate in a folder").click()
+    expect(notice(tab, "Refused")).to_contain_text("inside your checkout")
+    assert not (world.repo / "trial").exists()
     tab.get_by_label("New folder").fill("~/trial")
     button(tab, "Recreate in a folder").click()
     expect(notice(tab, "Recreated in")).to_contain_text(str(world.home / "trial"))
@@ -116,6 +120,12 @@ def test_the_picker_filters_and_set_up_opens_only_what_needs_attention(world, op
     button(tab, "Show more").click()
     expect(row(tab, moved)).to_be_attached()
 
+    (wordy,) = add_threads(world, [" ".join(map(str, range(3000))) + " zebra"])
+    tab.get_by_label("Search").fill("zebra")
+    expect(rows).to_have_count(1)
+    expect(rows).to_have_id(f"row-{wordy}")
+    tab.get_by_label("Search").fill(world.home.name)
+    expect(tab.get_by_text("No thread matches")).to_be_visible()
     tab.get_by_label("Search").fill("chore")
     expect(rows).to_have_count(60)
     tab.get_by_label("Source").select_option("Codex")
@@ -161,7 +171,9 @@ def test_an_approval_starts_once_and_only_at_the_price_shown(world, window, open
     set_up(tab, SIMPLE[:1], [CHEAP])
     button(tab, "See the price").click()
     tab.get_by_label("Cap, in dollars").fill("lots")
-    expect(tab.get_by_role("alert")).to_contain_text("cap_usd")
+    expect(tab.get_by_role("alert")).to_have_text(
+        "The cap is not an amount above zero. Type dollars, such as 5 or 1.50."
+    )
     expect(tab.locator("#start")).to_be_disabled()
     tab.get_by_label("Cap, in dollars").fill("$3")
     expect(tab.locator("#start")).to_contain_text("capped at $3.00")

@@ -1,16 +1,19 @@
 """A batch on the page, while it runs and after."""
 
 import os
+import re
 import signal
 
 from playwright.sync_api import expect
 
-from tests.support.browser import answer, button, go_to, row, start
+from tests.support.browser import answer, button, check_accessibility, go_to, notice, row, start
 from tests.support.corpus import SIMPLE
 from tests.support.many_threads import add_threads
 from tests.support.team import Leader, crew, role, runs, says, writes
 from tests.support.world import CHEAP, DEAR, Gate, until
 from thread_replay.demo.responses import HttpError, Reply, add_file, in_order, say
+from thread_replay.records.usage import dollars
+from thread_replay.workspace.git import Git
 
 HOSTILE = "</textarea><img src=x onerror=alert(1)><script>alert(2)</script>\"'&amp;"
 
@@ -24,7 +27,7 @@ def test_a_report_being_read_stays_as_it_is_while_other_runs_finish(world, windo
     expect(states).to_have_text(["done", "running"] * 2)
     until(lambda: gate.waiting == 2)
     expect(tab.locator(".run .activity").last).not_to_be_empty()
-    expect(tab.locator("#spend")).to_contain_text("of $5.00")
+    expect(tab.locator("#spend")).to_contain_text("of $50.00")
 
     tab.reload()
     button(tab, "Stop gpt").last.click()
@@ -50,10 +53,22 @@ def test_a_report_being_read_stays_as_it_is_while_other_runs_finish(world, windo
     assert tab.url == report
     assert abs(line.bounding_box()["y"] - place["y"]) < 2
     assert set(sections.evaluate_all(expanded)) & before.keys() == {name for name in before if before[name]}
+    opened = sections.evaluate_all(expanded)
+
+    def away_and_back():
+        go_to(tab, "Batches")
+        expect(tab.locator(".batches")).to_be_visible()
+        tab.go_back()
+
+    for leave_and_return in (tab.reload, away_and_back):
+        leave_and_return()
+        expect(line).to_be_in_viewport()
+        assert abs(line.bounding_box()["y"] - place["y"]) < 2
+        assert sections.evaluate_all(expanded) == opened
     expect(window.open(report).locator(f"#task-{SIMPLE[0]}")).to_be_visible()
 
 
-def test_a_batch_is_stopped_exported_retried_and_deleted(world, open_page):
+def test_a_batch_is_stopped_exported_retried_and_deleted(world, window, open_page):
     works = world.model.script
     fails = HttpError(400, {"message": "No such luck."})
     gate = Gate(works)
@@ -69,7 +84,12 @@ def test_a_batch_is_stopped_exported_retried_and_deleted(world, open_page):
     expect(tab.locator(".run .badge")).to_have_text(["failed", "stopped"])
     gate.open()
 
+    check_accessibility(tab)
+    other = window.open(tab.url)
+
     go_to(tab, "Batches")
+    expect(tab.locator(f"#batch-{batch}")).to_contain_text(f"{dollars(world.call('status').spent_usd)} spent of $50.00")
+    check_accessibility(tab)
     for ending in ("html", "json", "csv"):
         with tab.expect_download() as download:
             button(tab.locator(f"#batch-{batch}"), f"Export {ending}").click()
@@ -80,11 +100,24 @@ def test_a_batch_is_stopped_exported_retried_and_deleted(world, open_page):
     go_to(tab, "Retry")
     retried = start(tab)
     expect(tab.locator(".run .badge")).to_have_text(["done", "done"])
+    spent = [world.finish(each).spent_usd for each in (batch, retried)]
+    expect(tab.locator("#in-all")).to_have_text(f"In all: 2 of 2 runs done, {dollars(sum(spent))} spent")
+    expect(tab.locator("#this-part")).to_contain_text(f"This retry: 2 of 2 runs done, {dollars(spent[1])} spent")
+    other.bring_to_front()
+    expect(other.get_by_role("link", name="See its retry")).to_have_attribute("href", f"#/results/{retried}")
     go_to(tab, "Batches")
     button(tab.locator(f"#batch-{batch}"), "Delete").click()
     answer(tab, "Delete")
     expect(tab.locator(".batches li")).to_have_count(1)
     assert [each.id for each in world.call("batches").batches] == [retried]
+    expect(other.get_by_role("heading", name="Deleted")).to_be_visible()
+    other.reload()
+    go_to(other, "Back to the batches")
+
+    capped = world.replay(cap_usd=0.0001).batch
+    go_to(other, f"1 thread on {CHEAP}@medium")
+    go_to(other, "retry this batch")
+    expect(other).to_have_url(re.compile(f"#/retry/{capped}$"))
 
 
 def test_the_page_says_when_the_controller_is_gone_and_a_new_one_has_everything(world, open_page):
@@ -106,24 +139,37 @@ def test_the_page_says_when_the_controller_is_gone_and_a_new_one_has_everything(
     expect(row(tab, SIMPLE[1]).get_by_role("checkbox")).to_be_checked()
 
 
-def test_a_team_is_followed_from_a_question_to_a_merge(world, open_page):
+def test_a_team_is_steered_from_a_question_to_its_end(world, open_page):
     commit = runs("mkdir api; echo json > api/format; git add -A; git commit -qm 'Add the API'")
-    world.model.script = crew(api=[writes(("leader", "question", HOSTILE)), says("Waiting."), commit, says("Done.")])
+    world.model.script = crew(
+        api=[writes(("leader", "question", HOSTILE)), says("Waiting."), commit, says("Done."), says("Noted.")]
+    )
     leader = Leader(world)
     tab = open_page(leader.start(role("api")))
     worker = tab.locator("#workers tbody tr")
     expect(tab.locator("#blockers")).to_contain_text(HOSTILE)
     expect(worker).to_contain_text("Waiting on leader")
 
-    leader("team-send", worker="api", message="Use JSON.")
+    check_accessibility(tab)
+
+    tab.get_by_label("Your answer to api").fill("Use JSON.")
+    tab.reload()
+    button(tab, "Answer").click()
     expect(worker).to_contain_text("reported")
     expect(tab.locator("#blockers .callout")).to_have_count(0)
-    merged = leader("team-merge", worker="api")
+    tab.get_by_label("Message", exact=True).fill("Thank you.")
+    button(tab, "Send").click()
+    until(lambda: "Thank you." in leader.requests_of("api")[-1].prompt)
+    button(tab, "Merge api").click()
+    expect(notice(tab, "Merged api")).to_be_visible()
+    button(tab, "Finish the team").click()
+    answer(tab, "Finish")
 
-    expect(tab.locator("#integration")).to_contain_text(f"The merged work is on {merged.branch}")
+    expect(tab.locator("#batch-state")).to_have_text("complete")
+    assert Git(world.repo)("show", f"{leader('status').team.branch}:api/format") == "json"
     go_to(tab, "api")
     expect(tab.locator(".file")).to_contain_text("api/format")
-    expect(tab.locator(".messages li")).to_contain_text([HOSTILE, "Use JSON."])
+    expect(tab.locator(".messages li")).to_contain_text([HOSTILE, "Use JSON.", "Thank you."])
 
 
 def test_hostile_text_stays_text(world, open_page):
@@ -152,4 +198,4 @@ def test_hostile_text_stays_text(world, open_page):
     tab.locator(".grid a").click()
     shows(name, f"diff {HOSTILE}", f"reply {HOSTILE}", f"Print {HOSTILE}")
     tab.goto(f"{tab.url.partition('#')[0]}#/results/{HOSTILE.replace('/', '%2F')}")
-    shows("Unknown batch")
+    shows("its address is wrong")

@@ -3,10 +3,14 @@
 from datetime import timedelta
 from pathlib import Path
 
+import pytest
+
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.controller.page.passes import Passes
 from thread_replay.records.caller import Caller
+from thread_replay.web.page.amounts import Mistake, cap_from
 from thread_replay.web.page.forms import ReplayForm
+from thread_replay.web.page.labels import folder_labels
 
 EDITS = {"a": {"setup": " make ", "include": ".env, ,b c", "chunked": "yes", "split_after": ["10", "2"]}}
 
@@ -14,7 +18,7 @@ EDITS = {"a": {"setup": " make ", "include": ".env, ,b c", "chunked": "yes", "sp
 def test_a_setup_command_is_never_an_argument():
     form = ReplayForm(threads=["a"], edits=EDITS)
 
-    request = ReplayRequest.model_validate(form.arguments())
+    request = ReplayRequest.model_validate(form.arguments() | {"overrides": form.overrides({})})
 
     assert form.setup == {"a": "make"}
     assert "make" not in request.model_dump_json()
@@ -25,7 +29,44 @@ def test_edits_count_only_while_they_apply():
     assert ReplayForm(threads=["a", "b"], edits=EDITS).split_after == []
     assert ReplayForm(threads=["a"], edits={"a": EDITS["a"] | {"chunked": ""}}).split_after == []
     deselected = ReplayForm(threads=["b"], edits=EDITS)
-    assert (deselected.setup, deselected.arguments().get("overrides")) == ({}, None)
+    assert (deselected.setup, deselected.overrides({})) == ({}, {})
+
+
+@pytest.mark.parametrize("edited", [{"1": "Two!"}, [None, "Two!"], ["One", "Two!"]])
+def test_edited_prompts_are_laid_over_those_that_the_thread_has_now(edited):
+    form = ReplayForm(threads=["a"], edits={"a": {"prompts": edited}})
+
+    assert form.overrides({"a": ["One", "Two", "Three"]}) == {"a": {"prompts": ["One", "Two!", "Three"]}}
+    assert form.overrides({"a": ["One", "Two!"]}) == {}
+
+
+@pytest.mark.parametrize(
+    ("typed", "usd"),
+    {
+        "1,50": 1.5,
+        " $ 3 ": 3,
+        "2.5 USD": 2.5,
+        ",5": 0.5,
+        "0,125": 0.125,
+        "1,500.25": 1500.25,
+        "1.500,25": 1500.25,
+        "": None,
+    }.items(),
+)
+def test_a_cap_is_read_as_people_type_it(typed, usd):
+    assert cap_from(typed) == usd
+
+
+@pytest.mark.parametrize("typed", ["1,500", "0", "-1", "lots", "nan", "1e400", "1,2,3", "5 €"])
+def test_a_doubtful_cap_is_never_guessed(typed):
+    with pytest.raises(Mistake, match=r"could mean \$1.50 or \$1500" if typed == "1,500" else "not an amount"):
+        cap_from(typed)
+
+
+def test_folders_of_one_name_get_distinct_labels():
+    folders = ["/a/work/tally", "/b/work/tally", "/a/play/tally", "/a/shop", "/tally"]
+
+    assert list(folder_labels(folders).values()) == ["a/work/tally", "b/work/tally", "play/tally", "shop", "/tally"]
 
 
 def test_a_launch_code_expires_and_is_no_token():

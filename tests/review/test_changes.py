@@ -1,16 +1,10 @@
 """Pull requests and ranges give the right diff, with real git and the real gh."""
 
-import json
 import shutil
-import socketserver
-import tempfile
-import threading
-from http.server import BaseHTTPRequestHandler
-from pathlib import Path
 
 import pytest
 
-from tests.support.forge import Forge
+from tests.support.forge import Forge, on_github
 from tests.support.programs import require
 from thread_replay.errors import Refusal
 from thread_replay.modes.review.changes import diff, find_changes, removed_lines
@@ -154,39 +148,11 @@ def test_path_filters_read_as_in_gitignore(forge, find):
         assert files(change, patterns) == expected, patterns
 
 
-class GitHub(BaseHTTPRequestHandler):
-    """Answers gh's one GraphQL query from `server.pulls`."""
-
-    def do_POST(self):
-        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["variables"]
-        body = json.dumps({"data": {"repository": {"pullRequest": self.server.pulls.get(asked["pr_number"])}}})
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *args):
-        pass
-
-
 @pytest.fixture
 def github(forge, folder, env):
-    """The clone's remote is on a GitHub host. Its ssh command and gh's socket both lead to this test."""
     (folder / "bin/gh").symlink_to(require("gh"))
-    ssh = folder / "ssh"
-    ssh.write_text(f'#!/bin/sh\n[ "$SHOP_KEY" = open ] && exec git upload-pack "{forge.bare}"\n')
-    ssh.chmod(0o755)
-    for key, value in {"remote.origin.url": "git@github.localhost:team/shop.git", "core.sshCommand": ssh}.items():
-        Git(forge.clone)("config", key, value)
-    (folder / ".gitconfig").write_text("[ssh]\nvariant = simple\n")
-    with tempfile.TemporaryDirectory() as short:  # a socket's path is limited to about 100 bytes
-        Path(short, "config.yml").write_text(f"http_unix_socket: {short}/socket\n")
-        env |= {"GH_CONFIG_DIR": short, "GH_HOST": "github.localhost", "GH_TOKEN": "none", "DO_NOT_TRACK": "1"}
-        with socketserver.UnixStreamServer(f"{short}/socket", GitHub) as server:
-            server.pulls = {}
-            threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-            yield server.pulls
-            server.shutdown()
+    with on_github(forge, folder, env) as pulls:
+        yield pulls
 
 
 def test_gh_supplies_the_target_branch_and_the_description(forge, find, env, github):

@@ -1,11 +1,13 @@
 """The page in a real Chromium."""
 
+import os
 import re
 from contextlib import contextmanager
+from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.programs import require
+from tests.support.programs import lacking, require
 from tests.support.world import PATIENCE
 
 expect.set_options(timeout=PATIENCE * 1000 / 3)
@@ -32,6 +34,19 @@ class Window:
         tab = self.context.new_page()
         tab.goto(url)
         return tab
+
+
+def check_accessibility(tab):
+    """axe-core finds nothing serious on what is shown, in light and in dark."""
+    script = os.environ.get("TEST_AXE") or lacking("TEST_AXE does not name axe-core's script")
+    expect(tab.locator("main .waiting:visible, .approval[aria-busy]")).to_have_count(0)
+    if not tab.evaluate("'axe' in window"):
+        tab.evaluate(Path(script).read_text())
+    for scheme, options in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
+        tab.emulate_media(color_scheme=scheme)
+        found = tab.evaluate("options => axe.run({...options, resultTypes: ['violations'], preload: false})", options)
+        serious = [each for each in found["violations"] if each["impact"] in ("serious", "critical")]
+        assert [(scheme, each["id"], node["target"]) for each in serious for node in each["nodes"]] == []
 
 
 def button(within, name):

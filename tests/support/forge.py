@@ -1,5 +1,13 @@
 """A bare repository with pull refs, as a forge keeps them, and a user's clone of it from before any pull request."""
 
+import json
+import socketserver
+import tempfile
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
 from thread_replay.workspace.git import Git
 
 SHOP = '''"""A small shop."""
@@ -58,3 +66,38 @@ class Forge:
 
     def push(self, refspec="main"):
         self.git("push", "--quiet", self.bare, refspec)
+
+
+class GitHub(BaseHTTPRequestHandler):
+    """Answers gh's one GraphQL query from `server.pulls`."""
+
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["variables"]
+        body = json.dumps({"data": {"repository": {"pullRequest": self.server.pulls.get(asked["pr_number"])}}})
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *args):
+        pass
+
+
+@contextmanager
+def on_github(forge, home, env):
+    """The clone's remote is on a GitHub host. Its ssh command and gh's socket both lead to this test."""
+    ssh = home / "ssh"
+    ssh.write_text(f'#!/bin/sh\n[ "$SHOP_KEY" = open ] && exec git upload-pack "{forge.bare}"\n')
+    ssh.chmod(0o755)
+    for key, value in {"remote.origin.url": "git@github.localhost:team/shop.git", "core.sshCommand": ssh}.items():
+        Git(forge.clone)("config", key, value)
+    with (home / ".gitconfig").open("a") as config:
+        config.write("[ssh]\nvariant = simple\n")
+    with tempfile.TemporaryDirectory() as short:  # a socket's path is limited to about 100 bytes
+        Path(short, "config.yml").write_text(f"http_unix_socket: {short}/socket\n")
+        env |= {"GH_CONFIG_DIR": short, "GH_HOST": "github.localhost", "GH_TOKEN": "none", "DO_NOT_TRACK": "1"}
+        with socketserver.UnixStreamServer(f"{short}/socket", GitHub) as server:
+            server.pulls = {}
+            threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+            yield server.pulls
+            server.shutdown()

@@ -18,8 +18,12 @@ def require(program):
     """The path of a program on PATH. Without it the test is skipped, or fails under CI."""
     if path := shutil.which(program):
         return Path(path)
+    return lacking(f"`{program}` is not on PATH")
+
+
+def lacking(what):
     give_up = pytest.fail if IN_CI else pytest.skip
-    return give_up(f"`{program}` is not on PATH; see docs/contributing.md")
+    return give_up(f"{what}; see docs/contributing.md")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 
@@ -56,6 +57,22 @@ def test_spreadsheets_get_text_numbers_and_blanks(hostile):
     assert done["title"] == done["caveats"] == done["reply"] == done["files"] == f"'{masked(HOSTILE)}"
     assert failed["error"].startswith("' @SUM(1);'-2")
     assert (done["cost_usd"], done["verdict"], failed["cost_usd"], failed["verdict"]) == ("0.5", "win", "", "")
+
+
+def test_the_csv_adds_up_and_names_no_local_folder(tmp_path):
+    build = Builder(tmp_path)
+    task = build.task(reference=False, repo=tmp_path / "work/shop")
+    reply = f"See {build.batch.slots.folder}/0/1/2/open/shop/a.py, {tmp_path}/work/shop/b.py and {Path.home()}/c.py."
+    kept, new = (build.run(task, name, reply=reply) for name in ("kept", "new"))
+    build.review("win", kept, new)
+    build.batch.inherited = {kept.id}
+
+    rows = list(csv.DictReader(io.StringIO(as_csv(build.batch))))
+
+    assert sum(float(row["charged_usd"]) for row in rows) == pytest.approx(build.batch.spent_usd) == 0.51
+    assert sum(float(row["review_usd"]) for row in rows) == pytest.approx(build.compare().review_usd)
+    assert rows[0]["patch_path"] == f"runs/{kept.id}/patch.diff"
+    assert rows[0]["reply"] == "See shop/a.py, shop/b.py and ~/c.py."
 
 
 def test_the_json_is_masked_and_keeps_its_prices(hostile):

@@ -54,7 +54,7 @@ class Finding(Record):
 
 
 class Completeness(Record):
-    """Whether all of a side's lenses finished, and its validator judged all that they found."""
+    """Whether a side had lenses, all of them finished, and its validator judged all that they found."""
 
     old: bool
     new: bool
@@ -83,6 +83,7 @@ class ChangeReview(Record):
     id: str
     title: str
     complete: Completeness
+    not_reviewed: list[Side] = Field(default_factory=list, description="The profiles with no lens that applies to it.")
     cost: ReviewCost
     dropped: dict[Side, int] = Field(description="Findings that were dropped for lacking a location.")
     notes: list[str]
@@ -102,7 +103,8 @@ class ProfileTotals(Record):
     side: Side
     name: str
     complete: int = Field(description="Changes that it reviewed in full.")
-    changes: int
+    changes: int = Field(description="Those to which one of its lenses applies.")
+    not_reviewed: int = Field(0, description="The other changes.")
     findings: dict[Severity, int]
     only: int = Field(description="Findings that the other side lacks, on changes that the other reviewed in full.")
     doubted: int

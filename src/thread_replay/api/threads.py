@@ -14,7 +14,7 @@ from thread_replay.records.usage import CostBasis, Tokens
 
 
 class ThreadsRequest(Request):
-    query: str | None = Field(None, description="Words that must all occur in the title, prompts or repository.")
+    query: str | None = Field(None, description="Words that must all occur in the title, prompts or repository's name.")
     repo: str | None = Field(None, description="A repository's path or folder name.")
     source: Literal["claude", "codex", "imported"] | None = Field(None, description="claude, codex or imported.")
     since: str | None = Field(None, description="A date such as 2026-12-01, or an age such as 7d or 12h.")

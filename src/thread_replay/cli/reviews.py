@@ -34,7 +34,9 @@ def _show_change(change: ChangeReview) -> None:
     old, new, shared = (dollars(usd) for _, usd in change.cost)
     say(f"Task {change.id}. Old {old}, new {new}; each includes {shared} shared.")
     for side, complete in change.complete:
-        if not complete:
+        if side in change.not_reviewed:
+            say(f"Not reviewed by the {side} profile: none of its lenses applies.", "yellow")
+        elif not complete:
             say(f"The {side} profile's review is incomplete.", "yellow")
     for note in change.notes:
         say(note, "yellow")

@@ -18,7 +18,7 @@ from thread_replay.history.threads import Thread
 from thread_replay.records.base import by_prefix, digest
 from thread_replay.records.files import write_bytes
 
-READERS_EDITION = 5
+READERS_EDITION = 6
 """Raise it when the readers would list a file differently, so that caches are dropped."""
 
 

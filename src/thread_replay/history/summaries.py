@@ -15,8 +15,6 @@ from thread_replay.history.families import Family, threads_of
 from thread_replay.history.pricing import Bill, bill_of
 from thread_replay.history.threads import Source, Thread
 
-SEARCHED_CHARACTERS = 8_000
-
 
 @dataclass(frozen=True)
 class Summary:
@@ -27,7 +25,7 @@ class Summary:
     started_at: datetime | None
     turns: int
     words: str
-    """What a search looks in."""
+    """What a search looks in: each word of the title, the prompts and the repository's name, once."""
     bill: Bill
 
 
@@ -45,7 +43,8 @@ def serve() -> None:
 
 def _summary(thread: Thread) -> Summary:
     title, repo = thread.title, _repository_of(thread.cwd) if thread.cwd else None
-    words = "\n".join([title, repo or "", *(turn.prompt for turn in thread.turns)])[:SEARCHED_CHARACTERS].casefold()
+    text = " ".join([title, Path(repo or "").name, *(turn.prompt for turn in thread.turns)])
+    words = " ".join(dict.fromkeys(text.casefold().split()))
     return Summary(thread.id, thread.source, title, repo, thread.started_at, len(thread.turns), words, bill_of(thread))
 
 

@@ -59,6 +59,7 @@ class Check(Record):
     remedy: str = ""
     rank: Rank | None = Field(None, description="Null only where the level is ok.")
     topic: str = Field("", description="The message without this task's details, where those do not follow a colon.")
+    suggested_repo: Path | None = Field(None, description="Where a missing repository seems to be now.")
 
     @model_validator(mode="after")
     def _ranked(self) -> Self:

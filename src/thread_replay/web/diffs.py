@@ -37,12 +37,17 @@ _CLASSES = {
 
 @dataclass(frozen=True)
 class Note:
-    """A comment on a line of the diff. If the diff does not show that line, the comment goes above the table."""
+    """A comment on lines of the diff. It goes under the first of them that is shown, or else above the table."""
 
     path: str
     line: int | None
     body: str | Markup
     side: Literal["old", "new"] = "new"
+    last_line: int | None = None
+    id: str | None = None
+
+    def covers(self, cell: "Cell | None") -> bool:
+        return bool(cell and cell.number and self.line and self.line <= cell.number <= (self.last_line or self.line))
 
 
 @dataclass(frozen=True)
@@ -73,8 +78,8 @@ class FileTable:
         return bool(self.notes) or any(row.notes for row in self.rows) or 0 < len(self.rows) <= FOLDED_ABOVE
 
     def attach(self, note: Note) -> None:
-        on_line = (row for row in self.rows if (cell := getattr(row, note.side)) and cell.number == note.line)
-        next(on_line, self).notes.append(note)
+        side = note.side if any(row.new for row in self.rows) else "old"  # a deleted file has only old lines
+        next((row for row in self.rows if note.covers(getattr(row, side))), self).notes.append(note)
 
 
 def render_patch(patch: bytes | Path | None, id: str, notes: Sequence[Note] = ()) -> Markup:

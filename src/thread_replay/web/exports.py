@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+from collections.abc import Callable
+from pathlib import Path
 
 from markupsafe import Markup
 from pydantic import JsonValue
@@ -49,7 +51,8 @@ def as_csv(batch: Batch) -> str:
     rows, text = reports.rows(batch), io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
     writer.writeheader()
-    writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
+    hide = _without_local_paths(batch)
+    writer.writerows({column: _cell(value, hide) for column, value in row.items()} for row in rows)
     return text.getvalue()
 
 
@@ -61,9 +64,18 @@ def _masked(value: JsonValue) -> JsonValue:
     return masked(value) if isinstance(value, str) else value
 
 
-def _cell(value: object) -> object:
+def _without_local_paths(batch: Batch) -> Callable[[str], str]:
+    """A batch's own files are named from its folder, a workspace's from its top, and a repository by its name."""
+    names = {str(root): root.name for task in batch.tasks.values() for root in task.roots if root.name}
+    names |= {f"{batch.folder}/": "", f"{batch.state_folder}/": "", f"{Path.home()}/": "~/"}
+    workspace = rf"{re.escape(str(batch.slots.folder))}/\d/\d/\d/open/"
+    pattern = re.compile("|".join([workspace, *map(re.escape, sorted(names, key=len, reverse=True))]))
+    return lambda text: pattern.sub(lambda found: names.get(found[0], ""), text)
+
+
+def _cell(value: object, hide: Callable[[str], str]) -> object:
     """Numbers stay numbers and unknown stays blank. Text never becomes a formula."""
     if value is None or isinstance(value, int | float):
         return value
     text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
-    return _FORMULA.sub("'", masked(text).replace("\0", "\ufffd"))
+    return _FORMULA.sub("'", masked(hide(text)).replace("\0", "\ufffd"))

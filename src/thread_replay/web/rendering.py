@@ -11,6 +11,7 @@ from thread_replay.api.verdicts import points, times
 from thread_replay.modes.planner import counted
 from thread_replay.records.usage import dollars
 from thread_replay.secrets import masked
+from thread_replay.web.wording import linked, reworded
 
 STATIC = Path(__file__).with_name("static")
 
@@ -80,5 +81,6 @@ environment = Environment(
     auto_reload=False,
 )
 environment.filters |= {
-    each.__name__: each for each in (badge, counted, dollars, duration, percent, points, times, unbroken, words)
+    each.__name__: each
+    for each in (badge, counted, dollars, duration, linked, percent, points, reworded, times, unbroken, words)
 }

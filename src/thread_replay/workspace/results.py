@@ -42,6 +42,8 @@ def put_on_branch(task: Task, patch: bytes, branch: str, message: str, env: Mapp
 def recreate(task: Task, patch: bytes, folder: Path, env: Mapping[str, str]) -> None:
     """A repository of its own, as the run's workspace was, with the result as uncommitted changes."""
     assert task.baseline
+    if task.repo and _is_inside(folder, task.repo):
+        raise Refusal(f"{folder} is inside your checkout, which is never written to.", "Name a folder outside it.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Refusal(f"{folder} is not empty.", "Name a new or empty folder.")
     try:
@@ -58,6 +60,16 @@ def recreate(task: Task, patch: bytes, folder: Path, env: Mapping[str, str]) -> 
             (folder / path / ".git").write_bytes(b"gitdir: " + os.fsencode(os.path.relpath(repository, folder / path)))
             Git(folder / path).check_out()
     trees.write(base.committed_tree, tree, folder)
+
+
+def _is_inside(folder: Path, repo: Path) -> bool:
+    """In any worktree of `repo`. The folders themselves are compared, since a Mac ignores the case of their names."""
+    if not repo.is_dir():
+        return False
+    listed = (Git(repo).maybe("worktree", "list", "--porcelain") or "").splitlines()
+    worktrees = [repo, *(Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree "))]
+    above = [each for each in (folder, *folder.parents) if each.exists()]
+    return any(each.samefile(worktree) for worktree in worktrees if worktree.exists() for each in above)
 
 
 def _result(form: WorkingForm, patch: bytes) -> Files:

@@ -16,7 +16,7 @@ from thread_replay.api.exports import EXPORT, ExportRequest
 from thread_replay.api.transport import LEAVING, TOKEN_HEADER
 from thread_replay.controller.answers import as_json, explain, refuse
 from thread_replay.controller.dispatch import dispatch
-from thread_replay.controller.page import choosing, watching
+from thread_replay.controller.page import choosing, correcting, watching
 from thread_replay.controller.page.changes import Seen, next_change
 from thread_replay.controller.page.drafts import DraftEdit, load_draft, save_draft
 from thread_replay.controller.page.visits import Slot, Visit
@@ -25,9 +25,10 @@ from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.web.page import render_view
 from thread_replay.web.rendering import STATIC
+from thread_replay.web.wording import reworded
 
-VIEWS = choosing.VIEWS | watching.VIEWS
-ACTIONS = {"open", "start", "rehearse", "lookup", "stop", "apply", "recreate", "delete"}
+VIEWS = choosing.VIEWS | correcting.VIEWS | watching.VIEWS
+ACTIONS = {"open", "start", "rehearse", "lookup", "stop", "apply", "recreate", "delete", "team-send", "team-merge"}
 _REOPEN = "Run `thread-replay open`, or ask Codex to open Thread Replay."
 _Endpoint = Callable[[Service, Caller, Request], Awaitable[Response]]
 
@@ -51,6 +52,8 @@ def page_routes(service: Service) -> list[BaseRoute]:
             try:
                 async with service.serving():
                     return await endpoint(service, caller, request)
+            except Refusal as refusal:
+                return refuse(reworded(refusal.cause), reworded(refusal.remedy))
             except Exception as error:
                 return explain(error, service, request.url.path)
 

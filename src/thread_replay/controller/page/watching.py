@@ -8,8 +8,11 @@ from anyio import to_thread
 
 from thread_replay.api.batches import BATCHES
 from thread_replay.controller.handlers.batches import status_of
+from thread_replay.controller.page.changes import is_deleted
+from thread_replay.controller.page.spending import in_all, spent_by
 from thread_replay.controller.page.visits import View, Visit, frame
 from thread_replay.web import reports
+from thread_replay.web.reports.replay import worth_keeping
 
 
 def _listing(template: str) -> View:
@@ -19,14 +22,47 @@ def _listing(template: str) -> View:
     return view
 
 
+async def batch_list(visit: Visit) -> str:
+    batches = (await visit.call(BATCHES)).batches
+    spent = {record.id: await spent_by(visit.service, record) for record in batches}
+    return visit.render("batch-list", batches=batches, spent=spent, retries={each.retry_of: each for each in batches})
+
+
 def _headed(template: str) -> View:
     """A view that begins with the batch's title, state and totals."""
 
     async def view(visit: Visit) -> str:
         batch = await visit.service.batch(visit.slot.batch)
-        return visit.render(template, status=status_of(batch, limit=1), record=batch.record)
+        return visit.render(
+            template,
+            status=status_of(batch, limit=1),
+            record=batch.record,
+            retry=visit.service.store.retry_of(batch.id) if batch.ended else None,
+            total=await in_all(visit.service, batch.record) if batch.plan.retry_of or batch.plan.extends else None,
+            states=[run.state for _, run in batch.each(role="work")],
+        )
 
     return view
+
+
+def _building_on(template: str) -> View:
+    async def view(visit: Visit) -> str:
+        record = visit.service.store.find_batch(visit.slot.batch)
+        return visit.render(template, record=record, retry=visit.service.store.retry_of(record.id))
+
+    return view
+
+
+def _unless_deleted(view: View) -> View:
+    async def guarded(visit: Visit) -> str:
+        return visit.render("deleted") if is_deleted(visit.service, visit.slot.batch) else await view(visit)
+
+    return guarded
+
+
+async def steering(visit: Visit) -> str:
+    batch = await visit.service.batch(visit.slot.batch)
+    return visit.render("steering", team=status_of(batch, limit=1).team, ended=batch.ended)
 
 
 async def grid(visit: Visit) -> str:
@@ -41,20 +77,24 @@ async def overview(visit: Visit) -> str:
 async def detail(visit: Visit) -> str:
     batch = await visit.service.batch(visit.slot.batch)
     task = batch.find_task(visit.slot.task or "")
-    work = batch.each(role="work", task=task)
     return visit.render(
         "detail",
         report=await to_thread.run_sync(reports.detail, batch, task),
         mode=batch.plan.mode,
         tasks=list(batch.tasks),
         task=task,
-        results=[(spec, run) for spec, run in work if batch.plan.mode == "replay" and run.ended and run.files],
+        results=await to_thread.run_sync(worth_keeping, batch, task) if batch.plan.mode == "replay" else [],
     )
 
 
-VIEWS: dict[str, View] = {
-    "batches": frame("batches"),
-    **{name: _listing(name) for name in ("pick", "latest", "batch-list")},
+_OF_A_BATCH: dict[str, View] = {
     **{name: _headed(name) for name in ("heading", "runs", "results", "task")},
-    **{view.__name__: view for view in (grid, overview, detail)},
+    **{name: _building_on(name) for name in ("retry", "extend")},
+    **{view.__name__: view for view in (grid, overview, detail, steering)},
+}
+VIEWS: dict[str, View] = {
+    **{name: frame(name) for name in ("batches", "reply")},
+    **{name: _listing(name) for name in ("pick", "latest")},
+    "batch-list": batch_list,
+    **{name: _unless_deleted(view) for name, view in _OF_A_BATCH.items()},
 }

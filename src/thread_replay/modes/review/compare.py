@@ -86,7 +86,7 @@ class _Side:
 
     @property
     def complete(self) -> bool:
-        return all(lens.done for lens in self.lenses) and not self.unvalidated
+        return bool(self.lenses) and all(lens.done for lens in self.lenses) and not self.unvalidated
 
     def sighting(self, members: Sequence[tuple[_Review, Claim]]) -> tuple[Claim, Sighting] | None:
         """Where several of its lenses made a finding, the one that fared best speaks for them."""
@@ -136,6 +136,7 @@ def review_of(batch: Batch, task_id: str) -> ChangeReview:
         id=task.id,
         title=task.title,
         complete=Completeness(old=old.complete, new=new.complete),
+        not_reviewed=[side.name for side in sides if not side.lenses],
         cost=ReviewCost(
             old=_sum(review.cost_usd for review in reviews if "old" in review.brief.names),
             new=_sum(review.cost_usd for review in reviews if "new" in review.brief.names),
@@ -158,11 +159,13 @@ def totals(batch: Batch, side: Side, changes: Sequence[ChangeReview]) -> Profile
     severities = Counter(each.severity for each in seen if each.verdict != "killed")
     verdicts = Counter(each.verdict for each in seen)
     other = "new" if side == "old" else "old"
+    not_reviewed = sum(side in change.not_reviewed for change in changes)
     return ProfileTotals(
         side=side,
         name=str(batch.plan.details[side]),
         complete=sum(getattr(change.complete, side) for change in changes),
-        changes=len(changes),
+        changes=len(changes) - not_reviewed,
+        not_reviewed=not_reviewed,
         findings={severity: severities[severity] for severity in SEVERITIES if severities[severity]},
         only=sum(len(getattr(change, f"{side}_only")) for change in changes if getattr(change.complete, other)),
         doubted=verdicts["doubted"],

@@ -57,7 +57,7 @@ def _repository(thread: Thread, cwd: Path, override: Override, context: RewindCo
     if nearest == cwd:
         raise Blocked(f"{cwd} is not a git repository.", f"{START_EMPTY} {remedy}")
     was_in_git = found or thread.start.commit
-    raise Blocked(f"The repository at {cwd} is missing.", remedy if was_in_git else f"{remedy} {START_EMPTY}")
+    raise Blocked(f"The repository at {cwd} is missing.", remedy if was_in_git else f"{remedy} {START_EMPTY}", found)
 
 
 def _nearest(path: Path) -> Path:

@@ -14,9 +14,10 @@ Name = TypeVar("Name", str, Path, int)
 class Blocked(Exception):
     """A thread cannot be replayed as it is."""
 
-    def __init__(self, message: str, remedy: str) -> None:
+    def __init__(self, message: str, remedy: str, suggested_repo: Path | None = None) -> None:
         super().__init__(message)
         self.check = blocked(message, remedy)
+        self.check.suggested_repo = suggested_repo
 
 
 def blocked(message: str, remedy: str) -> Check:

@@ -5,11 +5,12 @@ import re
 from thread_replay.api.previews import Preview
 from thread_replay.records.runs import BatchRecord
 from thread_replay.web.page.grid import grid_of
+from thread_replay.web.page.labels import folder_labels
 from thread_replay.web.rendering import presentable, render
 
 
 def render_view(template: str, /, **values: object) -> str:
-    helpers = {each.__name__: each for each in (batch_link, caveats_of, grid_of, presentable)}
+    helpers = {each.__name__: each for each in (batch_link, caveats_of, folder_labels, grid_of, presentable)}
     return render(f"page/{template}.html", **helpers, **values)
 
 

@@ -1,13 +1,19 @@
 """What a person has typed and chosen on the page, and the arguments that it stands for.
 
-Numbers stay text here, so that a bad one is refused by the operation, in the same words as anywhere else.
+Every field holds whatever was typed. What cannot become an argument raises a `Mistake`, which names its field.
 """
 
-from pydantic import Field
+import re
+from collections.abc import Mapping
 
+from pydantic import Field, field_validator
+
+from thread_replay.modes.planner import counted
 from thread_replay.records.base import Record
+from thread_replay.web.page.amounts import Mistake, cap_from, repeats_from
 
 Arguments = dict[str, object]
+VARIANT_NAME = r"[A-Za-z0-9][A-Za-z0-9_.\-]{0,39}"
 
 
 class Filters(Record):
@@ -24,7 +30,7 @@ class Filters(Record):
 class Edits(Record):
     """Corrections to one thread."""
 
-    prompts: list[str] = Field(default_factory=list)
+    prompts: dict[int, str | None] = Field(default_factory=dict, description="Those that were changed, by turn from 0.")
     repo: str = ""
     baseline: str = ""
     end_commit: str = ""
@@ -34,17 +40,46 @@ class Edits(Record):
     chunked: str = ""
     split_after: list[int] = Field(default_factory=list)
 
-    def override(self) -> Arguments:
-        fields = self.model_dump(include={"prompts", "repo", "baseline", "end_commit", "test"})
-        return _given(**fields, include=_items(self.include))
+    @field_validator("prompts", mode="before")
+    @classmethod
+    def _by_turn(cls, prompts: object) -> object:
+        """The first release kept a list."""
+        return dict(enumerate(prompts)) if isinstance(prompts, list) else prompts
+
+    @property
+    def split(self) -> list[int]:
+        return sorted(self.split_after) if self.chunked else []
+
+    @property
+    def empty_prompts(self) -> list[int]:
+        return [turn for turn, text in self.prompts.items() if text is not None and not text.strip()]
+
+    @property
+    def changed(self) -> list[str]:
+        """What differs from the thread as it was found, in the page's words."""
+        names = {"repo": "repository", "end_commit": "reference", "include": "copied files", "test": "test command"}
+        typed = _given(**self.model_dump(include={"baseline", "setup", *names}))
+        return ["prompts"] * any(self.prompts.values()) + [names.get(name, name) for name in typed]
+
+    def override(self, own_prompts: list[str]) -> Arguments:
+        """The edits are laid over the prompts that the thread has now, which may be more than it had then."""
+        edited = {turn: text for turn, text in self.prompts.items() if text and text.strip()}
+        prompts = [edited.get(turn, text) for turn, text in enumerate(own_prompts)]
+        fields = self.model_dump(include={"repo", "baseline", "end_commit", "test"})
+        return _given(**fields, include=_items(self.include), prompts=prompts != own_prompts and prompts)
 
 
 class Form(Record):
     cap_usd: str = ""
     again: bool = False
 
+    @property
+    def choices(self) -> dict[str, str]:
+        """By field, each setting that is not the default, so that none is approved unseen."""
+        return {}
+
     def arguments(self) -> Arguments:
-        return _given(cap_usd=self.cap_usd.strip().removeprefix("$"), again=self.again)
+        return _given(cap_usd=cap_from(self.cap_usd), again=self.again)
 
 
 class VariantFields(Record):
@@ -65,6 +100,7 @@ class ScoredForm(Form):
     repeats: str = ""
     test: str = ""
     network: bool = False
+    margin: str = ""
 
     @property
     def filled_variants(self) -> list[tuple[str, Arguments]]:
@@ -79,15 +115,31 @@ class ScoredForm(Form):
         plain = [] if endings and self.variants_only else [""]
         return [model + ending for model in self.models for ending in plain + endings]
 
+    @property
+    def choices(self) -> dict[str, str]:
+        test, variants = self.test.strip(), ", ".join(name for name, _ in self.filled_variants)
+        said = {
+            "reviewer": self.reviewer and ("No review" if self.reviewer == "none" else f"Reviewed by {self.reviewer}"),
+            "test": test and ("No tests" if test == "none" else f"Tested with {test}"),
+            "repeats": self.repeats.strip() and f"{self.repeats.strip()} runs of each",
+            "network": "Network on" * self.network,
+            "variants": variants and f"Variants: {variants}",
+            "margin": self.margin and f"A margin of {float(self.margin):.0%}",
+        }
+        return {field: text for field, text in said.items() if text}
+
     def arguments(self) -> Arguments:
-        fields = self.model_dump(include={"reviewer", "repeats", "test", "network"})
+        for name, _ in self.filled_variants:
+            if not re.fullmatch(VARIANT_NAME, name):
+                raise Mistake("variants", f"“{name}” cannot name a variant.", "Use letters, digits, - and _.")
+        fields = self.model_dump(include={"reviewer", "test", "network", "margin"})
+        fields["repeats"] = repeats_from(self.repeats)
         return super().arguments() | _given(**fields, models=self.contenders, variants=dict(self.filled_variants))
 
 
 class ReplayForm(ScoredForm):
     threads: list[str] = Field(default_factory=list)
     edits: dict[str, Edits] = Field(default_factory=dict)
-    margin: str = ""
 
     def edits_of(self, thread: str) -> Edits:
         return self.edits.get(thread, Edits())
@@ -95,8 +147,17 @@ class ReplayForm(ScoredForm):
     @property
     def split_after(self) -> list[int]:
         """Only a thread that is replayed alone can be split."""
-        only = self.edits_of(self.threads[0]) if len(self.threads) == 1 else Edits()
-        return sorted(only.split_after) if only.chunked else []
+        return self.edits_of(self.threads[0]).split if len(self.threads) == 1 else []
+
+    @property
+    def choices(self) -> dict[str, str]:
+        edits = [self.edits_of(thread) for thread in self.threads]
+        said = [f"{counted(count, 'thread')} edited"] if (count := sum(bool(e.changed) for e in edits)) else []
+        if self.split_after:
+            said.append(f"Split after turn {', '.join(map(str, self.split_after))}")
+        elif any(each.split for each in edits):
+            said.append("A split is set aside, since several threads replay whole")
+        return super().choices | ({"edits": ". ".join(said)} if said else {})
 
     @property
     def setup(self) -> dict[str, str]:
@@ -107,19 +168,24 @@ class ReplayForm(ScoredForm):
         return {thread: command for thread in self.threads if (command := self.edits_of(thread).setup.strip())}
 
     def arguments(self) -> Arguments:
-        overrides = {thread: override for thread in self.threads if (override := self.edits_of(thread).override())}
-        own = _given(threads=self.threads, overrides=overrides, split_after=self.split_after, margin=self.margin)
+        own = _given(threads=self.threads, split_after=self.split_after)
         return super().arguments() | own | {"skip_blocked": True}
+
+    def overrides(self, own_prompts: Mapping[str, list[str]]) -> dict[str, Arguments]:
+        """`own_prompts` are those of each thread whose prompts were edited."""
+        if any(self.edits_of(thread).empty_prompts for thread in self.threads):
+            raise Mistake("prompts", "A prompt is empty.", "Fill it in under `prompts`, or undo that edit.")
+        found = {thread: self.edits_of(thread).override(own_prompts.get(thread, [])) for thread in self.threads}
+        return {thread: override for thread, override in found.items() if override}
 
 
 class ExtendForm(ScoredForm):
-    margin: str = ""
     adds_threads: bool = False
 
     def additions(self, selected: list[str]) -> Arguments:
         """`selected` are the threads that are ticked, here as in a new replay."""
         threads = {"threads": selected, "skip_blocked": True} if self.adds_threads and selected else {}
-        return self.arguments() | _given(margin=self.margin) | threads
+        return self.arguments() | threads
 
 
 class ComposeForm(ScoredForm):

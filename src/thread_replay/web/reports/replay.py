@@ -1,6 +1,8 @@
 """The report of a replay batch."""
 
 from collections import defaultdict
+from dataclasses import asdict
+from math import inf
 
 from markupsafe import Markup
 
@@ -13,6 +15,7 @@ from thread_replay.scoring.versions import known_reference
 from thread_replay.web.chart import chart
 from thread_replay.web.diffs import render_patch
 from thread_replay.web.rendering import render
+from thread_replay.web.reports.cost_shares import cost_shares
 
 
 def overview(batch: Batch) -> Markup:
@@ -46,11 +49,23 @@ def detail(batch: Batch, task_id: str) -> Markup:
     )
 
 
+def worth_keeping(batch: Batch, task_id: str) -> list[RunResult]:
+    """The results that changed files, best first."""
+    results = run_results(batch, outcomes(batch, task_id), task_tests(batch, task_id))
+
+    def merit(result: RunResult) -> tuple[float, ...]:
+        verdict = ("win", "tie", None, "loss").index(result.verdict)
+        return result.state != "done", result.rank or 0, result.tests == "failed", verdict, result.cost_usd or inf
+
+    return sorted((each for each in results if each.files and batch.runs[each.id].ended), key=merit)
+
+
 def rows(batch: Batch) -> list[dict[str, object]]:
     """One for each run, and one for each thread that was skipped."""
     found = {each.run.id: each for each in outcomes(batch)}
     results = run_results(batch, list(found.values()), task_tests(batch))
-    table = [_row(result, found[result.id]) for result in results]
+    shares = cost_shares(batch)
+    table = [_row(result, found[result.id]) | asdict(shares[result.id]) for result in results]
     for task in batch.plan.skipped_tasks:
         table.append({"task": task.id, "title": task.title, "state": "blocked", "caveats": task.caveats})
     return table

@@ -20,21 +20,26 @@ def overview(batch: Batch) -> Markup:
 def detail(batch: Batch, task_id: str) -> Markup:
     change = review_of(batch, task_id)
     notes = [
-        Note(finding.path, finding.lines[0], render("reports/review_finding.html", finding=finding, group=group))
+        _note(finding, group, f"finding-{task_id}-{group.split()[0]}-{number}")
         for group, findings in change.groups.items()
-        for finding in findings
+        for number, finding in enumerate(findings, 1)
         if findings is not change.killed
     ]
     patch = render_patch(change.diff_path, f"change-{task_id}", notes)
     return render("reports/review_change.html", change=change, task=batch.tasks[task_id], patch=patch)
 
 
+def _note(finding: Finding, group: str, id: str) -> Note:
+    body = render("reports/review_finding.html", finding=finding, group=group)
+    return Note(finding.path, finding.lines[0], body, last_line=finding.lines[1], id=id)
+
+
 def rows(batch: Batch) -> list[dict[str, object]]:
-    """One row for each finding. A change that has none still gets a row, for its cost."""
+    """One row for each finding. A change's costs are on its first row, which it gets even with no finding."""
     table: list[dict[str, object]] = []
     for change in (review_of(batch, task) for task in batch.tasks):
         found = [(group.lower(), finding) for group, findings in change.groups.items() for finding in findings]
-        for group, finding in found or _NOTHING:
+        for number, (group, finding) in enumerate(found or _NOTHING):
             row: dict[str, object] = {"change": change.id, "title": change.title, "found_by": group}
             row |= {name: getattr(finding, name, None) for name in ("severity", "place", "claim")}
             for side in SIDES:
@@ -42,5 +47,5 @@ def rows(batch: Batch) -> list[dict[str, object]]:
                 row[f"{side}_lenses"] = seen and ", ".join(seen.lenses)
                 row[f"{side}_verdict"] = seen and seen.verdict
             row |= {f"{side}_complete": complete for side, complete in change.complete}
-            table.append(row | {f"change_{whose}_usd": usd for whose, usd in change.cost})
+            table.append(row | {f"change_{whose}_usd": None if number else usd for whose, usd in change.cost})
     return table

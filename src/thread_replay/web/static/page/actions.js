@@ -6,22 +6,55 @@ import { include, set } from "./draft.js";
 import { confirmed, notify } from "./notices.js";
 import { pick } from "./picking.js";
 import { here } from "./places.js";
+import { reveal } from "./positions.js";
+import { forget, startOver } from "./selection.js";
 import { fillAll } from "./slots.js";
 import { begin } from "./starts.js";
+import { steering } from "./steering.js";
 
 export const actions = {
+  ...steering,
   pick,
   model: chooseModel,
   start: begin,
   go: ({ dataset }) => (location.hash = dataset.to),
   clear: ({ dataset }) => set(dataset.path, undefined),
+  startOver: ({ dataset }) => startOver(dataset.form),
+  reset: ({ dataset }) => forget(dataset.form, ...dataset.names.split(" ")),
+  choose: ({ dataset }) => set(dataset.path, dataset.value),
   more: ({ dataset }) => set("filters/limit", dataset.limit),
   again: ({ dataset }) => set(`${dataset.form}/again`, true),
 
-  jump({ dataset }) {
-    const place = document.getElementById(dataset.to);
-    place.scrollIntoView();
-    place.querySelector("input, button:enabled")?.focus({ preventScroll: true });
+  jump({ dataset }, event) {
+    event.preventDefault();
+    reveal(document.getElementById(dataset.to));
+  },
+
+  /** A link to a control goes to the nearest of that name, or else to the view that has it. */
+  control(link, event) {
+    const selector = `[name$="/${link.dataset.name}"], [data-stands-for="${link.dataset.name}"]`;
+    const near = link.closest(".thread")?.querySelector(selector) ?? document.querySelector(selector);
+    if (near) {
+      event.preventDefault();
+      return reveal(near);
+    }
+    const search = new AbortController();
+    const look = () => {
+      const found = document.querySelector(selector);
+      if (found || location.hash !== link.hash) search.abort();
+      if (found) reveal(found);
+    };
+    addEventListener("shown", look, { signal: search.signal });
+  },
+
+  relocate({ dataset: { repo, threads } }) {
+    for (const thread of threads.split(" ")) set(`replay/edits/${thread}/repo`, repo);
+  },
+
+  alone({ dataset }) {
+    set("replay/threads", [dataset.thread]);
+    set(`replay/edits/${dataset.thread}/chunked`, "yes");
+    return fillAll("main > [data-view]");
   },
 
   drop({ dataset }) {

@@ -6,17 +6,17 @@ import { keepOneTabStop } from "./picking.js";
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const named = (name) => [...document.getElementsByName(name)];
 const isMember = (control) => control.type === "checkbox" && control.hasAttribute("value");
-const isFilled = (value) => Object.keys(value ?? {}).length > 0;
+const isFilled = (value) => (typeof value === "object" ? Object.values(value ?? {}).some(isFilled) : value !== undefined);
 const modelOf = (label) => label.split("@")[0];
 
 /** Write what was typed or ticked into the draft. */
 export function record(control) {
   const { name, value, checked, dataset } = control;
   if (dataset.all) include(dataset.all, named(dataset.all).map((box) => box.value), checked);
-  else if (!name) return;
+  else if (!name.includes("/")) return;
   else if (isMember(control)) include(name, [value], checked);
   else if (control.type === "checkbox") set(name, checked || undefined);
-  else if (dataset.index) set(name, named(name).map((each) => each.value), control);
+  else if ("original" in dataset) set(name, value === control.defaultValue ? undefined : value, control);
   else set(name, value || undefined, control);
 }
 
@@ -43,6 +43,7 @@ export function paint(root, typing) {
   for (const button of all("[data-requires]", root)) {
     button.disabled = !button.dataset.requires.split(" ").every((path) => isFilled(get(path)));
   }
+  for (const mark of all("[data-marks]", root)) mark.hidden = !isFilled(get(mark.dataset.marks));
   for (const counter of all("[data-count]", root)) {
     const count = get(counter.dataset.count)?.length ?? 0;
     say(counter, `${count} ${counter.dataset.noun}${count === 1 ? "" : "s"}`);
@@ -55,7 +56,7 @@ function paintControl(control, typing) {
   else if (control.type === "checkbox") control.checked = Boolean(value);
   else if (control.type === "radio") control.checked = control.value === (value ?? "");
   else if (control !== typing) {
-    const text = (control.dataset.index ? value?.[control.dataset.index] : value) ?? control.defaultValue ?? "";
+    const text = value ?? control.defaultValue ?? "";
     if (control.value !== text) control.value = text;
   }
 }

@@ -1,9 +1,12 @@
 // All that has been typed and chosen, as one tree with paths such as "replay/models".
 // The tab keeps it over a reload. The controller keeps it for the next tab, which may be on another port.
+// Each tab has a selection of its own, but a thread has one set of edits, which open tabs pass to each other.
 
 import { ask } from "./controller.js";
 
 const SAVE_DELAY_MS = 300;
+const SHARED = "replay/edits/";
+const siblings = new BroadcastChannel("edits");
 const listeners = [];
 const unsaved = new Set();
 let saveTimer = null;
@@ -14,6 +17,7 @@ export let draft = {};
 export async function loadDraft() {
   sessionStorage.draft ??= JSON.stringify((await ask("draft/load")).draft);
   draft = JSON.parse(sessionStorage.draft);
+  siblings.onmessage = ({ data }) => apply(data.path, data.value);
 }
 
 export const onChange = (listener) => listeners.push(listener);
@@ -22,15 +26,20 @@ export const get = (path) => path.split("/").reduce((node, name) => node?.[name]
 
 /** Set a value, or remove it by giving none. `source` is the control that it was typed in. */
 export function set(path, value, source) {
+  unsaved.add(path);
+  clearTimeout(saveTimer);
+  saveTimer = setTimeout(save, SAVE_DELAY_MS);
+  if (path.startsWith(SHARED)) siblings.postMessage({ path, value });
+  apply(path, value, source);
+}
+
+function apply(path, value, source) {
   const names = path.split("/");
   const last = names.pop();
   const parent = names.reduce((node, name) => (node[name] ??= {}), draft);
   if (value === undefined) delete parent[last];
   else parent[last] = value;
   sessionStorage.draft = JSON.stringify(draft);
-  unsaved.add(path);
-  clearTimeout(saveTimer);
-  saveTimer = setTimeout(save, SAVE_DELAY_MS);
   for (const listener of listeners) listener(path, source);
 }
 

@@ -20,6 +20,7 @@ export async function follow() {
       // Browsers allow six connections to a host, so a hidden tab holds none open: it has "seen" nothing.
       const now = await ask("wait", document.hidden ? { batch: seen.batch } : seen, signal);
       banner.hidden = true;
+      if (now.deleted && !seen.deleted) await fillAll("main > [data-view]");
       const began = performance.now();
       await Promise.all(["changes", "news"].map((mark) => now[mark] !== seen[mark] && fillAll(`[data-live=${mark}]`)));
       seen = now;

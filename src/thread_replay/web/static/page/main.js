@@ -8,20 +8,22 @@ import { follow } from "./live.js";
 import { dismiss, notify } from "./notices.js";
 import { moveInList } from "./picking.js";
 import { here } from "./places.js";
-import { fill, fillDependents, whole } from "./slots.js";
+import { arrive } from "./positions.js";
+import { turnTo, watchSelection } from "./selection.js";
+import { fill, fillDependents } from "./slots.js";
 import { resume } from "./starts.js";
 
 const main = document.querySelector("main");
 const busy = new WeakSet();
-const scrolled = new Map();
 
-async function navigate(event) {
+async function navigate() {
   if (here().launch) return location.reload();
-  if (event) scrolled.set(event.oldURL, scrollY);
-  const { view } = here();
+  const { view, batch } = here();
+  arrive();
   const slot = Object.assign(document.createElement("div"), { tabIndex: -1 });
   slot.dataset.view = view;
   main.replaceChildren(slot);
+  turnTo(view, batch);
   await fill(slot);
   if (!slot.isConnected) return;
   slot.focus({ preventScroll: true });
@@ -30,9 +32,6 @@ async function navigate(event) {
     link.ariaCurrent = link.dataset.covers.split(" ").includes(view) ? "page" : null;
   }
   follow();
-  // Coming back from a task, the reader finds its row where it was.
-  await whole(slot);
-  if (slot.isConnected && ["runs", "results"].includes(view) && !scrollY) scrollTo(0, scrolled.get(location.href) ?? 0);
 }
 
 async function act(event) {
@@ -64,7 +63,7 @@ async function open() {
   const { launch } = here();
   if (location.hash.endsWith("&demo")) sessionStorage.demo = "yes";
   document.getElementById("demo").hidden = !sessionStorage.demo;
-  history.replaceState(null, "", location.hash.split("?")[0] || "#/pick");
+  history.replaceState(history.state, "", location.hash.split("?")[0] || "#/pick");
   if (!(await enter(launch))) {
     addEventListener("hashchange", () => here().launch && location.reload());
     return main.replaceChildren(document.getElementById("locked").content);
@@ -79,9 +78,9 @@ async function open() {
   main.addEventListener("keydown", moveInList);
   main.addEventListener("input", (event) => record(event.target));
   main.addEventListener("submit", (event) => event.preventDefault());
-  history.scrollRestoration = "manual";
   addEventListener("hashchange", navigate);
   document.addEventListener("visibilitychange", follow);
+  watchSelection();
   resume();
   navigate();
 }

@@ -8,9 +8,14 @@ const boxes = () => [...document.getElementsByName(PATH)];
 let lastPicked = null;
 let lastVisited = null;
 
-/** A click on a thread's row ticks it. With Shift, so are all back to the one clicked before. */
+/** A click on a row ticks it, and with Shift all back to the one clicked before. A ticked one's title opens it. */
 export function pick(row, event) {
   const box = row.querySelector("input");
+  if (event.target.closest("summary") || (box.checked && event.target.closest(".name") && !event.shiftKey)) {
+    event.preventDefault();
+    return toggleReading(row);
+  }
+  if (event.target.closest("details")) return;
   const wanted = event.target === box ? box.checked : !box.checked;
   const ids = boxes().map((each) => each.value);
   const here = ids.indexOf(box.value);
@@ -19,7 +24,13 @@ export function pick(row, event) {
   include(PATH, ids.slice(Math.min(here, there), Math.max(here, there) + 1), wanted);
 }
 
+function toggleReading(row) {
+  row.querySelector("details").toggleAttribute("open");
+  row.scrollIntoView({ block: "nearest" });
+}
+
 export function moveInList(event) {
+  if (event.target.name === PATH && event.key === "Enter") toggleReading(event.target.closest("tr"));
   if (event.target.name !== PATH || !(event.key in STEPS)) return;
   event.preventDefault();
   const all = boxes();

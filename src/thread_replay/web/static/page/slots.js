@@ -11,6 +11,7 @@ import { draft } from "./draft.js";
 import { morph } from "./morph.js";
 import { prose } from "./notices.js";
 import { here, taskLink } from "./places.js";
+import { reopen, scrollBack } from "./positions.js";
 
 const AT_ONCE = 2;
 const UNFINISHED_MS = 1000;
@@ -33,13 +34,10 @@ export async function fill(slot) {
   if (state.turn !== turn || !slot.isConnected) return;
   slot.ariaBusy = null;
   if (answer instanceof NoAnswer && state.shown !== undefined) return;
-  if (answer !== state.shown || slot.dataset.needs) state.inner = show(slot, answer);
+  if (answer !== state.shown || slot.dataset.needs) show(slot, answer);
   state.shown = answer;
   if (slot.querySelector(":scope > [data-unfinished]")) fillSoon(slot, UNFINISHED_MS);
 }
-
-/** Resolves when the slots that this one brought are filled too, but for those that wait their turn. */
-export const whole = (slot) => states.get(slot).inner;
 
 export function fillAll(selector) {
   return Promise.all([...document.querySelectorAll(selector)].map(fill));
@@ -63,7 +61,7 @@ function outdate(slot) {
   state.turn += 1;
   clearTimeout(state.timer);
   if (!slot.dataset.live) slot.ariaBusy = "true";
-  for (const button of slot.querySelectorAll("[data-action=start]")) button.disabled = true;
+  for (const button of slot.querySelectorAll("[data-key]")) button.disabled = true;
   return state;
 }
 
@@ -73,16 +71,19 @@ function show(slot, answer) {
   if (answer instanceof Error) content.append(prose(answer.message, { className: "callout bad", role: "alert" }));
   else template.innerHTML = answer;
   for (const link of content.querySelectorAll("a[data-task]")) link.href = taskLink(link.dataset.task);
+  reopen(content);
   morph(slot, content);
   paint(slot, document.activeElement);
-  return Promise.all([...slot.querySelectorAll("[data-view]")].filter((inner) => !states.has(inner)).map(adopt));
+  for (const inner of slot.querySelectorAll("[data-view]")) if (!states.has(inner)) adopt(inner);
+  scrollBack();
+  slot.dispatchEvent(new Event("shown", { bubbles: true }));
 }
 
 function adopt(slot) {
   states.set(slot, { turn: 0 });
   if ("lazy" in slot.dataset) onScreen.observe(slot);
   else if ("queued" in slot.dataset) enqueue(slot);
-  else return fill(slot);
+  else fill(slot);
 }
 
 async function enqueue(added) {

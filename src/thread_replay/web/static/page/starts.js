@@ -4,6 +4,7 @@
 import { ask, Refusal } from "./controller.js";
 import { get, save, set } from "./draft.js";
 import { confirmed, dismiss, notify } from "./notices.js";
+import { forget, startOver } from "./selection.js";
 import { fillAll } from "./slots.js";
 
 const starts = () => Object.values(get("starts") ?? {});
@@ -18,7 +19,7 @@ export async function begin(button) {
   const start = { key, cap, title, form, from: location.hash };
   if (form === "compose") {
     start.compose = structuredClone(get("compose"));
-    forget("compose", "prompt", "again");
+    forget("compose", "prompt", "cap_usd", "again");
   }
   send(start); // not awaited: the same button can send another prompt meanwhile
 }
@@ -57,9 +58,7 @@ async function lookUp(start) {
 function started(start, batch) {
   if (start.compose || location.hash !== start.from) return settle({ ...start, batch }, "started");
   drop(start);
-  if (start.form === "extend" && get("extend/adds_threads")) forget("replay", "threads");
-  if (start.form === "extend") set("extend", undefined);
-  else forget(start.form, "threads", "cap_usd", "again");
+  startOver(start.form);
   location.replace(`#/runs/${batch}`);
 }
 
@@ -76,10 +75,6 @@ function restore(start) {
   if (newer?.prompt?.trim()) settle({ key: crypto.randomUUID(), compose: newer }, "aside");
   set("compose", start.compose);
   location.hash = "#/compose";
-}
-
-function forget(form, ...names) {
-  for (const name of names) set(`${form}/${name}`, undefined);
 }
 
 function settle(start, state) {

@@ -1,0 +1,101 @@
+"""Edits, reloads, second tabs and changes of mind, on the way to a start."""
+
+from playwright.sync_api import expect
+
+from tests.support.browser import button, check_accessibility, go_to, model, notice, row, set_up, start
+from tests.support.corpus import SIMPLE
+from tests.support.many_threads import add_threads
+from tests.support.transcripts import Claude
+from tests.support.world import CHEAP
+from thread_replay.workspace.git import Git
+
+
+def test_the_draft_follows_the_thread_and_the_selection(world, window, open_page):
+    thread = Claude(world.scratch).prompt("Add a.").status(Git(world.repo).commit("HEAD")).create("a", "a\n").reply()
+    thread.prompt("Add b.").create("b", "b\n").reply().save()
+    (doomed,) = add_threads(world, ["Its transcript will go."])
+    tab = open_page()
+    for _ in range(2):
+        row(tab, thread.id).locator(".name").click()
+    expect(row(tab, thread.id)).to_contain_text("Add b.")
+    expect(row(tab, thread.id).get_by_role("checkbox")).to_be_checked()
+    check_accessibility(tab)
+    set_up(tab, [], [CHEAP])
+
+    card, first = tab.locator(f"#thread-{thread.id}"), tab.get_by_label("Prompt 1")
+    first.fill("")
+    expect(card.get_by_role("alert")).to_contain_text("A prompt cannot be empty.")
+    first.fill("Something else.")
+    expect(card).to_contain_text("overridden")
+    check_accessibility(tab)
+    first.fill("Add a.")
+    expect(card).not_to_contain_text("overridden")
+
+    other = window.open(tab.url)
+    expect(other.get_by_label("Prompt 2")).to_be_visible()
+    first.fill("One, edited.")
+    other.get_by_label("Prompt 2").fill("Two, edited.")
+    expect(tab.get_by_label("Prompt 2")).to_have_value("Two, edited.")
+    other.close()
+    thread.prompt("Add c.").create("c", "c\n").reply().save()
+    tab.reload()
+    expect(tab.get_by_label("Prompt 3")).to_have_value("Add c.")
+
+    tab.get_by_label("In chunks").check()
+    tab.get_by_label("Split after turn 1").check()
+    go_to(tab, "Pick")
+    row(tab, doomed).click()
+    expect(notice(tab, "Your split is set aside")).to_be_visible()
+    button(tab, "Set up").click()
+    expect(card).to_contain_text("Your split is set aside")
+    next(world.scratch.claude_home.rglob(f"{doomed}.jsonl")).unlink()
+    button(tab, "See the price").click()
+    expect(tab.locator("#caveats")).to_contain_text("is skipped")
+    expect(tab.locator("#start")).to_contain_text("Start 1 run,")
+    go_to(tab, "Set up")
+    button(tab.locator(f"#setup-{doomed}"), "Remove from the batch").click()
+    expect(notice(tab, "Your split applies again")).to_be_visible()
+    expect(tab.locator("#chunks > li")).to_have_count(2)
+    button(tab, "See the price").click()
+    tab.get_by_label("Cap, in dollars").fill("1,50")
+    expect(tab.locator("#start")).to_contain_text("Start 2 runs, capped at $1.50")
+    expect(tab.locator("#choices")).to_contain_text("No review No tests 1 thread edited. Split after turn 1")
+    check_accessibility(tab)
+    world.finish(start(tab))
+    sent = "\n".join(request.prompt for request in world.model.requests)
+    assert all(prompt in sent for prompt in ("One, edited.", "Two, edited.", "Add c."))
+
+    go_to(tab, "Replay")
+    row(tab, thread.id).click()
+    button(tab, "Set up").click()
+    expect(first).to_have_value("Add a.")
+    expect(tab.get_by_label("Blind reviewer")).to_have_value("")
+    tab.get_by_label("Setup command").fill("true")
+    go_to(tab, "Pick")
+    expect(row(tab, thread.id).get_by_text("edited")).to_be_visible()
+    button(tab, "Clear").click()
+    expect(row(tab, thread.id).get_by_text("edited")).to_be_hidden()
+
+    tab.set_viewport_size({"width": 480, "height": 720})
+    tab.evaluate("document.documentElement.style.fontSize = '32px'")  # as the browser's own setting does
+    expect(row(tab, thread.id).locator(".name")).to_have_css("font-size", "28.8px")
+    assert row(tab, thread.id).locator(".name").bounding_box()["width"] > 200
+    expect(model(tab, CHEAP)).to_have_attribute("aria-pressed", "true")
+    assert tab.evaluate("[...document.querySelectorAll('html, .efforts')].every(e => e.scrollWidth <= e.clientWidth)")
+
+
+def test_a_moved_repository_is_corrected_for_all_its_threads_at_once(world, open_page):
+    moved = world.repo.rename(world.home / "moved")
+    (world.home / "work/tally/.git").mkdir(parents=True)
+    add_threads(world, ["Elsewhere."], cwd=world.home / "work/tally")
+    tab = open_page()
+    expect(tab.get_by_label("Repository").locator("option")).to_contain_text(["home/tally (", "work/tally (1)"])
+    set_up(tab, SIMPLE[:2], [CHEAP])
+
+    card = tab.locator(f"#thread-{SIMPLE[1]}")
+    card.get_by_role("link", name="Repository").click()
+    expect(card.get_by_label("Repository")).to_be_focused()
+    button(card, f"Use {moved} for all 2 threads").click()
+    button(tab, "See the price").click()
+
+    expect(tab.locator("#start")).to_contain_text("Start 2 runs,")

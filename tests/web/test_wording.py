@@ -1,0 +1,36 @@
+"""Messages that were written for the tools, in the page's words."""
+
+import re
+
+import pytest
+
+from thread_replay.web.rendering import STATIC
+from thread_replay.web.wording import CONTROLS, linked, reworded
+
+
+@pytest.mark.parametrize(
+    ("message", "plain"),
+    {
+        "If it is /x, give that as the override `repo`.": "If it is /x, give that under “Repository”.",
+        "Split it with `split_after` 1,3, so that": "Use “In chunks” and split it after turn 1,3, so that",
+        "Describe the image in the override `prompts`.": "Describe the image in “Prompts”.",
+        "To make the rest, preview with retry=ab12.": "To make the rest, retry this batch.",
+        "It ran as `root`, so run `git fsck`.": "It ran as `root`, so run `git fsck`.",
+    }.items(),
+)
+def test_an_argument_becomes_its_control(message, plain):
+    assert reworded(message) == plain
+
+
+def test_links_and_code_are_the_only_markup():
+    assert linked("<b> `<i>` preview with retry=ab12") == (
+        '&lt;b&gt; <code>&lt;i&gt;</code> <a href="#/retry/ab12">retry this batch</a>'
+    )
+
+
+def test_each_control_is_on_the_page():
+    templates = "".join(path.read_text() for path in STATIC.with_name("templates").glob("page/*.html"))
+
+    missing = [name for name, each in CONTROLS.items() if not re.search(rf'(/|stands-for="){each.field}"', templates)]
+
+    assert missing == []
