@@ -6,27 +6,32 @@ from typing import Literal
 from pydantic import Field
 
 from thread_replay.api.base import BatchId, Operation, Request, Result
+from thread_replay.api.harbor import HarborFolder
 
 Format = Literal["html", "json", "csv"]
 
 
 class ExportRequest(Request):
     batch: BatchId = None
-    format: Format | None = Field(None, description="html, json or csv. Default: the ending of `output`, or html.")
+    format: Format | Literal["harbor"] | None = Field(
+        None, description="html, json or csv, or harbor for the tasks. Default: the ending of `output`, or html."
+    )
     output: str | None = Field(None, description="The file or folder to write to. Default: the batch's own folder.")
     overwrite: bool = Field(False, description="Replace `output` if it exists.")
 
 
 class Exported(Result):
     batch: str
-    format: Format
+    format: Format | Literal["harbor"]
     path: Path
+    harbor: HarborFolder | None = None
 
 
 EXPORT = Operation(
     "export",
     ExportRequest,
     Exported,
-    "Save a batch's results as one self-contained HTML file, as JSON or as CSV, with credentials masked.",
+    "Save a batch's results as one self-contained HTML file, as JSON or as CSV, with credentials masked. "
+    "Or write its tasks as a folder for Harbor to run.",
     effect="harmless",
 )

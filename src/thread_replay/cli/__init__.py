@@ -9,6 +9,7 @@ from thread_replay.cli import (
     batches,
     comparisons,
     demo,
+    exports,
     page,
     previews,
     rehearsals,
@@ -46,7 +47,7 @@ add_verb(app, api.batches.STATUS, batches.show_status, "batch")
 add_verb(app, api.batches.STOP, batches.show_status, "batch")
 add_verb(app, api.batches.BATCHES, batches.show_batches)
 add_verb(app, api.comparisons.COMPARE, comparisons.show_comparison, "batch")
-add_verb(app, api.exports.EXPORT, comparisons.show_export, "batch")
+add_verb(app, api.exports.EXPORT, exports.show_export, "batch")
 add_verb(app, api.results.APPLY, results.show_applied, "run", "branch")
 add_verb(app, api.results.RECREATE, results.show_recreated, "run", "folder")
 add_verb(app, api.reviews.REVIEW_PREVIEW, previews.show_preview, "changes")

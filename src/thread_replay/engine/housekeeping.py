@@ -11,7 +11,8 @@ def leftovers(state: Path, batches: Collection[str], running: Collection[str]) -
     """What no batch needs. Caches and blobs are listed only when nothing runs, since a plan may be reading them."""
     found = [path for path in state.glob("work/*") if path.name not in running]
     if not running:
-        plans = "".join(path.read_text() for path in chain(state.glob("batches/*/plan.json"), state.glob("previews/*")))
+        holders = chain.from_iterable(map(state.glob, ("batches/*/plan.json", "previews/*", "exports/*")))
+        plans = "".join(path.read_text() for path in holders)
         found += [blob for blob in state.glob("blobs/*") if blob.name not in plans]
         found += [cache for cache in state.glob("cache/*") if f"/cache/{cache.name}/" not in plans]
     # A crash between laying out a batch and recording it leaves a plan that never ran.

@@ -7,7 +7,7 @@ and links to submodules, is met only in what comes from the user's repository or
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -105,6 +105,16 @@ class WorkingForm:
             elif old and old.is_submodule and not within(path, written):  # or else a thread wrote inside it
                 files = _without(path, files)
         return files
+
+
+@contextmanager
+def working_form_of(task: Task, env: Mapping[str, str]) -> Iterator[WorkingForm]:
+    """Also of a task that starts in an empty folder, and has no repository."""
+    assert task.baseline
+    with ExitStack() as stack:
+        exists = task.repo and (task.repo / ".git").exists()
+        repo = task.repo if task.repo and exists else stack.enter_context(Trees.temporary("sha1")).git.folder
+        yield stack.enter_context(WorkingForm.of(Checkout.read(repo, env), task.baseline))
 
 
 def working_patch(task: Task, recorded: Path, env: Mapping[str, str]) -> bytes:

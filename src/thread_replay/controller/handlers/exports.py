@@ -6,6 +6,7 @@ from typing import get_args
 from anyio import to_thread
 
 from thread_replay.api.exports import Exported, ExportRequest, Format
+from thread_replay.controller.handlers.harbor import export_tasks
 from thread_replay.controller.reports import write_report
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
@@ -13,6 +14,8 @@ from thread_replay.records.caller import Caller
 
 
 async def export(service: Service, caller: Caller, request: ExportRequest) -> Exported:
+    if request.format == "harbor":
+        return await export_tasks(service, caller, request)
     batch = await service.batch(request.batch)
     target = caller.path(request.output) if request.output else None
     kind = request.format or _format_of(target)

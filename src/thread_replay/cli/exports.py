@@ -1,0 +1,35 @@
+"""Printing an export, and an import from Harbor."""
+
+import shlex
+from pathlib import Path
+
+from thread_replay.api.exports import Exported
+from thread_replay.api.harbor import HarborFolder
+from thread_replay.cli.output import say
+from thread_replay.records.usage import dollars
+
+LISTED_FILES = 20
+
+
+def show_export(result: Exported) -> None:
+    if result.harbor:
+        _show_folder(result.path, result.harbor)
+    else:
+        say(result.path)
+
+
+def _show_folder(path: Path, folder: HarborFolder) -> None:
+    say(f"Wrote {path}. Tasks: {folder.tasks:,}. Trials: {folder.trials:,}.")
+    say("It holds your code and prompts, and the historical results. Read it before you pass it on.")
+    for what, files in (("Left out", folder.left_out), ("Masked in part", folder.masked)):
+        if files:
+            more = f" and {len(files) - LISTED_FILES} more" if len(files) > LISTED_FILES else ""
+            say(f"{what}, as possible secrets: {', '.join(files[:LISTED_FILES])}{more}")
+    for caveat in folder.caveats:
+        say(caveat, "yellow")
+    say(f"\nEstimate: {dollars(folder.estimate_usd)} for the models, without the machines.")
+    say("Thread Replay's cap does not reach Harbor. Use a provider key with a spending limit.", "bold")
+    budgets = ", ".join(f"{dollars(usd)} for {label}" for label, usd in folder.budgets_usd.items())
+    say(f"Each turn of a trial has a timeout, and a rough budget of the agent's own: {budgets}.")
+    say(f"\nRun:  {folder.command}")
+    say(f"Then: thread-replay import {shlex.quote(str(folder.job_folder))}")

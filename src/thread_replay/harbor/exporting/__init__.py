@@ -1,0 +1,1 @@
+"""Write a batch's tasks and contenders as a folder that Harbor can run."""
