@@ -3,7 +3,9 @@
     python bench/real_threads.py CLONE [--every N] [--only ID] [--details]
 
 The clone is only read. Each task is judged with `json` and plain git alone, so a fault in the product cannot hide
-itself: which measures apply to a thread never depends on what the product made of it. Exits with 1 on a missed target.
+itself: which measures apply to a thread never depends on what the product made of it. The
+last two measures only count the product's caveats, and need the project's package manager on PATH. Exits with 1 on a
+missed target.
 """
 
 import argparse
@@ -41,8 +43,10 @@ FAIR = "start commit holds no linked commit with the agent's lines"
 NO_LEAK = "restored files hold at most 5% of the agent's committed lines"
 COMPLETE = "reference has 95% of the agent's lines that the linked commits kept"
 PRECISE = "95% of the lines that the reference adds were typed into an editing tool"
-TARGETS = {NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, FITS: 0.92, APPLIES: 0.98}
-MEASURES = (NO_CRASH, COMMIT, WORKSPACE, UNTOUCHED, FITS, APPLIES, FAIR, NO_LEAK, COMPLETE, PRECISE)
+FIT = "under `first`: fit for a verdict"
+SOUND = "under `first`: no caveat that bears on the verdict"
+TARGETS = {SOUND: 0.5, NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, FITS: 0.92, APPLIES: 0.98}
+MEASURES = (NO_CRASH, COMMIT, WORKSPACE, UNTOUCHED, FITS, APPLIES, FAIR, NO_LEAK, COMPLETE, PRECISE, FIT, SOUND)
 
 
 class Clone:
@@ -255,6 +259,12 @@ def measure(task: Task, recorded: Recorded, linked: list[str], clone: Clone) -> 
         yield PRECISE, _files_if_many({each for each in ours if each[1] not in written}, ours) if end else ["no patch"]
 
 
+def fairness(task: Task) -> dict[str, list[str]]:
+    """Unlike the other measures, these two are the product's own judgement."""
+    causes = [check.cause for check in task.ranked_caveats if check.rank != "minor"]
+    return {FIT: [] if task.fit_for_verdict else causes[:1], SOUND: causes}
+
+
 def _files_if_many(wrong: set[tuple[str, str]], lines: set[tuple[str, str]]) -> list[str]:
     """The files of the wrong lines, if those are over 5% of all."""
     return sorted({path for path, _ in wrong}) if len(wrong) > 0.05 * len(lines) else []
@@ -279,7 +289,7 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
     sessions, prices = sessions_in(clone), PriceBook({})
     chosen = [name for name in sorted(sessions)[:: options.every] if name.startswith(tuple(options.only or [""]))]
     catalog = catalog_of({name: sessions[name] for name in chosen}, clone, scratch, prices)
-    caller = Caller(env={}, folder=scratch, home=scratch, config_file=scratch / "config.toml")
+    caller = Caller(env={"PATH": os.environ["PATH"]}, folder=scratch, home=scratch, config_file=scratch / "config.toml")
     around = RewindContext(caller, Settings(), prices, scratch / "blobs")
     checkpointed = commits_by_checkpoint(clone)
     results: dict[str, list[bool]] = {name: [] for name in MEASURES}
@@ -298,6 +308,8 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
         linked = sorted(each for checkpoint in session.checkpoints for each in checkpointed[checkpoint])
         own = [commit for authored, commit in linked if authored > recorded.began]
         measured = {NO_CRASH: [], **dict(measure(task, recorded, own, clone))}
+        [opening] = rewind(catalog.thread(entry.id), around, Override(repo=str(clone.folder)), follow_ups="first")
+        measured |= fairness(opening.task)
         for name, misses in measured.items():
             results[name].append(not misses)
         basis = task.baseline.basis if task.baseline else "none"

@@ -16,12 +16,13 @@ FailureKind = Literal[
     "sandbox",  # it did not start, or did not hold
     "rerouted",  # the provider answered with another model
     "variant",  # it would not have reached the model
+    "simulator",  # the simulated user failed
     "disk",
     "internal",
 ]
 THE_MODELS_OWN: tuple[FailureKind, ...] = ("timeout", "context", "model")
 """Only these count against a model."""
-NO_FAIR_CHANCE: tuple[FailureKind, ...] = ("setup", "sandbox", "rerouted")
+NO_FAIR_CHANCE: tuple[FailureKind, ...] = ("setup", "sandbox", "rerouted", "simulator")
 """A run that ends with one of these is unknown, not failed."""
 
 

@@ -11,6 +11,7 @@ from thread_replay.api.reviews import ChangeReview, ProfileTotals
 from thread_replay.api.team import TeamView
 from thread_replay.api.verdicts import HeadToHead, ModelTotals, Named, Recommendation
 from thread_replay.records.base import Record
+from thread_replay.records.follow_ups import SentPrompt
 from thread_replay.records.runs import BatchState, RunState
 from thread_replay.records.tasks import Reference
 
@@ -24,6 +25,7 @@ class TaskSummary(Record):
     id: str
     title: str
     caveats: list[str]
+    fit_for_verdict: bool = True
 
 
 class RunResult(Named):
@@ -48,6 +50,9 @@ class RunResult(Named):
     rank: int | None = Field(None, description="Among the finished runs of a task that has no reference.")
     uses: dict[str, int] = Field(default_factory=dict, description="Of each skill and MCP server of its variant.")
     reply: str | None
+    corrections: int | None = Field(None, description="How many it needed. Null without a simulated user.")
+    prompts: list[SentPrompt] = Field(default_factory=list, description="Empty where all were sent as typed.")
+    historical_usd: float | None = Field(None, description="Up to where the run ended.")
 
 
 class Comparison(Result):
@@ -60,6 +65,7 @@ class Comparison(Result):
     head_to_head: list[HeadToHead] = Field(default_factory=list)
     reviewer: str | None = None
     review_usd: float | None = Field(None, description="What the reviews reported. No task's cost includes it.")
+    simulator_usd: float | None = Field(None, description="What the simulated user reported. Nor is this included.")
     tasks: list[TaskSummary] = Field(default_factory=list)
     skipped: list[TaskSummary] = Field(default_factory=list, description="Blocked threads, which were not run.")
     reference: Reference | None = None

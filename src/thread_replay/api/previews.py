@@ -8,8 +8,9 @@ from pydantic import Field, JsonValue
 from thread_replay.api.base import CapUsd, Operation, Request, Result
 from thread_replay.records.base import Record
 from thread_replay.records.caveats import CaveatGroup
+from thread_replay.records.follow_ups import FollowUpAdvice
 from thread_replay.records.overrides import Override
-from thread_replay.records.tasks import Readiness
+from thread_replay.records.tasks import FollowUps, Readiness
 
 
 class PlanRequest(Request):
@@ -51,6 +52,12 @@ class ReplayRequest(PlanRequest):
     reviewer: str | None = Field(None, description='The model that reviews results blind, or "none".')
     test: str | None = Field(None, description='The test command, or "none". Default: the project\'s own.')
     margin: float | None = Field(None, gt=0, le=1, description="The quality loss you would accept, from 0 to 1.")
+    follow_ups: FollowUps | None = Field(
+        None,
+        description="verbatim (default) sends every prompt as typed; first only the opening request; adapted has a "
+        "simulated user send, reword or skip each follow-up.",
+    )
+    simulator: str | None = Field(None, description="The simulated user's model. Default: the cheapest of `models`.")
     split_after: list[int] = Field(default_factory=list, description="Split one thread after these turns, from 1.")
     overrides: dict[str, Override] = Field(default_factory=dict, description="Corrections, by thread or commit.")
     skip_blocked: bool = Field(False, description="Leave blocked threads out instead of refusing.")
@@ -72,6 +79,7 @@ class TaskRow(Record):
     included_files: list[str]
     network: bool
     test: str | None
+    run_minutes: float | None = Field(None, description="The time limit of each of its runs.")
 
 
 class PlannedRun(Record):
@@ -100,11 +108,15 @@ class Preview(Result):
     shared: int = Field(description="Runs that serve both sides of a comparison.")
     estimate_usd: float
     review_estimate_usd: float
+    simulator_estimate_usd: float = 0
+    follow_ups: FollowUpAdvice | None = Field(
+        None, description="Where a thread has any: the mode that suits, and prices."
+    )
     cap_usd: float
     overshoot: str
     rehearsal_advised: bool = Field(False, description="Nothing has run yet in one of these repositories.")
     concurrency: int
-    run_minutes: float
+    run_minutes: float = Field(description="The longest time limit of a run.")
     providers: list[Provider]
     rate_bases: list[str]
     caveats: list[str]

@@ -79,6 +79,7 @@ class ModelTotals(Contest, Named):
     time_ratio: Figure | None
     task_usd: Figure | None = Field(description="The typical cost of a task, among those that every model finished.")
     task_seconds: Figure | None
+    corrections: int | None = Field(None, description="Over its finished runs. Null without a simulated user.")
     uses: list[Use] = Field(default_factory=list)
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from thread_replay.api.comparisons import Comparison, RunResult
 from thread_replay.api.exports import Exported
 from thread_replay.api.verdicts import Contest, Figure, ModelTotals, points, times
+from thread_replay.cli.follow_ups import show_sent_prompts, show_simulated_user
 from thread_replay.cli.output import console, cost, plain, say, short_id, state, table
 from thread_replay.cli.reviews import show_review
 from thread_replay.cli.team import team_progress
@@ -28,6 +29,7 @@ def show_comparison(result: Comparison) -> None:
     for totals in result.models:
         for use in totals.uses:
             say(f"{totals.label} used its {use.name} in {use.runs} of {totals.done} runs (calls: {use.calls}).")
+    show_simulated_user(result)
     _show_caveats(result)
     say(f"\nReport: {result.report_path or 'it could not be written; `thread-replay export` says why.'}")
 
@@ -140,6 +142,7 @@ def _show_runs(result: Comparison) -> None:
             say(f"The reference's own tests {run.reference_tests}.")
         for sign in run.weakened_tests:
             say(f"Weakened tests: {sign}", "yellow")
+        show_sent_prompts(run)
         for line in filter(None, (run.error, *run.notes, run.reply, run.patch_path)):
             say(line)
 

@@ -1,6 +1,7 @@
 """preview."""
 
 from thread_replay.api.previews import Preview
+from thread_replay.cli.follow_ups import follow_up_lines
 from thread_replay.cli.output import console, labelled, say, short_id, table
 from thread_replay.records.models import label_of
 from thread_replay.records.usage import dollars
@@ -23,11 +24,11 @@ def show_preview(result: Preview) -> None:
     reviews = f", of which reviews {dollars(result.review_estimate_usd)}" if result.review_estimate_usd else ""
     money = f"Estimate {dollars(result.estimate_usd)}{reviews}. Cap {dollars(result.cap_usd)}."
     say(f"\n{result.runs} runs{shared}. {money}", "bold")
-    say(f"At most {result.concurrency} at once, {result.run_minutes:g} minutes each. {result.overshoot}")
+    say(f"At most {result.concurrency} at once, up to {result.run_minutes:g} minutes each. {result.overshoot}")
     for provider in result.providers:
         left = "" if provider.allowance_left is None else f", {provider.allowance_left:.0%} of the allowance left"
         say(f"Sent to {provider.provider} (login: {provider.login}{left}): {provider.receives}.")
-    for line in (*_workspace_lines(result), *result.summary):
+    for line in (*follow_up_lines(result), *_workspace_lines(result), *result.summary):
         say(line)
     for caveat in result.caveats:
         say(f"Caveat: {caveat}", "yellow")

@@ -16,6 +16,7 @@ from thread_replay.records.base import Stored, by_prefix
 from thread_replay.records.files import read_record, write_record
 from thread_replay.records.plans import Plan, Role, RunSpec
 from thread_replay.records.runs import BatchRecord, Run, RunDescription
+from thread_replay.records.tasks import Task
 from thread_replay.workspace.slots import Slots
 
 S = TypeVar("S", bound=Stored)
@@ -89,7 +90,7 @@ class Batch:
 
     @property
     def spent_usd(self) -> float:
-        return sum(run.spend.charged_usd for run in self.runs.values() if run.id not in self.inherited)
+        return sum(run.charged_usd for run in self.runs.values() if run.id not in self.inherited)
 
     @property
     def left_usd(self) -> float:
@@ -98,7 +99,8 @@ class Batch:
     @property
     def dearest_usd(self) -> float:
         """The cost of its dearest request so far."""
-        return max((run.spend.dearest_usd for run in self.runs.values() if run.id not in self.inherited), default=0)
+        own = (run for run in self.runs.values() if run.id not in self.inherited)
+        return max((spend.dearest_usd for run in own for spend in run.spends), default=0)
 
     @property
     def retry_hint(self) -> str:
@@ -112,6 +114,11 @@ class Batch:
         for spec in self.specs.values():
             if role in (None, spec.role) and task in (None, spec.task):
                 yield spec, self.runs[spec.id]
+
+    def task_of(self, spec: RunSpec) -> Task:
+        """For a test run or a review, only as far as the runs that it is about have got."""
+        ends = [end for run in spec.after if (end := self.runs[run].ended_after)]
+        return self.tasks[spec.task].up_to(min(ends, default=None))
 
     def find_run(self, prefix: str) -> str:
         return by_prefix(prefix, self.runs, "run", f"The status of batch {self.id} lists its runs.")
@@ -134,7 +141,7 @@ class Batch:
         price = self.plan.prices[spec.model.model] if spec.model else None
         variant = self.plan.variants.get(spec.variant or "")
         description = RunDescription(
-            spec=spec, task=self.tasks[spec.task], price=price, run_seconds=self.plan.run_seconds, variant=variant
+            spec=spec, task=self.tasks[spec.task], price=price, run_seconds=self.plan.seconds_for(spec), variant=variant
         )
         write_record(self.run_folder(spec.id) / "spec.json", description)
         files = [self.state_folder / "blobs" / file.blob for file in variant.files] if variant else []

@@ -30,7 +30,7 @@ async def metered(job: Job, opening: AbstractAsyncContextManager[S]) -> AsyncIte
     limit = job.limit
     if not limit.left_usd():  # an earlier conversation of this run used it up
         await limit.renew()
-    seconds, began, cut_short = job.batch.plan.run_seconds, time.monotonic() - limit.paused_seconds, True
+    seconds, began, cut_short = job.batch.plan.seconds_for(job.spec), time.monotonic() - limit.paused_seconds, True
     time_limit = anyio.move_on_after(seconds)  # the monotonic clock stands still while the machine sleeps
     limit.time_limits.append(time_limit)
     try:

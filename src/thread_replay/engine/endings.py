@@ -69,6 +69,8 @@ def _interrupt_open_runs(batch: Batch) -> bool:
         except (OSError, Refusal, GitError) as error:
             run.notes.append(f"The partial patch could not be kept: {error}")
         Meter(batch, spec).settle(cut_short=True)
+        if run.simulator:
+            Meter(batch, spec.as_simulator()).settle(cut_short=True)
         when = "during this run" if run.started_at else "before this run started"
         move(run, Progress("interrupted", f"The controller stopped {when}."))
         batch.save(run)

@@ -24,7 +24,7 @@ class Job:
     ) -> None:
         self.context, self.batch, self.caller, self.spec = context, context.batch, context.caller, spec
         self.run = self.batch.runs[spec.id]
-        self.task = self.batch.tasks[spec.task]
+        self.task = self.batch.task_of(spec)
         self.folder = self.batch.run_folder(spec.id)
         self.meter = Meter(self.batch, spec, on_charge)
         self.limit = RunLimit(self.batch, spec, on_pause)

@@ -2,14 +2,15 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import anyio
 
 from thread_replay.costs import budget
 from thread_replay.engine.batch import Batch
 from thread_replay.records.models import ModelChoice
-from thread_replay.records.plans import RunSpec
+from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.usage import Price
 
 
@@ -30,28 +31,39 @@ class RunLimit:
         return self._batch.plan.prices[model.model]
 
     def left_usd(self) -> float:
-        return max(self._ceiling_usd - self._run.spend.charged_usd, 0)
+        return max(self._ceiling_usd - self._run.charged_usd, 0)
 
     def grant(self, usd: float) -> None:
-        self._ceiling_usd, self.paused = self._run.spend.charged_usd + usd, False
+        self._ceiling_usd, self.paused = self._run.charged_usd + usd, False
         self._granted.set()
 
     async def renew(self) -> None:
-        began, deadlines = time.monotonic(), {scope: scope.deadline for scope in self.time_limits}
+        with self.clocks_stopped():
+            self._ceiling_usd, self.paused, self._granted = 0, True, anyio.Event()
+            self._on_pause()
+            await self._granted.wait()
+
+    @contextmanager
+    def clocks_stopped(self) -> Iterator[None]:
+        """The time inside the block does not count for the conversations that are under way."""
+        began, paused_before = time.monotonic(), self.paused_seconds
+        deadlines = {scope: scope.deadline for scope in self.time_limits}
         for scope in deadlines:
             scope.deadline = math.inf
-        self._ceiling_usd, self.paused, self._granted = 0, True, anyio.Event()
-        self._on_pause()
         try:
-            await self._granted.wait()
+            yield
         finally:
             waited = time.monotonic() - began
-            self.paused_seconds += waited
+            self.paused_seconds = paused_before + waited  # not added to, as the block may have paused too
             for scope, deadline in deadlines.items():
                 scope.deadline = deadline + waited
 
 
 def claim_of(batch: Batch, spec: RunSpec, dearest_usd: float) -> budget.Claim:
-    assert spec.model, "only a run with a model spends"
-    charged = batch.runs[spec.id].spend.charged_usd
-    return budget.claim(spec.estimate.usd, charged, batch.plan.prices[spec.model.model], dearest_usd)
+    charged = batch.runs[spec.id].charged_usd
+    return budget.claim(spec.estimate_usd, charged, dearest_price(batch.plan, spec), dearest_usd)
+
+
+def dearest_price(plan: Plan, spec: RunSpec) -> Price:
+    """Of a paid run's model and its simulated user's."""
+    return max((plan.prices[model.model] for model in spec.models), key=lambda price: price.input)

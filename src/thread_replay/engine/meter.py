@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from thread_replay.agents.protocol import Event, Lost, Prompted, Used
 from thread_replay.costs import budget
 from thread_replay.engine.batch import Batch
-from thread_replay.records.plans import RunSpec
+from thread_replay.records.plans import SIMULATOR, RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.usage import Spend
 
@@ -19,7 +19,8 @@ class Meter:
 
     @property
     def run(self) -> Run:
-        return self.batch.runs[self.spec.id]
+        run = self.batch.runs[self.spec.id]
+        return run.simulator if run.simulator and self.spec.kind == SIMULATOR else run
 
     @property
     def conversation(self) -> budget.Conversation:

@@ -11,7 +11,7 @@ from thread_replay.costs import budget
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.job import Job
-from thread_replay.engine.limits import claim_of
+from thread_replay.engine.limits import claim_of, dearest_price
 from thread_replay.engine.states import Progress, move
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchState, Run, RunState
@@ -57,7 +57,7 @@ class BatchScheduler:
             if held_up and spec.model:
                 continue
             if not all(self.batch.runs[other].ended for other in spec.after):
-                reserved += spec.estimate.usd
+                reserved += spec.estimate_usd
                 continue
             if not spec.model:
                 return spec
@@ -142,7 +142,7 @@ class BatchScheduler:
         return [claim_of(self.batch, job.spec, dearest)._replace(limit_usd=job.limit.left_usd()) for job in jobs]
 
     def _unspent(self, spec: RunSpec) -> float:
-        return max(spec.estimate.usd - self.batch.runs[spec.id].spend.charged_usd, 0)
+        return max(spec.estimate_usd - self.batch.runs[spec.id].charged_usd, 0)
 
     def _close_on_cap(self, what: str) -> None:
         problem = f"{what} the cap of {dollars(self.batch.plan.cap_usd)}.{self.batch.retry_hint}"
@@ -151,7 +151,7 @@ class BatchScheduler:
 
 def runs_at_once(plan: Plan) -> int:
     """How many of its paid runs a plan's cap lets start together."""
-    paid = [(spec, plan.prices[spec.model.model]) for spec in plan.own_runs if spec.model]
+    paid = [(spec, dearest_price(plan, spec)) for spec in plan.own_runs if spec.model]
     first = [(spec, price) for spec, price in paid if not spec.after] or paid
-    claims = [budget.claim(spec.estimate.usd, 0, price, 0) for spec, price in first[:CONCURRENCY]]
+    claims = [budget.claim(spec.estimate_usd, 0, price, 0) for spec, price in first[:CONCURRENCY]]
     return max(budget.side_by_side(claims, plan.cap_usd), 1) if claims else CONCURRENCY

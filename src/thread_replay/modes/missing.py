@@ -60,7 +60,7 @@ async def plan_retry(request: ReplayRequest, earlier: Batch, mode: Mode, planner
     wanted = Wanted(old.mode, title, old.tasks, old.runs, lambda s: corrected(s.estimate, planner.rates), mode.renew)
     new = await plan_missing(wanted, earlier, request, planner, retry=True)
     new.caveats = list(dict.fromkeys(old.caveats + new.caveats))
-    return old.model_copy(update={name: getattr(new, name) for name in new.model_fields_set})
+    return old.model_copy(update={name: getattr(new, name) for name in (*new.model_fields_set, "follow_ups")})
 
 
 async def plan_missing(
@@ -68,7 +68,7 @@ async def plan_missing(
 ) -> Plan:
     runs = taken_over(wanted.runs, wanted.tasks, earlier, retry=retry) if earlier else wanted.runs
     missing = [spec for spec in runs if not earlier or spec.id not in earlier.runs]
-    for label in dict.fromkeys(spec.model.label for spec in missing if spec.model):
+    for label in dict.fromkeys(model.label for spec in missing for model in spec.models):
         await planner.choose(label)  # is it still offered, priced and logged in?
     for spec in missing:
         spec.estimate = wanted.estimate(spec)

@@ -9,6 +9,7 @@ from thread_replay.agents import AGENTS
 from thread_replay.api.previews import PlanRequest
 from thread_replay.costs.estimates import default_cap
 from thread_replay.costs.prices import PriceBook, how_to_price
+from thread_replay.costs.time_limits import scaled_seconds
 from thread_replay.engine.store import Store
 from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
@@ -86,8 +87,8 @@ class Planner:
             if (longest := max((len(prompt.text) for prompt in task.prompts), default=0)) > LONGEST_PROMPT:
                 cause = f"A prompt of {task.id} has {longest:,} characters; the limit is {LONGEST_PROMPT:,}."
                 raise Refusal(cause, "Shorten it, or put the long part in a file.")
-        models = [spec.model for spec in runs if spec.model]
-        estimate = sum(spec.estimate.usd for spec in runs)
+        models = [model for spec in runs for model in spec.models]
+        estimate = sum(spec.estimate_usd for spec in runs)
         if request.cap_usd is None and any(s.estimate.basis == "default" and s.role == "work" for s in runs):
             cause = f"Some runs have no usage to estimate from, so {dollars(estimate)} is only a default."
             raise Refusal(cause, "The user must choose a cap (`cap_usd`).")
@@ -100,9 +101,17 @@ class Planner:
             accounts=[info.account for name, info in self._agents.items() if any(m.agent == name for m in models)],
             cap_usd=request.cap_usd or default_cap(estimate),
             run_seconds=self.settings.run_minutes * 60,
+            task_seconds=self._longer_limits(tasks),
             allowance_share=self.settings.allowance_share,
             caveats=self.settings.missing_paths(self.caller),
         )
+
+    def _longer_limits(self, tasks: list[Task]) -> dict[str, float]:
+        """A limit that the user has set holds for every task."""
+        if "run_minutes" in self.settings.model_fields_set:
+            return {}
+        least = self.settings.run_minutes
+        return {task.id: seconds for task in tasks if (seconds := scaled_seconds(task, least)) > least * 60}
 
 
 def refuse_too_many(runs: int) -> None:

@@ -5,16 +5,25 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, JsonValue
 
 from thread_replay.records.base import Record, Stored, digest, new_id
+from thread_replay.records.follow_ups import FollowUpAdvice
 from thread_replay.records.models import Account, Contender, ModelChoice
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Price
 from thread_replay.records.variants import Variant
 
 Role = Literal["work", "tests", "review"]
+SIMULATOR = "simulator"
 
 
 def _renamed(role: object) -> object:
     return "tests" if role == "check" else role  # the first release's name
+
+
+class Simulator(Record):
+    """The simulated user of one run."""
+
+    model: ModelChoice
+    estimate: Estimate
 
 
 class RunSpec(Record):
@@ -30,12 +39,28 @@ class RunSpec(Record):
     model: ModelChoice | None = Field(None, description="None for a run that calls no model.")
     variant: str | None = Field(None, description="The name of one of the plan's variants.")
     estimate: Estimate = Field(default_factory=Estimate)
+    simulator: Simulator | None = None
     after: list[str] = Field(default_factory=list, description="Runs that must end first, in whatever state.")
     details: dict[str, JsonValue] = Field(default_factory=dict, description="Covered by the key: no run ids.")
     failed_before: list[float] = Field(
         default_factory=list, description="What each earlier try was charged, where its failure was the model's own."
     )
     earlier_price: Price | None = Field(None, description="What an inherited run was charged at, if not the plan's.")
+
+    @property
+    def models(self) -> list[ModelChoice]:
+        """All that it calls."""
+        return [model for model in (self.model, self.simulator and self.simulator.model) if model]
+
+    @property
+    def estimate_usd(self) -> float:
+        """With its simulated user."""
+        return self.estimate.usd + (self.simulator.estimate.usd if self.simulator else 0)
+
+    def as_simulator(self) -> "RunSpec":
+        """Its simulated user's side of it, for metering. It is never queued."""
+        assert self.simulator
+        return RunSpec(id=self.id, kind=SIMULATOR, task=self.task, **dict(self.simulator))
 
     @property
     def contender(self) -> Contender | None:
@@ -53,10 +78,12 @@ class Plan(Stored):
     accounts: list[Account]
     cap_usd: float
     run_seconds: float
+    task_seconds: dict[str, float] = Field(default_factory=dict, description="Longer limits for these tasks' work.")
     allowance_share: float
     open_ended: bool = Field(False, description="The batch outlives its runs, until it is told to end.")
     caveats: list[str] = Field(default_factory=list)
     summary: list[str] = Field(default_factory=list, description="What else the preview should say.")
+    follow_ups: FollowUpAdvice | None = None
     receives: str = "the prompts, and whatever the agent reads in its copy of the repository"
     shared_runs: int = 0
     details: dict[str, JsonValue] = Field(default_factory=dict, description="The mode's own. Covered by the key.")
@@ -73,20 +100,24 @@ class Plan(Stored):
 
     @property
     def estimate_usd(self) -> float:
-        return sum(spec.estimate.usd for spec in self.own_runs)
+        return sum(spec.estimate_usd for spec in self.own_runs)
 
     @property
     def work(self) -> list[RunSpec]:
         return [spec for spec in self.runs if spec.role == "work"]
 
+    def seconds_for(self, spec: RunSpec) -> float:
+        """A run's time limit."""
+        return self.task_seconds.get(spec.task, self.run_seconds) if spec.role == "work" else self.run_seconds
+
     def facts(self) -> dict[str, str]:
         """A digest of each thing that decides what runs and what it costs, under the name a person would use."""
         facts: dict[str, object] = {
-            "the models": sorted({spec.model.label for spec in self.runs if spec.model}),
+            "the models": sorted({model.label for spec in self.runs for model in spec.models}),
             "the providers": [(account.provider, account.login) for account in self.accounts],
             "the runs": [(s.kind, s.task, s.contender, s.details) for s in self.runs],
             "the options": self.details,
-            "the limits": (self.run_seconds, self.allowance_share),
+            "the limits": (self.run_seconds, self.task_seconds, self.allowance_share),
             "the earlier batch": (self.retry_of, self.extends, self.inherited),
             **{f"the price of {model}": price for model, price in self.prices.items()},
             **{f"the variant {name}": variant for name, variant in self.variants.items()},

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 
 from thread_replay.errors import THE_MODELS_OWN, FailureKind
 from thread_replay.records.base import Record, Stored, now
+from thread_replay.records.follow_ups import SentPrompt
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Price, Rate, Spend
@@ -45,12 +46,24 @@ class Run(Stored):
     ignored_files: list[str] = Field(default_factory=list, description="New files that .gitignore kept out.")
     notes: list[str] = Field(default_factory=list)
     uses: dict[str, int] = Field(default_factory=dict, description="Of each skill and MCP server of its variant.")
+    prompts: list[SentPrompt] = Field(default_factory=list, description="Kept only where a simulated user took part.")
+    ended_after: int | None = Field(None, description="How many of its task's prompts it got to, if not to all.")
+    simulator: "Run | None" = Field(None, description="The simulated user's own spend and time.")
     processes: list[Process] = Field(default_factory=list)
 
     @property
     def cost_usd(self) -> float | None:
         """What it reported. Zero only for a run that ended without sending a prompt."""
         return self.spend.known_usd if not self.ended or self.spend.requests or self.spend.assumed_usd else 0
+
+    @property
+    def spends(self) -> list[Spend]:
+        """All that it adds to its batch's spend."""
+        return [self.spend, self.simulator.spend] if self.simulator else [self.spend]
+
+    @property
+    def charged_usd(self) -> float:
+        return sum(spend.charged_usd for spend in self.spends)
 
     @property
     def counts_as_lost(self) -> bool:

@@ -21,6 +21,10 @@ class Prompt(Record):
     images: list[Path] = Field(default_factory=list)
     typed: str | None = Field(None, description="What the person typed, where `text` differs from it.")
 
+    @property
+    def original(self) -> str:
+        return self.text if self.typed is None else self.typed
+
 
 class Exchange(Record):
     """An earlier turn that the model is told about but does not redo."""

@@ -11,7 +11,7 @@ from thread_replay.history.threads import Thread, epoch
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Check, Exchange, FollowUps, Task
 from thread_replay.records.usage import Tokens
-from thread_replay.rewind.baseline.building import Beginning, build_baseline
+from thread_replay.rewind.baseline.building import Beginning, build_baseline, confirmed_by_later_turns
 from thread_replay.rewind.baseline.start_commit import choose_start
 from thread_replay.rewind.chunks import split, up_to
 from thread_replay.rewind.context import RewindContext
@@ -185,6 +185,9 @@ def _add_files(
     choice, evidence = choose_start(whole, override, earlier)
     if choice and (lack := missing_objects(evidence.repository, choice.commit.id)):
         task.checks.append(lack)
+    if choice and choice.source == "search" and part.thread is not part.whole and not earlier:
+        all_turns = Evidence.of(part.whole, path_map, whole.repository, whole.branch)
+        choice = replace(choice, confirmed_later=confirmed_by_later_turns(choice, all_turns, context.blobs))
     start = build_baseline(evidence, choice, earlier, context.blobs, end_is_given=bool(override.end_commit))
     task.baseline = start.baseline
     task.baseline.branch = evidence.branch

@@ -75,6 +75,8 @@ class Outcome:
     """Whether this is a fresh run of the model that held the thread."""
     failed_before: list[float] = field(default_factory=list)
     """See `RunSpec`."""
+    own_reference: Tested | None = None
+    """For a run that ended early, the tests on the reference up to there."""
 
 
 def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
@@ -87,7 +89,7 @@ def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
     trials = trials_of(spec for spec, _ in batch.each(task=task))
     return [
         Outcome(
-            task=batch.tasks[spec.task],
+            task=batch.tasks[spec.task].up_to(run.ended_after),
             contender=contender,
             run=run,
             repeat=trials[spec.id].repeat,
@@ -95,16 +97,23 @@ def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
             reviews=reviews[run.id],
             control=bool(spec.details.get("control")),
             failed_before=spec.failed_before,
+            own_reference=_own_reference(batch, test_runs.get(run.id)) if run.ended_after else None,
         )
         for spec, run in batch.each(role="work", task=task)
         if (contender := trials[spec.id].contender)
     ]
 
 
+def _own_reference(batch: Batch, test_run: Run | None) -> Tested:
+    tested = batch.output(test_run.id, TESTS_FILE, SuiteResults) if test_run else None
+    return Tested(tested.reference.result) if tested and tested.reference else Tested()
+
+
 def task_tests(batch: Batch, task: str | None = None) -> dict[str, TaskTests]:
     """By task. They are unknown until one of its results has been tested. It reads files."""
     found: dict[str, TaskTests] = {}
-    for spec, _ in batch.each(role="tests", task=task):
+    specs = (spec for spec, _ in batch.each(role="tests", task=task))
+    for spec in sorted(specs, key=lambda spec: -len(batch.task_of(spec).prompts)):  # whole runs' references first
         if spec.task not in found and (tested := batch.output(spec.id, TESTS_FILE, SuiteResults)):
             baseline, reference = (
                 Tested(suite.result, note=suite.note, output=suite.output)

@@ -27,6 +27,9 @@ async def blind_review(job: Job) -> None:
     if any(job.batch.runs[run].state != "done" for run in subjects(job.batch, job.spec)):
         job.skip("There is no finished result to review.")
         return
+    if len(subjects(job.batch, job.spec)) == 1 and not known_reference(job.task):
+        job.skip("The run ended early, and the historical result up to there is unknown.")
+        return
     case, one, other = await to_thread.run_sync(_gather, job, await Versions.of(job))
     first = await _ballot(job, case, one, other)
     second = await _ballot(job, case, other, one)

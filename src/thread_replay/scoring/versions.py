@@ -44,7 +44,7 @@ class Versions:
         recorded = task.reference.patch_path if task.reference else None
         if not (recorded and base.converted):
             return cls(Trees(git), base.tree)
-        working = work_folder / "references" / f"{digest(task.id)}.diff"
+        working = work_folder / "references" / f"{digest((task.id, recorded))}.diff"
         async with job.context.locks[str(working)]:
             if not working.exists():
                 await to_thread.run_sync(lambda: write_bytes(working, working_patch(task, recorded, job.caller.env)))

@@ -85,7 +85,8 @@ def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None)
     work = [(spec, run) for spec, run in own if spec.role == "work"]
     shown, next_cursor = page(work, cursor, limit)
     runs = [run for _, run in own]
-    reported, assumed = sum(run.spend.reported_usd for run in runs), sum(run.spend.assumed_usd for run in runs)
+    spends = [spend for run in runs for spend in run.spends]
+    reported, assumed = sum(spend.reported_usd for spend in spends), sum(spend.assumed_usd for spend in spends)
     failed = Counter((s.role, run.error) for s, run in own if run.failure and s.role != "work")
     status = Status(
         batch=batch.id,

@@ -33,18 +33,20 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         shared=plan.shared_runs,
         estimate_usd=plan.estimate_usd,
         review_estimate_usd=sum(spec.estimate.usd for spec in plan.own_runs if spec.role == "review"),
+        simulator_estimate_usd=sum(spec.simulator.estimate.usd for spec in plan.own_runs if spec.simulator),
+        follow_ups=plan.follow_ups,
         cap_usd=plan.cap_usd,
         rehearsal_advised=_is_first_there(service, plan),
         overshoot=_overshoot(plan),
         concurrency=runs_at_once(plan),
-        run_minutes=plan.run_seconds / 60,
+        run_minutes=max(map(plan.seconds_for, plan.own_runs), default=plan.run_seconds) / 60,
         providers=[_provider(plan, account) for account in plan.accounts],
         rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.own_runs if spec.model)),
         caveats=caveats,
         caveat_groups=grouped_caveats(plan.tasks),
         summary=_variants(plan) + plan.summary,
         understood=request.model_dump(mode="json", exclude_defaults=True),
-        tasks=[_task(task) for task in plan.tasks],
+        tasks=[_task(task, plan.task_seconds.get(task.id, plan.run_seconds) / 60) for task in plan.tasks],
         skipped=[_task(task) for task in plan.skipped_tasks],
         planned=[
             PlannedRun(
@@ -75,7 +77,7 @@ def _is_first_there(service: Service, plan: Plan) -> bool:
     return bool(new.difference(*(batch.repos for batch in service.store.index.batches.values())))
 
 
-def _task(task: Task) -> TaskRow:
+def _task(task: Task, run_minutes: float | None = None) -> TaskRow:
     return TaskRow(
         id=task.id,
         title=task.title,
@@ -89,11 +91,12 @@ def _task(task: Task) -> TaskRow:
         included_files=task.preparation.included_files,
         network=task.preparation.network,
         test=task.test,
+        run_minutes=run_minutes,
     )
 
 
 def _provider(plan: Plan, account: Account) -> Provider:
-    models = [spec.model.label for spec in plan.own_runs if spec.model and spec.model.agent == account.agent]
+    models = [model.label for spec in plan.own_runs for model in spec.models if model.agent == account.agent]
     return Provider(
         provider=account.provider,
         login=account.login,
@@ -104,7 +107,7 @@ def _provider(plan: Plan, account: Account) -> Provider:
 
 
 def _overshoot(plan: Plan) -> str:
-    prices = [plan.prices[spec.model.model] for spec in plan.own_runs if spec.model]
+    prices = [plan.prices[model.model] for spec in plan.own_runs for model in spec.models]
     if not prices:
         return "No model is called."
     large, at_once = max(price.of_request(LARGE_REQUEST) for price in prices), runs_at_once(plan)
@@ -117,7 +120,7 @@ def _overshoot(plan: Plan) -> str:
 
 def _caveats(plan: Plan) -> list[str]:
     caveats = list(plan.caveats)
-    if (first := next((spec.estimate.usd for spec in plan.own_runs if spec.model), 0)) > plan.cap_usd:
+    if (first := next((spec.estimate_usd for spec in plan.own_runs if spec.model), 0)) > plan.cap_usd:
         caveats.append(f"The cap is below the estimate of the first run, {dollars(first)}, so nothing will start.")
     elif plan.cap_usd < plan.estimate_usd:
         caveats.append("The cap is below the estimate, so the batch will probably end before every run is made.")

@@ -10,6 +10,7 @@ from thread_replay.engine.batch import Batch
 from thread_replay.modes.missing import price_caveats
 from thread_replay.modes.planner import counted
 from thread_replay.modes.replay.design import Options
+from thread_replay.modes.replay.follow_ups.reporting import follow_up_caveats, simulator_usd
 from thread_replay.modes.replay.recommendation import recommend
 from thread_replay.modes.replay.results import run_results
 from thread_replay.modes.replay.standings import Standings
@@ -30,15 +31,18 @@ async def compare(batch: Batch, request: CompareRequest) -> Comparison:
 
 
 def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) -> Comparison:
-    standings = Standings(found, tests, final=batch.ended)
+    standings = Standings([each for each in found if not each.task.is_kept_out], tests, final=batch.ended)
     comparison, options = _begun(batch, batch.plan.tasks), Options.of(batch.plan)
     decide = recommend_variant if compares_variants(standings) else recommend
     comparison.recommendation = decide(standings, options.margin)
+    if not standings.models:
+        comparison.recommendation.reason = "No recommendation: every task is kept out of the verdict."
     comparison.against = "reference" if standings.with_reference else "other_models"
     comparison.models = list(standings.models.values())
     comparison.head_to_head = standings.head_to_head
     comparison.recommendation.caveats = [*options.caveats, *_caveats(batch, found), *_mixtures(batch, found)]
     comparison.recommendation.caveats += unused_caveats(comparison.models)
+    comparison.recommendation.caveats += follow_up_caveats(batch, found)
     comparison.skipped = [_summary(task) for task in batch.plan.skipped_tasks]
     if len(batch.tasks) == 1 and not standings.with_reference:  # a new prompt: the ranking is the answer
         comparison.runs = run_results(batch, found, tests)
@@ -52,8 +56,10 @@ def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) ->
 def _of_task(batch: Batch, task: Task) -> Comparison:
     comparison = _begun(batch, [task])
     comparison.against = "reference" if known_reference(task) else "other_models"
-    comparison.reference = task.reference
-    comparison.runs = run_results(batch, outcomes(batch, task.id), task_tests(batch, task.id))
+    found = outcomes(batch, task.id)
+    ends = {each.run.ended_after for each in found}
+    comparison.reference = task.up_to(ends.pop() if len(ends) == 1 else None).reference
+    comparison.runs = run_results(batch, found, task_tests(batch, task.id))
     comparison.next_step = "Read a patch_path to see a result. The report has the reviewer's reasons and test output."
     return comparison
 
@@ -66,13 +72,14 @@ def _begun(batch: Batch, tasks: list[Task]) -> Comparison:
         batch=batch.id,
         state=batch.record.state,
         tasks=[_summary(task) for task in tasks],
+        simulator_usd=simulator_usd(batch),
         reviewer=judge.label if judge else None,
         review_usd=None if all_unknown else sum(spend.reported_usd for spend in spends),
     )
 
 
 def _summary(task: Task) -> TaskSummary:
-    return TaskSummary(id=task.id, title=task.title, caveats=task.caveats)
+    return TaskSummary(id=task.id, title=task.title, caveats=task.caveats, fit_for_verdict=task.fit_for_verdict)
 
 
 def _mixtures(batch: Batch, found: list[Outcome]) -> Iterator[str]:
@@ -113,7 +120,7 @@ def _caveats(batch: Batch, found: list[Outcome]) -> Iterator[str]:
         yield f"The cost of {counted(unpriced, 'review')} is not fully known, so reviews cost more than is shown."
     if weakened := sum(bool(each.tests.weakened) for each in found):
         yield f"{counted(weakened, 'result')} deleted or weakened tests."
-    if doubtful := sum(bool(task.caveats) for task in batch.plan.tasks):
+    if doubtful := sum(any(check.rank == "verdict" for check in task.checks) for task in batch.plan.tasks):
         yield f"There are caveats on {doubtful} of {counted(len(batch.tasks), 'task')}."
     if skipped := len(batch.plan.skipped_tasks):
         yield f"{counted(skipped, 'blocked thread')} could not be replayed."

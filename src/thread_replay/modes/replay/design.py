@@ -10,6 +10,7 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner, refuse_too_many
+from thread_replay.modes.replay.follow_ups.planning import as_in_earlier_batch, choose_simulator
 from thread_replay.modes.replay.reviews import choose_reviewer
 from thread_replay.modes.replay.sources import earlier_tasks, find_tasks, require_baselines
 from thread_replay.modes.replay.testing import choose_tests
@@ -17,7 +18,7 @@ from thread_replay.modes.replay.variants.planning import choose_contenders
 from thread_replay.records.base import Record
 from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
-from thread_replay.records.tasks import Task
+from thread_replay.records.tasks import FollowUps, Task
 from thread_replay.records.trials import trials_of
 from thread_replay.rewind.tasks import Rewound
 from thread_replay.scoring.versions import known_reference
@@ -31,6 +32,8 @@ class Options(Record):
     margin: float
     reviewer: ModelChoice | None = None
     test: str | None = Field(None, description="The command that was given for every task.")
+    follow_ups: FollowUps = "verbatim"
+    simulator: ModelChoice | None = None
     added_later: list[str] = Field(default_factory=list, description="What extensions have changed.")
 
     @classmethod
@@ -69,7 +72,7 @@ class Design:
 
     def _round(self, found: Rewound) -> list[RunSpec]:
         """Each contender once, then the tests, then each result against the reference or else against the others."""
-        task, reviewer = found.task, self.options.reviewer
+        task, reviewer = found.task, None if found.task.is_kept_out else self.options.reviewer
         work = [
             RunSpec(
                 kind="task",
@@ -96,9 +99,11 @@ async def new_design(request: ReplayRequest, planner: Planner) -> Design:
     refuse_too_many(len(request.threads) * len(request.models) * request.repeats)  # before the slow part
     contenders = await choose_contenders(request, {}, planner)
     reviewer = await choose_reviewer(request, planner, [each.model for each in contenders])
+    simulator = await choose_simulator(request, planner, [each.model for each in contenders])
     found, blocked = _without_blocked(await find_tasks(request, planner), request)
     untested = await to_thread.run_sync(choose_tests, found, request.test, planner)
     options = Options(margin=request.margin or planner.settings.margin, reviewer=reviewer, test=request.test)
+    options.follow_ups, options.simulator = request.follow_ups or "verbatim", simulator
     return Design(contenders, found, request.repeats, options, blocked, untested)
 
 
@@ -107,6 +112,7 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
     if earlier.plan.mode != "replay":
         raise Refusal(f"Batch {earlier.id} is a {earlier.plan.mode}, and only a replay can be extended.", "Start anew.")
     old, trials = Options.of(earlier.plan), trials_of(earlier.plan.runs).values()
+    request = await as_in_earlier_batch(request, old.follow_ups, old.simulator, planner)
     had = list(dict.fromkeys(trial.contender for trial in trials if trial.contender))
     named = await choose_contenders(request, earlier.plan.variants, planner)
     contenders = list(dict.fromkeys(had + named))

@@ -21,8 +21,10 @@ def against_reference(ours: Outcome, known: TaskTests) -> tuple[Duel, str]:
     key = key_of(ours.task)
     if ours.run.state != "done":
         return Duel(key, least=-1 if ours.run.counts_as_lost else None), f"run {ours.run.state}"
+    if ours.task.is_kept_out or not known_reference(ours.task):
+        return Duel(key), "kept out of the verdict" if ours.task.is_kept_out else "reference unknown"
     files = ours.task.reference.files if ours.task.reference else []
-    score = _by_tests(ours.tests, ours.run.files, known.reference, files)
+    score = _by_tests(ours.tests, ours.run.files, ours.own_reference or known.reference, files)
     # A reference may fail on purpose. Any idle edit beats it then, unless the baseline failed too.
     if score < 0 or (score > 0 and known.baseline.suite == "failed"):
         return Duel.decided(key, score), "tests"
@@ -40,6 +42,8 @@ def between(ours: Outcome, theirs: Outcome, known: TaskTests) -> Duel:
     if states != ("done", "done"):
         lost, won = ours.run.counts_as_lost and "done" in states, theirs.run.counts_as_lost and "done" in states
         return Duel(key, least=-1 if lost else None, most=1 if won else None)
+    if ours.task.is_kept_out or ours.run.ended_after != theirs.run.ended_after:
+        return Duel(key)
     if score := _by_tests(ours.tests, ours.run.files, theirs.tests, theirs.run.files):
         return Duel.decided(key, score)
     if not known_reference(ours.task):

@@ -2,14 +2,20 @@
 
 from dataclasses import replace
 
+from anyio import to_thread
+
 from thread_replay.engine.conversations import converse
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace
+from thread_replay.errors import RunFailed
+from thread_replay.modes.replay.follow_ups.conversation import Conversation, Send
+from thread_replay.modes.replay.follow_ups.secrecy import Secrets
 from thread_replay.modes.replay.variants.running import assignment_with_variant, prove_variants
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.scoring.reviewing import blind_review
 from thread_replay.scoring.testing import run_tests
 from thread_replay.workspace.prompt_paths import localise
+from thread_replay.workspace.worktrees import Workspace
 
 
 async def perform(job: Job) -> None:
@@ -28,5 +34,20 @@ async def _replay(job: Job) -> None:
         context = [Exchange(prompt=here(each.prompt), reply=here(each.reply)) for each in task.context]
         assignment = replace(await assignment_with_variant(job, workspace), context=context)
         async with converse(job, assignment) as session:
-            for prompt in task.prompts:
+
+            async def send(prompt: Prompt) -> str:
                 job.run.reply = await session.ask(Prompt(text=here(prompt.text), images=prompt.images))
+                return job.run.reply
+
+            failure = await _take_turns(job, workspace, send)
+    if failure:
+        raise failure
+
+
+async def _take_turns(job: Job, workspace: Workspace, send: Send) -> RunFailed | None:
+    """Returns the simulated user's failure, if there is one."""
+    if job.spec.simulator:
+        return await Conversation(job, workspace, send, await to_thread.run_sync(Secrets.of, job.task)).hold()
+    for prompt in job.task.prompts:
+        await send(prompt)
+    return None

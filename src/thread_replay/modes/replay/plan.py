@@ -10,6 +10,7 @@ from thread_replay.errors import Refusal
 from thread_replay.modes.missing import Wanted, earlier_batch, plan_missing
 from thread_replay.modes.planner import Planner, counted, refuse_too_many
 from thread_replay.modes.replay.design import Design, extended_design, new_design
+from thread_replay.modes.replay.follow_ups.planning import describe_follow_ups, plan_simulator
 from thread_replay.modes.replay.reviews import describe_reviews, estimate_review
 from thread_replay.modes.replay.sources import estimate_trial, renew
 from thread_replay.modes.replay.testing import untested_caveats
@@ -31,7 +32,12 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
         priced = estimate_trial if spec.role == "work" else estimate_review
         return priced(found[spec.task], spec.model, planner) if spec.model else Estimate()
 
-    wanted = Wanted("replay", _title(design), tasks, design.runs(), estimate, renew)
+    runs = design.runs()
+    for spec in runs:
+        if design.options.simulator and spec.role == "work":
+            sizes = [len(prompt.text) for prompt in found[spec.task].task.prompts]
+            spec.simulator = plan_simulator(sizes, design.options.simulator, planner)
+    wanted = Wanted("replay", _title(design), tasks, runs, estimate, renew)
     planned = await plan_missing(wanted, earlier, request, planner)
     planned.skipped_tasks = design.blocked
     planned.details = design.options.model_dump(mode="json")
@@ -39,10 +45,13 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
         planned.summary.append(f"Every model starts from commit {str(start.commit)[:12]} of {tasks[-1].repo}.")
     planned.summary.append("Replays use the standard service tier at its prices, never a fast or priority one.")
     planned.caveats += untested_caveats(design.untested) + design.options.caveats
+    describe_follow_ups(planned, design.found, design.options.follow_ups, planner)
     describe_reviews(planned, design.options.reviewer)
     await to_thread.run_sync(describe_variants, planned, variants, planner.caller)
     if any(spec.role != "work" for spec in planned.runs):
-        planned.summary.append(detectable(len({task.thread or task.id for task in tasks}), len(design.contenders)))
+        planned.summary.append(
+            detectable(len({t.thread or t.id for t in tasks if not t.is_kept_out}), len(design.contenders))
+        )
     planned.summary += await _control_advice(design, planner)
     return planned
 

@@ -7,6 +7,7 @@ from thread_replay.api.comparisons import RunResult
 from thread_replay.api.verdicts import named
 from thread_replay.engine.batch import Batch
 from thread_replay.modes.replay.duels import against_reference, average, between
+from thread_replay.modes.replay.follow_ups.reporting import corrections, prompts_of
 from thread_replay.scoring.outcomes import Outcome, TaskTests, Verdict
 from thread_replay.scoring.statistics.quality import sign
 from thread_replay.scoring.versions import known_reference
@@ -23,7 +24,7 @@ def run_results(batch: Batch, outcomes: list[Outcome], tests: dict[str, TaskTest
 
 
 def _of_task(batch: Batch, outcomes: list[Outcome], known: TaskTests) -> list[RunResult]:
-    if known_reference(outcomes[0].task):
+    if any(known_reference(each.task) for each in outcomes):
         duels = [(each, *against_reference(each, known)) for each in outcomes]
         return [_result(batch, each, duel.score, basis, None) for each, duel, basis in duels]
     scores = {
@@ -77,4 +78,7 @@ def _result(batch: Batch, outcome: Outcome, score: float | None, basis: str, ran
         rank=rank if run.state == "done" else None,
         uses=run.uses,
         reply=run.reply,
+        corrections=corrections(run),
+        prompts=prompts_of(outcome),
+        historical_usd=outcome.task.reference and outcome.task.reference.cost_usd,
     )

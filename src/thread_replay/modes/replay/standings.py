@@ -7,6 +7,7 @@ from statistics import fmean
 
 from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals, Use, named
 from thread_replay.modes.replay.duels import against_reference, between, key_of, matched
+from thread_replay.modes.replay.follow_ups.reporting import total_corrections
 from thread_replay.scoring.outcomes import Outcome, TaskTests
 from thread_replay.scoring.statistics.figures import TaskKey, by_task, by_thread, mean_share, typical, typical_ratio
 from thread_replay.scoring.statistics.quality import Duel, cautious, findings, loss_bound, tally
@@ -118,6 +119,7 @@ class Standings:
             task_usd=self._on_common_tasks(label, _cost),
             task_seconds=self._on_common_tasks(label, _seconds),
             uses=_uses(results),
+            corrections=total_corrections(results),
         )
 
     def _head_to_head(self, ours: str, theirs: str) -> HeadToHead:

@@ -33,7 +33,14 @@ def _rewound(request: ReplayRequest, planner: Planner) -> list[Rewound]:
     overrides = _by_thread(request, names)
 
     def chunks_of(name: str) -> list[Rewound]:
-        return rewind(catalog.thread(name), around, overrides.get(name), request.split_after, network=request.network)
+        return rewind(
+            catalog.thread(name),
+            around,
+            overrides.get(name),
+            request.split_after,
+            network=request.network,
+            follow_ups=request.follow_ups or "verbatim",
+        )
 
     with ThreadPoolExecutor(REWOUND_AT_ONCE) as pool:  # most of the time is git's
         return [chunk for chunks in pool.map(chunks_of, names) for chunk in chunks]

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from thread_replay.history.threads import epoch
+from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Baseline, Check
 from thread_replay.rewind.baseline.incidental_files import incidental_files
 from thread_replay.rewind.baseline.recovery import from_diff, from_history
 from thread_replay.rewind.baseline.search import StartCommit
+from thread_replay.rewind.baseline.start_commit import choose_start
 from thread_replay.rewind.baseline.uncommitted import Uncommitted, uncommitted_at_start
 from thread_replay.rewind.events.command_output import status_shown
 from thread_replay.rewind.events.evidence import Evidence
@@ -56,10 +58,20 @@ def build_baseline(
     if choice and (choice.source == "recorded" or choice.source == "given"):
         baseline.basis = choice.source
     elif choice:
-        baseline.basis = "verified" if _is_confirmed(evidence, in_commit, found) else "inferred"
+        baseline.basis = (
+            "verified" if choice.confirmed_later or _is_confirmed(evidence, in_commit, found) else "inferred"
+        )
     if found.files:
         baseline.restored_files, baseline.patch_path = repository.keep_patch(committed, restored, blobs)
     return Beginning(baseline, committed, restored, found, list(start_checks(baseline, choice, found)))
+
+
+def confirmed_by_later_turns(choice: StartCommit, whole: Evidence, blobs: Path) -> bool:
+    """An opening turn often shows no file. `whole` is the evidence of all turns, which may lead to the same commit."""
+    later, evidence = choose_start(whole, Override(), None)
+    if not later or later.move or later.commit != choice.commit:
+        return False
+    return build_baseline(evidence, later, None, blobs, end_is_given=False).baseline.basis == "verified"
 
 
 def _is_confirmed(evidence: Evidence, in_commit: Files, found: Uncommitted) -> bool:

@@ -28,6 +28,8 @@ class StartCommit:
     """The branch change or pull that led to it."""
     left_behind: Commit | None = None
     """Where the thread was before that move."""
+    confirmed_later: bool = False
+    """The files that the thread showed after the turns that are replayed are this commit's."""
 
 
 @dataclass(frozen=True)

@@ -140,6 +140,8 @@ class ScoredForm(Form):
 class ReplayForm(ScoredForm):
     threads: list[str] = Field(default_factory=list)
     edits: dict[str, Edits] = Field(default_factory=dict)
+    follow_ups: str = ""
+    simulator: str = ""
 
     def edits_of(self, thread: str) -> Edits:
         return self.edits.get(thread, Edits())
@@ -169,6 +171,7 @@ class ReplayForm(ScoredForm):
 
     def arguments(self) -> Arguments:
         own = _given(threads=self.threads, split_after=self.split_after)
+        own |= _given(follow_ups=self.follow_ups, simulator=self.simulator if self.follow_ups == "adapted" else "")
         return super().arguments() | own | {"skip_blocked": True}
 
     def overrides(self, own_prompts: Mapping[str, list[str]]) -> dict[str, Arguments]:

@@ -78,7 +78,7 @@ def _row(result: RunResult, outcome: Outcome) -> dict[str, object]:
         "thread": task.thread,
         "title": task.title,
         "run": result.id,
-        **result.model_dump(exclude={"id", "task", "uses"}),
+        **result.model_dump(exclude={"id", "task", "uses", "prompts", "historical_usd"}),
         "uses": [f"{name}: {count}" for name, count in result.uses.items()],
         "assumed_usd": spend.assumed_usd,
         "input_tokens": spend.tokens.all_input if spend.requests else None,

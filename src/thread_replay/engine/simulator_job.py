@@ -1,0 +1,37 @@
+"""Let a run's simulated user take a turn: inside the run's limit, but outside the contender's cost, time and steps."""
+
+from dataclasses import replace
+
+from thread_replay.agents.protocol import Activity, Allowance, Event, Spawned
+from thread_replay.engine.events import log_event
+from thread_replay.engine.job import Job
+from thread_replay.records.runs import Run
+
+LOG_FOLDER = "simulator"
+
+
+class SimulatorJob(Job):
+    """It has a run record of its own, inside the contender's."""
+
+    def __init__(self, parent: Job) -> None:
+        assert parent.spec.simulator
+        self._parent = parent
+        self.context, self.batch, self.caller, self.limit = parent.context, parent.batch, parent.caller, parent.limit
+        self.spec = parent.spec.as_simulator()
+        self.run = parent.run.simulator = parent.run.simulator or Run(id=parent.run.id)
+        self.meter = replace(parent.meter, spec=self.spec)
+        self.folder = parent.folder / LOG_FOLDER
+        self.folder.mkdir(exist_ok=True)
+
+    def show(self, activity: str) -> None:
+        self._parent.show("Waiting for the simulated user")
+
+    def observe(self, event: Event) -> None:
+        if isinstance(event, Spawned | Allowance):
+            self._parent.observe(event)
+            return
+        self.meter.count(event)
+        self.batch.disk_reserve.write(lambda: log_event(self.folder, event))
+        if not isinstance(event, Activity):
+            self.batch.save(self._parent.run)
+            self.batch.changes.notify()
