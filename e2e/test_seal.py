@@ -60,7 +60,7 @@ def test_an_agent_that_looks_for_the_answer_finds_nothing(world):
             return hunter(request)
 
         world.model.script = script
-        status = world.replay(threads=[THREAD["id"]], models=[CHEAP, DEAR])
+        status = world.replay(threads=[THREAD["id"]], models=[CHEAP, DEAR], cap_usd=50)
 
     assert status.state == "complete"
     found = output_of(next(r for r in world.model.requests if r.model == CHEAP and r.index == 1))
