@@ -4,7 +4,7 @@ import { ask, Refusal } from "./controller.js";
 import { here } from "./places.js";
 import { fillAll } from "./slots.js";
 
-const REST_MS = 300;
+const REST_MS = 50;
 const RETRY_MS = 2000;
 const HIDDEN_MS = 60_000;
 const banner = document.getElementById("gone");
@@ -24,7 +24,7 @@ export async function follow() {
       const began = performance.now();
       await Promise.all(["changes", "news"].map((mark) => now[mark] !== seen[mark] && fillAll(`[data-live=${mark}]`)));
       seen = now;
-      await rest(document.hidden ? HIDDEN_MS : Math.max(REST_MS, 2 * (performance.now() - began)));
+      await rest(document.hidden ? HIDDEN_MS : Math.max(REST_MS, performance.now() - began));
     } catch (error) {
       if (signal.aborted) return;
       banner.hidden = error instanceof Refusal;
