@@ -140,6 +140,8 @@ def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterato
 
 def _part(thread: Thread, whole: Thread, share: Override, context: RewindContext, follow_ups: FollowUps) -> Part:
     """Its task has what needs no repository: the prompts, context and historical cost."""
+    if share.prompts == [turn.prompt for turn in whole.turns]:  # as they were typed, and so not overridden
+        share = share.model_copy(update={"prompts": None})
     first_turn, cut = len(whole.inherited) - len(thread.inherited) + 1, _cut(whole, share.prompts, follow_ups)
     chunk = up_to(whole, cut.turns)
     if share.prompts and (follow_ups == "first" or chunk is not whole):

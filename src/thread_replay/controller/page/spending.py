@@ -33,7 +33,7 @@ async def spent_by(service: Service, record: BatchRecord) -> Spent | None:
         batch = await service.batch(record.id)
     except (Refusal, OSError):
         return None
-    spent = Spent(batch.spent_usd, sum(batch.runs[run].spend.charged_usd for run in batch.inherited))
+    spent = Spent(batch.spent_usd, sum(batch.runs[run].charged_usd for run in batch.inherited))
     if batch.ended:
         _of_ended[record.id] = spent
     return spent

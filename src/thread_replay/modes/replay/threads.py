@@ -1,16 +1,21 @@
 """Tasks from past threads."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from anyio import to_thread
 
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
+from thread_replay.history.catalog import Catalog
 from thread_replay.modes.planner import Planner, refuse_repeats
 from thread_replay.records.overrides import Override
+from thread_replay.records.tasks import Task
+from thread_replay.rewind.readiness.checks import blocked
 from thread_replay.rewind.tasks import RewindContext, Rewound, rewind
 
 REWOUND_AT_ONCE = 4
+_WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 async def thread_tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
@@ -28,11 +33,15 @@ def _rewound(request: ReplayRequest, planner: Planner) -> list[Rewound]:
     if request.split_after and len(request.threads) > 1:
         raise Refusal("Several threads always replay whole.", "Select one thread, or leave out `split_after`.")
     around, catalog = surroundings(planner), planner.catalog
-    names = [catalog.full_id(prefix) for prefix in request.threads]
+    gone = _gone(request.threads, catalog) if request.skip_blocked else set()
+    names = [prefix if prefix in gone else catalog.full_id(prefix) for prefix in request.threads]
     refuse_repeats(names, "thread")
     overrides = _by_thread(request, names)
 
     def chunks_of(name: str) -> list[Rewound]:
+        if name in gone:
+            check = blocked("Its transcript is gone.", "Restore it, or leave the thread out.")
+            return [Rewound(Task(id=name, title=f"Thread {name[:8]}", thread=name, checks=[check]), [])]
         return rewind(
             catalog.thread(name),
             around,
@@ -44,6 +53,17 @@ def _rewound(request: ReplayRequest, planner: Planner) -> list[Rewound]:
 
     with ThreadPoolExecutor(REWOUND_AT_ONCE) as pool:  # most of the time is git's
         return [chunk for chunks in pool.map(chunks_of, names) for chunk in chunks]
+
+
+def _gone(typed: list[str], catalog: Catalog) -> set[str]:
+    """Whole ids that name no thread any more, since agents delete old transcripts. An unknown prefix is a mistake."""
+    gone = set()
+    for name in filter(_WHOLE_ID.fullmatch, typed):
+        try:
+            catalog.full_id(name)
+        except Refusal:
+            gone.add(name)
+    return gone
 
 
 def _by_thread(request: ReplayRequest, names: list[str]) -> dict[str, Override]:

@@ -159,7 +159,9 @@ class ReplayForm(ScoredForm):
             said.append(f"Split after turn {', '.join(map(str, self.split_after))}")
         elif any(each.split for each in edits):
             said.append("A split is set aside, since several threads replay whole")
-        return super().choices | ({"edits": ". ".join(said)} if said else {})
+        follow_ups = {"first": "Opening only", "adapted": "Adapted follow-ups"}.get(self.follow_ups)
+        own = {"follow_ups": follow_ups, "edits": ". ".join(said)}
+        return super().choices | {field: text for field, text in own.items() if text}
 
     @property
     def setup(self) -> dict[str, str]:

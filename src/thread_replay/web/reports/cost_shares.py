@@ -25,5 +25,5 @@ def cost_shares(batch: Batch) -> dict[str, CostShare]:
         owners = owners or of_task[spec.task]
         for owner in owners:
             shares[owner].review_usd += run.spend.reported_usd / len(owners) if spec.role == "review" else 0
-            shares[owner].charged_usd += 0 if spec.id in batch.inherited else run.spend.charged_usd / len(owners)
+            shares[owner].charged_usd += 0 if spec.id in batch.inherited else run.charged_usd / len(owners)
     return shares

@@ -81,6 +81,7 @@ def _row(result: RunResult, outcome: Outcome) -> dict[str, object]:
         **result.model_dump(exclude={"id", "task", "uses", "prompts", "historical_usd"}),
         "uses": [f"{name}: {count}" for name, count in result.uses.items()],
         "assumed_usd": spend.assumed_usd,
+        "simulator_usd": outcome.run.simulator and outcome.run.simulator.spend.known_usd,
         "input_tokens": spend.tokens.all_input if spend.requests else None,
         "output_tokens": spend.tokens.output if spend.requests else None,
         "historical_usd": task.reference and task.reference.cost_usd,
