@@ -38,7 +38,7 @@ class GoProject(Project):
         return [re.sub("[A-Z]", lambda capital: f"!{capital[0].lower()}", name) + "/@v" for name in names]
 
     def begin(self, installation: Installation) -> list[Step]:
-        own_first = f'export GOPROXY="file://$HOME/{GO_MODULES},$(go env GOPROXY)" GOFLAGS=-modcacherw'
+        own_first = f'export GOPROXY="file://$HOME/{GO_MODULES},$(go env GOPROXY)" GOFLAGS="$GOFLAGS -modcacherw"'
         # That also wants modules which no package imports, and the user's cache may never have needed them.
         return [
             Step(f"{own_first}; {self.command} || go list -deps -test ./... >/dev/null", online=True, required=True)

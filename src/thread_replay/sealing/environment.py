@@ -53,6 +53,8 @@ def environment_of(seal: Seal) -> dict[str, str]:
         "TMPDIR": str(temporary),
         "TMPPREFIX": str(temporary / "zsh"),  # where zsh keeps here-documents
         "JAVA_TOOL_OPTIONS": f"{env.get('JAVA_TOOL_OPTIONS', '')} {java}".strip(),  # Java ignores TMPDIR and HOME
+        # Go passes over a worktree's .git file, and fails on the empty .git folder that Codex's sandbox puts above it.
+        "GOFLAGS": f"{env.get('GOFLAGS', '')} -buildvcs=false".strip(),
         "PNPM_HOME": str(home / ".pnpm"),
         "npm_config_update_notifier": "false",
         "COREPACK_HOME": str(home / ".corepack"),
