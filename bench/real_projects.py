@@ -27,7 +27,7 @@ BREAKS = {
     ".rs": 'compile_error!("broken");',
 }
 NOT_THE_CODE = re.compile(r"(^|/)(docs?|examples?|scripts|bench\w*|website|fuzz)/|config\.\w+$|\.d\.ts$|setup\.py$")
-PASSED_ON = re.compile("CERT|CA_BUNDLE|RUSTUP_HOME|^SHELL$|NATIVE_TLS")
+PASSED_ON = re.compile("CERT|CA_BUNDLE|RUSTUP_HOME|^SHELL$|NATIVE_TLS|^npm_config_")
 
 
 def latest_commits(clone):

@@ -100,7 +100,7 @@ def npm_registry(folder):
         yield address
 
 
-NODE_TEST = """const assert = require("assert"), http = require("http"), total = require("./total");
+NODE_TEST = """const assert = require("assert"), http = require("http"), total = require("./dist/total");
 const server = http.createServer((_, reply) => reply.end(String(total([1, 2])))).listen(0, "127.0.0.1", async () => {
   const answer = await (await fetch("http://127.0.0.1:" + server.address().port)).text();
   server.close();
@@ -111,7 +111,11 @@ SUM = "module.exports = all => all.reduce((a, b) => a + b)"
 
 
 def test_a_node_project_in_a_subfolder_is_installed_once_sealed_and_then_copied_from_the_users_own(person):
-    manifest = {"name": "web", "scripts": {"test": "node test.js"}, "dependencies": {"twice": "1.0.0"}}
+    manifest = {
+        "name": "web",
+        "scripts": {"test": "node test.js", "build": "mkdir dist && cp total.js dist"},
+        "dependencies": {"twice": "1.0.0"},
+    }
     before = {"web/package.json": json.dumps(manifest), "web/test.js": NODE_TEST, "web/total.js": f"{SUM};\n"}
     repo = repository(person.home / "src/shop [v2]", before, {"web/total.js": f"{SUM} * 2;\n"})
     look = "cat web/node_modules/twice/installed.txt; git status --short; cat > web/total.js <<EOF\n"

@@ -51,6 +51,10 @@ SETUP_PY = "NEEDS = ['six']\nsetup(name='shop', install_requires=NEEDS + ['attrs
         ({"pyproject.toml": PYPROJECT, "uv.lock": ""}, "uv sync --frozen --no-install-workspace --extra=test"),
         ({"pyproject.toml": PYPROJECT, "poetry.lock": ""}, "poetry install --no-root"),
         ({"pyproject.toml": PYPROJECT}, "pip install 'attrs>=23' pytest orjson"),
+        (
+            {"pyproject.toml": PYPROJECT, "tox.ini": "[testenv]\ndeps =\n  py27: old\n  freezegun  # time"},
+            "pip install 'attrs>=23' pytest orjson freezegun || pip install 'attrs>=23' pytest orjson",
+        ),
         ({"setup.py": SETUP_PY}, "pip install six attrs mock"),
         (
             dict.fromkeys(("requirements.txt", "requirements-dev.txt", "requirements-docs.txt"), "a"),

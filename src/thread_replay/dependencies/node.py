@@ -25,6 +25,9 @@ _NEEDED = ("dependencies", "devDependencies")
 _SECTIONS = (*_NEEDED, "optionalDependencies", "peerDependencies", "overrides", "resolutions", "pnpm", "workspaces")
 _ALSO_READ = r"^(\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|\.?pnpmfile\.c?js|bunfig\.toml)$|patches/|\.prisma$"
 _IS_NO_BUILD = re.compile(r"|.*\b(husky|lefthook|simple-git-hooks|only-allow)\b[^&|;]*(\|\| .*)?")
+_LACKS_A_BUILD = re.compile(
+    r"Failed to resolve entry for package|(Cannot find|ENOENT|Failed to (load|resolve)).*\b(dist|build|lib|out)\b"
+)
 _VERSIONS = ("", "versions/node/*/")
 _OWN_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
 _CACHES = {
@@ -114,10 +117,13 @@ class NodeProject(Project):
             *(workspace.home / name for name in _KEPT_OF_HOME),
         ]
 
+    def missing_output(self, printed: str) -> str | None:
+        can_build = "build" in dig(self._manifest, "scripts")
+        return f"{self._runner} build" if can_build and _LACKS_A_BUILD.search(printed) else None
+
     def build_command(self, workspace: Workspace) -> str | None:
-        runner = "yarn run" if self._is_modern_yarn else "bun run" if self.manager == "bun" else "npm run"
         commands = [
-            f"(cd {shlex.quote(os.path.relpath(folder, self.folder))} && {runner} {name})"
+            f"(cd {shlex.quote(os.path.relpath(folder, self.folder))} && {self._runner} {name})"
             for folder, package in reversed(self._packages.items())
             for name in _OWN_SCRIPTS
             if not all(map(_IS_NO_BUILD.fullmatch, str(dig(package, "scripts").get(name, "")).split("&&")))
@@ -149,6 +155,10 @@ class NodeProject(Project):
             if re.fullmatch(glob.replace(r"\*\*/", "(.+/)?").replace(r"\*\*", ".+").replace(r"\*", "[^/]+"), folder):
                 found = not pattern.startswith("!")
         return found
+
+    @property
+    def _runner(self) -> str:
+        return "yarn run" if self._is_modern_yarn else "bun run" if self.manager == "bun" else "npm run"
 
     @property
     def _pinned(self) -> str:

@@ -120,6 +120,10 @@ class Project(ABC):
         """The project's own install scripts, which run in each workspace, without the network."""
         return None
 
+    def missing_output(self, printed: str) -> str | None:
+        """The command that makes what a test suite, by what it `printed`, looked for in vain."""
+        return None
+
     def record(self) -> Dependencies:
         return Dependencies(
             language=self.language,

@@ -86,6 +86,15 @@ class Preparer:
                 if done.exit_code != 0:
                     self.notes.append(f"The project's own install scripts failed: {_ending(done)}")
 
+    async def make_missing_output(self, printed: str) -> bool:
+        """Build what a suite imports but git does not hold, such as `dist`. Returns whether there was such a thing."""
+        for project in self._projects:
+            if command := project.missing_output(printed):
+                self.show("Building the project")
+                await self._run(self.workspace, project, Step(command, online=False))
+                return True
+        return False
+
     async def _set_up(self, projects: list[Project]) -> None:
         async with self.context.cores:
             self.show("Running the setup")

@@ -113,7 +113,10 @@ def _command_in(git: Git, commit: str, folder: PurePosixPath, project: Dependenc
 
     found = [command for name, pattern, command in _SIGNS if holds(name, pattern)]
     if "pytest.ini" in files or any(holds(name, r"\[(tool[.:])?pytest") for name in _PYTEST_SETTINGS):
-        found.insert(0, "python3 -m pytest")
+        strays = any(_is_python_test(name) and re.match(r"(examples?|docs?|bench\w*)/", name) for name in files)
+        has_paths = any(holds(name, "testpaths") for name in ("pytest.ini", *_PYTEST_SETTINGS))
+        only_tests = strays and not has_paths and any(name.startswith("tests/") for name in files)
+        found.insert(0, "python3 -m pytest" + " tests" * only_tests)
     if holds("Makefile", r"(?m)^test\s*:") and not ((found or project) and holds("Makefile", _RECIPE_THAT_INSTALLS)):
         return "make test"
     own = [command for command in found if project and command.startswith(_PROGRAMS[project.language])]

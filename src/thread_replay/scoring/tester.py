@@ -17,6 +17,7 @@ from thread_replay.records.base import digest
 from thread_replay.records.files import read_record, write_record
 from thread_replay.scoring.suites import Execution
 from thread_replay.scoring.versions import Versions, known_reference
+from thread_replay.sealing.seal import Seal
 from thread_replay.workspace.git import GitError
 
 
@@ -61,7 +62,7 @@ class Tester:
         return baseline, own == before
 
     async def _execute(self, tree: str, dependencies_of: str) -> Execution:
-        job, minutes = self.job, self.job.context.settings.test_minutes
+        job = self.job
         try:
             async with open_workspace(job, setup=False, capture=False) as workspace:
                 # A setup runs outside the sandbox, so it must be over before any file that a model wrote is there.
@@ -71,15 +72,19 @@ class Tester:
                 seal = await seal_of(job, workspace)
                 async with job.context.cores:
                     await preparer.build()
-                    job.show(f"Testing: {self.command}")
-                    began = time.monotonic()
-                    finished = await run_sealed(job.caller, seal, self.command, minutes * 60, job.observe)
-                    share = (time.monotonic() - began) / (minutes * 60)
+                    execution = await self._run(seal)
+                    if execution.exit_code and await preparer.make_missing_output(execution.text):
+                        execution = await self._run(seal)
         except (RunFailed, Refusal, GitError, PermissionError) as error:
             return Execution(problem=f"The tests could not be started: {error}")
+        return execution.model_copy(update={"notes": preparer.notes})
+
+    async def _run(self, seal: Seal) -> Execution:
+        job, minutes, began = self.job, self.job.context.settings.test_minutes, time.monotonic()
+        job.show(f"Testing: {self.command}")
+        finished = await run_sealed(job.caller, seal, self.command, minutes * 60, job.observe)
+        share = (time.monotonic() - began) / (minutes * 60)
         if finished.exit_code is None:
             problem = f"The tests took over {minutes:g} minutes (test_minutes)."
             return Execution(output=finished.output, problem=problem, share_of_limit=1)
-        return Execution(
-            exit_code=finished.exit_code, output=finished.output, share_of_limit=min(share, 0.99), notes=preparer.notes
-        )
+        return Execution(exit_code=finished.exit_code, output=finished.output, share_of_limit=min(share, 0.99))

@@ -48,9 +48,13 @@ class PythonProject(Project):
             return "uv"
         return "poetry" if self.has("poetry.lock") or dig(tools, "poetry", "dependencies") else "pip"
 
-    @property
+    @cached_property
     def command(self) -> str:
-        declared = self._declared
+        """With the tools for development if they can be had, and else with just what the tests need."""
+        fuller = self._command_for(declared_in(self.files, self.folder, with_tools=True))
+        return " || ".join(dict.fromkeys((fuller, self._command_for(self._declared))))
+
+    def _command_for(self, declared: Declared) -> str:
         if self.manager == "uv":
             chosen = [f"--extra={name}" for name in declared.extras] + [f"--group={name}" for name in declared.groups]
             flags = ["--frozen"] * self.is_locked + ["--all-packages"] * self.has_members
@@ -63,7 +67,8 @@ class PythonProject(Project):
     @property
     def inputs(self) -> object:
         read = {str(self.folder / name) for name in ("uv.lock", "poetry.lock", ".python-version")}
-        listed = self._listed(read)
+        read |= set(self.files.matching(self.folder, r"^[^/]*requirements[^/]*(/[^/]+)?\.txt$"))
+        listed = self._listed(set())
         members = {str(folder): (each.name, each.build) for folder, each in self._packages.items()}
         tools = dig(self.files.table(self.folder / "pyproject.toml"), "tool")
         unlocked = None if self.is_locked else (dig(tools, "poetry"), dig(tools, "uv"))
@@ -202,12 +207,12 @@ class PythonProject(Project):
 
     def _install(self, python: Path) -> str:
         if self.manager == "uv":
-            return f"UV_LINK_MODE=copy {self.command}"
+            return f"export UV_LINK_MODE=copy; {self.command}"
         create = f"{shlex.quote(str(python))} -m venv .venv"
         # Debian's Python makes no pip without another package, and then the system's own must serve.
         bare = f"{{ {create} --clear --without-pip && export PIP_PYTHON=$PWD/.venv/bin/python; }}"
-        install = ":" if self.command == _NOTHING_DECLARED else self.command
-        return f"{{ {create} || {bare}; }} && . .venv/bin/activate && {install}"
+        install = self.command.replace(_NOTHING_DECLARED, ":")
+        return f"{{ {create} || {bare}; }} && . .venv/bin/activate && {{ {install}; }}"
 
     def _build_tools(self) -> list[Step]:
         # Some backends ask for `editables` only once they run.

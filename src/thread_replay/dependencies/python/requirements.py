@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 from thread_replay.dependencies.files import Files, dig
 
 _FOR_TESTS = re.compile(r"(?i)(^|[-_./])(tests?|testing|pytest)($|[-_./])")
-_FOR_DEVELOPMENT = re.compile(r"(?i)(^|[-_./])(dev|develop|development|local|ci)($|[-_./])")
+_FOR_EITHER = re.compile(r"(?i)(^|[-_./])(tests?|testing|pytest|dev|develop|development|local|ci)($|[-_./])")
 _LISTS = r"^(([\w.]+[-_])?requirements([-_.][\w.-]+)?|requirements/[\w.-]+|tests?/requirements)\.txt$"
 _FOR_RUNNING = r"^requirements(/(base|common|main|default|requirements))?\.txt$"
 
@@ -34,13 +34,16 @@ class Declared:
     """What builds the project. It is empty for one that is no package."""
 
 
-def declared_in(files: Files, folder: PurePosixPath) -> Declared:
+def declared_in(files: Files, folder: PurePosixPath, *, with_tools: bool = False) -> Declared:
+    """`with_tools` adds what is listed for development, such as linters, beside what is listed for tests."""
     pyproject = files.table(folder / "pyproject.toml")
     project = _from_setup_py(files.text(folder / "setup.py")) | _from_setup_cfg(files.text(folder / "setup.cfg"))
     project |= dig(pyproject, "project")
     extras, groups = dig(project, "optional-dependencies"), dig(pyproject, "dependency-groups")
     lists = [os.path.relpath(path, folder) for path in files.matching(folder, _LISTS)]
-    wanted = _FOR_TESTS if any(map(_FOR_TESTS.search, (*extras, *groups, *lists))) else _FOR_DEVELOPMENT
+    others = _groups_of_other_tools(pyproject, files.text(folder / "tox.ini"))
+    tests_have_their_own = any(map(_FOR_TESTS.search, (*extras, *groups, *lists, *others)))
+    wanted = _FOR_TESTS if tests_have_their_own and not with_tools else _FOR_EITHER
     name = project.get("name") or dig(pyproject, "tool", "poetry").get("name")
     found = Declared(
         name=canonicalize_name(name) if isinstance(name, str) else None,
@@ -52,6 +55,7 @@ def declared_in(files: Files, folder: PurePosixPath) -> Declared:
     texts = [*_strings(project.get("dependencies")), *(f"{found.name}[{extra}]" for extra in found.extras if name)]
     texts += [text for group in found.groups for text in _group(groups, group, set())]
     texts += [text for extra in found.extras if not name for text in _strings(extras[extra])]
+    texts += [text for group in others if wanted.search(group) for text in _strings(others[group])]
     found.requirements = list(dict.fromkeys(_expanded(texts, found.name, extras, set())))
     return found
 
@@ -96,6 +100,26 @@ def _group(groups: dict[str, Any], name: str, seen: set[str]) -> Iterator[str]:
             yield from [entry] if isinstance(entry, str) else _group(groups, str(dig(entry).get("include-group")), seen)
 
 
+def _groups_of_other_tools(pyproject: dict[str, Any], tox_ini: str) -> dict[str, object]:
+    """Before there were dependency groups, each tool had its own place for them."""
+    tool, tox = dig(pyproject, "tool"), _ini(tox_ini)
+    hatch = {name: dig(each).get("dependencies") for name, each in dig(tool, "hatch", "envs").items()}
+    groups = {
+        **dig(tool, "pdm", "dev-dependencies"),
+        **{f"hatch-{name.replace('default', 'dev')}": listed for name, listed in hatch.items()},
+        "uv-dev": dig(tool, "uv").get("dev-dependencies") or dig(tool, "rye").get("dev-dependencies"),
+        "tox-dev": tox.get("testenv", "deps", fallback=None),
+    }
+    return {name: listed for name, listed in groups.items() if listed}
+
+
+def _ini(text: str) -> configparser.ConfigParser:
+    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#",))
+    with suppress(configparser.Error):
+        parser.read_string(text)
+    return parser
+
+
 def _build_requirements(pyproject: dict[str, Any], has_setup_py: bool) -> list[str]:
     tool = dig(pyproject, "tool")
     if dig(tool, "uv").get("package") is False or dig(tool, "poetry").get("package-mode") is False:
@@ -105,9 +129,7 @@ def _build_requirements(pyproject: dict[str, Any], has_setup_py: bool) -> list[s
 
 def _from_setup_cfg(text: str) -> dict[str, Any]:
     """In the words of pyproject.toml."""
-    parser = configparser.ConfigParser(interpolation=None)
-    with suppress(configparser.Error):
-        parser.read_string(text)
+    parser = _ini(text)
     extras = dict(parser["options.extras_require"]) if parser.has_section("options.extras_require") else {}
     found = {
         "name": parser.get("metadata", "name", fallback=None),

@@ -45,6 +45,7 @@ async def _tests(job: Job) -> tuple[Suite, bool]:
     # A suite may fail on the baseline because the task is to mend that. Then the historical result passes it.
     reference = await tester.on(tester.reference) if tester.reference and baseline.exit_code else None
     found = read_suites(baseline, baseline, reference, rely_on_setup=job.task.preparation.is_needed)
+    job.run.notes = list(dict.fromkeys(job.run.notes + baseline.notes))
     suite = found.result.model_copy(update={"result": found.baseline.result})
     if found.result.result == "failed":
         mended = found.reference and found.reference.result == "passed"
