@@ -85,7 +85,9 @@ def test_an_opening_that_was_broken_into_is_kept_out(project):
     assert adapted.up_to(1).reference.basis == "unknown"
 
 
-@pytest.mark.parametrize("opener", [f"Fix {ISSUE}", "please fix issue #7", "continue", "OK, keep going!", "/deploy"])
+@pytest.mark.parametrize(
+    "opener", [f"Fix {ISSUE}", "please fix issue #7", "continue", "OK, keep going!", "/deploy", "Do ~/plans/a.md"]
+)
 def test_an_opener_that_is_out_of_reach_is_kept_out_until_it_is_reworded(project, opener):
     thread = project.codex().prompt(opener).patch("core.py", "return 1", FIXED).reply()
     task = project.task(thread)
@@ -105,6 +107,7 @@ OPENINGS = {
     "gh": lambda t, text: t.prompt(f"Fix {ISSUE}").bash("gh issue view 7", lambda _: text),
     "web": lambda t, text: t.prompt(f"Fix {ISSUE}").tool("WebFetch", {"url": ISSUE}, output=text),
     "mcp": lambda t, text: t.prompt("Debug ENT-7").tool("mcp__linear__get_issue", {"id": "ENT-7"}, output=text),
+    "file": lambda t, text: t.prompt("Do ~/plans/a.md").bash("cat /home/dev/plans/a.md", lambda _: text),
     "summary": lambda t, text: t.prompt(text, isCompactSummary=True).prompt("continue"),
     "command": lambda t, text: (
         t.prompt("<command-name>/triage</command-name>")
@@ -148,3 +151,11 @@ def test_planning_and_its_execution_stay_together(project):
     assert first.reference.tokens[thread.MODEL].input == 200
     assert texts(adapted) == ["Fix step 1.", "Implement the plan."]
     said(project.task(thread), "old model's plan")
+
+
+def test_a_later_turn_confirms_the_start_of_an_opening_that_showed_no_file(project):
+    thread = project.claude().prompt("Hello.").reply().prompt("And now?").reply()
+    project.forget()
+    said(tasks(project, thread, "first")[0], "best guess")
+    thread.prompt("Fix step 1.").edit("core.py", "return 1", FIXED).reply()
+    assert tasks(project, thread, "first")[0].baseline.basis == "verified"

@@ -9,7 +9,7 @@ from thread_replay.api.base import Operation, Request, Result
 from thread_replay.records.base import Record
 from thread_replay.records.models import Account
 from thread_replay.records.overrides import Override
-from thread_replay.records.tasks import Baseline, Check, Preparation, Readiness, Reference
+from thread_replay.records.tasks import Baseline, Check, FollowUps, Preparation, Readiness, Reference
 from thread_replay.records.usage import CostBasis, Tokens
 
 
@@ -48,6 +48,7 @@ class InspectRequest(Request):
     override: Override | None = Field(None, description="Corrections to try, as in a preview's `overrides`.")
     split_after: list[int] = Field(default_factory=list, description="Also show the chunks of this split.")
     network: bool = Field(False, description="Judge readiness with the network on.")
+    follow_ups: FollowUps = Field("verbatim", description="Judge it as a preview with this `follow_ups` would.")
 
 
 class Chunk(Record):
@@ -67,6 +68,7 @@ class Inspection(ThreadSummary, Result):
     reference: Reference | None
     readiness: Readiness
     checks: list[Check]
+    fit_for_verdict: bool = True
     preparation: Preparation
     original_model: str | None
     suggested_split: list[int] = Field(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from thread_replay.errors import Refusal
-from thread_replay.history.actions import Command
+from thread_replay.history.actions import Command, Edit, Read
 from thread_replay.history.expected_usage import expected_usage
 from thread_replay.history.pricing import cost_of
 from thread_replay.history.threads import Thread, epoch
@@ -12,6 +12,7 @@ from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Check, Exchange, FollowUps, Task
 from thread_replay.records.usage import Tokens
 from thread_replay.rewind.baseline.building import Beginning, build_baseline, confirmed_by_later_turns
+from thread_replay.rewind.baseline.search import StartCommit
 from thread_replay.rewind.baseline.start_commit import choose_start
 from thread_replay.rewind.chunks import split, up_to
 from thread_replay.rewind.context import RewindContext
@@ -188,8 +189,7 @@ def _add_files(
     if choice and (lack := missing_objects(evidence.repository, choice.commit.id)):
         task.checks.append(lack)
     if choice and choice.source == "search" and part.thread is not part.whole and not earlier:
-        all_turns = Evidence.of(part.whole, path_map, whole.repository, whole.branch)
-        choice = replace(choice, confirmed_later=confirmed_by_later_turns(choice, all_turns, context.blobs))
+        choice = replace(choice, confirmed_later=_is_confirmed_later(choice, part, whole, context))
     start = build_baseline(evidence, choice, earlier, context.blobs, end_is_given=bool(override.end_commit))
     task.baseline = start.baseline
     task.baseline.branch = evidence.branch
@@ -205,6 +205,16 @@ def _add_files(
         evidence.repository, task, context, SetupOptions(network, override.include, bool(override.repo), answer)
     )
     return left
+
+
+def _is_confirmed_later(choice: StartCommit, part: Part, kept: Evidence, context: RewindContext) -> bool:
+    """By the turns up to the next that shows a file, since the person may commit or pull after that."""
+    later = enumerate(part.whole.turns[len(part.thread.turns) :], len(part.thread.turns) + 1)
+    count = next((n for n, turn in later if any(isinstance(each, Edit | Read) for each in turn.actions)), None)
+    if count is None or any(seen.shows_content for seen in kept.first_seen.values()):
+        return False
+    evidence = Evidence.of(up_to(part.whole, count), kept.path_map, kept.repository, kept.branch)
+    return confirmed_by_later_turns(choice, evidence, context.blobs)
 
 
 def _finish_prompts(part: Part, evidence: Evidence, start: Beginning, context: RewindContext) -> Opener:

@@ -21,9 +21,16 @@ async def inspect(service: Service, caller: Caller, request: InspectRequest) -> 
 def _inspection(planner: Planner, request: InspectRequest) -> Inspection:
     around = surroundings(planner)
     thread = planner.catalog.thread(request.thread)
-    [whole] = rewind(thread, around, request.override, network=request.network)
+    [whole] = rewind(thread, around, request.override, network=request.network, follow_ups=request.follow_ups)
     chunks = (
-        rewind(thread, around, request.override, request.split_after, network=request.network)
+        rewind(
+            thread,
+            around,
+            request.override,
+            request.split_after,
+            network=request.network,
+            follow_ups=request.follow_ups,
+        )
         if request.split_after
         else []
     )
@@ -44,6 +51,7 @@ def _inspection(planner: Planner, request: InspectRequest) -> Inspection:
         reference=task.reference,
         readiness=task.readiness,
         checks=task.checks,
+        fit_for_verdict=task.fit_for_verdict,
         preparation=task.preparation,
         original_model=whole.original_model,
         suggested_split=task.suggested_split,

@@ -10,7 +10,7 @@ from thread_replay.engine.batch import Batch
 from thread_replay.modes.missing import price_caveats
 from thread_replay.modes.planner import counted
 from thread_replay.modes.replay.design import Options
-from thread_replay.modes.replay.follow_ups.reporting import follow_up_caveats, simulator_usd
+from thread_replay.modes.replay.follow_ups.reporting import as_far_as_run, follow_up_caveats, simulator_usd
 from thread_replay.modes.replay.recommendation import recommend
 from thread_replay.modes.replay.results import run_results
 from thread_replay.modes.replay.standings import Standings
@@ -57,8 +57,7 @@ def _of_task(batch: Batch, task: Task) -> Comparison:
     comparison = _begun(batch, [task])
     comparison.against = "reference" if known_reference(task) else "other_models"
     found = outcomes(batch, task.id)
-    ends = {each.run.ended_after for each in found}
-    comparison.reference = task.up_to(ends.pop() if len(ends) == 1 else None).reference
+    comparison.reference = as_far_as_run(task, found).reference
     comparison.runs = run_results(batch, found, task_tests(batch, task.id))
     comparison.next_step = "Read a patch_path to see a result. The report has the reviewer's reasons and test output."
     return comparison

@@ -67,7 +67,7 @@ def build_baseline(
 
 
 def confirmed_by_later_turns(choice: StartCommit, whole: Evidence, blobs: Path) -> bool:
-    """An opening turn often shows no file. `whole` is the evidence of all turns, which may lead to the same commit."""
+    """An opening turn often shows no file. `whole` is the evidence of more turns, which may lead to the same commit."""
     later, evidence = choose_start(whole, Override(), None)
     if not later or later.move or later.commit != choice.commit:
         return False

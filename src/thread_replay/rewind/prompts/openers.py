@@ -41,7 +41,9 @@ _CARRIES_ON = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _BARE_COMMAND = re.compile(r"\s*[/$][a-z][\w:-]*\s*$")
+_DOCUMENT = re.compile(r"(?<![\w:/.])~?/[\w./-]+\.(?:md|txt|pdf|log)\b")
 _FETCHES = re.compile(r"\b(gh|glab) (api|\w+ (view|list|diff|checks|status))\b|\b(curl|wget) (?!.*(localhost|127\.0))")
+_PRINTS = re.compile(r"(cat|sed -n|head|tail|nl) [^;&\n]*$")
 _SENDS = re.compile(r"(-X|--method) ?(POST|PUT|PATCH|DELETE)|\bmutation\b|-[fF] body=|--data\b|\bauth\b")
 
 
@@ -75,7 +77,7 @@ def complete_opener(thread: Thread, path_map: PathMap, answer: Collection[str]) 
     usable = [each for each in records if not any(line in each.text for line in secret)]
     while sum(len(each.text) for each in usable) > MOST_SUPPLIED:
         usable.remove(max(usable, key=lambda each: len(each.text)))
-    lacking = _needs(thread) or (records and _is_short(turn) and "something outside the repository")
+    lacking = _needs(thread, path_map) or (records and _is_short(turn) and "something outside the repository")
     if lacking and not usable:
         why = "what the transcript has of it is too long or holds the answer" if records else "the transcript lacks it"
         return _kept_out(f"It opens with something that a new agent cannot reach: {lacking}, and {why}.")
@@ -101,7 +103,7 @@ def _is_short(turn: Turn) -> bool:
     return len(_LINK.sub("", turn.prompt).split()) < FEW_WORDS
 
 
-def _needs(thread: Thread) -> str | None:
+def _needs(thread: Thread, path_map: PathMap) -> str | None:
     """What the request cannot do without, going by its words alone."""
     turn = thread.turns[0]
     if thread.inherited or not _is_short(turn):  # earlier turns are given as context
@@ -113,8 +115,15 @@ def _needs(thread: Thread) -> str | None:
     said = turn.sent if len(turn.sent.split()) < 2 * FEW_WORDS else turn.prompt
     if found := _TRACKED.search(said):
         return found[0]
+    if (documents := _outside_documents(said, path_map)) and not re.search(r"(?i)\b(write|save|create)\b", said):
+        return documents[0]
     link = _LINK.search(said)
     return link[0] if link and len(_LINK.sub("", said).split()) <= 4 else None
+
+
+def _outside_documents(text: str, path_map: PathMap) -> list[str]:
+    in_repository = f"/{path_map.root.name}/"  # a path from ~ cannot be resolved without the home of the time
+    return [path for path in _DOCUMENT.findall(text) if in_repository not in path and path_map.relative(path) is None]
 
 
 def _records(thread: Thread, path_map: PathMap) -> Iterator[Record]:
@@ -123,8 +132,11 @@ def _records(thread: Thread, path_map: PathMap) -> Iterator[Record]:
     if thread.summary and not thread.inherited:
         yield Record("the conversation before, in summary", thread.summary)
     points_elsewhere = bool(_ELSEWHERE.search(turn.sent))
+    documents = [path.removeprefix("~") for path in _outside_documents(turn.sent, path_map)]
     for action in takewhile(lambda a: not (isinstance(a, Edit) and path_map.relative(a.path)), turn.actions):
         match action:
+            case Command(text=text, succeeded=True) if _PRINTS.match(text) and any(each in text for each in documents):
+                yield Record(text, action.output, action)
             case Command(text=text, succeeded=True) if points_elsewhere:
                 if _FETCHES.search(text) and not _SENDS.search(text):
                     yield Record(text, action.output, action)

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from thread_replay.api.comparisons import RunResult
 from thread_replay.engine.batch import Batch
 from thread_replay.modes.replay.compare import of_batch
+from thread_replay.modes.replay.follow_ups.reporting import as_far_as_run
 from thread_replay.modes.replay.results import run_results
 from thread_replay.scoring.outcomes import Outcome, outcomes, task_tests
 from thread_replay.scoring.versions import known_reference
@@ -40,7 +41,7 @@ def detail(batch: Batch, task_id: str) -> Markup:
     task, found, tests = batch.tasks[task_id], outcomes(batch, task_id), task_tests(batch, task_id)
     return render(
         "reports/replay_task.html",
-        task=task,
+        task=as_far_as_run(task, found),
         has_reference=known_reference(task) is not None,
         tests=tests[task_id],
         results=run_results(batch, found, tests),

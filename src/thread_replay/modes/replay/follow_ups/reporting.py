@@ -6,6 +6,7 @@ from thread_replay.engine.batch import Batch
 from thread_replay.modes.planner import counted
 from thread_replay.records.follow_ups import SentPrompt
 from thread_replay.records.runs import Run
+from thread_replay.records.tasks import Task
 from thread_replay.scoring.outcomes import Outcome
 
 
@@ -34,6 +35,12 @@ def prompts_of(outcome: Outcome) -> list[SentPrompt]:
     if outcome.run.prompts or outcome.run.state != "done" or not any(prompt.typed for prompt in prompts):
         return outcome.run.prompts
     return [SentPrompt(original=prompt.original, sent=prompt.text) for prompt in prompts]
+
+
+def as_far_as_run(task: Task, found: Sequence[Outcome]) -> Task:
+    """Where all of a task's runs ended early at one turn, the task up to there."""
+    ends = {each.run.ended_after for each in found}
+    return task.up_to(ends.pop() if len(ends) == 1 else None)
 
 
 def follow_up_caveats(batch: Batch, found: Sequence[Outcome]) -> Iterator[str]:
