@@ -147,6 +147,8 @@ class Recorded:
     """The files whose first original comes after an edit that recorded none, as a subagent's does."""
     written: dict[str, str] = field(default_factory=lambda: defaultdict(str))
     """The text that editing tools were told to put in each file."""
+    found: dict[str, str] = field(default_factory=lambda: defaultdict(str))
+    """The lines that edits quoted as being there already, and that no earlier edit had written."""
 
 
 def recorded_in(transcript: bytes, clone: Clone) -> Recorded:
@@ -156,9 +158,12 @@ def recorded_in(transcript: bytes, clone: Clone) -> Recorded:
             case {"type": "user", "cwd": cwd} | {"type": "session_meta", "payload": {"cwd": cwd}} if root is None:
                 tops = (top for top in Path(cwd).parents[::-1] if str(Path(cwd).relative_to(top)) in clone.folders)
                 root, recorded.began = next(tops, Path(cwd)), datetime.fromisoformat(row["timestamp"]).timestamp()
-        for path, text in _typed_in(row):
+        for path, old, text in _typed_in(row):
             if root in Path(path).parents:
                 name = _name(path, root)
+                recorded.found[name] += " ".join(
+                    line for line in map(_spaced, old.split("\n")) if line not in recorded.written[name]
+                )
                 recorded.written[name] += _spaced(text)
                 if row["type"] == "progress" and name not in recorded.originals:
                     recorded.worked_on.add(name)
@@ -192,16 +197,19 @@ def _rows(transcript: bytes) -> Iterator[dict]:
             yield row
 
 
-def _typed_in(row: dict) -> Iterator[tuple[str, str]]:
-    """The path and the new text of each edit."""
+def _typed_in(row: dict) -> Iterator[tuple[str, str, str]]:
+    """The path, the old text and the new text of each edit."""
     for path, change in _codex_changes(row).items():
-        yield path, change.get("content") or change.get("unified_diff", "")
+        diff = change.get("unified_diff", "")
+        yield path, re.sub(r"(?m)^\+.*", "", diff), change.get("content") or diff
     match row:
         case {"data": {"message": dict(relayed)}}:
             yield from _typed_in(relayed)
         case {"message": {"content": list(blocks)}}:
             calls = (block.get("input", {}) for block in blocks if block.get("name") in ("Edit", "Write"))
-            yield from ((c.get("file_path", ""), c.get("new_string") or c.get("content", "")) for c in calls)
+            for call in calls:
+                new = call.get("new_string") or call.get("content", "")
+                yield call.get("file_path", ""), call.get("old_string", ""), new
 
 
 def _found_by_patch(row: dict) -> Iterator[tuple[str, list[str]]]:
@@ -252,7 +260,8 @@ def measure(task: Task, recorded: Recorded, linked: list[str], clone: Clone) -> 
             sorted(set(working) - set(clone.git("rev-list", *working, "--not", commit).split())) if commit else [],
         )
         kept = clone.holding(working[-1], set().union(*own.values()))
-        yield NO_LEAK, _files_if_many(clone.holding(start, kept) - clone.holding(commit, kept), kept) if start else []
+        restored = clone.holding(start, kept) - clone.holding(commit, kept) if start else set()
+        yield NO_LEAK, _files_if_many({(p, line) for p, line in restored if line not in recorded.found[p]}, kept)
         yield COMPLETE, _files_if_many(kept - clone.holding(end, kept), kept) if end else ["no patch"]
     if recorded.originals:
         ours, written = clone.added(start, end) if end else set(), " ".join(recorded.written.values())
