@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pytest
@@ -13,7 +14,8 @@ from tests.support import messages
 from tests.support.agents import HAIKU, claude_env
 from tests.support.corpus import SIMPLE
 from tests.support.files import serving
-from tests.support.scripts import output_only
+from tests.support.scripts import output_of, output_only
+from tests.support.team import Leader, crew, role, says
 from tests.support.world import CHEAP, DEAR, Gate, until
 from thread_replay.demo.responses import Reply, in_order, js, say, usage
 from thread_replay.errors import Refusal
@@ -121,17 +123,23 @@ def test_a_run_that_does_not_fit_is_not_started(world):
 
 
 def test_no_run_starts_once_the_allowance_is_mostly_used(world):
-    headers = {"x-codex-primary-used-percent": "85", "x-codex-primary-window-minutes": "300"}
-    world.model.script = in_order(Reply([say("Done.")], usage=output_only(1), headers=headers))
+    def script(request):
+        bucket = "codex-images" if len(world.model.requests) == 1 else "codex"  # the first is no concern of ours
+        headers = {f"x-{bucket}-primary-used-percent": "85", f"x-{bucket}-primary-window-minutes": "300"}
+        return Reply([say("Done.")], usage=output_only(1), headers=headers)
+
+    world.model.script = script
     one_at_a_time = world.preview().estimate_usd * 1.5
 
     status = world.replay(models=EFFORTS, cap_usd=one_at_a_time)
 
-    assert (status.state, [run.state for run in status.runs]) == ("capped", ["done", "skipped", "skipped"])
+    assert (status.state, [run.state for run in status.runs]) == ("capped", ["done", "done", "skipped"])
     assert "85% of the subscription's allowance" in status.problems[0]
 
 
-def test_a_subscription_shows_its_allowance_and_a_low_one_starts_nothing(world):
+@contextmanager
+def subscribed(world, usage):
+    """A ChatGPT login whose backend reports this usage."""
     claims = {
         "email": "dev@example.com",
         "https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "a"},
@@ -140,19 +148,55 @@ def test_a_subscription_shows_its_allowance_and_a_low_one_starts_nothing(world):
     tokens = {"id_token": token, "access_token": token, "refresh_token": "unused", "account_id": "a"}
     login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()}
     (world.scratch.codex_home / "auth.json").write_text(json.dumps(login))
-    window = {"used_percent": 90, "limit_window_seconds": 18000, "reset_after_seconds": 60, "reset_at": 2_000_000_000}
-    usage = {"plan_type": "plus", "rate_limit": {"allowed": True, "limit_reached": False, "primary_window": window}}
     account = {"id": "a", "workspace_backend_origin": "https://127.0.0.1", "account_routing_override": "NO_CONSTRAINT"}
     (world.home / "site/api/codex/accounts").mkdir(parents=True)
     (world.home / "site/api/codex/accounts/check").write_text(json.dumps({"accounts": [account]}))
-    (world.home / "site/api/codex/usage").write_text(json.dumps(usage))
-
+    (world.home / "site/api/codex/usage").write_text(json.dumps({"plan_type": "plus", **usage}))
     with serving(world.home / "site") as address:
         world.configure_codex(top=f'chatgpt_base_url = "{address}"', provider="requires_openai_auth = true\n")
-        preview = world.preview()
-        with pytest.raises(Refusal, match="90% of the allowance"):
-            world.start(preview)
+        yield
 
-    assert (preview.providers[0].login, preview.providers[0].allowance_left) == ("subscription", pytest.approx(0.1))
-    assert "allowance, not dollars" in " ".join(preview.caveats)
+
+def used(percent):
+    window = {"used_percent": percent, "limit_window_seconds": 18000, "reset_after_seconds": 60, "reset_at": 2 * 10**9}
+    return {"rate_limit": {"allowed": True, "limit_reached": False, "primary_window": window}}
+
+
+def test_a_subscription_shows_the_allowance_of_the_model_and_a_low_one_starts_nothing(world):
+    own = {"limit_name": DEAR.upper(), "metered_feature": "codex_one", **used(97)}
+    unrelated = {"limit_name": "Images", "metered_feature": "codex_two", **used(95)}
+
+    with subscribed(world, {**used(10), "additional_rate_limits": [own, unrelated]}):
+        cheap, both = world.preview(), world.preview(models=[CHEAP, DEAR])
+        with pytest.raises(Refusal, match="97% of the allowance"):
+            world.start(both)
+
+    assert [each.providers[0].allowance_left for each in (cheap, both)] == pytest.approx([0.9, 0.03])
+    assert "allowance, not dollars" in " ".join(cheap.caveats)
     assert world.model.requests == []
+
+
+def test_a_plan_that_pays_with_credits_says_so(world):
+    with subscribed(world, {"credits": {"has_credits": True, "unlimited": False, "balance": "250"}}):
+        preview = world.preview()
+
+    assert (preview.providers[0].allowance_left, preview.providers[0].credits) == (None, "250 credits")
+    assert "pays with 250 credits" in " ".join(preview.caveats)
+    assert "not dollars" not in " ".join(preview.caveats)
+
+
+def test_a_team_worker_goes_on_past_its_own_limit_in_the_same_thread(world):
+    dear = usage(input=200_000, cached=0, cache_write=0, output=20_000)  # $0.40, of a limit of about $1.40
+    steps = [Reply([js(f"text('step' + {number})")], usage=dear) for number in range(3)]
+    world.model.script = crew(one=[*steps, says("One is done.")], two=[says("Two is done.")])
+    leader = Leader(world)
+    leader.start(role("one"), role("two"), cap_usd=4)
+
+    status = leader.sees(one="reported", two="reported")
+
+    requests = leader.requests_of("one")
+    assert (len(requests), len({request.thread_id for request in requests})) == (4, 1)
+    assert all(f"step{number}" in output_of(requests[-1]) for number in (0, 2))
+    assert status.spent_usd == pytest.approx(1.2, abs=0.01)
+    events = (world.state / "batches" / status.batch / "runs" / status.runs[0].id / "events.jsonl").read_text()
+    assert '"paused"' in events

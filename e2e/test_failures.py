@@ -28,7 +28,7 @@ def test_each_failure_has_its_kind_and_keeps_its_partial_patch(world):
 
     assert status.state == "partial"
     assert [(run.state, run.failure) for run in status.runs] == [("failed", kind) for _, kind in FAULTS.values()]
-    assert all(run.error and run.assumed_usd == pytest.approx(2 * run.cost_usd) for run in status.runs)
+    assert all(run.error and run.assumed_usd == pytest.approx(run.cost_usd) for run in status.runs)
     assert [run.files for run in world.call("compare", task=status.runs[0].task).runs] == [["half.txt"]] * len(FAULTS)
     totals = [(each.paired, each.replay_usd, each.excluded) for each in world.call("compare").models]
     assert totals == [(0, None, {"failed": 1})] * len(FAULTS)

@@ -256,13 +256,13 @@ def test_a_merge_takes_all_of_the_work_and_none_of_the_included_files(world, lea
 
 def test_a_stall_shows_beside_a_background_command_and_the_cap_can_refuse_a_replacement(world, leader, hold):
     world.configure(f'stall_minutes = 0.02\n[prices."{CHEAP}"]\ninput = 0\noutput = 1000')
-    background = Reply([shell("sleep 600", yield_time_ms=250)], usage=output_only(200))  # 20 cents
+    background = Reply([shell("sleep 600", yield_time_ms=250)], usage=output_only(400))  # 40 cents
     world.model.script = crew(one=[background, after(hold, says("Done."))])
     leader.start(role("one"), cap_usd=1)
     until(lambda: len(leader.requests_of("one")) == 2)
     leader.sees(one="stalled")
 
-    with pytest.raises(Refusal, match=r"estimated at \$0.50, and \$0.40 of the cap would be left"):
+    with pytest.raises(Refusal, match=r"estimated at \$0.25, and \$0.20 of the cap would be left"):
         leader("team-replace", worker="one")
 
     hold.set()

@@ -24,6 +24,7 @@ class RepoSettings(Section):
 class Settings(Section):
     run_minutes: float = Field(30, gt=0, allow_inf_nan=False)
     allowance_share: float = Field(0.8, gt=0, le=1)
+    approve_above_usd: float | None = Field(None, ge=0, allow_inf_nan=False)
     reviewer: str | None = None
     margin: float = Field(0.2, gt=0, le=1)
     test_minutes: float = Field(10, gt=0, allow_inf_nan=False)

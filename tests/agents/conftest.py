@@ -15,6 +15,11 @@ def claude(folder):
     yield from _rig(ClaudeRig, folder)
 
 
+@pytest.fixture
+def codex(folder):
+    yield from _rig(CodexRig, folder)
+
+
 def _rig(kind, folder):
     scratch = Scratch(folder / "home", codex_under_test())
     scratch.add_repository()

@@ -11,12 +11,14 @@ import pytest
 from tests.support.agents import HAIKU
 from tests.support.world import until
 from thread_replay.agents.claude import sandbox, wire
+from thread_replay.agents.claude.account import note_allowance
 from thread_replay.agents.claude.binary import NotInstalled, find_claude
 from thread_replay.agents.claude.meter import Meter
 from thread_replay.agents.protocol import Allowance, Used
 from thread_replay.demo.responses import HttpError
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
+from thread_replay.records.models import Account
 from thread_replay.records.tasks import Prompt
 from thread_replay.records.usage import Tokens
 
@@ -154,6 +156,24 @@ async def test_a_subscription_reports_its_allowance_and_its_end(claude):
     assert raised.value.kind == "quota"
     assert [event.used for event in claude.events if isinstance(event, Allowance)] == [0.42, 1]
     assert claude.model.requests[0].headers["authorization"] == "Bearer scripted"
+
+
+def test_a_weekly_window_for_one_model_counts_only_for_that_model():
+    windows = {
+        "five_hour": {"utilization": 10},
+        "seven_day_opus": {"utilization": 97},
+        "extra_usage": {"is_enabled": 1},
+    }
+    limits = wire.PlanLimits.model_validate(windows | {"model_scoped": [{"display_name": "Haiku", "utilization": 50}]})
+    account = Account(agent="claude", provider="", login="subscription")
+    models = ["claude-opus-5", HAIKU, "claude-sonnet-5"]
+    event = wire.RateLimit(status="allowed", rate_limit_type="seven_day_opus", utilization=0.97)
+
+    note_allowance(account, limits, models)
+
+    assert [account.allowance_used_by([model]) for model in models] == [0.97, 0.5, 0.1]
+    assert [event.used_by(model) for model in models] == [0.97, None, None]
+    assert account.credits == "paid extra usage"
 
 
 async def test_an_unreachable_provider_is_a_network_failure(claude):

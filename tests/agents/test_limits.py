@@ -3,7 +3,7 @@
 import anyio
 import pytest
 
-from thread_replay.agents.protocol import Used
+from thread_replay.agents.protocol import Lost, Used
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.records.usage import Price
 
@@ -62,3 +62,19 @@ async def test_usage_that_was_reported_but_not_yet_read_is_counted_at_a_stop(rig
             await session.ask(Prompt(text="Go."))
 
     assert len(rig.used) == len(rig.model.requests) == 1
+
+
+@pytest.mark.parametrize("refusal", [b"HTTP/1.1 403 Forbidden\r\n\r\n", b"HTTP/1.0 404 Not Found\r\n\r\n", b""])
+async def test_a_refused_websocket_handshake_costs_nothing(codex, refusal):
+    class Refusing(codex.model.RequestHandlerClass):
+        def do_GET(self):
+            self.wfile.write(refusal)
+
+    codex.model.RequestHandlerClass = Refusing
+    websockets = "supports_websockets = true\nstream_max_retries = 2\n"
+    (codex.scratch.codex_home / "config.toml").write_text(codex.model.config_toml() + websockets)
+    codex.play(codex.says("Done."))
+
+    assert await codex.ask() == "Done."
+    assert any(getattr(event, "kind", None) == "retry" for event in codex.events)
+    assert Lost() not in codex.events

@@ -58,9 +58,16 @@ class Allowance:
     """The share of a subscription's allowance that is used, from 0 to 1."""
 
     used: float
+    shared: bool = True
+    """False for an allowance that only the run's model draws on."""
 
 
-Event = Spawned | Prompted | Used | Lost | Activity | Answered | Allowance
+@dataclass(frozen=True)
+class Paused:
+    """The run has reached its own limit, and asks for a new one."""
+
+
+Event = Spawned | Paused | Prompted | Used | Lost | Activity | Answered | Allowance
 Observer = Callable[[Event], None]
 McpServers = Mapping[str, Mapping[str, JsonValue]]
 """By name, as the agent's own config defines them."""

@@ -17,7 +17,7 @@ class PlanRequest(Request):
     """What every mode's preview takes."""
 
     cap_usd: CapUsd | None = Field(None, description="The most the batch may spend. Default: twice the estimate.")
-    again: bool = Field(False, description="Get a new key although the same request is running.")
+    again: bool = Field(False, description="Get a new key although the same work is running.")
 
 
 class VariantRequest(Request):
@@ -96,6 +96,7 @@ class Provider(Record):
     provider: str
     login: str
     allowance_left: float | None = Field(description="The share of a subscription's allowance, from 0 to 1.")
+    credits: str | None = Field(None, description="What pays for use beyond the allowance, or in its place.")
     models: list[str]
     receives: str
 
@@ -104,6 +105,7 @@ class Preview(Result):
     key: str
     title: str
     already_running: str | None = Field(description="A running batch of the same work. Null when `again` is set.")
+    already_done: str | None = Field(None, description="An ended batch of the same work. Null when `again` is set.")
     runs: int = Field(description="Only the new ones, where an earlier batch is built on.")
     shared: int = Field(description="Runs that serve both sides of a comparison.")
     estimate_usd: float

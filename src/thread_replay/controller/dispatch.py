@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from thread_replay import __version__, api
 from thread_replay.api.base import Operation, Q, R, Result
+from thread_replay.controller.deleted_state import report_deletion
 from thread_replay.controller.handlers import (
     batches,
     doctor,
@@ -80,6 +81,7 @@ async def dispatch(service: Service, name: str, caller: Caller, arguments: Mappi
         request = operation.request.model_validate(arguments)
     except ValidationError as error:
         raise Refusal(f"Bad argument {first_problem(error)}.", "Correct it and try again.") from error
+    await report_deletion(service.store.folder)
     async with service.serving():
         try:
             return await handler(service, caller, request)

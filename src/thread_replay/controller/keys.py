@@ -7,6 +7,7 @@ from anyio import to_thread
 from thread_replay.api.base import Request
 from thread_replay.api.previews import PlanRequest, ReplayRequest
 from thread_replay.api.rehearsals import RehearseRequest
+from thread_replay.controller.deleted_state import leave_if_deleted
 from thread_replay.controller.service import Service
 from thread_replay.engine.sandbox_probe import check_sandbox
 from thread_replay.errors import Refusal
@@ -15,40 +16,44 @@ from thread_replay.modes.missing import earlier_batch, plan_retry
 from thread_replay.modes.rehearsal.plan import REHEARSAL
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
+from thread_replay.records.models import Account
 from thread_replay.records.plans import Plan
 from thread_replay.records.runs import BatchRecord, PreviewRecord
+from thread_replay.records.usage import dollars
 
 
 async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanRequest) -> tuple[str, Plan]:
-    """Plan a request. The same plan keeps its key until its batch has ended."""
+    """Plan a request. The same plan keeps its key until it is started, and the same work until its batch has ended."""
     store = service.store
     plan = await _plan(service, caller, mode, request)
     plan.caveats += await _try_sandbox(service, caller, plan)
     arguments = request.model_dump(mode="json", exclude_defaults=True, exclude={"again"})
     preview = PreviewRecord(key=new_id(), mode=mode, request=arguments, folder=caller.folder, setup=caller.setup)
+    twin = same_work(service, plan)
+    if twin and twin.state == "running" and not request.again and _asks_the_same_cap(service, request, twin):
+        # A running batch moves the measured rates, and so the default cap, without being different work.
+        kept = store.previewed_plan(twin.key)
+        return twin.key, plan.model_copy(update={"cap_usd": kept.cap_usd, "runs": kept.runs})
     for earlier in reversed(store.index.previews.values()):
-        batch = store.batch_of(earlier.key)
-        if earlier.request != arguments or (batch and (batch.state != "running" or request.again)):
-            continue
-        # A running batch moves the measured rates, and so the default cap, without being a different request.
-        kept = store.previewed_plan(earlier.key)
-        if not plan.moved_since(kept) and (
-            batch or (plan.cap_usd, plan.estimate_usd) == (kept.cap_usd, kept.estimate_usd)
-        ):
-            return earlier.key, kept
-    store.add_preview(preview, plan)
+        if earlier.request == arguments and not store.batch_of(earlier.key):
+            kept = store.previewed_plan(earlier.key)
+            if not plan.moved_since(kept) and (plan.cap_usd, plan.estimate_usd) == (kept.cap_usd, kept.estimate_usd):
+                preview.key = earlier.key
+                break
+    store.add_preview(preview, plan)  # also under an old key, whose caveats may be out of date
     return preview.key, plan
 
 
-def running_twin(service: Service, key: str) -> str | None:
-    """A running batch of the same request as this key's, whatever its cap."""
-    previews = service.store.index.previews
+def same_work(service: Service, plan: Plan) -> BatchRecord | None:
+    """The latest batch that does what this plan does: one that is running or, failing that, one that has ended."""
+    work = plan.work_digest()
+    found = [batch for batch in reversed(service.store.index.batches.values()) if batch.work == work]
+    return min(found, key=lambda batch: batch.state != "running", default=None)
 
-    def work(of: str) -> object:
-        return previews[of].folder, previews[of].request | {"cap_usd": None}
 
-    batches = (scheduler.batch.record for scheduler in service.queue.schedulers.values())
-    return next((each.id for each in batches if each.key in previews and work(each.key) == work(key)), None)
+def _asks_the_same_cap(service: Service, request: PlanRequest, batch: BatchRecord) -> bool:
+    preview = service.store.index.previews.get(batch.key)
+    return preview is not None and request.cap_usd in (batch.cap_usd, preview.request.get("cap_usd"))
 
 
 async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: float) -> tuple[BatchRecord, bool]:
@@ -64,7 +69,11 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
         _check_cap(cap_usd, plan.cap_usd)
         if plan.retry_of and (other := store.retry_of(plan.retry_of)):
             raise Refusal(f"Batch {plan.retry_of} was already retried, as {other.id}.", "Follow or retry that batch.")
+        twin, previewed_at = same_work(service, plan), store.index.previews[key].made_at
+        if twin and twin.state == "running" and twin.cap_usd == plan.cap_usd and twin.started_at > previewed_at:
+            return twin, True  # its preview could not say so
         _check_allowance(await _planned_again(service, caller, key))
+        caller = _approved(service, caller, key, plan)
         return await _launch(service, caller, key, plan), False
 
 
@@ -82,12 +91,15 @@ async def rehearse_key(service: Service, caller: Caller, prefix: str) -> BatchRe
         return await _launch(service, caller, new_id(), plan)
 
 
+def as_previewed(caller: Caller, preview: PreviewRecord) -> Caller:
+    return caller.model_copy(update={"folder": preview.folder, "at_work": True, "setup": preview.setup})
+
+
 async def _planned_again(service: Service, caller: Caller, key: str) -> Plan:
     """Today's plan for a key's request. It refuses where that is not what was previewed, or could not be sealed."""
     plan, preview = service.store.previewed_plan(key), service.store.index.previews[key]
     request = mode_named(preview.mode).request.model_validate(preview.request | {"cap_usd": plan.cap_usd})
-    as_previewed = caller.model_copy(update={"folder": preview.folder, "at_work": True, "setup": preview.setup})
-    fresh = await _plan(service, as_previewed, preview.mode, request)
+    fresh = await _plan(service, as_previewed(caller, preview), preview.mode, request)
     if moved := fresh.moved_since(plan):
         cause = f"The preview is out of date. Changed since: {'; '.join(moved)}."
         raise Refusal(cause, "Nothing was started. Preview again, and approve the new key.")
@@ -100,6 +112,7 @@ async def _launch(service: Service, caller: Caller, key: str, plan: Plan) -> Bat
     batch = await to_thread.run_sync(service.store.lay_out_batch, key, plan, caller.thread)
     service.store.save_batch(batch.record)
     service.queue.submit(batch, service.hooks(plan.mode), caller, settings)
+    service.tasks.start_soon(leave_if_deleted, batch, service.queue)
     return batch.record
 
 
@@ -115,14 +128,33 @@ async def _plan(service: Service, caller: Caller, mode: str, request: Request) -
     return await mode_named(mode).plan(request, planner)
 
 
+def _approved(service: Service, caller: Caller, key: str, plan: Plan) -> Caller:
+    """Refuse a cap that the settings keep for a person. When one approves it, the thread that asked leads the batch."""
+    most = service.planner(caller).settings.approve_above_usd
+    if most is not None and plan.cap_usd > most and not caller.in_person:
+        service.awaiting_approval[key] = caller.thread
+        raise Refusal(
+            f"A cap above {dollars(most)} needs the user's own approval (approve_above_usd), so nothing was started.",
+            "The user can approve it on the page, which `open` now links to, or run this in a terminal of their own: "
+            f"thread-replay start {key} --cap-usd {plan.cap_usd}",
+        )
+    return caller.model_copy(update={"thread": service.awaiting_approval.pop(key, None) or caller.thread})
+
+
 def _check_cap(given: float, previewed: float) -> None:
     if not math.isclose(given, previewed, rel_tol=1e-9):
         cause = f"The cap ${given} is not the previewed cap of ${previewed}."
         raise Refusal(cause, "Repeat the previewed cap, or preview again with the cap you want.")
 
 
+def allowance_used(plan: Plan, account: Account) -> float | None:
+    """The fullest window that the plan's models draw on."""
+    models = [model for spec in plan.own_runs for model in spec.models]
+    return account.allowance_used_by({model.name for model in models if model.agent == account.agent})
+
+
 def _check_allowance(plan: Plan) -> None:
     for account in plan.accounts:
-        if (account.allowance_used or 0) >= plan.allowance_share:
-            cause = f"{account.allowance_used:.0%} of the allowance at {account.provider} is used."
+        if (used := allowance_used(plan, account) or 0) >= plan.allowance_share:
+            cause = f"{used:.0%} of the allowance at {account.provider} is used."
             raise Refusal(cause, f"No run starts past {plan.allowance_share:.0%}: wait, or raise allowance_share.")

@@ -5,7 +5,7 @@ import secrets
 import signal
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import anyio
@@ -14,9 +14,10 @@ import uvicorn
 from thread_replay.api.transport import build
 from thread_replay.controller.routes import create_app
 from thread_replay.controller.service import Service
+from thread_replay.errors import Refusal
 from thread_replay.paths import address_file
 from thread_replay.records.caller import Address
-from thread_replay.records.files import write_record
+from thread_replay.records.files import read_record, write_record
 
 IDLE_SECONDS = 600
 
@@ -50,7 +51,9 @@ async def serve(state: Path) -> None:
             write_record(address_file(state), address)
             tasks.start_soon(_leave_when_idle, service)
             await Server(config, service.leaving).serve([listener])
-            address_file(state).unlink(missing_ok=True)
+            with suppress(Refusal):  # if the folder was deleted meanwhile, the file is gone or another controller's
+                if read_record(address_file(state), Address) == address:
+                    address_file(state).unlink()
             tasks.cancel_scope.cancel()
 
 

@@ -38,6 +38,10 @@ class Service:
         self.leaving = anyio.Event()
         self.starting = anyio.Lock()
         """Held from looking a key up to starting it."""
+        self.merging: list[str] = []
+        """The team of each merge that is under way. A team that has ended can still merge."""
+        self.awaiting_approval: dict[str, str | None] = {}
+        """Keys whose start needs a person's approval, each with the Codex thread that asked."""
         self.calls = 0
         self._calls_ever = 0
         self._recovering = anyio.Lock()

@@ -90,9 +90,9 @@ class Queue:
         job = Job(scheduler.context, spec, scheduler.enforce_cap, self.advance)
         if spec.model:
             job.limit.grant(scheduler.limit_for(spec) or 0)
+            job.watchers.append(partial(scheduler.enforce_allowance, spec.model))
         del scheduler.waiting[spec.id]
         scheduler.jobs[spec.id] = job
-        job.watchers.append(scheduler.enforce_allowance)
         move(job.run, Progress("running"))
         self._tasks.start_soon(self._make, scheduler, job)
 

@@ -13,6 +13,7 @@ from thread_replay.engine.context import BatchContext
 from thread_replay.engine.job import Job
 from thread_replay.engine.limits import claim_of, dearest_price
 from thread_replay.engine.states import Progress, move
+from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchState, Run, RunState
 from thread_replay.records.usage import dollars
@@ -103,9 +104,13 @@ class BatchScheduler:
             for job in active:
                 job.stop(_CAPPED)
 
-    def enforce_allowance(self, event: Event) -> None:
+    def enforce_allowance(self, model: ModelChoice, event: Event) -> None:
         share = self.batch.plan.allowance_share
-        if isinstance(event, Allowance) and event.used >= share and any(s.model for s in self.waiting.values()):
+        if not isinstance(event, Allowance) or event.used < share:
+            return
+        accounts = (account for account in self.batch.plan.accounts if account.agent == model.agent)
+        draws_on_it = not event.shared or all(account.shares_allowance(model.name) for account in accounts)
+        if draws_on_it and any(spec.model for spec in self.waiting.values()):
             problem = f"{event.used:.0%} of the subscription's allowance is used, and no run starts past {share:.0%}."
             self.close("capped", f"{problem} Retry when it resets, or raise allowance_share.", "the allowance ran low")
 

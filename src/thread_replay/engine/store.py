@@ -49,6 +49,7 @@ class Store:
         running = {batch.key for batch in self.index.batches.values() if batch.state == "running"}
         write_record(self._preview_path(preview.key), plan)
         with self.editing() as index:
+            index.previews.pop(preview.key, None)  # the latest come last
             index.previews[preview.key] = preview
             for age, old in enumerate(reversed(list(index.previews.values()))):
                 if old.key not in running and (age >= PREVIEWS_KEPT or now() - old.made_at > PREVIEW_LIFE):
@@ -90,6 +91,7 @@ class Store:
         record = BatchRecord(
             id=new_id(),
             key=key,
+            work=plan.work_digest(),
             mode=plan.mode,
             title=plan.title,
             cap_usd=plan.cap_usd,

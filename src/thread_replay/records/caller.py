@@ -19,6 +19,7 @@ class Caller(Record):
     config_file: Path
     parent_codex: Path | None = Field(None, description="The Codex binary that started this client.")
     thread: str | None = Field(None, description="The calling Codex thread.")
+    in_person: bool = Field(False, description="The call comes from the page, or was typed in a terminal.")
     setup: dict[str, str] = Field(default_factory=dict, description="Setup commands typed on the page, by thread.")
 
     @property

@@ -1,5 +1,6 @@
 """Agents, and the models they offer."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from pydantic import ConfigDict, Field
@@ -55,13 +56,32 @@ class OfferedModel(Record):
     refused_efforts: dict[str, str] = Field(default_factory=dict, description="Why a run cannot have these.")
 
 
+class ModelAllowance(Record):
+    """A part of a subscription's allowance that only one model draws on."""
+
+    model: str
+    used: float
+    separate: bool = Field(False, description="The model does not also draw on the shared allowance.")
+
+
 class Account(Record):
     """Who will serve an agent's requests, and how they are paid for."""
 
     agent: AgentName
     provider: str
     login: Literal["subscription", "api_key", "provider", "none"]
-    allowance_used: float | None = None  # the fullest window, from 0 to 1
+    allowance_used: float | None = None  # the fullest of the shared windows, from 0 to 1
+    model_allowances: list[ModelAllowance] = Field(default_factory=list)
+    credits: str | None = Field(None, description="What pays for use beyond the allowance, or in its place.")
+
+    def shares_allowance(self, model: str) -> bool:
+        return not any(each.separate for each in self.model_allowances if each.model == model)
+
+    def allowance_used_by(self, models: Collection[str]) -> float | None:
+        """The fullest window that any of these models draws on."""
+        own = [each.used for each in self.model_allowances if each.model in models]
+        shared = [self.allowance_used] if any(map(self.shares_allowance, models)) else []
+        return max((used for used in (*own, *shared) if used is not None), default=None)
 
 
 class AgentInfo(Record):

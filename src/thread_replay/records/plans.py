@@ -134,6 +134,25 @@ class Plan(Stored):
             }
         return {name: digest(value) for name, value in facts.items()}
 
+    def work_digest(self) -> str:
+        """What it would pay for, whatever the order of its threads and models, its cap, and today's prices."""
+        runs = [(s.kind, s.task, s.contender, s.models, s.role == "work" and s.details) for s in self.own_runs]
+        tasks = [
+            (
+                task.id,
+                task.repo,
+                task.prompts,
+                task.context,
+                task.test,
+                task.preparation.command,
+                task.preparation.network,
+            )
+            for task in self.tasks
+        ]
+        starts = [(task.id, task.baseline.commit, task.baseline.patch_path) for task in self.tasks if task.baseline]
+        parts = [*runs, *tasks, *starts, *self.variants.items(), *self.sources.items()]
+        return digest((self.mode, self.retry_of, self.extends, sorted(map(digest, parts))))
+
     def moved_since(self, earlier: "Plan") -> list[str]:
         before, after = earlier.facts(), self.facts()
         return [name for name in before | after if before.get(name) != after.get(name)]

@@ -87,6 +87,7 @@ class RunDescription(Stored):
 class BatchRecord(Record):
     id: str
     key: str
+    work: str | None = Field(None, description="The same for batches that do the same work.")
     mode: str
     title: str
     cap_usd: float

@@ -16,7 +16,7 @@ from thread_replay.agents.claude.process import Launch, connect, private_folder
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import Account, AgentInfo, OfferedModel
+from thread_replay.records.models import Account, AgentInfo, ModelAllowance, OfferedModel
 
 FRESH_SECONDS = 60
 USUAL_EFFORT = "medium"
@@ -59,11 +59,11 @@ async def _ask(caller: Caller, login: Login) -> AgentInfo:
             async with connect(caller, login, Path(folder), launch) as claude:
                 hello = await claude.request("initialize", wire.Initialized)
                 settings = await claude.request("get_settings", wire.Settings)
-                account = _account(hello.account, login)
+                account, models = _account(hello.account, login), _models(hello.models, settings.applied)
                 if account.login == "subscription":
                     with suppress(RunFailed):  # the allowance is then unknown until a run reports it
                         report = await claude.request("get_usage", wire.UsageReport, skip_behaviors=True)
-                        account.allowance_used = report.used
+                        note_allowance(account, report.rate_limits or wire.PlanLimits(), [m.name for m in models])
     except (RunFailed, ValueError) as error:
         if "sandbox required" in str(error):
             raise Refusal(f"{_UNSEALED} {error}", _FIND_THE_SETTING) from error
@@ -72,7 +72,15 @@ async def _ask(caller: Caller, login: Login) -> AgentInfo:
         sandbox.verify(settings, [])
     except RunFailed as error:
         raise Refusal(f"{_UNSEALED} {error}", _FIND_THE_SETTING) from error
-    return AgentInfo(version=hello.claude_code_version, account=account, models=_models(hello.models, settings.applied))
+    return AgentInfo(version=hello.claude_code_version, account=account, models=models)
+
+
+def note_allowance(account: Account, limits: wire.PlanLimits, models: list[str]) -> None:
+    account.allowance_used = limits.used
+    account.model_allowances = [
+        ModelAllowance(model=model, used=used) for model in models if (used := limits.used_by(model)) is not None
+    ]
+    account.credits = "paid extra usage" if limits.extra_usage and limits.extra_usage.is_enabled else None
 
 
 def _account(found: wire.Account, login: Login) -> Account:

@@ -22,7 +22,7 @@ from thread_replay.agents.claude.meter import Meter
 from thread_replay.agents.claude.process import Connection, Message, connect, private_folder
 from thread_replay.agents.pattern_paths import deny_rules, system_bwrap
 from thread_replay.agents.project_docs import standing_instructions
-from thread_replay.agents.protocol import Activity, Allowance, Assignment, Prompted, Spawned, mcp_prefix
+from thread_replay.agents.protocol import Activity, Allowance, Assignment, Paused, Prompted, Spawned, mcp_prefix
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Prompt
 
@@ -93,6 +93,7 @@ class ClaudeSession:
 
     async def _keep_to_limit(self) -> None:
         if (limit := self._assignment.limit) and not limit.left_usd():
+            self._observe(Paused())
             await limit.renew()
 
     async def _turn(self, content: list[Message], **options: object) -> wire.Result:
@@ -125,8 +126,8 @@ class ClaudeSession:
             case {"type": "rate_limit_event", "rate_limit_info": info}:
                 limit = wire.RateLimit.model_validate(info)
                 self._allowance_spent = limit.status == "rejected" and not limit.is_using_overage
-                if limit.used is not None:
-                    self._observe(Allowance(limit.used))
+                if (used := limit.used_by(self._assignment.model.name)) is not None:
+                    self._observe(Allowance(used))
             case {"type": "control_request", "request_id": request_id, "request": {"subtype": "hook_callback"}}:
                 await self._keep_to_limit()
                 await self._respond(request_id, {})

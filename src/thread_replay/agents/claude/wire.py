@@ -1,11 +1,14 @@
 """The parts of Claude Code's stream-json messages that we read."""
 
+import re
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
 from thread_replay.records.usage import Tokens
+
+_FAMILIES = {"opus", "sonnet", "haiku"}
 
 
 class Wire(BaseModel):
@@ -125,34 +128,52 @@ class Window(Wire):
     utilization: float | None = None
 
 
+class ModelWindow(Window):
+    display_name: str = ""
+
+
+class ExtraUsage(Wire):
+    is_enabled: bool = False
+
+
 class PlanLimits(Wire):
     """In percent."""
 
     five_hour: Window | None = None
     seven_day: Window | None = None
+    seven_day_opus: Window | None = None
+    seven_day_sonnet: Window | None = None
+    model_scoped: list[ModelWindow] | None = None
+    extra_usage: ExtraUsage | None = None
+
+    @property
+    def used(self) -> float | None:
+        return _share(_fullest([self.five_hour, self.seven_day]))
+
+    def used_by(self, model: str) -> float | None:
+        """Of the windows that are only for this model or its family."""
+        windows: list[tuple[str, Window | None]] = [("opus", self.seven_day_opus), ("sonnet", self.seven_day_sonnet)]
+        windows += [(window.display_name, window) for window in self.model_scoped or []]
+        return _share(_fullest([window for name, window in windows if _words(name) and _words(name) <= _words(model)]))
 
 
 class UsageReport(Wire):
     session: Totals
     rate_limits: PlanLimits | None = None
 
-    @property
-    def used(self) -> float | None:
-        limits = self.rate_limits or PlanLimits()
-        percent = _fullest([limits.five_hour, limits.seven_day])
-        return None if percent is None else percent / 100
-
 
 class RateLimit(Window):
     """From 0 to 1."""
 
     status: str
+    rate_limit_type: str = ""
     is_using_overage: bool = False
     unified_windows: dict[str, Window] = Field(default_factory=dict)
 
-    @property
-    def used(self) -> float | None:
-        return _fullest([self, *self.unified_windows.values()])
+    def used_by(self, model: str) -> float | None:
+        """Of all windows but those for another family of models."""
+        windows: list[tuple[str, Window]] = [(self.rate_limit_type, self), *self.unified_windows.items()]
+        return _fullest([window for name, window in windows if _words(name) & _FAMILIES <= _words(model)])
 
 
 class Block(Wire):
@@ -205,3 +226,11 @@ def plain(model: str) -> str:
 
 def _fullest(windows: list[Window | None]) -> float | None:
     return max((each.utilization for each in windows if each and each.utilization is not None), default=None)
+
+
+def _share(percent: float | None) -> float | None:
+    return None if percent is None else percent / 100
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall("[a-z0-9]+", name.lower()))

@@ -14,7 +14,7 @@ from thread_replay.agents.codex.server import AppServer, app_server
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import Account, AgentInfo, OfferedModel
+from thread_replay.records.models import Account, AgentInfo, ModelAllowance, OfferedModel
 
 FRESH_SECONDS = 60
 ANSWER_SECONDS = 40
@@ -44,7 +44,11 @@ async def _ask(caller: Caller) -> AgentInfo:
             async with app_server(caller, Path(folder), Path(folder), {}) as server:
                 config = await server.request("config/read", {}, wire.ConfigReadResponse)
                 account, models = await _account(server, config, caller), await _models(server)
-                return AgentInfo(version=server.version, account=account, models=models + _unlisted(config, models))
+                models += _unlisted(config, models)
+                if account.login == "subscription":
+                    with suppress(RunFailed):  # the allowance is then unknown until a run reports it
+                        await _read_allowance(server, account, models)
+                return AgentInfo(version=server.version, account=account, models=models)
     except (RunFailed, TimeoutError) as error:
         cause = f"{str(error).rstrip('.') or 'Codex did not answer'}."
         raise Refusal(cause, "Check that `codex` starts and is logged in, and upgrade it if it is old.") from error
@@ -101,9 +105,21 @@ async def _account(server: AppServer, config: wire.ConfigReadResponse, caller: C
         account.login = "none"
     elif signed_in.account.type == "chatgpt":
         account.login = "subscription"
-        with suppress(RunFailed):  # the allowance is then unknown until a run reports it
-            limits = await server.request("account/rateLimits/read", None, wire.GetAccountRateLimitsResponse)
-            account.allowance_used = limits.rate_limits.used
     else:
         account.login = "api_key"
     return account
+
+
+async def _read_allowance(server: AppServer, account: Account, models: list[OfferedModel]) -> None:
+    buckets = (await server.request("account/rateLimits/read", None, wire.GetAccountRateLimitsResponse)).buckets
+    account.allowance_used = next((bucket.used for bucket in buckets if bucket.is_shared), None)
+    account.model_allowances = [
+        ModelAllowance(model=model.name, used=bucket.used, separate=bucket.is_named_after(model.name))
+        for model in models
+        for bucket in buckets
+        if bucket.is_for(model.name) and bucket.used is not None
+    ]
+    credits = next((bucket.credits for bucket in buckets if bucket.credits), None)
+    if credits and (credits.unlimited or credits.has_credits):
+        amount = "unlimited" if credits.unlimited else credits.balance
+        account.credits = f"{amount} credits" if amount else "credits"

@@ -17,7 +17,17 @@ from thread_replay.agents.codex.sandbox import MANAGED, PROFILE, sealed_server
 from thread_replay.agents.codex.server import AppServer
 from thread_replay.agents.codex.token_budget import TokenBudget
 from thread_replay.agents.project_docs import standing_instructions
-from thread_replay.agents.protocol import Activity, Allowance, Answered, Assignment, Lost, Prompted, Used, mcp_prefix
+from thread_replay.agents.protocol import (
+    Activity,
+    Allowance,
+    Answered,
+    Assignment,
+    Lost,
+    Paused,
+    Prompted,
+    Used,
+    mcp_prefix,
+)
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Prompt
 from thread_replay.records.usage import Tokens
@@ -123,6 +133,7 @@ class CodexSession:
 
     async def _renew(self) -> None:
         assert self._limit
+        self._observe(Paused())
         await self._limit.renew()
         await self.open()
 
@@ -158,9 +169,9 @@ class CodexSession:
                 self._catch_up(wire.ThreadTokenUsageUpdatedNotification.model_validate(params).token_usage)
                 self._observe(Answered())
             case "account/rateLimits/updated":
-                used = wire.AccountRateLimitsUpdatedNotification.model_validate(params).rate_limits.used
-                if used is not None:
-                    self._observe(Allowance(used))
+                bucket = wire.AccountRateLimitsUpdatedNotification.model_validate(params).rate_limits
+                if bucket.used is not None and (bucket.is_shared or bucket.is_for(self._assignment.model.name)):
+                    self._observe(Allowance(bucket.used, shared=bucket.is_shared))
             case "item/started":
                 self._started(wire.ItemStartedNotification.model_validate(params).item)
             case "item/completed":

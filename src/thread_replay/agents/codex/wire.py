@@ -8,6 +8,13 @@ from pydantic.alias_generators import to_camel
 from thread_replay.records.base import Record
 from thread_replay.records.usage import Tokens
 
+# The connection, or a websocket's handshake, failed before any request was made.
+_NEVER_SENT = (
+    *("error sending request", "Connection refused", "failed to lookup address", "Proxy connection failed"),
+    *("tls handshake", "invalid peer certificate", "Handshake not finished", "HTTP version must be", "httparse error"),
+    *("URL error", "Sec-WebSocket", '"Upgrade: websocket"', '"Connection: upgrade"'),
+)
+
 
 class Wire(Record):
     model_config = ConfigDict(alias_generator=to_camel)
@@ -46,17 +53,53 @@ class RateLimitWindow(Wire):
     used_percent: float
 
 
+class CreditsSnapshot(Wire):
+    has_credits: bool
+    unlimited: bool
+    balance: str | None = None
+
+
+class SpendControlLimitSnapshot(Wire):
+    remaining_percent: float
+
+
 class RateLimitSnapshot(Wire):
+    """One bucket of a subscription's allowance."""
+
+    limit_id: str | None = None
+    limit_name: str | None = None
+    normal_model_slug: str | None = None
     primary: RateLimitWindow | None = None
     secondary: RateLimitWindow | None = None
+    credits: CreditsSnapshot | None = None
+    individual_limit: SpendControlLimitSnapshot | None = None
 
     @property
     def used(self) -> float | None:
-        return max((window.used_percent / 100 for window in (self.primary, self.secondary) if window), default=None)
+        percents = [window.used_percent for window in (self.primary, self.secondary) if window]
+        percents += [100 - self.individual_limit.remaining_percent] if self.individual_limit else []
+        return max(percents) / 100 if percents else None
+
+    @property
+    def is_shared(self) -> bool:
+        return self.limit_id in (None, "codex")
+
+    def is_named_after(self, model: str) -> bool:
+        names = (self.limit_name, (self.limit_id or "").removeprefix("codex_"))
+        return not self.is_shared and _letters(model) in (_letters(name) for name in names if name)
+
+    def is_for(self, model: str) -> bool:
+        return self.is_named_after(model) or (not self.is_shared and self.normal_model_slug == model)
 
 
 class GetAccountRateLimitsResponse(Wire):
     rate_limits: RateLimitSnapshot
+    rate_limits_by_limit_id: dict[str, RateLimitSnapshot] | None = None
+
+    @property
+    def buckets(self) -> list[RateLimitSnapshot]:
+        by_id = self.rate_limits_by_limit_id or {}
+        return [*(each.model_copy(update={"limit_id": name}) for name, each in by_id.items()), self.rate_limits]
 
 
 class AccountRateLimitsUpdatedNotification(Wire):
@@ -125,7 +168,8 @@ class TurnError(Wire):
     def broke_a_stream(self) -> bool:
         """Every retry is reported as a disconnected stream, so only the words tell a real one."""
         details = self.additional_details or ""
-        return details.startswith("stream disconnected") and "error sending request" not in details
+        never_sent = any(words in details for words in _NEVER_SENT)
+        return details.startswith("stream disconnected") and not never_sent
 
 
 class Turn(Wire):
@@ -213,3 +257,7 @@ class CommandExecResponse(Wire):
     exit_code: int
     stdout: str
     stderr: str
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))

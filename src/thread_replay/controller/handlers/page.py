@@ -7,7 +7,9 @@ from thread_replay.web.page import batch_link
 
 
 async def open_page(service: Service, caller: Caller, request: OpenRequest) -> Link:
-    place = batch_link(service.store.find_batch(request.batch)) if request.batch else "#/pick"
+    place = "#/batches" if service.awaiting_approval else "#/pick"
+    if request.batch:
+        place = batch_link(service.store.find_batch(request.batch))
     # A browser never sends the fragment, so the code stays out of requests and referrers.
     url = f"http://127.0.0.1:{service.address.port}/{place}?launch={service.passes.new_code(caller)}"
     return Link(url=url, next_step="Give the user the link. It works once, so get another for each browser.")

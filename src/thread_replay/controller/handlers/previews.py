@@ -1,10 +1,12 @@
 """Show a plan for approval."""
 
 from thread_replay.api.previews import PlannedRun, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
-from thread_replay.controller.keys import keyed_plan, running_twin
+from thread_replay.controller.keys import allowance_used, as_previewed, keyed_plan, same_work
 from thread_replay.controller.service import Service
 from thread_replay.costs.budget import LARGE_REQUEST
 from thread_replay.engine.scheduler import CONCURRENCY, runs_at_once
+from thread_replay.errors import Refusal
+from thread_replay.modes import mode_named
 from thread_replay.modes.planner import counted
 from thread_replay.records.caller import Caller
 from thread_replay.records.caveats import grouped_caveats
@@ -18,15 +20,31 @@ async def preview_replay(service: Service, caller: Caller, request: ReplayReques
     return await preview(service, caller, "replay", request)
 
 
+async def preview_again(service: Service, caller: Caller, key: str, *, again: bool) -> Preview:
+    """Today's preview of the request behind a key."""
+    earlier = service.store.index.previews.get(key)
+    if earlier is None:
+        raise Refusal(f"The preview {key} has expired.", "Ask for a new one.")
+    request = mode_named(earlier.mode).request.model_validate(earlier.request | {"again": again})
+    assert isinstance(request, PlanRequest)
+    return await preview(service, as_previewed(caller, earlier), earlier.mode, request)
+
+
 async def preview(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Preview:
     key, plan = await keyed_plan(service, caller, mode, request)
     work = [spec for spec in plan.own_runs if spec.role == "work"]
-    twin = None if request.again else running_twin(service, key)
+    twin = None if request.again else same_work(service, plan)
+    running = twin.id if twin and twin.state == "running" else None
+    done = twin.id if twin and not running else None
     caveats = _caveats(plan)
-    if twin and service.store.batch_of(key) is None:
-        caveats.insert(0, f"Batch {twin} is already making these runs, under another cap.")
+    if running and service.store.batch_of(key) is None:
+        caveats.insert(0, f"Batch {running} is already making these runs, under another cap.")
+    elif twin and done:
+        rest = "" if twin.state == "complete" else f" It ended {twin.state}: a retry pays only for what it left undone."
+        caveats.insert(0, f"Batch {done} was started for this same work, so starting this pays for it again.{rest}")
     return Preview(
-        already_running=twin,
+        already_running=running,
+        already_done=done,
         key=key,
         title=plan.title,
         runs=len(work),
@@ -97,10 +115,12 @@ def _task(task: Task, run_minutes: float | None = None) -> TaskRow:
 
 def _provider(plan: Plan, account: Account) -> Provider:
     models = [model.label for spec in plan.own_runs for model in spec.models if model.agent == account.agent]
+    used = allowance_used(plan, account)
     return Provider(
         provider=account.provider,
         login=account.login,
-        allowance_left=None if account.allowance_used is None else max(1 - account.allowance_used, 0),
+        allowance_left=None if used is None else max(1 - used, 0),
+        credits=account.credits,
         models=list(dict.fromkeys(models)),
         receives=plan.receives,
     )
@@ -124,10 +144,19 @@ def _caveats(plan: Plan) -> list[str]:
         caveats.append(f"The cap is below the estimate of the first run, {dollars(first)}, so nothing will start.")
     elif plan.cap_usd < plan.estimate_usd:
         caveats.append("The cap is below the estimate, so the batch will probably end before every run is made.")
-    if any(account.login == "subscription" for account in plan.accounts):
-        caveats.append(
-            "A subscription spends allowance, not dollars: these are API-equivalent figures. No run starts once "
-            f"{plan.allowance_share:.0%} of the allowance is used, where the agent reports it."
-        )
+    caveats += dict.fromkeys(_how_it_is_paid(plan, each) for each in plan.accounts if each.login == "subscription")
     caveats += [group.line for group in grouped_caveats(plan.tasks)]
     return caveats + [f"{task.id} is skipped: {' '.join(task.caveats)}" for task in plan.skipped_tasks]
+
+
+def _how_it_is_paid(plan: Plan, account: Account) -> str:
+    if account.credits and allowance_used(plan, account) is None:
+        return (
+            f"This plan pays with {account.credits} and reports no allowance, so only the cap limits the batch. "
+            "These are API-equivalent figures."
+        )
+    spends = f"allowance, and beyond it {account.credits}" if account.credits else "allowance, not dollars"
+    return (
+        f"A subscription spends {spends}: these are API-equivalent figures. No run starts once "
+        f"{plan.allowance_share:.0%} of the allowance is used, where the agent reports it."
+    )

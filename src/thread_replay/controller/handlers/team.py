@@ -75,10 +75,15 @@ async def merge_worker(service: Service, caller: Caller, request: MergeRequest) 
     outcome, over = Merge(worker=worker.name if worker else LEADER), anyio.Event()
 
     async def see_it_through() -> None:
-        async with service.serving():
-            await merge(team, context, worker, request.message, outcome)
+        try:
+            async with service.serving():
+                await merge(team, context, worker, request.message, outcome)
+        finally:
+            service.merging.remove(team.batch.id)
         over.set()
 
+    async with service.starting:  # `clean` and `delete` hold it while they work
+        service.merging.append(service.store.find_batch(team.batch.id).id)
     service.tasks.start_soon(see_it_through)
     with anyio.move_on_after(MERGE_SECONDS):
         await over.wait()

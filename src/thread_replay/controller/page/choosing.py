@@ -4,15 +4,16 @@ from collections import Counter
 
 from anyio import to_thread
 
-from thread_replay.api.batches import LOOKUP
 from thread_replay.api.previews import PREVIEW, Preview
 from thread_replay.api.results import BRANCHES
 from thread_replay.api.reviews import REVIEW_PREVIEW
 from thread_replay.api.threads import MODELS, THREADS
+from thread_replay.controller.handlers.previews import preview_again
 from thread_replay.controller.page.correcting import edited_prompts, with_setup
 from thread_replay.controller.page.visits import View, Visit, frame
 from thread_replay.errors import Refusal
 from thread_replay.history.indexing import Entry
+from thread_replay.web.page.forms import Form
 
 
 async def threads(visit: Visit) -> str:
@@ -45,33 +46,36 @@ async def branches(visit: Visit) -> str:
 
 async def approval(visit: Visit) -> str:
     """The price to approve. Its cap field is shown even when the preview is refused, as the cap may be why."""
-    values: dict[str, object] = {"form": getattr(visit.slot.draft, visit.slot.of), "refusal": None, "running": None}
+    values: dict[str, object] = {"form": getattr(visit.slot.draft, visit.slot.of, Form()), "refusal": None}
     try:
-        preview = await _preview(visit)
+        preview = await _preview(visit, again=False)
+        if preview and visit.slot.again == (preview.already_running or preview.already_done):
+            preview = await _preview(visit, again=True)
     except Refusal as refusal:
         return visit.render("approval", preview=None, **values | {"refusal": refusal})
     if preview:
-        values["running"] = preview.already_running or (await visit.call(LOOKUP, key=preview.key)).batch
         plan = await to_thread.run_sync(visit.service.store.previewed_plan, preview.key)
         values["reviews"] = sum(spec.role == "review" for spec in plan.own_runs)
     return visit.render("approval", preview=preview, **values)
 
 
-async def _preview(visit: Visit) -> Preview | None:
+async def _preview(visit: Visit, *, again: bool) -> Preview | None:
     """None while the form lacks what a preview needs."""
     draft = visit.slot.draft
     match visit.slot.of:
         case "replay" if draft.replay.threads and draft.replay.models:
             overrides = draft.replay.overrides(await edited_prompts(visit, draft.replay.threads))
-            return await with_setup(visit).call(PREVIEW, **draft.replay.arguments(), overrides=overrides)
+            return await with_setup(visit).call(PREVIEW, again=again, **draft.replay.arguments(), overrides=overrides)
         case "compose" if draft.compose.prompt.strip() and draft.compose.models:
-            return await visit.call(PREVIEW, **draft.compose.arguments())
+            return await visit.call(PREVIEW, again=again, **draft.compose.arguments())
         case "review" if draft.review.changes.strip() and draft.review.new.strip():
-            return await visit.call(REVIEW_PREVIEW, **draft.review.arguments())
+            return await visit.call(REVIEW_PREVIEW, again=again, **draft.review.arguments())
         case "extend" if (added := draft.extend.additions(draft.replay.threads)).keys() - {"cap_usd", "variants"}:
-            return await visit.call(PREVIEW, extend=visit.slot.batch, **added)
+            return await visit.call(PREVIEW, again=again, extend=visit.slot.batch, **added)
         case "retry":
-            return await visit.call(PREVIEW, retry=visit.slot.batch, **draft.retry.arguments())
+            return await visit.call(PREVIEW, again=again, retry=visit.slot.batch, **draft.retry.arguments())
+        case "asked":
+            return await preview_again(visit.service, visit.caller, visit.slot.batch or "", again=again)
     return None
 
 
@@ -81,7 +85,7 @@ def _repos(entries: list[Entry]) -> Counter[str]:
 
 
 VIEWS: dict[str, View] = {
-    **{name: frame(name) for name in ("setup", "approve", "compose", "review")},
+    **{name: frame(name) for name in ("setup", "approve", "asked", "compose", "review")},
     **{name: _offering(name) for name in ("models", "reviewers")},
     **{view.__name__: view for view in (threads, repos, branches, approval)},
 }

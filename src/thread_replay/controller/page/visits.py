@@ -21,6 +21,7 @@ class Slot(Record):
     batch: str | None = None
     task: str | None = None
     of: str = Field("", description="The thread or the form that this place is about.")
+    again: str = Field("", description="The batch whose work the person has just asked to pay for again.")
     draft: Draft = Field(default_factory=Draft)
 
 

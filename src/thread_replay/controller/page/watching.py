@@ -17,7 +17,9 @@ from thread_replay.web.reports.replay import worth_keeping
 
 def _listing(template: str) -> View:
     async def view(visit: Visit) -> str:
-        return visit.render(template, batches=(await visit.call(BATCHES)).batches)
+        return visit.render(
+            template, batches=(await visit.call(BATCHES)).batches, awaiting=list(visit.service.awaiting_approval)
+        )
 
     return view
 

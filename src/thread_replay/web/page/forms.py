@@ -71,7 +71,6 @@ class Edits(Record):
 
 class Form(Record):
     cap_usd: str = ""
-    again: bool = False
 
     @property
     def choices(self) -> dict[str, str]:
@@ -79,7 +78,7 @@ class Form(Record):
         return {}
 
     def arguments(self) -> Arguments:
-        return _given(cap_usd=cap_from(self.cap_usd), again=self.again)
+        return _given(cap_usd=cap_from(self.cap_usd))
 
 
 class VariantFields(Record):

@@ -23,7 +23,12 @@ export const actions = {
   reset: ({ dataset }) => forget(dataset.form, ...dataset.names.split(" ")),
   choose: ({ dataset }) => set(dataset.path, dataset.value),
   more: ({ dataset }) => set("filters/limit", dataset.limit),
-  again: ({ dataset }) => set(`${dataset.form}/again`, true),
+
+  /** It stays out of the draft, so that it holds for this one batch, in this view of this tab. */
+  again(button) {
+    button.closest(".approval").dataset.again = button.dataset.batch;
+    return fillAll(".approval");
+  },
 
   jump({ dataset }, event) {
     event.preventDefault();

@@ -19,7 +19,7 @@ export async function begin(button) {
   const start = { key, cap, title, form, from: location.hash };
   if (form === "compose") {
     start.compose = structuredClone(get("compose"));
-    forget("compose", "prompt", "cap_usd", "again");
+    forget("compose", "prompt", "cap_usd");
   }
   send(start); // not awaited: the same button can send another prompt meanwhile
 }

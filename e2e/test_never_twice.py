@@ -1,0 +1,106 @@
+"""The same work is recognised, a large cap needs a person, and a deleted state folder ends the spending."""
+
+import os
+import pty
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from tests.support.agents import name_of
+from tests.support.corpus import SIMPLE
+from tests.support.team import Leader, crew, role, runs, says
+from tests.support.world import CHEAP, DEAR, PATIENCE, Gate, until
+from thread_replay.demo.responses import Reply, in_order, js, say
+from thread_replay.errors import Refusal
+
+
+def test_the_same_work_is_recognised_in_any_order_while_it_runs_and_afterwards(world):
+    gate = world.model.script = Gate(in_order(Reply([say("Done.")])))
+    one_way = {"threads": SIMPLE[:2], "models": [CHEAP, DEAR]}
+    reversed_way = {"threads": [SIMPLE[1][:20], SIMPLE[0]], "models": [f"{DEAR}@low", CHEAP]}
+    first, early = world.preview(**one_way), world.preview(**reversed_way)
+    assert (first.already_running, first.already_done) == (None, None)
+
+    batch = world.start(first)
+    during = world.preview(**reversed_way)
+    assert (during.already_running, during.already_done, during.key) == (batch, None, first.key)
+    assert world.start(early) == batch
+    assert world.preview(**one_way, repeats=2).already_running is None
+    world.call("stop")
+    gate.open()
+
+    after = world.preview(**reversed_way)
+    assert (after.already_running, after.already_done) == (None, batch)
+    assert f"Batch {batch} was started for this same work" in after.caveats[0]
+    assert world.preview(threads=SIMPLE[:2]).already_done is None
+    assert world.start(after) != batch
+
+
+def test_a_repeated_preview_has_todays_caveats(world):
+    world.configure('deny = ["~/vault"]')
+    first = world.preview()
+    (world.home / "vault").mkdir()
+
+    second = world.preview()
+
+    assert second.key == first.key
+    assert ["~/vault" in " ".join(each.caveats) for each in (first, second)] == [True, False]
+
+
+def test_a_cap_above_the_setting_starts_only_from_a_terminal(world):
+    world.configure("approve_above_usd = 1")
+    preview = world.preview(cap_usd=2)
+    start = ["start", preview.key, "--cap-usd", "2"]
+
+    with pytest.raises(Refusal, match=f"thread-replay start {preview.key} --cap-usd 2"):
+        world.start(preview)
+    assert "approve_above_usd" in world.cli(*start).stderr
+    assert world.call("batches").batches == []
+
+    keyboard, terminal = pty.openpty()
+    command = [sys.executable, "-m", "thread_replay", *start]
+    subprocess.run(command, env=world.env, stdin=terminal, capture_output=True, timeout=PATIENCE, check=True)
+    os.close(keyboard)
+    os.close(terminal)
+    assert world.call("start", key=preview.key, cap_usd=2).already_started
+    assert world.start(models=[f"{CHEAP}@high"], cap_usd=1)
+
+
+def test_deleting_the_state_folder_stops_the_agents_and_the_next_call_says_so(world):
+    gate = world.model.script = Gate(in_order(Reply([js("text('again')")])), holds=lambda request: request.index == 1)
+    batch = world.start(threads=SIMPLE[:2], cap_usd=50)
+    until(lambda: gate.waiting == 2)
+    agents = psutil.Process(world.controller_pid()).children(recursive=True)
+
+    shutil.rmtree(world.state)
+    with pytest.raises(Refusal, match=f"was deleted while agents were running.*batch {batch} had spent"):
+        world.call("status")
+
+    until(lambda: not any(map(name_of, agents)))
+    assert len(world.model.requests) == 4
+    assert world.call("batches").batches == []
+    assert not (world.home / ".thread-replay").exists()
+
+
+def test_clean_and_delete_leave_the_merge_of_an_ended_team_alone(world):
+    world.model.script = crew(one=[runs("echo 1 > one"), says("Done.")])
+    leader = Leader(world)
+    batch = leader.start(role("one"), verify="touch verifying; until test -f go; do sleep 0.1; done; test -f one")
+    leader.sees(one="reported")
+    leader("stop")
+
+    with ThreadPoolExecutor(1) as client:
+        merging = client.submit(leader, "team-merge", worker="one")
+        [marker] = until(lambda: list(world.home.glob(".thread-replay/*/*/*/*/open/work/*/verifying")))
+        world.call("clean")
+        with pytest.raises(Refusal, match="in the middle of a merge"):
+            world.call("delete", batch=batch)
+        assert (world.state / "work" / batch / "merge").exists()
+        marker.with_name("go").touch()
+
+    assert merging.result().merged
+    assert world.call("delete", batch=batch).freed_bytes
