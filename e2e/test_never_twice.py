@@ -83,7 +83,7 @@ def test_deleting_the_state_folder_stops_the_agents_and_the_next_call_says_so(wo
     until(lambda: not any(map(name_of, agents)))
     assert len(world.model.requests) == 4
     assert world.call("batches").batches == []
-    assert not (world.home / ".thread-replay").exists()
+    assert not world.slots.exists()
 
 
 def test_clean_and_delete_leave_the_merge_of_an_ended_team_alone(world):
@@ -95,7 +95,7 @@ def test_clean_and_delete_leave_the_merge_of_an_ended_team_alone(world):
 
     with ThreadPoolExecutor(1) as client:
         merging = client.submit(leader, "team-merge", worker="one")
-        [marker] = until(lambda: list(world.home.glob(".thread-replay/*/*/*/*/open/work/*/verifying")))
+        [marker] = until(lambda: list(world.slots.glob("*/*/*/open/work/*/verifying")))
         world.call("clean")
         with pytest.raises(Refusal, match="in the middle of a merge"):
             world.call("delete", batch=batch)

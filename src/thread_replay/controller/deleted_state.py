@@ -45,5 +45,5 @@ async def report_deletion(state: Path) -> None:
         (state / _NOTE).unlink()
     except OSError:
         return
-    await to_thread.run_sync(Slots.of(state, Path.home()).tidy)
+    await to_thread.run_sync(Slots.of(state).tidy)
     raise Refusal(note, "Its results went with the folder, and nothing restarts. Call again to go on without them.")

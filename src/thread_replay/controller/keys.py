@@ -132,13 +132,14 @@ def _approved(service: Service, caller: Caller, key: str, plan: Plan) -> Caller:
     """Refuse a cap that the settings keep for a person. When one approves it, the thread that asked leads the batch."""
     most = service.planner(caller).settings.approve_above_usd
     if most is not None and plan.cap_usd > most and not caller.in_person:
-        service.awaiting_approval[key] = caller.thread
+        service.awaiting_approval[plan.work_digest()] = key, caller.thread
         raise Refusal(
             f"A cap above {dollars(most)} needs the user's own approval (approve_above_usd), so nothing was started.",
             "The user can approve it on the page, which `open` now links to, or run this in a terminal of their own: "
             f"thread-replay start {key} --cap-usd {plan.cap_usd}",
         )
-    return caller.model_copy(update={"thread": service.awaiting_approval.pop(key, None) or caller.thread})
+    _, asker = service.awaiting_approval.pop(plan.work_digest(), (key, None))
+    return caller.model_copy(update={"thread": asker}) if asker and caller.in_person else caller
 
 
 def _check_cap(given: float, previewed: float) -> None:

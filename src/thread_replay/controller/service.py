@@ -40,8 +40,8 @@ class Service:
         """Held from looking a key up to starting it."""
         self.merging: list[str] = []
         """The team of each merge that is under way. A team that has ended can still merge."""
-        self.awaiting_approval: dict[str, str | None] = {}
-        """Keys whose start needs a person's approval, each with the Codex thread that asked."""
+        self.awaiting_approval: dict[str, tuple[str, str | None]] = {}
+        """By their work, the starts that need a person's approval: the key, and the Codex thread that asked."""
         self.calls = 0
         self._calls_ever = 0
         self._recovering = anyio.Lock()

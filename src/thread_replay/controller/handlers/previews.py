@@ -37,8 +37,9 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
     running = twin.id if twin and twin.state == "running" else None
     done = twin.id if twin and not running else None
     caveats = _caveats(plan)
-    if running and service.store.batch_of(key) is None:
-        caveats.insert(0, f"Batch {running} is already making these runs, under another cap.")
+    if running:
+        how = "" if service.store.batch_of(key) else ", under another cap"
+        caveats.insert(0, f"Batch {running} is already making these runs{how}.")
     elif twin and done:
         rest = "" if twin.state == "complete" else f" It ended {twin.state}: a retry pays only for what it left undone."
         caveats.insert(0, f"Batch {done} was started for this same work, so starting this pays for it again.{rest}")

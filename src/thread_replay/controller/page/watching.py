@@ -17,9 +17,7 @@ from thread_replay.web.reports.replay import worth_keeping
 
 def _listing(template: str) -> View:
     async def view(visit: Visit) -> str:
-        return visit.render(
-            template, batches=(await visit.call(BATCHES)).batches, awaiting=list(visit.service.awaiting_approval)
-        )
+        return visit.render(template, batches=(await visit.call(BATCHES)).batches)
 
     return view
 
@@ -27,7 +25,9 @@ def _listing(template: str) -> View:
 async def batch_list(visit: Visit) -> str:
     batches = (await visit.call(BATCHES)).batches
     spent = {record.id: await spent_by(visit.service, record) for record in batches}
-    return visit.render("batch-list", batches=batches, spent=spent, retries={each.retry_of: each for each in batches})
+    retries = {each.retry_of: each for each in batches}
+    awaiting = [key for key, _ in visit.service.awaiting_approval.values()]
+    return visit.render("batch-list", batches=batches, spent=spent, retries=retries, awaiting=awaiting)
 
 
 def _headed(template: str) -> View:

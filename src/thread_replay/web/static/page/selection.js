@@ -28,7 +28,7 @@ export function watchSelection() {
   let before = ticked();
   onChange((path) => {
     const [form, name] = path.split("/");
-    if (WORK[form]?.includes(name)) forget(form, "cap_usd", "again");
+    if (WORK[form]?.includes(name)) forget(form, "cap_usd");
     if (path !== "replay/threads") return;
     announceSplit(before, ticked());
     before = ticked();

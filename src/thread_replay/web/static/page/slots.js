@@ -30,7 +30,8 @@ export async function fill(slot) {
   const state = outdate(slot);
   const turn = state.turn;
   const { batch, task } = here();
-  const answer = await view(slot.dataset.view, { batch, task, of: slot.dataset.of, again: slot.dataset.again, draft }).catch((error) => error);
+  const { of, again } = slot.dataset;
+  const answer = await view(slot.dataset.view, { batch, task, of, again, draft }).catch((error) => error);
   if (state.turn !== turn || !slot.isConnected) return;
   slot.ariaBusy = null;
   if (answer instanceof NoAnswer && state.shown !== undefined) return;
