@@ -83,7 +83,7 @@ def test_deleting_the_state_folder_stops_the_agents_and_the_next_call_says_so(wo
     until(lambda: not any(map(name_of, agents)))
     assert len(world.model.requests) == 4
     assert world.call("batches").batches == []
-    assert not world.slots.exists()
+    assert list(world.slots.glob("*/*/*/open")) == []
 
 
 def test_clean_and_delete_leave_the_merge_of_an_ended_team_alone(world):

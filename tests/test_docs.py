@@ -42,7 +42,7 @@ def test_the_example_settings_load_and_state_the_defaults(tmp_path):
 
     changed = load_settings(tmp_path / "config.toml").model_dump(exclude_defaults=True)
 
-    assert changed.keys() == {"reviewer", "deny", "readable", "prices", "repos"}
+    assert changed.keys() == {"approve_above_usd", "reviewer", "deny", "readable", "prices", "repos"}
     assert all(name in (ROOT / "docs/settings.md").read_text() for name in Settings.model_fields)
 
 

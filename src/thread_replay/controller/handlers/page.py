@@ -10,6 +10,7 @@ async def open_page(service: Service, caller: Caller, request: OpenRequest) -> L
     place = "#/batches" if service.awaiting_approval else "#/pick"
     if request.batch:
         place = batch_link(service.store.find_batch(request.batch))
+    code = service.passes.new_code(caller.model_copy(update={"in_person": True}))
     # A browser never sends the fragment, so the code stays out of requests and referrers.
-    url = f"http://127.0.0.1:{service.address.port}/{place}?launch={service.passes.new_code(caller)}"
+    url = f"http://127.0.0.1:{service.address.port}/{place}?launch={code}"
     return Link(url=url, next_step="Give the user the link. It works once, so get another for each browser.")

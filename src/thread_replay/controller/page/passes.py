@@ -23,7 +23,7 @@ class Passes:
 
     def new_code(self, caller: Caller) -> str:
         code = secrets.token_urlsafe(24)
-        self._codes[code] = caller.model_copy(update={"in_person": True}), now() + self._code_life
+        self._codes[code] = caller, now() + self._code_life
         return code
 
     def trade(self, code: str) -> str | None:
