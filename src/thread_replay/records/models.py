@@ -8,6 +8,8 @@ from pydantic import ConfigDict, Field
 from thread_replay.records.base import Record
 
 AgentName = Literal["codex", "claude"]
+HARBOR_NAMES: dict[AgentName, str] = {"codex": "codex", "claude": "claude-code"}
+"""What Harbor calls them."""
 
 
 class ModelChoice(Record):
@@ -18,10 +20,19 @@ class ModelChoice(Record):
     agent: AgentName = "codex"
     name: str
     effort: str
+    harbor_agent: str | None = Field(None, description="What ran it on Harbor, which may be an agent we do not drive.")
+
+    @property
+    def local(self) -> "ModelChoice | None":
+        """The same model and agent as they would run here. None for an agent that only Harbor has."""
+        is_ours = self.harbor_agent in (None, HARBOR_NAMES[self.agent])
+        return ModelChoice(agent=self.agent, name=self.name, effort=self.effort) if is_ours else None
 
     @property
     def model(self) -> str:
         """The name that users type and results show."""
+        if self.harbor_agent:
+            return f"harbor:{self.harbor_agent}:{self.name}"
         return self.name if self.agent == "codex" else f"{self.agent}:{self.name}"
 
     @property

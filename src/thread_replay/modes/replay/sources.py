@@ -66,7 +66,8 @@ def require_baselines(tasks: list[Task]) -> None:
 
 def _as_found(task: Task, trials: list[tuple[RunSpec, Run]]) -> Rewound:
     tokens = task.reference.tokens if task.reference else {}
-    original = next((spec.model.model for spec, _ in trials if spec.model and spec.details.get("control")), None)
+    controls = (spec.model.local for spec, _ in trials if spec.model and spec.details.get("control"))
+    original = next((model.model for model in controls if model), None)
     if main := max(tokens, key=lambda model: tokens[model].all_input, default=None):
         original = original or (f"claude:{main}" if main.startswith("claude") else main)
     finished = (run.spend.tokens for _, run in trials if run.state == "done")
