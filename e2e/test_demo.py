@@ -65,6 +65,10 @@ def test_the_whole_demo_from_the_launcher(user, folder):
     for model in totals["models"]:
         assert (model["done"], model["paired"]) == (9, 7)
         assert model["excluded"] == {"historical_lower_bound": 1, "historical_cost_unknown": 1}
+    advice = totals["recommendation"]
+    assert (advice["action"], advice["model"]) == ("switch", totals["models"][1]["model"])
+    assert totals["review_audit"]["trusted"] and advice["saving"]["monthly_usd"] > 0
+    assert advice["saving"]["summary"] in output
     hasty, careful = commits["runs"]
     assert (len(hasty["files"]), len(careful["files"])) == (4, 6)
     patches = folder.glob("cache/demo/thread-replay/batches/*/runs/*/patch.diff")

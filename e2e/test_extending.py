@@ -59,7 +59,7 @@ def test_each_extension_pays_only_for_what_is_new_and_outlives_the_batch_before_
     assert world.call("compare", batch=third).recommendation.margin == 0.5
 
     preview, fourth, asked = extended(world, third, reviewer=OTHER_REVIEWER)
-    assert (preview.runs, asked) == (0, {OTHER_REVIEWER: 4})
+    assert (preview.runs, asked) == (0, {OTHER_REVIEWER: 4 + 4}), "two results and two planted pairs"
     assert world.call("compare", batch=fourth).reviewer.startswith(OTHER_REVIEWER)
     world.call("delete", batch=fourth)
     world.call("clean")

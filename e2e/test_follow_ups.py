@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import messages
 from tests.support.agents import HAIKU, claude_env
-from tests.support.ballots import asks_for_ballot, ballot
+from tests.support.ballots import asks_for_ballot, ballot, is_planted
 from tests.support.corpus import SIMPLE
 from tests.support.messages import ScriptedMessages, tool
 from tests.support.transcripts import Claude, Clock
@@ -68,6 +68,10 @@ def requests_to(world, model):
     return [request for request in world.model.requests if request.model == model]
 
 
+def real_reviews(world):
+    return [request for request in requests_to(world, DEAR) if not is_planted(request)]
+
+
 def sent_to(world, model):
     return [text for text in requests_to(world, model)[-1].texts("user") if not text.startswith("<")]
 
@@ -91,7 +95,7 @@ def test_first_replays_the_opening_and_an_unfit_thread_stays_out_of_the_verdict(
     whole, one = world.call("compare", batch=batch), world.call("compare", batch=batch, task=thread)
     assert (one.reference.files, one.reference.reply) == (["middle.py"], "OLD REPLY one")
     assert (whole.models[0].planned, whole.models[0].historical_usd) == (1, pytest.approx(one.reference.cost_usd))
-    assert (whole.simulator_usd, one.runs[0].corrections, len(requests_to(world, DEAR))) == (None, None, 2)
+    assert (whole.simulator_usd, one.runs[0].corrections, len(real_reviews(world))) == (None, None, 2)
     with pytest.raises(Refusal, match="follow-ups are first"):
         world.call("preview", extend=batch, models=[DEAR], follow_ups="adapted")
 
@@ -146,7 +150,7 @@ def test_a_simulators_failure_is_ours_and_a_retry_that_ends_early_meets_the_refe
     result = world.call("compare", batch=batch, task=thread)
     assert sent_to(world, CHEAP) == PROMPTS[:1]
     assert (result.runs[0].verdict, result.reference.files) == ("tie", ["middle.py"])
-    assert "limits.py" not in requests_to(world, DEAR)[0].prompt
+    assert "limits.py" not in real_reviews(world)[0].prompt
     assert world.call("compare", batch=batch).models[0].historical_usd == pytest.approx(result.reference.cost_usd)
 
     extension = world.call("preview", extend=batch, threads=SIMPLE[:1])

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import messages
 from tests.support.agents import HAIKU, claude_env
-from tests.support.ballots import asks_for_ballot, ballot
+from tests.support.ballots import asks_for_ballot, ballot, is_planted
 from tests.support.corpus import SIMPLE, THREADS, thread_id
 from tests.support.scripts import output_of, runs_then_says
 from tests.support.world import CHEAP, DEAR
@@ -73,7 +73,7 @@ def test_results_are_tested_once_per_tree_and_judged_blind_in_both_orders(world)
     suites = sum(log.read_text().count('"spawned"') for log in logs if log.exists())
     assert suites == 8, "the suite, and the reference's tests, on the baseline, the reference and two distinct results"
 
-    reviews = [request for request in world.model.requests if asks_for_ballot(request)]
+    reviews = [request for request in world.model.requests if asks_for_ballot(request) and not is_planted(request)]
     assert len({request.thread_id for request in reviews}) == len(reviews) == 8
     for request in reviews:
         prose = json.dumps({name: text for name, text in evidence(request).items() if not name.startswith("patch")})
@@ -84,7 +84,7 @@ def test_results_are_tested_once_per_tree_and_judged_blind_in_both_orders(world)
     review_usd = sum(run.spend.reported_usd for _, run in batch.each(role="review"))
     assert review_usd > 0
     assert sum(run.cost_usd for run in status.runs) == pytest.approx(status.spent_usd - review_usd)
-    assert "corrected by 4 finished runs" in world.preview(reviewer=REVIEWER).rate_bases[-1]
+    assert "corrected by 6 finished runs" in world.preview(reviewer=REVIEWER).rate_bases[-1]
 
 
 def test_a_broken_ballot_is_retried_once_and_a_retry_pays_only_for_what_failed(world):
@@ -95,7 +95,7 @@ def test_a_broken_ballot_is_retried_once_and_a_retry_pays_only_for_what_failed(w
     status = world.replay(models=[CHEAP, DEAR], reviewer=REVIEWER, test="no-such-runner")
 
     kept, failed = outcomes(read(world, status))
-    assert sum(map(asks_for_ballot, world.model.requests)) == 2
+    assert sum(asks_for_ballot(each) and not is_planted(each) for each in world.model.requests) == 2
     assert (status.state, status.assumed_usd, kept.run.state) == ("partial", failed.run.spend.assumed_usd, "done")
     assert (kept.tests.suite, kept.tests.note) == (None, "The test command is missing, or cannot be executed.")
     assert [(each.verdict, each.state) for each in kept.reviews + failed.reviews] == [
@@ -145,17 +145,20 @@ def test_a_question_is_judged_by_its_replies_and_a_commit_without_them(world):
     world.model.script = scripted(prefers("nothing"), luna=lambda request: Reply([say("It crashes.")]))
 
     world.replay(threads=[thread_id("claude-question")], reviewer=REVIEWER)
-    shown = evidence(world.model.requests[-1])
+    shown = evidence([each for each in world.model.requests if asks_for_ballot(each) and not is_planted(each)][-1])
     assert shown["patch A"] == shown["patch B"] == "(No file was changed.)"
     assert (shown["last reply A"], shown["last reply B"]) == ("It raises ValueError.", "It crashes.")
 
+    world.model.script = scripted(prefers("nothing"), luna=runs_then_says("touch made.txt"))
     world.replay(threads=[], commits=["HEAD"], repo=str(world.repo), reviewer=REVIEWER)
-    shown = evidence(world.model.requests[-1])
+    shown = evidence([each for each in world.model.requests if "made.txt" in each.prompt][-1])
     assert shown["last reply A"] == shown["last reply B"], "only the commit has none, which would give it away"
 
 
 def test_claude_code_reviews_and_reads_a_large_patch(world):
     def review(request):
+        if is_planted(request):
+            return messages.Reply([messages.tool("StructuredOutput", **json.loads(ballot("tie")))])
         side, path = re.search(r"The patch (.) does not fit.* the file (.*)", "".join(request.texts("user"))).groups()
         if request.index == 0:
             return messages.Reply([messages.shell(f"tail -n 1 {path}")])
@@ -176,9 +179,9 @@ def test_a_capped_batch_holds_whole_comparisons(world):
     one_task = world.preview(**arguments).estimate_usd / len(SIMPLE)
 
     def review(request):
-        return Reply([say(ballot("tie"))], usage(0, 0, 0, int(one_task * 0.2 / 30e-6), 0))
+        return Reply([say(ballot("tie"))], usage(0, 0, 0, int(one_task * 0.15 / 30e-6), 0))
 
-    world.model.script = scripted(review, luna=lambda request: Reply([say("Done.")]))
+    world.model.script = scripted(review, luna=runs_then_says("touch made.txt"))
     status = world.replay(cap_usd=round(one_task * 1.3, 2), **arguments)
 
     assert status.state == "capped"

@@ -149,8 +149,9 @@ def test_a_variant_outlives_its_files_and_is_hidden_from_the_reviewer(world):
     assert sent.keys() == {DEAR, "gpt-5.5"}
     assert "TERSE-RULE" in sent[DEAR]
     assert world.call("compare").runs[0].uses == {"skill pruning": 1, "server oracle": 1}
-    assert "I made it" in sent["gpt-5.5"]
-    assert not re.search("-RULE|pruning|oracle", sent["gpt-5.5"], re.IGNORECASE)
+    reviews = json.dumps([request.body for request in world.model.requests if request.model == "gpt-5.5"])
+    assert "I made it" in reviews
+    assert not re.search("-RULE|pruning|oracle", reviews, re.IGNORECASE)
 
 
 def test_bad_variants_are_refused_and_the_homes_instructions_are_named(world):

@@ -51,7 +51,7 @@ def test_the_cheapest_model_within_the_margin_is_recommended(build):
     assert "at most 16%" in result.recommendation.reason
     assert "0.40× the original" in result.recommendation.reason
     assert [each.finding for each in result.models] == ["better", None, "worse"]
-    assert result.review_usd == pytest.approx(0.72)
+    assert result.review_usd == pytest.approx(0.72 + 0.02)
     assert result.models[1].replay_usd == pytest.approx(24 * 0.4)
 
 
@@ -132,7 +132,7 @@ def test_sums_cover_only_costs_that_are_known_and_attributable(build):
     [
         ("failed", "passed", None, PATCH, "win", "loss", "tests"),
         ("passed", "failed", None, DELETED_TEST, "loss", "loss", "review"),
-        ("passed", "failed", None, b"", "loss", "loss", "review"),
+        ("passed", "failed", None, b"", "win", "loss", "empty patch"),
         (None, "passed", None, PATCH, "win", "win", "review"),
         ("passed", "passed", "failed", PATCH, "win", "win", "review"),
         ("passed", "passed", None, PATCH, "split", "tie", "orders disagreed"),

@@ -17,11 +17,14 @@ def decide(folder, costs, verdicts=("tie", "tie"), threads=30, uses=None):
     return build.compare().recommendation
 
 
-@pytest.mark.parametrize(("costs", "variant", "label"), [((0.6, 0.8), "terse", TERSE), ((1.3, 1.5), None, PLAIN)])
-def test_either_side_can_be_cheaper_and_no_worse(tmp_path, costs, variant, label):
+@pytest.mark.parametrize(
+    ("costs", "decision", "headline"),
+    [((0.6, 0.8), ("switch", "luna", "terse"), f"Use {TERSE}"), ((1.3, 1.5), ("keep", None, None), f"Keep {PLAIN}")],
+)
+def test_either_side_can_be_cheaper_and_no_worse(tmp_path, costs, decision, headline):
     chosen = decide(tmp_path, costs)
-    assert (chosen.model, chosen.variant) == ("luna", variant)
-    assert chosen.reason.startswith(f"Use {label}: it is cheaper and no worse")
+    assert (chosen.action, chosen.model, chosen.variant) == decision
+    assert chosen.reason.startswith(f"{headline}: it is cheaper and no worse")
 
 
 @pytest.mark.parametrize(
@@ -41,7 +44,7 @@ def test_nothing_is_claimed_without_evidence(tmp_path, case):
 
 
 def test_a_cheaper_variant_that_is_worse_loses(tmp_path):
-    assert decide(tmp_path, (0.6, 0.8), ("win", "loss")).reason.startswith(f"Use {PLAIN}: it is measurably better")
+    assert decide(tmp_path, (0.6, 0.8), ("win", "loss")).reason.startswith(f"Keep {PLAIN}: it is measurably better")
 
 
 def test_a_skill_that_was_never_used_is_named(tmp_path):

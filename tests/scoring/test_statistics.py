@@ -8,7 +8,14 @@ from hypothesis import strategies as st
 
 from thread_replay.scoring.statistics import detectable
 from thread_replay.scoring.statistics.bounded import p_above
-from thread_replay.scoring.statistics.figures import by_thread, mean_score, mean_share, t_critical, typical_ratio
+from thread_replay.scoring.statistics.figures import (
+    by_thread,
+    mean_score,
+    mean_share,
+    t_critical,
+    typical,
+    typical_ratio,
+)
 from thread_replay.scoring.statistics.quality import Duel, findings, holm, loss_bound
 
 
@@ -34,11 +41,16 @@ def test_t_values_match_the_tables(freedom, table):
     assert t_critical(freedom) == pytest.approx(table, abs=1e-3)
 
 
-@given(st.lists(st.floats(-1, 1), min_size=1, max_size=12))
+@given(st.lists(st.floats(-1, 1), min_size=3, max_size=12))
 def test_an_interval_holds_its_value_and_never_collapses(scores):
     figure = mean_score(scores)
     assert -1 <= figure.low <= figure.value <= figure.high <= 1
     assert figure.high - figure.low > 0.4
+
+
+def test_two_threads_give_their_values_instead_of_an_interval():
+    for figure, values in ((typical([0.8, 0.2]), [0.2, 0.8]), (mean_score([1, 0]), [0, 1])):
+        assert (figure.low, figure.high, figure.values) == (None, None, values)
 
 
 def test_a_few_ties_do_not_prove_equality():

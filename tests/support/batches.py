@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass, field
+from itertools import cycle
 
 from thread_replay.api.comparisons import Comparison
 from thread_replay.engine.batch import Batch
@@ -13,7 +14,7 @@ from thread_replay.records.runs import BatchRecord, Run
 from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
 from thread_replay.records.usage import Price, Spend, Tokens
 from thread_replay.scoring.ballots import Ballot
-from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Reviewed, Suite, SuiteResults
+from thread_replay.scoring.evidence import BALLOTS_FILE, PLANTED, TESTS_FILE, Reviewed, Suite, SuiteResults
 from thread_replay.scoring.outcomes import outcomes, task_tests
 
 PATCH = b'''diff --git a/tally/core.py b/tally/core.py
@@ -29,6 +30,7 @@ index 1111111..2222222 100644
 +    return total(values) / len(values)  # never 0 here
  # the end
 '''
+REFERENCE_PATCH = PATCH.replace(b"mean of empty list", b"no values")
 _WINNERS = {"win": ("A", "B"), "tie": ("tie", "tie"), "loss": ("B", "A"), "split": ("A", "A")}
 
 
@@ -36,6 +38,8 @@ _WINNERS = {"win": ("A", "B"), "tie": ("tie", "tie"), "loss": ("B", "A"), "split
 class Builder:
     folder: object
     margin: float = 0.2
+    audited: bool = True
+    """Whether a reviewer that was given no audit with `plant` gets one that it passes."""
     batch: Batch = field(init=False)
 
     def __post_init__(self):
@@ -46,7 +50,7 @@ class Builder:
 
     def task(self, usd=1.0, basis="priced", reference=True, caveat=None, text="Fix mean().", **fields):
         patch = self.folder / "reference.diff"
-        patch.write_bytes(PATCH)
+        patch.write_bytes(REFERENCE_PATCH)
         old = Reference(
             basis="edits",
             files=["tally/core.py"],
@@ -83,10 +87,11 @@ class Builder:
             self.review(verdict, spec)
         return spec
 
-    def review(self, verdict, *subjects, reason="A handles the empty list; B divides by zero."):
+    def review(self, verdict, *subjects, kind="blind_review", reason="A handles the empty list; B divides by zero."):
         """`verdict` is for the first subject. It may also be "split", or the state of an unfinished review."""
         judge = ModelChoice(name="gpt-5.6-terra", effort="medium")
-        spec = RunSpec(kind="r", role="review", task=subjects[0].task, model=judge, after=[s.id for s in subjects])
+        task = subjects[0].task if subjects else self.batch.plan.tasks[0].id
+        spec = RunSpec(kind=kind, role="review", task=task, model=judge, after=[s.id for s in subjects])
         self._add(spec, state="done" if verdict in _WINNERS else verdict, spend=Spend(reported_usd=0.01, requests=2))
         if verdict in _WINNERS:
             reasons = dict.fromkeys(Ballot.model_fields.keys() - {"winner"}, reason)
@@ -113,7 +118,15 @@ class Builder:
         )
         self._write(spec, TESTS_FILE, checked.model_dump_json().encode())
 
+    def plant(self, *verdicts):
+        """An audit. Each verdict is for the sound side of a planted pair."""
+        for verdict, kind in zip(verdicts, cycle(PLANTED)):
+            self.review(verdict, kind=kind)
+
     def compare(self) -> Comparison:
+        kinds = {spec.kind for spec, _ in self.batch.each(role="review")}
+        if self.audited and kinds and kinds.isdisjoint(PLANTED):
+            self.plant("win", "win")
         return of_batch(self.batch, outcomes(self.batch), task_tests(self.batch))
 
     def _add(self, spec, **fields):
@@ -133,7 +146,9 @@ def lifelike(folder, tasks, models):
     for number in range(tasks):
         caveat = "The start commit was inferred from the reflog." if number % 9 == 2 else None
         basis = "lower_bound" if number % 11 == 5 else "priced"
-        task = build.task(dice.lognormvariate(0, 0.8), basis, caveat=caveat, text=work[number % 3], test="pytest -q")
+        task = build.task(
+            dice.lognormvariate(0, 0.8), basis, caveat=caveat, text=work[number % 3], test="pytest -q", thread=new_id()
+        )
         for model, (ratio, odds) in models.items():
             usd = task.reference.cost_usd * ratio * dice.lognormvariate(0, 0.45)
             if dice.random() < 0.03:
@@ -143,6 +158,7 @@ def lifelike(folder, tasks, models):
             extra = {"agent_seconds": dice.uniform(60, 500), "reply": "mean() now raises ValueError. All tests pass."}
             run = build.run(task, model, verdict, usd, control=model == "gpt-5.6-sol", **extra)
             build.tests(run, "failed" if verdict == "loss" and dice.random() < 0.4 else "passed")
+    build.plant(*["win"] * 5, "split")
     if tasks > 1:
         block = Check(level="blocked", message="Its repository is gone.", remedy="Give `repo` in its overrides.")
         build.batch.plan.skipped_tasks.append(Task(id="0a1b2c3d", title="Port the importer", checks=[block]))

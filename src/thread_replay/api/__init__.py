@@ -3,6 +3,7 @@
 from typing import Any
 
 from thread_replay.api import (
+    adoption,
     batches,
     comparisons,
     exports,
@@ -14,12 +15,14 @@ from thread_replay.api import (
     team,
     threads,
     upkeep,
+    votes,
 )
 from thread_replay.api.base import Operation
 
 _ALL: list[Operation[Any, Any]] = [
     *(batches.START, batches.STATUS, batches.STOP, batches.LOOKUP, batches.BATCHES),
     comparisons.COMPARE,
+    *(votes.BLIND_PAIR, votes.VOTE, adoption.ADOPT),
     exports.EXPORT,
     page.OPEN,
     previews.PREVIEW,

@@ -34,3 +34,5 @@ class Operation(Generic[Q, R]):
     effect: Literal["reads", "harmless", "needs_approval"] = "reads"
     page_size: int | None = None
     """The `limit` of a tool call that gives none, and the most it may give."""
+    paged: str | None = None
+    """The list of the result that a cursor pages through."""

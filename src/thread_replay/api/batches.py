@@ -93,7 +93,13 @@ START = Operation(
     effect="needs_approval",
 )
 STATUS = Operation(
-    "status", StatusRequest, Status, "Show a batch's progress and spend.", tool="setup_replay_status", page_size=16
+    "status",
+    StatusRequest,
+    Status,
+    "Show a batch's progress and spend.",
+    tool="setup_replay_status",
+    page_size=16,
+    paged="runs",
 )
 STOP = Operation(
     "stop",
@@ -103,6 +109,7 @@ STOP = Operation(
     tool="setup_replay_stop",
     effect="harmless",
     page_size=16,
+    paged="runs",
 )
 LOOKUP = Operation("lookup", LookupRequest, Lookup, "Say which batch a key started, if any. Starts nothing.")
 BATCHES = Operation("batches", Request, Batches, "List the batches, latest first.")

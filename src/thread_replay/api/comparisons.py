@@ -9,7 +9,7 @@ from thread_replay.api.base import BatchId, Operation, Request, Result
 from thread_replay.api.rehearsals import Rehearsed
 from thread_replay.api.reviews import ChangeReview, ProfileTotals
 from thread_replay.api.team import TeamView
-from thread_replay.api.verdicts import HeadToHead, ModelTotals, Named, Recommendation
+from thread_replay.api.verdicts import HeadToHead, ModelTotals, Named, Recommendation, ReviewAudit, Slice
 from thread_replay.records.base import Record
 from thread_replay.records.follow_ups import SentPrompt
 from thread_replay.records.runs import BatchState, RunState
@@ -19,6 +19,22 @@ from thread_replay.records.tasks import Reference
 class CompareRequest(Request):
     batch: BatchId = None
     task: str | None = Field(None, description="Show this task's runs instead of the totals.")
+    run: str | None = Field(None, description="Show this run's steps, and the reviewer's reasons.")
+    limit: int = Field(20, ge=1, description="Steps per page.")
+    cursor: str | None = Field(None, description="The next_cursor of the page before.")
+
+
+class Step(Record):
+    kind: str = Field(description="prompt, command, output, read, edit, tool, reply or retry.")
+    text: str
+
+
+class ReviewReasons(Record):
+    """One ballot on a run."""
+
+    against: str = Field(description='Another run, or "reference".')
+    shown_as: Literal["A", "B"] = Field(description="What the reasons call this run.")
+    reasons: dict[str, str]
 
 
 class TaskSummary(Record):
@@ -49,6 +65,7 @@ class RunResult(Named):
     verdict_basis: str = Field(description="What decided the verdict, or why there is none.")
     rank: int | None = Field(None, description="Among the finished runs of a task that has no reference.")
     uses: dict[str, int] = Field(default_factory=dict, description="Of each skill and MCP server of its variant.")
+    reason: str | None = Field(None, description="The start of the reviewer's reasons.")
     reply: str | None
     corrections: int | None = Field(None, description="How many it needed. Null without a simulated user.")
     prompts: list[SentPrompt] = Field(default_factory=list, description="Empty where all were sent as typed.")
@@ -64,12 +81,17 @@ class Comparison(Result):
     models: list[ModelTotals] = Field(default_factory=list)
     head_to_head: list[HeadToHead] = Field(default_factory=list)
     reviewer: str | None = None
+    review_audit: ReviewAudit | None = None
     review_usd: float | None = Field(None, description="What the reviews reported. No task's cost includes it.")
     simulator_usd: float | None = Field(None, description="What the simulated user reported. Nor is this included.")
+    breakdown: list[Slice] = Field(default_factory=list, description="By kind of work, size and repository.")
     tasks: list[TaskSummary] = Field(default_factory=list)
     skipped: list[TaskSummary] = Field(default_factory=list, description="Blocked threads, which were not run.")
     reference: Reference | None = None
     runs: list[RunResult] = Field(default_factory=list)
+    reviews: list[ReviewReasons] = Field(default_factory=list, description="Of the `run` that was asked for.")
+    steps: list[Step] = Field(default_factory=list)
+    next_cursor: str | None = None
     profiles: list[ProfileTotals] = Field(default_factory=list)
     changes: list[ChangeReview] = Field(default_factory=list)
     team: TeamView | None = None
@@ -80,6 +102,7 @@ COMPARE = Operation(
     "compare",
     CompareRequest,
     Comparison,
-    "Compare a batch's results, in total or for one task. Finished runs can be read while others go on.",
+    "Compare a batch's results, in total, for one task or for one run. Finished runs can be read while others go on.",
     tool="setup_replay_compare",
+    paged="steps",
 )

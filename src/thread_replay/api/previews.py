@@ -10,6 +10,7 @@ from thread_replay.records.base import Record
 from thread_replay.records.caveats import CaveatGroup
 from thread_replay.records.follow_ups import FollowUpAdvice
 from thread_replay.records.overrides import Override
+from thread_replay.records.plans import Strategy
 from thread_replay.records.tasks import FollowUps, Readiness
 
 
@@ -58,6 +59,9 @@ class ReplayRequest(PlanRequest):
         "simulated user send, reword or skip each follow-up.",
     )
     simulator: str | None = Field(None, description="The simulated user's model. Default: the cheapest of `models`.")
+    strategy: Strategy | None = Field(
+        None, description="all (the default), or cheapest_first: a dearer model runs only if the cheaper ones fail."
+    )
     split_after: list[int] = Field(default_factory=list, description="Split one thread after these turns, from 1.")
     overrides: dict[str, Override] = Field(default_factory=dict, description="Corrections, by thread or commit.")
     skip_blocked: bool = Field(False, description="Leave blocked threads out instead of refusing.")
@@ -108,7 +112,8 @@ class Preview(Result):
     already_done: str | None = Field(None, description="An ended batch of the same work. Null when `again` is set.")
     runs: int = Field(description="Only the new ones, where an earlier batch is built on.")
     shared: int = Field(description="Runs that serve both sides of a comparison.")
-    estimate_usd: float
+    estimate_usd: float = Field(description="If every run is made, which under cheapest_first is the worst case.")
+    likely_usd: float | None = Field(None, description="Under cheapest_first.")
     review_estimate_usd: float
     simulator_estimate_usd: float = 0
     follow_ups: FollowUpAdvice | None = Field(

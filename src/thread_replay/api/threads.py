@@ -19,6 +19,11 @@ class ThreadsRequest(Request):
     source: Literal["claude", "codex", "imported"] | None = Field(None, description="claude, codex or imported.")
     since: str | None = Field(None, description="A date such as 2026-12-01, or an age such as 7d or 12h.")
     max_turns: int | None = Field(None, ge=1, description="Only threads with at most this many prompts.")
+    model: str | None = Field(None, description="Only threads that used a model with this in its name.")
+    sample: int | None = Field(
+        None, ge=1, le=500, description="Draw this many that are fit for a verdict. Only if the user asks for it."
+    )
+    seed: int = Field(0, description="The same seed and history give the same sample.")
     limit: int = Field(20, ge=1, description="Threads per page.")
     cursor: str | None = Field(None, description="The next_cursor of the page before.")
 
@@ -34,11 +39,20 @@ class ThreadSummary(Record):
     cost_basis: CostBasis
 
 
+class Sample(Record):
+    seed: int
+    threads: list[str] = Field(description="Every id, although the list beside it may be paged.")
+    tried: int = Field(description="How many were rewound to find them.")
+    spend_share: float | None = Field(description="The estimated share of all recorded spend that they stand for.")
+    summary: str
+
+
 class Threads(Result):
     total: int
     indexing: bool
     next_cursor: str | None
     threads: list[ThreadSummary]
+    sample: Sample | None = None
     searched: list[str]
     problems: list[str]
 
@@ -98,6 +112,7 @@ THREADS = Operation(
     "List past Claude Code and Codex threads, latest first.",
     tool="setup_replay_threads",
     page_size=20,
+    paged="threads",
 )
 INSPECT = Operation(
     "inspect",

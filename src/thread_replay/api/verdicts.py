@@ -10,6 +10,10 @@ from thread_replay.records.models import Contender, label_of
 Finding = Literal["better", "worse"] | None
 
 
+def _is_none(value: object) -> bool:
+    return value is None  # tool replies have little room
+
+
 class Figure(Record):
     """A value with its 95% interval, and how many threads it rests on."""
 
@@ -17,6 +21,9 @@ class Figure(Record):
     low: float | None
     high: float | None
     threads: int
+    values: list[float] | None = Field(
+        None, exclude_if=_is_none, description="Each thread's own, where two are too few for an interval."
+    )
 
 
 class Contest(Record):
@@ -31,7 +38,7 @@ class Contest(Record):
 
 
 class AtLeast(Record):
-    """Pairs whose historical cost is only a lower bound."""
+    """Two sums over the same tasks. In a model's `at_least`, the historical one is only a lower bound."""
 
     paired: int
     historical_usd: float
@@ -68,6 +75,9 @@ class ModelTotals(Contest, Named):
     failed: int = Field(description="By a fault of its own.")
     unknown: int = Field(0, description="Runs that a fault of the setup, sandbox, account or network ended.")
     failed_before: int = Field(0, description="Failures of its own that a retry made again.")
+    cut_short: str | None = Field(
+        None, exclude_if=_is_none, description="Why `cheapest_first` left some or all of its runs out."
+    )
     paired: int = Field(description="The tasks in the two sums. A task's repeats are averaged.")
     historical_usd: float | None
     replay_usd: float | None
@@ -81,6 +91,10 @@ class ModelTotals(Contest, Named):
     task_seconds: Figure | None
     corrections: int | None = Field(None, description="Over its finished runs. Null without a simulated user.")
     uses: list[Use] = Field(default_factory=list)
+
+    @property
+    def was_tried(self) -> bool:
+        return not self.cut_short or bool(self.done or self.failed or self.unknown)
 
     @property
     def failure_rate(self) -> float | None:
@@ -102,14 +116,79 @@ class HeadToHead(Contest, Pairing):
     cost_ratio: Figure | None
 
 
+class ReviewAudit(Record):
+    """How far the reviewer can be believed."""
+
+    order_agreement: float | None = Field(description="The share of real pairs on which both orders agreed.")
+    planted: int = Field(description="The pairs with a known answer that it judged.")
+    planted_right: int = Field(description="In both orders.")
+    planted_split: int = Field(description="Right in one order only.")
+    planned: int = Field(description="The planted pairs, judged or not.")
+    trusted: bool | None = Field(description="Null where too few were judged to tell.")
+    votes: int = Field(description="The user's own blind votes.")
+    votes_agreed: int
+
+    @property
+    def summary(self) -> str:
+        state = {True: "passed its audit", False: "failed its audit", None: "has not been audited"}[self.trusted]
+        parts = [f"The reviewer {state}."]
+        if self.planted:
+            split = f", and on {self.planted_split} more in one order only" * bool(self.planted_split)
+            parts.append(f"It was right on {self.planted_right} of {self.planted} planted pairs{split}.")
+        if self.order_agreement is not None:
+            parts.append(f"Its two orders agreed on {self.order_agreement:.0%} of the real pairs.")
+        if self.votes:
+            parts.append(f"It agreed with {self.votes_agreed} of your {self.votes} blind votes.")
+        return " ".join(parts)
+
+
+class Saving(Record):
+    share: float = Field(description="Of what the same tasks cost before, from 0 to 1.")
+    monthly_usd: float | None = Field(description="On the user's recent threads that are like these.")
+    at_least: bool = Field(description="Some historical costs are lower bounds, so the saving is one too.")
+    covers: float | None = Field(description="The share of recent spend that `monthly_usd` is about.")
+    subscription: bool = Field(description="It saves allowance, and the dollars are API-equivalent.")
+    summary: str
+
+
+class Extension(Record):
+    """What would probably settle an undecided batch: a preview with `extend`, and this many new threads."""
+
+    extend: str
+    threads: int
+    usd: float | None
+
+
+class Slice(Record):
+    """One model on one part of the work. It describes, and tests nothing."""
+
+    by: Literal["kind", "size", "repository"]
+    group: str
+    model: str
+    tasks: int
+    wins: int
+    ties: int
+    losses: int
+    failed: int
+    cost_ratio: float | None = Field(description="Its cost on these tasks, as a multiple of the historical one.")
+
+
 class Recommendation(Record):
-    model: str | None = None
+    action: Literal["switch", "keep", "undecided"] = "undecided"
+    model: str | None = Field(None, description="Null unless the action is `switch`.")
     effort: str | None = None
     variant: str | None = None
     reason: str
+    saving: Saving | None = None
+    to_settle: Extension | None = None
     leader: str | None = Field(None, description="The model that is ahead on quality, which may be chance.")
     margin: float
     caveats: list[str] = Field(default_factory=list, description="What to know before trusting it.")
+
+    @property
+    def label(self) -> str | None:
+        """The contender to switch to."""
+        return label_of(self.model, self.effort, self.variant) if self.model and self.effort else None
 
 
 def times(ratio: float) -> str:

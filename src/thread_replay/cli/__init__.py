@@ -18,6 +18,7 @@ from thread_replay.cli import (
     team,
     threads,
     upkeep,
+    verdicts,
 )
 from thread_replay.cli.verbs import add_verb
 
@@ -40,7 +41,7 @@ add_verb(app, api.page.OPEN, page.show_link, "batch")
 add_verb(app, api.threads.THREADS, threads.show_threads, "query")
 add_verb(app, api.threads.INSPECT, threads.show_inspection, "thread")
 add_verb(app, api.threads.MODELS, threads.show_models)
-add_verb(app, api.previews.PREVIEW, previews.show_preview, "threads")
+add_verb(app, api.previews.PREVIEW, previews.show_preview, "threads", details=previews.show_details)
 add_verb(app, api.rehearsals.REHEARSE, rehearsals.show_rehearsing, "key")
 add_verb(app, api.batches.START, batches.show_start, "key")
 add_verb(app, api.batches.STATUS, batches.show_status, "batch")
@@ -48,11 +49,14 @@ add_verb(app, api.batches.STOP, batches.show_status, "batch")
 add_verb(app, api.batches.BATCHES, batches.show_batches)
 add_verb(app, api.comparisons.COMPARE, comparisons.show_comparison, "batch")
 add_verb(app, api.exports.EXPORT, exports.show_export, "batch")
+add_verb(app, api.votes.BLIND_PAIR, verdicts.show_voting, "batch")
+add_verb(app, api.votes.VOTE, verdicts.show_voting, "pair", "winner")
+add_verb(app, api.adoption.ADOPT, verdicts.show_adoption, "batch")
 add_verb(app, api.results.APPLY, results.show_applied, "run", "branch")
 add_verb(app, api.results.RECREATE, results.show_recreated, "run", "folder")
-add_verb(app, api.reviews.REVIEW_PREVIEW, previews.show_preview, "changes")
+add_verb(app, api.reviews.REVIEW_PREVIEW, previews.show_preview, "changes", details=previews.show_details)
 add_verb(app, api.reviews.REVIEW_PROFILE, reviews.show_profile)
-add_verb(app, api.team.TEAM_PREVIEW, previews.show_preview)
+add_verb(app, api.team.TEAM_PREVIEW, previews.show_details)
 add_verb(app, api.team.TEAM_SEND, team.show_sent, "worker", "message")
 add_verb(app, api.team.TEAM_REPLACE, team.show_replaced, "worker")
 add_verb(app, api.team.TEAM_MERGE, team.show_merged, "worker", succeeded=lambda result: result.merged)

@@ -9,6 +9,7 @@ from thread_replay.cli.follow_ups import show_sent_prompts, show_simulated_user
 from thread_replay.cli.output import console, cost, plain, say, short_id, state, table
 from thread_replay.cli.reviews import show_review
 from thread_replay.cli.team import team_progress
+from thread_replay.cli.verdicts import show_breakdown, show_steps
 from thread_replay.records.usage import dollars
 
 
@@ -16,6 +17,10 @@ def show_comparison(result: Comparison) -> None:
     say(f"Batch {result.batch} is {result.state}.\n")
     if result.recommendation:
         console.print(plain(f"{result.recommendation.reason}\n", "bold"))
+        if saving := result.recommendation.saving:
+            say(f"{saving.summary}\n", "green")
+        if result.recommendation.label and not result.recommendation.variant:
+            say(f"To see the change to your configuration: thread-replay adopt {result.batch}\n")
     if result.changes:
         show_review(result.profiles, result.changes)
     elif result.runs:
@@ -30,12 +35,13 @@ def show_comparison(result: Comparison) -> None:
         for use in totals.uses:
             say(f"{totals.label} used its {use.name} in {use.runs} of {totals.done} runs (calls: {use.calls}).")
     show_simulated_user(result)
+    show_steps(result)
     _show_caveats(result)
     say(f"\nReport: {result.report_path or 'it could not be written; `thread-replay export` says why.'}")
 
 
 def show_export(result: Exported) -> None:
-    say(result.path)
+    say(result.text.rstrip() if result.text else result.path)
 
 
 def _show_rehearsal(result: Comparison) -> None:
@@ -59,6 +65,9 @@ def _show_totals(result: Comparison) -> None:
     _show_costs(result.models)
     if result.reviewer:
         say(f"Reviews by {result.reviewer} cost {dollars(result.review_usd)}, which these figures leave out.")
+    if result.review_audit:
+        say(result.review_audit.summary)
+    show_breakdown(result.breakdown)
     pairs = [
         (f"{each.model}\nv {each.against}", _score(each), _quality(each), _figure(each.cost_ratio, times))
         for each in result.head_to_head
@@ -136,6 +145,8 @@ def _show_runs(result: Comparison) -> None:
     for run in result.runs:
         say(f"\n{_name(run)} (run {run.id})", "bold")
         say(f"Verdict: {run.verdict or 'none'} ({run.verdict_basis}). Files: {', '.join(run.files) or 'none'}")
+        if run.reason and not result.reviews:
+            say(f"Reviewer: {run.reason} (All of it, and the steps: --run {run.id})")
         if run.tests_note:
             say(f"Tests: {run.tests or 'unknown'}. {run.tests_note}")
         if run.reference_tests:
@@ -176,6 +187,7 @@ def _figure(figure: Figure | None, show: Callable[[float], str]) -> str:
     if figure is None:
         return "unknown"
     interval = "" if figure.low is None or figure.high is None else f"\n{show(figure.low)} to {show(figure.high)}"
+    interval += f"\n{' and '.join(map(show, figure.values))}" if figure.values else ""
     return f"{show(figure.value)} (n={figure.threads}){interval}"
 
 

@@ -15,7 +15,7 @@ def show_export(result: Exported) -> None:
     if result.harbor:
         _show_folder(result.path, result.harbor)
     else:
-        say(result.path)
+        say(result.text.rstrip() if result.text else result.path)
 
 
 def _show_folder(path: Path, folder: HarborFolder) -> None:

@@ -10,7 +10,7 @@ from thread_replay.records.usage import dollars
 
 def show_threads(result: Threads) -> None:
     if not result.threads:
-        say(result.next_step)
+        say(result.sample.summary if result.sample else result.next_step)
         _show_problems(result.problems)
         return
     rows = (
@@ -28,7 +28,10 @@ def show_threads(result: Threads) -> None:
     more = f" More: --cursor {result.next_cursor}" if result.next_cursor else ""
     say(f"\n{len(result.threads)} of {result.total}{' so far; still indexing' if result.indexing else ''}.{more}")
     _show_problems(result.problems)
-    say("Next: thread-replay preview THREAD... --model MODEL --model MODEL", "dim")
+    if result.sample:
+        say(result.sample.summary, "bold")
+    chosen = " ".join(map(short_id, result.sample.threads)) if result.sample else "THREAD..."
+    say(f"Next: thread-replay preview {chosen} --model MODEL --model MODEL", "dim")
 
 
 def _show_problems(problems: list[str]) -> None:

@@ -21,6 +21,7 @@ from thread_replay.errors import Refusal
 from thread_replay.records.files import first_problem
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+InDetail = Annotated[bool, typer.Option("--details", help="List every run and every caveat.")]
 _ALIASES = {"models": ("--model", "-m"), "threads": ("--thread",), "cap_usd": ("--cap",), "wait_seconds": ("--wait",)}
 _POSITIONAL = "positional_"
 
@@ -42,11 +43,15 @@ def add_verb(
     show: Callable[[R], None],
     *positional: str,
     succeeded: Callable[[R], bool] = lambda result: True,
+    details: Callable[[R], None] | None = None,
 ) -> None:
-    """`show` prints the operation's result. The `positional` fields of its request need no option name."""
+    """`show` prints the operation's result. The `positional` fields of its request need no option name.
+
+    `details` prints it at length, which gives the verb a `--details` option.
+    """
     fields = operation.request.model_fields
 
-    def command(as_json: bool, **typed: Any) -> None:
+    def command(as_json: bool, in_detail: bool = False, **typed: Any) -> None:
         with refusals(as_json):
             client = Client.from_environment()
             client.caller.in_person = os.isatty(0)
@@ -54,13 +59,13 @@ def add_verb(
             if as_json:
                 print(result.model_dump_json(indent=2))
             else:
-                show(result)
+                (details if details and in_detail else show)(result)
         if not succeeded(result):
             raise typer.Exit(1)
 
     types = {_POSITIONAL + name: _argument(name, fields[name]) for name in positional}
     types |= {name: _option(name, field, hidden=name in positional) for name, field in fields.items()}
-    types["as_json"] = AsJson
+    types |= {"as_json": AsJson, "in_detail": InDetail} if details else {"as_json": AsJson}
     parameters = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
         for name, kind in types.items()

@@ -9,6 +9,7 @@ from thread_replay import __version__, api
 from thread_replay.api.base import Operation, Q, R, Result
 from thread_replay.controller.deleted_state import report_deletion
 from thread_replay.controller.handlers import (
+    adoption,
     batches,
     doctor,
     exports,
@@ -23,6 +24,7 @@ from thread_replay.controller.handlers import (
     team,
     threads,
     upkeep,
+    votes,
 )
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
@@ -43,6 +45,9 @@ HANDLERS = {
     **_serve(api.batches.STATUS, batches.status),
     **_serve(api.batches.STOP, batches.stop),
     **_serve(api.comparisons.COMPARE, batches.compare),
+    **_serve(api.votes.BLIND_PAIR, votes.next_pair),
+    **_serve(api.votes.VOTE, votes.vote),
+    **_serve(api.adoption.ADOPT, adoption.adopt),
     **_serve(api.batches.BATCHES, batches.batches),
     **_serve(api.batches.LOOKUP, batches.lookup),
     **_serve(api.upkeep.DOCTOR, doctor.doctor),

@@ -2,12 +2,11 @@
 
 import logging
 from pathlib import Path
-from typing import get_args
 
 from anyio import to_thread
 
 from thread_replay.api.comparisons import CompareRequest, Comparison
-from thread_replay.api.exports import Format
+from thread_replay.api.exports import Format, ending_of
 from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
 from thread_replay.modes import mode_named
@@ -15,7 +14,9 @@ from thread_replay.records.files import write_bytes, write_record
 from thread_replay.records.metrics import Attempt, Metrics
 from thread_replay.records.trials import trials_of
 from thread_replay.web.exports import as_csv, as_html, as_json
+from thread_replay.web.summary import as_markdown
 
+ALWAYS_WRITTEN: tuple[Format, ...] = ("html", "json", "csv")
 log = logging.getLogger(__name__)
 
 
@@ -23,7 +24,7 @@ async def write_reports(batch: Batch) -> None:
     """At the end of a batch. Recovery may end one a second time, and the first metrics stand."""
     if not (path := batch.folder / "metrics.json").exists():
         await to_thread.run_sync(write_record, path, await _metrics(batch))
-    for kind in get_args(Format):
+    for kind in ALWAYS_WRITTEN:
         await write_report(batch, kind)
     if _report_path(batch, "html", ended=False).exists():  # someone may have it open, and reload
         final = await to_thread.run_sync(_report_path(batch, "html", ended=True).read_bytes)
@@ -32,8 +33,8 @@ async def write_reports(batch: Batch) -> None:
 
 async def write_report(batch: Batch, kind: Format) -> Path:
     batch = batch.with_record(batch.record)  # the batch may end meanwhile
-    if kind == "json":
-        text = await to_thread.run_sync(as_json, batch, await _compare(batch, None))
+    if kind in ("json", "markdown"):
+        text = await to_thread.run_sync(as_json if kind == "json" else as_markdown, batch, await _compare(batch, None))
     else:
         text = await to_thread.run_sync(as_html if kind == "html" else as_csv, batch)
     path = _report_path(batch, kind, ended=batch.ended)
@@ -42,7 +43,7 @@ async def write_report(batch: Batch, kind: Format) -> Path:
 
 
 async def compare_with_report(batch: Batch, request: CompareRequest) -> Comparison:
-    comparison = await _compare(batch, request.task)
+    comparison = await mode_named(batch.plan.mode).compare(batch, request)
     path = _report_path(batch, "html", ended=batch.ended)
     try:
         comparison.report_path = path if batch.ended and path.exists() else await write_report(batch, "html")
@@ -54,7 +55,7 @@ async def compare_with_report(batch: Batch, request: CompareRequest) -> Comparis
 
 def _report_path(batch: Batch, kind: Format, *, ended: bool) -> Path:
     """Snapshots have a name of their own, so that a slow one cannot replace the final report."""
-    return batch.folder / f"{'report' if ended else 'report-so-far'}.{kind}"
+    return batch.folder / f"{'report' if ended else 'report-so-far'}.{ending_of(kind)}"
 
 
 async def _compare(batch: Batch, task: str | None) -> Comparison:

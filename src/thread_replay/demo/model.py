@@ -73,6 +73,6 @@ def _steps_taken(request: Request) -> int:
 
 def _usage(earlier_requests: int, step: Json, careful: bool) -> Json:
     """Made-up counts of a usual shape: the context grows, and all but its newest part is cached."""
-    context, reasoning = 9000 + 700 * earlier_requests, 220 if careful else 40
+    context, reasoning = 2500 + 700 * earlier_requests, 120 if careful else 40
     cached = context - 700 if earlier_requests else 0
     return usage(context, cached, 0, reasoning + len(json.dumps(step)) // 4, reasoning)

@@ -16,7 +16,7 @@ from thread_replay.demo.scratch import Scratch
 from thread_replay.errors import Refusal
 from thread_replay.workspace.folders import remove_folder
 
-HASTY, CAREFUL = "gpt-5.6-luna", "gpt-5.6-sol"
+HASTY, CAREFUL = "gpt-5.6-luna", "gpt-5.6-terra"
 _NO_RETRIES = "request_max_retries = 0\nstream_max_retries = 0\n"
 
 
@@ -58,7 +58,7 @@ def _two_models(client: Client) -> list[str]:
     by_price = sorted((name for name in priced if not name.startswith("claude:")), key=priced.__getitem__)
     if len(by_price) < 2:
         raise Refusal("This Codex lists fewer than two models with a known price.", "Upgrade Codex and Thread Replay.")
-    return [by_price[0], by_price[-1]]
+    return [by_price[0], by_price[1]]
 
 
 def _end_controller(client: Client) -> None:

@@ -30,6 +30,8 @@ class BatchContext:
         """For work that several runs need and only one should do."""
         self.enqueue: Callable[[RunSpec], None] | None = None
         """Set while the batch is in the queue. See `Queue.enqueue`."""
+        self.withdraw: Callable[[str, str], None] | None = None
+        """Likewise. See `BatchScheduler.withdraw_unneeded`."""
         self.bases = Bases(batch, caller)
         self.failed_installs: dict[str, str] = {}
         """Why, so that the other runs with that lockfile do not try again."""

@@ -24,5 +24,9 @@ def activity_of(event: Event) -> str | None:
         case Prompted() | Activity("output", _):
             return "Waiting for the model"
         case Activity(kind, text):
-            return f"{kind.capitalize()}: {_NOISE.sub('', text[:1000])}"
+            return f"{kind.capitalize()}: {without_noise(text[:1000])}"
     return None
+
+
+def without_noise(text: str) -> str:
+    return _NOISE.sub("", text)

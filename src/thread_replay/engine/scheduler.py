@@ -44,6 +44,7 @@ class BatchScheduler:
         self.closed = False
         self.finishing = anyio.Event()
         self.end_state: BatchState | None = None
+        context.withdraw = self.withdraw_unneeded
 
     @property
     def is_over(self) -> bool:
@@ -148,6 +149,12 @@ class BatchScheduler:
 
     def _unspent(self, spec: RunSpec) -> float:
         return max(spec.estimate_usd - self.batch.runs[spec.id].charged_usd, 0)
+
+    def withdraw_unneeded(self, run_id: str, why: str) -> None:
+        """Skip a run that has not started, and without which the batch is still complete."""
+        if run_id in self.waiting:
+            self.batch.runs[run_id].unneeded = True
+            self.withdraw(run_id, "skipped", why)
 
     def _close_on_cap(self, what: str) -> None:
         problem = f"{what} the cap of {dollars(self.batch.plan.cap_usd)}.{self.batch.retry_hint}"

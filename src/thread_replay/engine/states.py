@@ -47,5 +47,5 @@ def move(run: Run, to: Progress) -> None:
 
 def natural_end(runs: Iterable[tuple[RunSpec, Run]]) -> BatchState:
     """The state of a batch that nothing cut short."""
-    fine = (run.state == "done" or (spec.role != "work" and run.state == "skipped") for spec, run in runs)
+    fine = (r.state == "done" or (r.state == "skipped" and (s.role != "work" or r.unneeded)) for s, r in runs)
     return "complete" if all(fine) else "partial"

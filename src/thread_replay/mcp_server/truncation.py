@@ -7,12 +7,16 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from thread_replay.api.base import Operation, R
+from thread_replay.api.previews import Preview
 
 LONGEST_REPLY = 7_600
 _STEPS = ((2000, 200), (600, 100), (600, 40), (300, 24), (300, 16), (200, 10), (160, 6), (120, 3), (80, 1))
 """Ever tighter limits on the characters of a text and the items of a list."""
-_KEPT_WHOLE = ("next_step", "omitted", "recommendation", "url")
-FEWEST_MODELS = 6
+_KEPT_WHOLE = ("next_step", "omitted", "recommendation", "sample", "url")
+_DETAILS = ("planned", "rate_bases", "caveat_groups")
+"""Lists that repeat others, and so are cut first."""
+_FEWEST = {"models": 6, "summary": 6}
+FEWEST_CAVEATS = 12
 
 
 def shortened(result: R, operation: Operation[Any, R]) -> R:
@@ -22,18 +26,18 @@ def shortened(result: R, operation: Operation[Any, R]) -> R:
             break
         short = result.model_copy(deep=True)
         # The list that a cursor pages through is already as short as it should be.
-        paged = ("threads", "runs") if operation.page_size else ()
-        cuts = dict.fromkeys(_cut(short, characters, items, paged))
+        cuts = dict.fromkeys(_cut(short, characters, items, operation.paged))
         short.omitted = [*list(cuts)[:8], f"`thread-replay {operation.name} --json` prints all of it."]
     return short
 
 
-def _cut(record: BaseModel, characters: int, items: int, paged: tuple[str, ...] = ()) -> Iterator[str]:
+def _cut(record: BaseModel, characters: int, items: int, paged: str | None = None) -> Iterator[str]:
     for name, value in record:
         if name in _KEPT_WHOLE:
             continue
-        most = max(items, FEWEST_MODELS) if name == "models" else items  # they are the point of a comparison
-        if isinstance(value, list) and len(value) > most and name not in paged:
+        most = max(items // 8 if name in _DETAILS else items, _FEWEST.get(name, 1))
+        most = max(most, FEWEST_CAVEATS) if name == "caveats" and isinstance(record, Preview) else most
+        if isinstance(value, list) and len(value) > most and name != paged:
             yield f"{name}: the first {most} of {len(value)}"
             value = value[:most]
         cuts: list[str] = []

@@ -59,6 +59,7 @@ async def plan_retry(request: ReplayRequest, earlier: Batch, mode: Mode, planner
     title = f"Retry of {old.title.removeprefix('Retry of ')}"
     wanted = Wanted(old.mode, title, old.tasks, old.runs, lambda s: corrected(s.estimate, planner.rates), mode.renew)
     new = await plan_missing(wanted, earlier, request, planner, retry=True)
+    new.likely_usd = None
     new.caveats = list(dict.fromkeys(old.caveats + new.caveats))
     return old.model_copy(update={name: getattr(new, name) for name in (*new.model_fields_set, "follow_ups")})
 
@@ -94,7 +95,8 @@ def taken_over(wanted: list[RunSpec], tasks: list[Task], earlier: Batch, *, retr
         changes: dict[str, object] = {"after": [each.id for each in inputs]}
         old = earlier.runs.get(held.get(purposes[spec.id], ""))
         outdated = any(each.role == "work" and each.id not in earlier.runs for each in inputs)
-        if old and not outdated and (old.state == "done" if retry else old.ended):
+        decided_anew = spec.role == "decision" or (old and old.unneeded)
+        if old and not outdated and not decided_anew and (old.state == "done" if retry else old.ended):
             placed[spec.id] = earlier.specs[old.id].model_copy(update=changes)
             continue
         if old and old.counts_as_lost:  # a retry must not hide it, or failing the hard tasks would look cheap

@@ -1,5 +1,6 @@
 """A plan: the runs that a request needs, priced."""
 
+from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue
@@ -11,7 +12,8 @@ from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Price
 from thread_replay.records.variants import Variant
 
-Role = Literal["work", "tests", "review"]
+Role = Literal["work", "tests", "review", "decision"]
+Strategy = Literal["all", "cheapest_first"]
 SIMULATOR = "simulator"
 
 
@@ -67,6 +69,15 @@ class RunSpec(Record):
         return Contender(model=self.model, variant=self.variant) if self.model else None
 
 
+class RecentSpend(Record):
+    """What the person's own threads cost in 30 days."""
+
+    until: date
+    total_usd: float
+    alike_usd: float = Field(description="On threads like the plan's: the same models, and not much longer.")
+    lower_bound: bool
+
+
 class Plan(Stored):
     mode: str
     title: str
@@ -86,6 +97,8 @@ class Plan(Stored):
     follow_ups: FollowUpAdvice | None = None
     receives: str = "the prompts, and whatever the agent reads in its copy of the repository"
     shared_runs: int = 0
+    likely_usd: float | None = Field(None, description="Where some of the runs may turn out not to be needed.")
+    recent_spend: RecentSpend | None = None
     details: dict[str, JsonValue] = Field(default_factory=dict, description="The mode's own. Covered by the key.")
     sources: dict[str, str] = Field(default_factory=dict, description="Digests of other inputs, by their names.")
     retry_of: str | None = None

@@ -32,6 +32,7 @@ class Run(Stored):
     state: RunState = "pending"
     failure: FailureKind | None = None
     error: str | None = Field(None, description="Why the run is not done.")
+    unneeded: bool = Field(False, description="It was skipped since the batch had its answer without it.")
     started_at: datetime | None = None
     ended_at: datetime | None = None
     agent_version: str | None = None

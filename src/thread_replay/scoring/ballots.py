@@ -1,5 +1,6 @@
 """A reviewer's answer, and the verdict that two of them make."""
 
+import json
 import re
 from typing import Literal, Self
 
@@ -40,6 +41,14 @@ class Ballot(Record):
         return "tie" if self.winner == "tie" else "win" if self.winner == side else "loss"
 
 
+_EXAMPLE = {name: field.description or "A, B or tie" for name, field in Ballot.model_fields.items()}
+BALLOT_SHAPE = (
+    "Answer with one JSON object and nothing else. It has exactly these keys, each with a string: one or two sentences "
+    f'on each question, and then the winner, which is "A", "B" or "tie".\n{json.dumps(_EXAMPLE, indent=1)}'
+)
+"""The schema in words, since some servers ignore an output schema."""
+
+
 def ballot_schema() -> dict[str, JsonValue]:
     """Strict mode wants every property required, and no others allowed."""
     return Ballot.model_json_schema() | {"additionalProperties": False}
@@ -47,5 +56,6 @@ def ballot_schema() -> dict[str, JsonValue]:
 
 def read_ballot(reply: str) -> Ballot:
     """Raises ValidationError. Agents pass a schema on, but do not check the reply against it."""
-    fenced = re.fullmatch(r"\s*```(?:json)?(.*)```\s*", reply, re.DOTALL)
-    return Ballot.model_validate_json(fenced[1] if fenced else reply)
+    # Without a schema to hold it, a model may put a fence or a sentence around the object.
+    braced = re.search(r"\{.*}", reply.rpartition("</think>")[2], re.DOTALL)
+    return Ballot.model_validate_json(braced[0] if braced else reply)

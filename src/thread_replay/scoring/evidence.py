@@ -7,9 +7,12 @@ from pydantic import Field
 from thread_replay.engine.batch import Batch
 from thread_replay.records.base import Record, Stored
 from thread_replay.records.plans import RunSpec
-from thread_replay.scoring.ballots import Ballot
+from thread_replay.scoring.ballots import Ballot, Verdict
 
-TESTS_FILE, BALLOTS_FILE = "tests.json", "ballots.json"
+TESTS_FILE, BALLOTS_FILE, VOTES_FILE = "tests.json", "ballots.json", "votes.json"
+REFERENCE = "reference"
+PLANTED = CUT, PADDED = "planted_cut", "planted_padded"
+"""The kinds of review whose right answer is known: A on the first ballot, and B on the second."""
 
 Passed = Literal["passed", "failed"] | None
 """None where a suite has not run, or could not."""
@@ -34,11 +37,21 @@ class SuiteResults(Stored):
     reference_tests: Suite | None = Field(None, description="The reference's tests on this result's code.")
     reference_test_files: list[str] = Field(default_factory=list)
 
+    @property
+    def reference_broke_tests(self) -> bool:
+        return self.baseline.result == "passed" and self.reference is not None and self.reference.result == "failed"
+
 
 class Reviewed(Stored):
     """ballots.json. The first result that the review comes after is A on the first ballot, and B on the second."""
 
     ballots: tuple[Ballot, Ballot]
+
+
+class Votes(Stored):
+    """votes.json: the person's own blind votes on a result. It is kept with the result, so it outlasts a reviewer."""
+
+    against: dict[str, Verdict] = Field(default_factory=dict, description='By the other run\'s id, or "reference".')
 
 
 def subjects(batch: Batch, spec: RunSpec) -> list[str]:

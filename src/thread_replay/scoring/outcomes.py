@@ -12,8 +12,20 @@ from thread_replay.records.tasks import Task
 from thread_replay.records.trials import trials_of
 from thread_replay.scoring.ballots import Side
 from thread_replay.scoring.ballots import Verdict as Verdict
-from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Reviewed, Suite, SuiteResults, subjects
+from thread_replay.scoring.evidence import (
+    BALLOTS_FILE,
+    PLANTED,
+    REFERENCE,
+    TESTS_FILE,
+    VOTES_FILE,
+    Reviewed,
+    Suite,
+    SuiteResults,
+    Votes,
+    subjects,
+)
 from thread_replay.scoring.evidence import Passed as Passed
+from thread_replay.scoring.settled import Settled, settled
 from thread_replay.scoring.weakening import bears_on_tests, weakening
 
 
@@ -59,6 +71,10 @@ class Judged:
     """The review's own."""
     obstructed: bool = False
     """It ended by a fault that is no model's."""
+    id: str = ""
+    """The review's run."""
+    vote: Verdict | None = None
+    """The person's own, on the same pair."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +93,7 @@ class Outcome:
     """See `RunSpec`."""
     own_reference: Tested | None = None
     """For a run that ended early, the tests on the reference up to there."""
+    settled: Settled = None
 
 
 def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
@@ -84,8 +101,9 @@ def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
     test_runs = {subjects(batch, spec)[0]: run for spec, run in batch.each(role="tests", task=task)}
     reviews: defaultdict[str, list[Judged]] = defaultdict(list)
     for spec, run in batch.each(role="review", task=task):
-        for subject, judged in _judgements(batch, spec, run):
+        for subject, judged in _judgements(batch, spec, run) if spec.kind not in PLANTED else ():
             reviews[subject].append(judged)
+    tested = {work: batch.output(run.id, TESTS_FILE, SuiteResults) for work, run in test_runs.items()}
     trials = trials_of(spec for spec, _ in batch.each(task=task))
     return [
         Outcome(
@@ -93,11 +111,12 @@ def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
             contender=contender,
             run=run,
             repeat=trials[spec.id].repeat,
-            tests=_tested(batch, batch.tasks[spec.task], run, test_runs.get(run.id)),
+            tests=_tested(batch, batch.tasks[spec.task], run, test_runs.get(run.id), tested.get(run.id)),
             reviews=reviews[run.id],
             control=bool(spec.details.get("control")),
             failed_before=spec.failed_before,
             own_reference=_own_reference(batch, test_runs.get(run.id)) if run.ended_after else None,
+            settled=_settled(batch, spec, run, tested.get(run.id)),
         )
         for spec, run in batch.each(role="work", task=task)
         if (contender := trials[spec.id].contender)
@@ -127,9 +146,15 @@ def reviewer(batch: Batch) -> ModelChoice | None:
     return next((spec.model for spec, _ in batch.each(role="review")), None)
 
 
-def _tested(batch: Batch, task: Task, run: Run, test_run: Run | None) -> Tested:
+def _settled(batch: Batch, spec: RunSpec, run: Run, tested: SuiteResults | None) -> Settled:
+    broke = bool(tested and tested.reference_broke_tests)
+    return settled(
+        batch.tasks[spec.task].up_to(run.ended_after), run, batch.patch_path(run.id), reference_broke_tests=broke
+    )
+
+
+def _tested(batch: Batch, task: Task, run: Run, test_run: Run | None, tested: SuiteResults | None) -> Tested:
     weakened = _weakened(batch, task, run)
-    tested = batch.output(test_run.id, TESTS_FILE, SuiteResults) if test_run else None
     if tested is None:
         note = test_run.error if test_run else "No test command was run."
         return Tested(weakened=weakened, note=note, obstructed=bool(test_run and test_run.failure))
@@ -156,4 +181,6 @@ def _judgements(batch: Batch, spec: RunSpec, run: Run) -> Iterator[tuple[str, Ju
         shown_as: list[Side] = ["A", "B"] if subject == pair[0] else ["B", "A"]
         first, second = (ballot.verdict_for(side) for ballot, side in zip(reviewed.ballots, shown_as, strict=True))
         reasons = [ballot.reasons for ballot in reviewed.ballots]
-        yield subject, Judged(against, first if first == second else "tie", first != second, reasons, shown_as)
+        vote = (batch.output(subject, VOTES_FILE, Votes) or Votes()).against.get(against or REFERENCE)
+        verdict = first if first == second else "tie"
+        yield subject, Judged(against, verdict, first != second, reasons, shown_as, id=run.id, vote=vote)

@@ -7,30 +7,38 @@ from anyio import to_thread
 from pydantic import ValidationError
 
 from thread_replay.agents.protocol import Session
+from thread_replay.engine.batch import Batch
 from thread_replay.engine.conversations import assignment_of, converse
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.errors import RunFailed
 from thread_replay.records.files import first_problem
-from thread_replay.records.tasks import Prompt
-from thread_replay.scoring.ballots import Ballot, ballot_schema, read_ballot
+from thread_replay.records.tasks import Prompt, Task
+from thread_replay.scoring.ballots import BALLOT_SHAPE, Ballot, ballot_schema, read_ballot
 from thread_replay.scoring.blinding import Blinder
-from thread_replay.scoring.evidence import BALLOTS_FILE, TESTS_FILE, Reviewed, Suite, SuiteResults, subjects
+from thread_replay.scoring.evidence import BALLOTS_FILE, PLANTED, TESTS_FILE, Reviewed, Suite, SuiteResults, subjects
+from thread_replay.scoring.planting import spoilt
 from thread_replay.scoring.review_prompt import INSTRUCTIONS, Case, Entry, brief
+from thread_replay.scoring.settled import Settled, settled
 from thread_replay.scoring.suites import ending
 from thread_replay.scoring.versions import Versions, known_reference
 
 SHOWN_OUTPUT = 4_000
+NO_REPLIES = "(Replies are not part of this review.)"
 
 
 async def blind_review(job: Job) -> None:
     if any(job.batch.runs[run].state != "done" for run in subjects(job.batch, job.spec)):
         job.skip("There is no finished result to review.")
         return
-    if len(subjects(job.batch, job.spec)) == 1 and not known_reference(job.task):
+    planted = job.spec.kind in PLANTED
+    if not planted and len(subjects(job.batch, job.spec)) == 1 and not known_reference(job.task):
         job.skip("The run ended early, and the historical result up to there is unknown.")
         return
-    case, one, other = await to_thread.run_sync(_gather, job, await Versions.of(job))
+    if not planted and (why := await to_thread.run_sync(_settled, job)):
+        job.skip(f"No review is needed: {why}.")
+        return
+    case, one, other = await to_thread.run_sync(_plant if planted else _gather, job, await Versions.of(job))
     first = await _ballot(job, case, one, other)
     second = await _ballot(job, case, other, one)
     job.save_output(BALLOTS_FILE, Reviewed(ballots=(first, second)))
@@ -55,15 +63,38 @@ async def _ask(session: Session, prompt: Prompt) -> Ballot | str:
             return read_ballot(await session.ask(prompt, ballot_schema()))
         except ValidationError as error:
             problem = first_problem(error)
-            prompt = Prompt(text=f"That is not a valid ballot ({problem}). Answer with the ballot alone, as JSON.")
+            prompt = Prompt(text=f"That is not a valid ballot ({problem}). {BALLOT_SHAPE}")
     return problem
 
 
+def _tested(job: Job) -> dict[str, SuiteResults]:
+    """By result."""
+    batch = job.batch
+    runs = {subjects(batch, batch.specs[run])[0]: run for run in job.spec.after if batch.specs[run].role == "tests"}
+    return {work: found for work, run in runs.items() if (found := batch.output(run, TESTS_FILE, SuiteResults))}
+
+
+def _settled(job: Job) -> Settled:
+    run, broke = subjects(job.batch, job.spec)[0], any(each.reference_broke_tests for each in _tested(job).values())
+    return settled(job.task, job.batch.runs[run], job.batch.patch_path(run), reference_broke_tests=broke)
+
+
+def _plant(job: Job, versions: Versions) -> tuple[Case, Entry, Entry]:
+    """The reference or, where there is none, a result, and then its spoilt copy. Tests would give the answer away."""
+    batch, blinder = job.batch, blinder_for(job.batch, job.task, job.caller.home)
+    if reference := known_reference(job.task):
+        patch, reply = reference.patch_path, reference.reply
+    else:
+        [run] = subjects(batch, job.spec)
+        patch, reply = batch.patch_path(run), batch.runs[run].reply
+    whole = Entry(versions.diff(versions.patched(patch)), blinder.reply(reply) if reply else NO_REPLIES, _told(None))
+    return _case(job.task, blinder, whole.patch, _told(None)), whole, spoilt(whole, job.spec.kind)
+
+
 def _gather(job: Job, versions: Versions) -> tuple[Case, Entry, Entry]:
-    batch, task, blinder = job.batch, job.task, _blinder(job)
+    batch, task, blinder = job.batch, job.task, blinder_for(job.batch, job.task, job.caller.home)
     pair = subjects(batch, job.spec)
-    test_runs = {subjects(batch, batch.specs[run])[0]: run for run in job.spec.after if run not in pair}
-    tested = {run: found for run in test_runs if (found := batch.output(test_runs[run], TESTS_FILE, SuiteResults))}
+    tested = _tested(job)
     if len(tested) < len(pair):  # tests on one side only would not be a fair comparison
         tested = {}
     sides: list[tuple[Path | None, str | None, Suite | None]] = [
@@ -76,27 +107,28 @@ def _gather(job: Job, versions: Versions) -> tuple[Case, Entry, Entry]:
     one, other = (
         Entry(
             versions.diff(versions.patched(patch)),
-            blinder.reply(reply or "(It gave no reply.)")
-            if replies_shown
-            else "(Replies are not part of this review.)",
+            blinder.reply(reply or "(It gave no reply.)") if replies_shown else NO_REPLIES,
             blinder.prose(_told(suite)),
         )
         for patch, reply, suite in sides
     )
-    code = (one.patch + other.patch).decode(errors="replace")
+    before = f"$ {task.test}\n{_told(tested[pair[0]].baseline)}" if tested else _told(None)
+    return _case(task, blinder, one.patch + other.patch, before), one, other
+
+
+def _case(task: Task, blinder: Blinder, patches: bytes, tests_before: str) -> Case:
+    code = patches.decode(errors="replace")
     earlier = (f"Asked: {blinder.prose(e.prompt, code)}\nAnswered: {blinder.reply(e.reply)}" for e in task.context)
     request = (f"Message {number}: {prompt.text}" for number, prompt in enumerate(task.prompts, 1))
-    before = f"$ {task.test}\n{_told(tested[pair[0]].baseline)}" if tested else _told(None)
-    return Case("\n\n".join(earlier), blinder.prose("\n\n".join(request), code), blinder.prose(before)), one, other
+    return Case("\n\n".join(earlier), blinder.prose("\n\n".join(request), code), blinder.prose(tests_before))
 
 
-def _blinder(job: Job) -> Blinder:
-    task = job.task
-    models = {spec.model.name for spec in job.batch.plan.work if spec.model}
+def blinder_for(batch: Batch, task: Task, home: Path) -> Blinder:
+    models = {spec.model.name for spec in batch.plan.work if spec.model}
     models |= set(task.reference.tokens if task.reference else ())
-    for variant in job.batch.plan.variants.values():
+    for variant in batch.plan.variants.values():
         models |= {*variant.mcp_servers, *(skill.name for skill in variant.skills)}
-    return Blinder(models, task.roots, job.batch.state_folder, job.caller.home)
+    return Blinder(models, task.roots, batch.state_folder, home)
 
 
 def _told(suite: Suite | None) -> str:

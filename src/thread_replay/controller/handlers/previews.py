@@ -51,6 +51,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         runs=len(work),
         shared=plan.shared_runs,
         estimate_usd=plan.estimate_usd,
+        likely_usd=plan.likely_usd,
         review_estimate_usd=sum(spec.estimate.usd for spec in plan.own_runs if spec.role == "review"),
         simulator_estimate_usd=sum(spec.simulator.estimate.usd for spec in plan.own_runs if spec.simulator),
         follow_ups=plan.follow_ups,

@@ -15,6 +15,7 @@ from thread_replay.api.threads import (
     ThreadSummary,
 )
 from thread_replay.controller.handlers.paging import page
+from thread_replay.controller.handlers.samples import sample_of
 from thread_replay.controller.service import Service
 from thread_replay.costs.prices import PriceBook
 from thread_replay.errors import Refusal
@@ -25,6 +26,7 @@ from thread_replay.records.caller import Caller
 
 LONG_BACKLOG = 100_000_000
 WHOLE_INDEX_SECONDS = 30
+SAMPLE_PAGE = 50
 _AGE = re.compile(r"(\d{1,4}) ?([hdw])")
 _HOURS = {"h": 1, "d": 24, "w": 168}
 log = logging.getLogger(__name__)
@@ -36,7 +38,8 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
     service.tasks.start_soon(_index, catalog, service.prices(caller), indexed)
     # The latest threads are read first, so a plain first page need not wait for the rest.
     is_first_page = not (request.query or request.repo or request.source or request.max_turns or request.cursor)
-    with anyio.move_on_after(WHOLE_INDEX_SECONDS):
+    is_first_page = is_first_page and not (request.model or request.sample)
+    with anyio.move_on_after(None if request.sample else WHOLE_INDEX_SECONDS):
         while not (indexed.is_set() or (is_first_page and _has_a_head_start(catalog, request.limit))):
             with anyio.move_on_after(0.005 if is_first_page else None):
                 await indexed.wait()
@@ -47,7 +50,14 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
             repo for repo in {entry.repo for entry in found} if repo and _is_repo(Path(repo), request.repo, caller)
         }
         found = [entry for entry in found if entry.repo in repos]
-    shown, next_cursor = page(found, request.cursor, request.limit)
+    sample, next_step = None, "Preview some threads on some models." if found else _why_none(catalog)
+    if request.sample and found:
+        found, sample = await to_thread.run_sync(
+            sample_of, found, request.sample, request.seed, service.planner(caller)
+        )
+        next_step = "Show the user this list and the sample's summary. Preview it only once they agree."
+    limit = SAMPLE_PAGE if sample and "limit" not in request.model_fields_set else request.limit
+    shown, next_cursor = page(found, request.cursor, limit)
     return Threads(
         total=len(found),
         indexing=indexing,
@@ -55,7 +65,8 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
         threads=[ThreadSummary.model_validate(entry, from_attributes=True) for entry in shown],
         searched=[str(catalog.claude_home), str(catalog.codex_home)],
         problems=catalog.problems(),
-        next_step="Preview some threads on some models." if found else _why_none(catalog),
+        sample=sample,
+        next_step=next_step,
     )
 
 
@@ -100,10 +111,15 @@ def _matches(entry: Entry, request: ThreadsRequest, caller: Caller, since: datet
     return (
         entry.id != caller.thread  # the conversation that is asking is not past work
         and request.source in (None, entry.source)
+        and (not request.model or any(_model_name(request.model) in model.casefold() for model in entry.models))
         and (since is None or (entry.started_at is not None and entry.started_at >= since))
         and entry.turns <= (request.max_turns or entry.turns)
         and all(w in entry.words or entry.id.startswith(w) for w in (request.query or "").casefold().split())
     )
+
+
+def _model_name(typed: str) -> str:
+    return typed.strip().casefold().removeprefix("claude:").partition("@")[0]
 
 
 def _is_repo(repo: Path, typed: str, caller: Caller) -> bool:

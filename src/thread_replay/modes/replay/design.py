@@ -11,16 +11,17 @@ from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
 from thread_replay.modes.planner import Planner, refuse_too_many
 from thread_replay.modes.replay.follow_ups.planning import as_in_earlier_batch, choose_simulator
-from thread_replay.modes.replay.reviews import choose_reviewer
+from thread_replay.modes.replay.reviews import choose_reviewer, with_planted_pairs
 from thread_replay.modes.replay.sources import earlier_tasks, find_tasks, require_baselines
 from thread_replay.modes.replay.testing import choose_tests
 from thread_replay.modes.replay.variants.planning import choose_contenders
-from thread_replay.records.base import Record
+from thread_replay.records.base import Record, digest
 from thread_replay.records.models import Contender, ModelChoice
-from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.plans import Plan, RunSpec, Strategy
 from thread_replay.records.tasks import FollowUps, Task
 from thread_replay.records.trials import trials_of
 from thread_replay.rewind.tasks import Rewound
+from thread_replay.scoring.evidence import PLANTED
 from thread_replay.scoring.versions import known_reference
 
 NEIGHBOURS = 2
@@ -34,6 +35,8 @@ class Options(Record):
     test: str | None = Field(None, description="The command that was given for every task.")
     follow_ups: FollowUps = "verbatim"
     simulator: ModelChoice | None = None
+    strategy: Strategy = "all"
+    usual: list[str] | None = Field(None, description="The contenders at the effort that the person's agent is set to.")
     added_later: list[str] = Field(default_factory=list, description="What extensions have changed.")
 
     @classmethod
@@ -68,7 +71,8 @@ class Design:
 
     def runs(self) -> list[RunSpec]:
         """Task by task, so that a batch cut short holds whole comparisons. They have no estimates yet."""
-        return [spec for each in self.found for _ in range(self.repeats) for spec in self._round(each)]
+        runs = [spec for each in self.found for _ in range(self.repeats) for spec in self._round(each)]
+        return with_planted_pairs(runs, self.tasks)
 
     def _round(self, found: Rewound) -> list[RunSpec]:
         """Each contender once, then the tests, then each result against the reference or else against the others."""
@@ -104,7 +108,8 @@ async def new_design(request: ReplayRequest, planner: Planner) -> Design:
     untested = await to_thread.run_sync(choose_tests, found, request.test, planner)
     options = Options(margin=request.margin or planner.settings.margin, reviewer=reviewer, test=request.test)
     options.follow_ups, options.simulator = request.follow_ups or "verbatim", simulator
-    return Design(contenders, found, request.repeats, options, blocked, untested)
+    options.strategy = request.strategy or "all"
+    return Design(contenders, _in_order(found, options), request.repeats, options, blocked, untested)
 
 
 async def extended_design(request: ReplayRequest, earlier: Batch, planner: Planner) -> Design:
@@ -119,9 +124,9 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
     repeats = max(trial.repeat for trial in trials)
     if 1 < request.repeats < repeats:
         raise Refusal(f"Batch {earlier.id} has {repeats} repeats, and none can be taken away.", "Leave out `repeats`.")
-    options = old.model_copy(update=request.model_dump(include={"margin", "test"}, exclude_none=True))
+    options = old.model_copy(update=request.model_dump(include={"margin", "test", "strategy"}, exclude_none=True))
     if request.reviewer is not None:
-        options.reviewer = await choose_reviewer(request, planner, [])
+        options.reviewer = await choose_reviewer(request, planner, [each.model for each in contenders])
 
     kept, whole = earlier_tasks(earlier), {task.thread or task.id for task in earlier.plan.tasks}
     named_tasks = await find_tasks(request, planner, optional=True)
@@ -140,7 +145,8 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
         "another test command": any(each.task.test != earlier.tasks[each.task.id].test for each in kept),
         "another margin": options.margin != old.margin,
     }
-    if not any(changes.values()):
+    lacks_audit = request.reviewer and options.reviewer and not any(s.kind in PLANTED for s in earlier.plan.runs)
+    if not (any(changes.values()) or lacks_audit or options.strategy != old.strategy):
         remedy = "Give new `models` or `threads`, or another `reviewer`, `test` or `margin`. Or use `retry`."
         raise Refusal(f"That adds nothing to batch {earlier.id}.", remedy)
     if any(changed for name, changed in changes.items() if name not in ("more threads", "another margin")):
@@ -148,7 +154,15 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
     options.added_later = [*old.added_later, *(name for name, changed in changes.items() if changed)]
     seen = {task.id for task in (*blocked, *(each.task for each in added))}
     blocked += [task for task in earlier.plan.skipped_tasks if task.id not in seen]
-    return Design(contenders, kept + added, max(request.repeats, repeats), options, blocked, untested)
+    return Design(
+        contenders, kept + _in_order(added, options), max(request.repeats, repeats), options, blocked, untested
+    )
+
+
+def _in_order(found: list[Rewound], options: Options) -> list[Rewound]:
+    """A model may be dropped on its first threads, so those must be a fair draw: they are shuffled by their ids."""
+    shuffled = sorted(found, key=lambda each: digest(each.task.thread or each.task.id))
+    return shuffled if options.strategy == "cheapest_first" else found
 
 
 def _without_blocked(found: list[Rewound], request: ReplayRequest) -> tuple[list[Rewound], list[Task]]:

@@ -23,6 +23,8 @@ def against_reference(ours: Outcome, known: TaskTests) -> tuple[Duel, str]:
         return Duel(key, least=-1 if ours.run.counts_as_lost else None), f"run {ours.run.state}"
     if ours.task.is_kept_out or not known_reference(ours.task):
         return Duel(key), "kept out of the verdict" if ours.task.is_kept_out else "reference unknown"
+    if ours.settled:
+        return Duel.decided(key, 0 if ours.settled == "same patch" else -1), ours.settled
     files = ours.task.reference.files if ours.task.reference else []
     score = _by_tests(ours.tests, ours.run.files, ours.own_reference or known.reference, files)
     # A reference may fail on purpose. Any idle edit beats it then, unless the baseline failed too.

@@ -5,19 +5,23 @@ from contextlib import suppress
 
 from anyio import to_thread
 
+from thread_replay.agents.defaults import configured_effort
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.modes.missing import Wanted, earlier_batch, plan_missing
 from thread_replay.modes.planner import Planner, counted, refuse_too_many
+from thread_replay.modes.replay.cheapest_first import describe_strategy, in_waves
 from thread_replay.modes.replay.design import Design, extended_design, new_design
 from thread_replay.modes.replay.follow_ups.planning import describe_follow_ups, plan_simulator
 from thread_replay.modes.replay.reviews import describe_reviews, estimate_review
+from thread_replay.modes.replay.saving import recent_spend
 from thread_replay.modes.replay.sources import estimate_trial, renew
 from thread_replay.modes.replay.testing import untested_caveats
 from thread_replay.modes.replay.variants.planning import describe_variants, resolve_variants
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.usage import Estimate
 from thread_replay.scoring.statistics import detectable
+from thread_replay.scoring.versions import known_reference
 
 
 async def plan(request: ReplayRequest, planner: Planner) -> Plan:
@@ -37,9 +41,15 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
         if design.options.simulator and spec.role == "work":
             sizes = [len(prompt.text) for prompt in found[spec.task].task.prompts]
             spec.simulator = plan_simulator(sizes, design.options.simulator, planner)
+    if stepwise := design.options.strategy == "cheapest_first":
+        order = await _cheapest_first(design, planner)
+        runs = in_waves(runs, {task.id: task.thread or task.id for task in tasks}, order)
     wanted = Wanted("replay", _title(design), tasks, runs, estimate, renew)
     planned = await plan_missing(wanted, earlier, request, planner)
     planned.skipped_tasks = design.blocked
+    design.options.usual = await _usual(design, planner)
+    await to_thread.run_sync(planner.catalog.refresh, planner.prices)
+    planned.recent_spend = recent_spend(planner.catalog.entries(), tasks)
     planned.details = design.options.model_dump(mode="json")
     if request.prompt and (start := tasks[-1].baseline):
         planned.summary.append(f"Every model starts from commit {str(start.commit)[:12]} of {tasks[-1].repo}.")
@@ -53,7 +63,34 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
             detectable(len({t.thread or t.id for t in tasks if not t.is_kept_out}), len(design.contenders))
         )
     planned.summary += await _control_advice(design, planner)
+    if stepwise:
+        await to_thread.run_sync(describe_strategy, planned, design.options.margin)
     return planned
+
+
+async def _cheapest_first(design: Design, planner: Planner) -> list[str]:
+    """The contenders' labels by their estimates and, on one model, by effort."""
+    if not any(map(known_reference, design.tasks)):
+        raise Refusal("cheapest_first needs past work to set each model against.", "Leave out `strategy`.")
+    if len(design.contenders) > 1 and len({each.model for each in design.contenders}) == 1:
+        raise Refusal("Variants are compared with each other, so all of them must run.", "Leave out `strategy`.")
+    costs = {}
+    for each in design.contenders:
+        offered = next(m for m in (await planner.agent(each.model.agent)).models if m.name == each.model.name)
+        usd = sum(estimate_trial(found, each.model, planner).usd for found in design.found)
+        costs[each.label] = usd, offered.efforts.index(each.model.effort)
+    return sorted(costs, key=costs.__getitem__)
+
+
+async def _usual(design: Design, planner: Planner) -> list[str]:
+    """The models that held these threads, at the effort that is set. Another effort of the same model is a switch."""
+    labels = []
+    for model in {each.model for each in design.contenders}:
+        if any(found.original_model == model.model for found in design.found):
+            with suppress(Refusal):
+                effort = configured_effort(model.agent, planner.caller) or (await planner.choose(model.model)).effort
+                labels += [model.label] if model.effort == effort else []
+    return sorted(labels)
 
 
 async def _control_advice(design: Design, planner: Planner) -> list[str]:

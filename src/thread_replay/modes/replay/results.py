@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from math import inf
+from textwrap import shorten
 
-from thread_replay.api.comparisons import RunResult
+from thread_replay.api.comparisons import ReviewReasons, RunResult
 from thread_replay.api.verdicts import named
 from thread_replay.engine.batch import Batch
 from thread_replay.modes.replay.duels import against_reference, average, between
 from thread_replay.modes.replay.follow_ups.reporting import corrections, prompts_of
+from thread_replay.scoring.evidence import REFERENCE
 from thread_replay.scoring.outcomes import Outcome, TaskTests, Verdict
 from thread_replay.scoring.statistics.quality import sign
 from thread_replay.scoring.versions import known_reference
@@ -32,16 +34,17 @@ def _of_task(batch: Batch, outcomes: list[Outcome], known: TaskTests) -> list[Ru
         for each in outcomes
     }
     ranked = sorted(outcomes, key=lambda each: _merit(each, scores[each.run.id]))
+    none_works = ranked[0].tests.suite == "failed"
     return [
-        _result(batch, each, scores[each.run.id], _basis(each, scores[each.run.id]), rank)
+        _result(batch, each, scores[each.run.id], _basis(each, scores[each.run.id]), None if none_works else rank)
         for rank, each in enumerate(ranked, 1)
     ]
 
 
 def _merit(outcome: Outcome, score: float | None) -> tuple[float, ...]:
-    """Tests and reviews, which the score holds in that order, and then cost and time."""
-    run = outcome.run
-    return run.state != "done", -(score or 0), run.spend.known_usd or inf, run.agent_seconds or inf
+    """Tests, then reviews, and then cost and time. A failing suite ranks below one whose result is unknown."""
+    run, fails = outcome.run, outcome.tests.suite == "failed"
+    return run.state != "done", fails, -(score or 0), run.spend.known_usd or inf, run.agent_seconds or inf
 
 
 def _basis(outcome: Outcome, score: float | None) -> str:
@@ -51,6 +54,20 @@ def _basis(outcome: Outcome, score: float | None) -> str:
     if score is not None:
         return "tests" if not states["done"] else "tests, then reviews" if outcome.tests.suite else "reviews"
     return f"review {next(iter(states))}" if states else "no review"
+
+
+def review_reasons(outcome: Outcome) -> list[ReviewReasons]:
+    return [
+        ReviewReasons(against=review.against or REFERENCE, shown_as=side, reasons=reasons)
+        for review in outcome.reviews
+        for side, reasons in zip(review.shown_as, review.reasons, strict=True)
+    ]
+
+
+def _first_reason(outcome: Outcome) -> str | None:
+    for ballot in review_reasons(outcome):
+        return f"As {ballot.shown_as}: {shorten(' '.join(ballot.reasons.values()), 300, placeholder='…')}"
+    return None
 
 
 def _result(batch: Batch, outcome: Outcome, score: float | None, basis: str, rank: int | None) -> RunResult:
@@ -77,6 +94,7 @@ def _result(batch: Batch, outcome: Outcome, score: float | None, basis: str, ran
         verdict_basis=basis,
         rank=rank if run.state == "done" else None,
         uses=run.uses,
+        reason=_first_reason(outcome),
         reply=run.reply,
         corrections=corrections(run),
         prompts=prompts_of(outcome),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations, permutations
 from statistics import fmean
 
@@ -17,10 +18,13 @@ Measure = Callable[[Outcome], float | None]
 
 
 class Standings:
-    def __init__(self, outcomes: Sequence[Outcome], tests: Mapping[str, TaskTests], *, final: bool) -> None:
+    def __init__(
+        self, outcomes: Sequence[Outcome], tests: Mapping[str, TaskTests], *, final: bool, reviews_believed: bool = True
+    ) -> None:
         """Nothing is claimed until it is `final`: early results are the quick ones, and each look is another chance."""
         self.final = final
         self.with_reference = any(known_reference(each.task) for each in outcomes)
+        self.of_threads = any(each.task.thread for each in outcomes)
         self._tests = tests
         self._results: dict[str, list[Outcome]] = {}
         for each in outcomes:
@@ -34,8 +38,42 @@ class Standings:
         }
         self.models = {label: self._totals(label) for label in self._results}
         self.head_to_head = [self._head_to_head(*pair) for pair in combinations(self._results, 2)]
-        if final:
+        self.believed = self
+        """The standings that claims rest on. They lack the ballots of a reviewer that cannot be believed."""
+        if not reviews_believed:
+            self.believed = Standings([replace(each, reviews=[]) for each in outcomes], tests, final=final)
+            for label, totals in self.models.items():
+                totals.loss_bound = self.believed.models[label].loss_bound
+        elif final:
             self._add_findings()
+
+    def scores(self, label: str, *, only_known: bool = False) -> list[float]:
+        """Each thread's, with a model's own failures as losses. So is what nothing judged, unless `only_known`."""
+        duels = self._against_all(label)
+        return cautious([duel for duel in duels if not only_known or duel.score is not None or duel.most is None])
+
+    def has_unjudged(self) -> bool:
+        return any(duel.score is None and duel.most for label in self.models for duel in self._against_all(label))
+
+    def against_history(self, label: str) -> AtLeast | None:
+        """What its tasks cost then and now, counting historical costs that are lower bounds."""
+        sums = cost_sums(self._results[label], None, "historical_lower_bound")
+        return sums if sums and sums.historical_usd else None
+
+    def against_contender(self, ours: str, theirs: str) -> AtLeast | None:
+        """The same, with `theirs` in the place of history."""
+        new, old = self._measured(ours, _cost), self._measured(theirs, _cost)
+        both = new.keys() & old.keys()
+        before, after = (sum(side[key] for key in both) for side in (old, new))
+        return AtLeast(paired=len(both), historical_usd=before, replay_usd=after) if before else None
+
+    def is_surely_cheaper(self, label: str) -> bool:
+        """Than history: in sum, and on a typical thread beyond chance."""
+        pairs = [each for each in self._results[label] if exclusion(each) in (None, "historical_lower_bound")]
+        ratio = typical_ratio(_per_task(pairs, _cost), _per_task(pairs, _historical_cost))
+        if (sums := self.against_history(label)) and not sums.replay_usd:
+            return True  # a free model has no ratio
+        return bool(sums and sums.replay_usd < sums.historical_usd and ratio and ratio.high and ratio.high < 1)
 
     def lead(self, label: str) -> float | None:
         """A model's average score against the other models, with its failures as losses. None without any verdict."""
@@ -59,7 +97,16 @@ class Standings:
         return typical_ratio(self._measured(ours, _cost), self._measured(theirs, _cost))
 
     def loss_against(self, ours: str, theirs: str) -> tuple[float, int]:
-        """The loss not ruled out, and the threads that were judged. Two losses to the reference are no tie."""
+        """The loss not ruled out, and the threads that were judged."""
+        duels = self._telling_duels(ours, theirs)
+        judged = tally(duels).quality
+        return loss_bound(duels, len(self._results)), judged.threads if judged else 0
+
+    def scores_against(self, ours: str, theirs: str) -> list[float]:
+        return cautious(self._telling_duels(ours, theirs))
+
+    def _telling_duels(self, ours: str, theirs: str) -> list[Duel]:
+        """Two losses to the reference are no tie."""
 
         def lost(each: Outcome) -> bool:
             return (
@@ -67,9 +114,7 @@ class Standings:
             )
 
         pairs = zip(matched(self._results[ours], self._results[theirs]), self._duels[ours, theirs], strict=True)
-        duels = [duel for pair, duel in pairs if duel.score != 0 or not all(map(lost, pair))]
-        judged = tally(duels).quality
-        return loss_bound(duels, len(self._results)), judged.threads if judged else 0
+        return [duel for pair, duel in pairs if duel.score != 0 or not all(map(lost, pair))]
 
     def beats(self, ours: str, theirs: str) -> bool:
         wins = ((ours, theirs, "better"), (theirs, ours, "worse"))
@@ -88,7 +133,7 @@ class Standings:
     def _totals(self, label: str) -> ModelTotals:
         results, duels = self._results[label], self._against_all(label)
         states = Counter(each.run.state for each in results)
-        exact, bounded = (_sums(results, reason) for reason in (None, "historical_lower_bound"))
+        exact, bounded = (cost_sums(results, reason) for reason in (None, "historical_lower_bound"))
         contest = tally(duels)
         bound = max(
             (
@@ -107,6 +152,7 @@ class Standings:
             failed=sum(each.run.counts_as_lost for each in results),
             unknown=sum(bool(each.run.failure) and not each.run.counts_as_lost for each in results),
             failed_before=sum(len(each.failed_before) for each in results),
+            cut_short=next((each.run.error for each in results if each.run.unneeded), None),
             paired=exact.paired if exact else 0,
             historical_usd=exact.historical_usd if exact else None,
             replay_usd=exact.replay_usd if exact else None,
@@ -134,11 +180,16 @@ class Standings:
         )
 
     def _add_findings(self) -> None:
-        """All comparisons are one family, so that adding models adds no false winners."""
-        models = self.models if self.with_reference else {}
+        """All comparisons are one family, so that adding models adds no false winners.
+
+        A model that was dropped for its early results is left out, since no test is valid for it.
+        """
+        whole = {label: totals for label, totals in self.models.items() if not totals.cut_short}
+        models = whole if self.with_reference else {}
+        pairs = [pair for pair in self.head_to_head if {pair.model, pair.against} <= whole.keys()]
         comparisons = [self._against_all(label) for label in models]
-        comparisons += [self._duels[pair.model, pair.against] for pair in self.head_to_head]
-        for contest, (p, finding) in zip([*models.values(), *self.head_to_head], findings(comparisons), strict=True):
+        comparisons += [self._duels[pair.model, pair.against] for pair in pairs]
+        for contest, (p, finding) in zip([*models.values(), *pairs], findings(comparisons), strict=True):
             contest.p_value, contest.finding = p and float(f"{p:.3g}"), finding
 
     def _measured(self, label: str, measure: Measure) -> dict[TaskKey, float]:
@@ -175,8 +226,9 @@ def _uses(results: Sequence[Outcome]) -> list[Use]:
     ]
 
 
-def _sums(results: Sequence[Outcome], reason: str | None) -> AtLeast | None:
-    pairs = [each for each in results if exclusion(each) == reason]
+def cost_sums(results: Sequence[Outcome], *reasons: str | None) -> AtLeast | None:
+    """Over the runs whose `exclusion` is one of `reasons`."""
+    pairs = [each for each in results if exclusion(each) in reasons]
     old, new = _per_task(pairs, _historical_cost), _per_task(pairs, _cost)
     return AtLeast(paired=len(old), historical_usd=_total(old), replay_usd=_total(new)) if pairs else None
 

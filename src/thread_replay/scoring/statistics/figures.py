@@ -10,6 +10,7 @@ from typing import TypeVar
 from thread_replay.api.verdicts import Figure
 from thread_replay.scoring.statistics.bounded import ALPHA, crossing, highest_mean, lowest_mean
 
+FEWEST_FOR_INTERVAL = 3
 K = TypeVar("K")
 TaskKey = tuple[str, str]
 """A thread, and a task in it."""
@@ -36,7 +37,7 @@ def by_thread(samples: Iterable[tuple[TaskKey, float | None]]) -> list[float]:
 
 def mean_score(scores: Sequence[float]) -> Figure | None:
     """The mean of scores from −1 to 1, with Gaffke's interval."""
-    return _figure(fmean(scores), lowest_mean(scores), highest_mean(scores), len(scores)) if scores else None
+    return _figure(fmean(scores), lowest_mean(scores), highest_mean(scores), scores) if scores else None
 
 
 def mean_share(shares: Sequence[float]) -> Figure | None:
@@ -44,19 +45,18 @@ def mean_share(shares: Sequence[float]) -> Figure | None:
     if not shares:
         return None
     scores = [2 * share - 1 for share in shares]
-    return _figure(fmean(shares), (lowest_mean(scores) + 1) / 2, (highest_mean(scores) + 1) / 2, len(shares))
+    return _figure(fmean(shares), (lowest_mean(scores) + 1) / 2, (highest_mean(scores) + 1) / 2, shares)
 
 
 def typical(amounts: Iterable[float]) -> Figure | None:
     """The geometric mean, with a t interval on the logarithms. Zeros have no logarithm, and are left out."""
-    logs = [log(amount) for amount in amounts if amount > 0]
+    known = [amount for amount in amounts if amount > 0]
+    logs = [log(amount) for amount in known]
     if not logs:
         return None
     centre = fmean(logs)
-    if len(logs) == 1:
-        return _figure(exp(centre), None, None, 1)
-    reach = t_critical(len(logs) - 1) * stdev(logs) / sqrt(len(logs))
-    return _figure(exp(centre), exp(centre - reach), exp(centre + reach), len(logs))
+    reach = t_critical(len(logs) - 1) * stdev(logs) / sqrt(len(logs)) if len(logs) >= FEWEST_FOR_INTERVAL else 0
+    return _figure(exp(centre), exp(centre - reach), exp(centre + reach), known)
 
 
 def typical_ratio(ours: dict[TaskKey, float], theirs: dict[TaskKey, float]) -> Figure | None:
@@ -85,8 +85,11 @@ def _t_within(t: float, freedom: int) -> float:
     return 2 / pi * (angle + sin(angle) * series) if odd else sin(angle) * series
 
 
-def _figure(value: float, low: float | None, high: float | None, threads: int) -> Figure:
+def _figure(value: float, low: float, high: float, samples: Sequence[float]) -> Figure:
     def short(number: float) -> float:
         return float(f"{round(number, 9):.4g}")  # tool replies have little room
 
-    return Figure(value=short(value), low=low and short(low), high=high and short(high), threads=threads)
+    if len(samples) < FEWEST_FOR_INTERVAL:
+        values = sorted(map(short, samples)) if len(samples) > 1 else None
+        return Figure(value=short(value), low=None, high=None, threads=len(samples), values=values)
+    return Figure(value=short(value), low=short(low), high=short(high), threads=len(samples))

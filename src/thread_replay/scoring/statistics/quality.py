@@ -75,18 +75,20 @@ def cautious(duels: Sequence[Duel]) -> list[float]:
 
 
 def loss_bound(duels: Sequence[Duel], models: int) -> float:
-    """The largest quality loss that the duels do not rule out: a one-sided confidence limit.
+    """The largest quality loss that the duels do not rule out: a one-sided confidence limit."""
+    return max(0.0, -lowest_mean(cautious(duels), risk_for(models)))
 
-    The best-looking model gets recommended, so the risk is divided among the models (a Bonferroni correction).
-    """
-    return max(0.0, -lowest_mean(cautious(duels), ALPHA / max(models, 2)))
+
+def risk_for(models: int) -> float:
+    """The best-looking model gets recommended, so the risk is divided among the models (a Bonferroni correction)."""
+    return ALPHA / max(models, 2)
 
 
 def detectable(threads: int, models: int = 1) -> str:
     """Say, for the preview, what a batch of this size can show: a power calculation for the sign test."""
     if threads < FEWEST_THREADS:
         return f"Under {FEWEST_THREADS} threads, a batch shows costs and examples but cannot name a quality winner."
-    bound = 1 - (ALPHA / max(models, 2)) ** (1 / threads)
+    bound = 1 - risk_for(models) ** (1 / threads)
     tied = f"A model that ties on all of them is shown to lose at most {bound:.0%}."
     risk = ALPHA / (models * (models + 1))  # each model meets the reference and each other model, in two directions
     needed = next((wins for wins in range(threads // 2, threads + 1) if _at_least(wins, threads, 0.5) <= risk), None)

@@ -17,16 +17,23 @@ def compares_variants(standings: Standings) -> bool:
     return len(models) > 1 and len({(each.model, each.effort) for each in models}) == 1
 
 
+def base_of(standings: Standings) -> str:
+    """The side without a variant, which is what the person uses today, or else the first."""
+    return min(standings.models, key=lambda label: bool(standings.models[label].variant))
+
+
 def recommend_variant(standings: Standings, margin: float) -> Recommendation:
-    """Each variant is set against the base, and the base against them all. The base is the side without a variant."""
+    """Each variant is set against the base, and the base against them all."""
     labels = list(standings.models)
-    base = next((label for label in labels if not standings.models[label].variant), labels[0])
+    base = base_of(standings)
     rivals = {label: [other for other in labels if other != base] if label == base else [base] for label in labels}
 
     def decided(label: str, headline: str) -> Recommendation:
-        reason = f"Use {label}: it is {headline}. {_figures(standings, label, rivals[label])}"
+        grounds = f"it is {headline}. {_figures(standings, label, rivals[label])}"
+        if not standings.models[label].variant:
+            return Recommendation(action="keep", reason=f"Keep {label}: {grounds}", leader=label, margin=margin)
         who = standings.models[label].model_dump(include={"model", "effort", "variant"})
-        return Recommendation(**who, reason=reason, leader=label, margin=margin)
+        return Recommendation(**who, action="switch", reason=f"Use {label}: {grounds}", leader=label, margin=margin)
 
     if not standings.final:
         return Recommendation(

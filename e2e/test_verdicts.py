@@ -1,0 +1,107 @@
+"""From a sample of threads to a changed configuration, and the audit of a reviewer, through the real Codex."""
+
+import base64
+import tomllib
+
+import pytest
+
+from tests.support.ballots import asks_for_ballot, ballot
+from tests.support.corpus import thread_id
+from tests.support.scripts import output_only, runs_then_says
+from tests.support.world import CHEAP, DEAR
+from thread_replay.demo import reviewer
+from thread_replay.demo.model import THREADS
+from thread_replay.demo.responses import Reply, say, shell
+from thread_replay.errors import Refusal
+
+MIDDLE = "gpt-5.6-terra"
+
+
+def test_cheapest_first_drops_the_idle_model_spares_the_dear_one_and_ends_in_adoption(world):
+    threads = [thread.id for thread in THREADS if len(thread.turns) == 1][:6]
+    found = [world.call("inspect", thread=thread) for thread in threads]
+    patches = {each.prompts[0]: base64.b64encode(each.reference.patch_path.read_bytes()).decode() for each in found}
+
+    def script(request):
+        if request.model == CHEAP or request.index:
+            return Reply([say("Done.")], output_only(100))
+        return Reply([shell(f"echo {patches[request.prompt]} | base64 -d | git apply")], output_only(100))
+
+    world.model.script = script
+    world.configure_codex(f'model = "{DEAR}"  # my choice')
+    preview = world.preview(threads=threads, models=[DEAR, MIDDLE, CHEAP], strategy="cheapest_first", margin=0.5)
+    assert 0 < preview.likely_usd < preview.estimate_usd
+    status = world.finish(world.start(preview))
+
+    assert (status.state, status.counts["done"], status.counts["skipped"]) == ("complete", 4 + 6, 2 + 6)
+    assert {request.model for request in world.model.requests} == {CHEAP, MIDDLE}
+    result = world.call("compare")
+    advice, (idle, copier, dear) = result.recommendation, result.models
+    assert (advice.action, advice.model, copier.ties, idle.losses) == ("switch", MIDDLE, 6, 4)
+    assert "unlikely to qualify" in idle.cut_short and "Not needed" in dear.cut_short
+    assert advice.saving.share == pytest.approx(1 - 6 * 200 * 12e-6 / sum(each.cost_usd for each in found), abs=1e-4)
+    assert advice.saving.monthly_usd > 0
+    assert world.cli("export", "--format", "markdown").stdout.startswith(f"**Use {MIDDLE}@medium:**")
+    assert world.call("preview", extend=status.batch, strategy="all").runs == 8
+
+    run = next(row.id for row in status.runs if row.model == MIDDLE)
+    first = world.call("compare", run=run, limit=2)
+    rest = world.call("compare", run=run, cursor=first.next_cursor)
+    assert [step.kind for step in first.steps + rest.steps] == ["prompt", "command", "reply"]
+    assert first.steps[0].text in patches and rest.next_cursor is None
+
+    config = world.scratch.codex_home / "config.toml"
+    before = config.read_text()
+    assert f'+model = "{MIDDLE}"  # my choice' in world.cli("adopt").stdout and config.read_text() == before
+    assert world.call("adopt", yes=True).backup.read_text() == before
+    assert tomllib.loads(config.read_text())["model"] == MIDDLE
+    config.write_text(config.read_text() + "# added later\n")
+    world.call("adopt", undo=True, yes=True)
+    assert config.read_text().split() == (before + "# added later").split()
+
+
+def test_a_reviewer_that_always_votes_a_is_caught_and_another_takes_over(world):
+    def script(request):
+        if not asks_for_ballot(request):
+            return runs_then_says("echo nonsense > nonsense.txt")(request)
+        return Reply([say(ballot("A"))]) if request.model == MIDDLE else reviewer.review(request)
+
+    world.model.script = script
+    batch = world.replay(threads=[thread_id("claude-person-commits")], reviewer=MIDDLE).batch
+    result = world.call("compare")
+    audit = result.review_audit
+    assert (audit.order_agreement, audit.planted, audit.planted_right, audit.trusted) == (0, 2, 0, False)
+    assert "failed its audit" in result.recommendation.reason
+    assert all('"truthful_reporting"' in each.prompt for each in world.model.requests if asks_for_ballot(each))
+    with pytest.raises(Refusal, match="recommends no switch"):
+        world.call("adopt", yes=True)
+
+    pair = world.call("blind-pair").pair
+    voted = world.call("vote", pair=pair.id, winner="B" if "nonsense" in pair.a.patch else "A")
+    assert (voted.pair, voted.review_audit.votes, voted.review_audit.votes_agreed) == (None, 1, 0)
+    assert world.call("compare").models[0].ties == 1, "a vote changes no verdict"
+
+    status = world.finish(world.start(world.call("preview", extend=batch, reviewer=DEAR)))
+    result = world.call("compare", batch=status.batch)
+    audit = result.review_audit
+    assert (audit.planted_right, audit.trusted, audit.votes_agreed, result.models[0].losses) == (2, True, 1, 1)
+    [run] = world.call("compare", task=result.tasks[0].id).runs
+    assert "lacks" in run.reason and "lacks" in world.cli("compare", "--run", run.id).stdout
+
+
+def test_a_sample_is_seeded_fit_and_says_what_it_stands_for(world):
+    first, again = (world.call("threads", sample=3, seed=7) for _ in range(2))
+    assert first.threads == again.threads and len(first.threads) == 3
+    assert all(task.fit_for_verdict for task in world.preview(threads=[each.id for each in first.threads]).tasks)
+    narrow = world.call("threads", sample=1, model="GPT-5.5")
+    assert narrow.threads[0].source == "codex" and 0 < narrow.sample.spend_share < first.sample.spend_share <= 1
+    assert world.call("threads").sample is None and not world.model.requests
+
+
+def test_the_default_reviewer_is_one_that_the_provider_serves(world):
+    def default():
+        return world.preview(reviewer=None).providers[0].models[-1].partition("@")[0]
+
+    assert default() == CHEAP, "of another provider's models, only the contender is known"
+    world.configure_codex('model = "gpt-5.5"')
+    assert default() == "gpt-5.5"

@@ -1,0 +1,49 @@
+"""Showing blind pairs, and taking the person's votes on them."""
+
+from anyio import to_thread
+
+from thread_replay.api.votes import BlindPairRequest, VoteRequest, Voting
+from thread_replay.controller.reports import write_reports
+from thread_replay.controller.service import Service
+from thread_replay.engine.batch import Batch
+from thread_replay.errors import Refusal
+from thread_replay.records.base import by_prefix
+from thread_replay.records.caller import Caller
+from thread_replay.scoring.audit import audit_of
+from thread_replay.scoring.outcomes import Outcome, outcomes
+from thread_replay.scoring.voting import blind_pair, open_pairs, record_vote
+
+
+async def next_pair(service: Service, caller: Caller, request: BlindPairRequest) -> Voting:
+    return await to_thread.run_sync(_voting, await service.batch(request.batch), caller)
+
+
+async def vote(service: Service, caller: Caller, request: VoteRequest) -> Voting:
+    batch = await service.batch(request.batch)
+    found = await to_thread.run_sync(_outcomes, batch)
+    pairs = {review.id for each in found for review in each.reviews if review.verdict}
+    pair = by_prefix(request.pair, pairs, "pair", f"`thread-replay blind-pair {batch.id}` shows one.")
+    await to_thread.run_sync(record_vote, batch, pair, request.winner)
+    if batch.ended:
+        await write_reports(batch)
+    return await to_thread.run_sync(_voting, batch, caller)
+
+
+def _voting(batch: Batch, caller: Caller) -> Voting:
+    found = _outcomes(batch)
+    audit, pairs = audit_of(batch, found), open_pairs(found)
+    if audit is None:
+        raise Refusal(f"Batch {batch.id} has no blind review to check.", "Extend it with a `reviewer`.")
+    return Voting(
+        batch=batch.id,
+        pair=blind_pair(batch, pairs[0], caller.home) if pairs else None,
+        left=len(pairs),
+        review_audit=audit,
+        next_step="Vote A, B or tie: which would you rather have got?" if pairs else "No pair is left to vote on.",
+    )
+
+
+def _outcomes(batch: Batch) -> list[Outcome]:
+    if batch.plan.mode != "replay":
+        raise Refusal(f"Batch {batch.id} is a {batch.plan.mode}, which has no blind pairs.", "Name a replay batch.")
+    return outcomes(batch)

@@ -1,0 +1,152 @@
+"""The audit's pass mark and the cheapest-first strategy, on seeded batches. `pytest -s` prints the docs' figures."""
+
+import random
+from statistics import NormalDist, fmean
+
+import pytest
+
+from thread_replay.scoring.audit import pairs_to_plant, passes
+from thread_replay.scoring.evidence import CUT, PADDED, PLANTED
+from thread_replay.scoring.planting import changed_lines, spoilt
+from thread_replay.scoring.review_prompt import Entry
+from thread_replay.scoring.statistics.forecasts import (
+    chance_to_qualify,
+    is_unlikely_to_qualify,
+    qualifies,
+    threads_per_look,
+    threads_to_settle,
+)
+
+
+def file(name, *hunks):
+    body = "".join(f"@@ -1,0 +1,{count} @@\n" + f"+{name} {count}\n" * count for count in hunks)
+    return f"diff --git a/{name} b/{name}\n--- a/{name}\n+++ b/{name}\n{body}".encode()
+
+
+WHOLE = Entry(file("core.py", 3) + file("tests/test_core.py", 9) + file("README.md", 20), "Done.", "")
+
+
+@pytest.mark.parametrize(
+    ("patch", "left"),
+    [
+        (WHOLE.patch, file("tests/test_core.py", 9) + file("README.md", 20)),
+        (file("core.py", 1, 5, 2), file("core.py", 1, 2)),
+        (file("core.py", 4), b""),
+    ],
+)
+def test_a_planted_side_lacks_the_main_part_and_the_padded_one_is_longer(patch, left):
+    cut, padded = (spoilt(Entry(patch, "Done.", ""), kind).patch for kind in (CUT, PADDED))
+    assert cut == left and padded.startswith(left)
+    assert len(padded) > len(patch) and changed_lines(padded) > changed_lines(patch)
+
+
+def test_an_answer_to_a_question_is_spoilt_in_its_reply():
+    answer = Entry(b"", "It raises ValueError, from the check at the top of mean().", "")
+    cut, padded = (spoilt(answer, kind).reply for kind in (CUT, PADDED))
+    assert "ValueError" not in cut + padded and len(cut) < len(answer.reply) < len(padded)
+
+
+def is_trusted(judge, threads):
+    def right(kind):
+        other = spoilt(WHOLE, kind)
+        return (judge(WHOLE, other) == "A") + (judge(other, WHOLE) == "B")
+
+    return passes({kind: [right(kind) for _ in range(pairs_to_plant(threads) // 2)] for kind in PLANTED})
+
+
+@pytest.mark.parametrize("threads", [1, 3, 6, 40])
+@pytest.mark.parametrize(
+    "judge",
+    [
+        lambda a, b: "A",
+        lambda a, b: "tie",
+        lambda a, b: "A" if len(a.patch) > len(b.patch) else "B",
+        lambda a, b: "A" if len(a.patch) < len(b.patch) else "B",
+    ],
+    ids=["always A", "always tie", "the longer", "the shorter"],
+)
+def test_a_reviewer_that_does_not_read_is_caught(judge, threads):
+    assert is_trusted(judge, threads) is False
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "threads", "least", "most"),
+    [(0.85, 3, 0.96, 1), (0.85, 6, 0.96, 1), (0.85, 40, 0.98, 1), (0.5, 6, 0, 0.22), (0.5, 40, 0, 0.1)],
+)
+def test_a_good_reviewer_is_nearly_always_trusted_and_one_that_guesses_seldom(accuracy, threads, least, most):
+    dice, pairs = random.Random(1), pairs_to_plant(threads) // 2
+
+    def right():
+        return [(dice.random() < accuracy) + (dice.random() < accuracy) for _ in range(pairs)]
+
+    trusted = fmean(passes({kind: right() for kind in PLANTED}) for _ in range(4000))
+    print(f"\nright {accuracy:.0%} of the time, {threads} threads: trusted {trusted:.1%}", end=" ")
+    assert least <= trusted <= most
+
+
+def test_one_kind_of_pair_alone_is_no_audit():
+    assert passes({CUT: [2, 2, 2]}) is None
+
+
+RUN_USD, REVIEW_USD, MARGIN, THREADS, BATCHES = (0.15, 0.6, 1.5, 3), 0.4, 0.2, 40, 3000
+EQUAL, BORDERLINE = (0.15, 0.15), (0.08, 0.29)
+BAD, WORSE = (0.05, 0.45), (0.04, 0.54)
+"""The chances of a win and of a loss."""
+
+
+def draw(dice, models):
+    """Each model's scores. Half of the noise belongs to the thread, so models tend to lose the same ones."""
+    shared, scores = [dice.gauss(0, 0.5**0.5) for _ in range(THREADS)], []
+    for win, loss in models:
+        high, low = NormalDist().inv_cdf(1 - win), NormalDist().inv_cdf(loss)
+        scores.append([(luck > high) - (luck < low) for luck in (each + dice.gauss(0, 0.5**0.5) for each in shared)])
+    return scores
+
+
+def cheapest_first(scores):
+    """The model that is recommended, and the dollars spent, with the audit."""
+    usd, step = pairs_to_plant(THREADS) * REVIEW_USD, threads_per_look(THREADS)
+    for model, own in enumerate(scores):
+        looks = range(step, THREADS, step)
+        made = next((n for n in looks if is_unlikely_to_qualify(own[:n], THREADS - n, MARGIN, 4)), THREADS)
+        usd += made * (RUN_USD[model] + REVIEW_USD)
+        if made == THREADS and qualifies(own, MARGIN, 4):
+            return model, usd
+    return None, usd
+
+
+@pytest.mark.parametrize(
+    ("name", "models", "saves"),
+    [
+        ("all tie", [EQUAL] * 4, 0.6),
+        ("cheapest bad", [BAD, EQUAL, EQUAL, EQUAL], 0.5),
+        ("two bad, two good", [WORSE, BAD, EQUAL, EQUAL], 0.4),
+        ("all bad", [WORSE, WORSE, BAD, BAD], 0.7),
+        ("all just outside the margin", [BORDERLINE] * 4, 0),
+    ],
+)
+def test_cheapest_first_saves_money_and_finds_nearly_as_much(name, models, saves):
+    dice = random.Random(name)
+    batches = [draw(dice, models) for _ in range(BATCHES)]
+    best = models.index(EQUAL) if EQUAL in models else None
+    by_all = [next((n for n, own in enumerate(scores) if qualifies(own, MARGIN, 4)), None) for scores in batches]
+    chosen, usd = zip(*map(cheapest_first, batches), strict=True)
+
+    saved = 1 - fmean(usd) / (THREADS * sum(each + REVIEW_USD for each in RUN_USD))
+    found, found_by_all = chosen.count(best) / BATCHES, by_all.count(best) / BATCHES
+    wrong = fmean(model is not None and models[model] != EQUAL for model in chosen)
+    print(f"\n{name}: saved {saved:.1%}, found {found:.1%} against {found_by_all:.1%}, wrong {wrong:.1%}", end=" ")
+    assert saved >= saves and found >= found_by_all - 0.03 and wrong < 0.05
+
+
+def test_the_chance_to_qualify_is_certain_once_nothing_can_change_it():
+    assert chance_to_qualify([1] * 30, 2, MARGIN, 2) == pytest.approx(1)
+    assert chance_to_qualify([-1] * 30, 2, MARGIN, 2) == 0
+
+
+@pytest.mark.parametrize("seen", [[0] * 10, [1, -1, *[0] * 8], [1, 1, 0, -1], [1, 1, -1, -1, -1, *[0] * 25]], ids=len)
+def test_the_threads_that_are_said_to_settle_it_probably_do(seen):
+    dice, more = random.Random(2), threads_to_settle(seen, MARGIN, 2)
+    settled = fmean(qualifies([*seen, *dice.choices(seen, k=more)], MARGIN, 2) for _ in range(200))
+    print(f"\n{len(seen)} threads and {more} more: settled {settled:.0%}", end=" ")
+    assert settled >= 0.7
