@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.machine import write
+from tests.support.machine import without_privileges, write
 from thread_replay.agents.pattern_paths import deny_rules
 from thread_replay.demo.scratch import Scratch
 from thread_replay.errors import RunFailed
 from thread_replay.sealing.access import Access
+from thread_replay.sealing.toolchain import program_folders
 from thread_replay.sealing.user_shell import shell_environment, without_secrets
 from thread_replay.settings import Settings
 from thread_replay.workspace.folders import remove_folder
@@ -101,6 +102,30 @@ def test_a_shell_that_resets_path_or_fails_loses_none_of_the_callers_tools(folde
     for shell, first in (("/bin/sh", [f"{folder}/new"]), ("/bin/false", []), ("/missing", [])):
         path = shell_environment(client(SHELL=shell, PATH="/own/bin:/usr/bin").caller)["PATH"].split(":")
         assert path[: len(first) + 2] == [*first, "/own/bin", "/usr/bin"]
+
+
+def test_a_shell_that_will_not_write_over_files_still_gives_its_path(folder):
+    write(folder / ".profile", "set -o noclobber; PATH=$HOME/new:$PATH")
+    caller = Scratch(folder, "codex").client(SHELL="/bin/sh").caller
+    assert f"{folder}/new" in shell_environment(caller)["PATH"].split(":")
+
+
+def test_folders_that_the_user_cannot_read_and_links_in_a_loop_stop_nothing():
+    with without_privileges() as folder:
+        home, closed = folder / "home", write(folder / "root/.cargo/bin/cargo", "").parent
+        tools = write(home / "Documents/tools/bin/tool", "").parent
+        (tools / "loop").symlink_to("loop")
+        (folder / "root").chmod(0)
+        (home / "Documents").chmod(0o111)
+
+        assert program_folders(home, {"PATH": f"{closed}:{tools}"}) == {tools}
+        assert Access(home, Slots.of(home / "state"), (), (home,), (tools,), {}).denied([]) == [home / "Documents"]
+
+
+def test_homebrew_is_an_installation_although_it_is_a_checkout(folder):
+    for name in (".git/HEAD", "Cellar/node/bin/node", "bin/node", "lib/node_modules/shop/index.js"):
+        write(folder / "brew" / name, "")
+    assert program_folders(folder / "home", {"PATH": f"{folder}/brew/bin"}) == {folder / "brew"}
 
 
 def test_on_a_mac_a_path_with_brackets_becomes_a_pattern_that_matches_it():

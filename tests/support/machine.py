@@ -1,6 +1,9 @@
 """Programs as a person's machine would run them: not as root, under zsh, and perhaps with managed settings."""
 
+import os
 import shlex
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.programs import require
@@ -23,6 +26,18 @@ def as_a_person(program, folder, etc=None):
     script.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, [*command, program]))} "$@"\n')
     script.chmod(0o755)
     return script
+
+
+@contextmanager
+def without_privileges():
+    """A folder to work in, as someone whom file permissions stop. They never stop root."""
+    user = os.geteuid()
+    os.seteuid(user or 65534)
+    try:
+        with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+            yield Path(folder).resolve()
+    finally:
+        os.seteuid(user)
 
 
 def write(path, text, executable=False):

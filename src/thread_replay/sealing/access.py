@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,7 +76,7 @@ class Access:
 def _linked_from(home: Path) -> Iterator[Path]:
     """Folders that are part of the home in all but their place, such as ~/src on another disk."""
     for entry in _entries(home):
-        if entry.is_symlink() and os.path.isdir(entry):
+        if os.path.islink(entry) and os.path.isdir(entry):
             target = entry.resolve()
             if not home.is_relative_to(target) and not any(map(target.is_relative_to, _SYSTEM)):
                 yield target
@@ -91,17 +92,19 @@ def _links_on_the_way(paths: Iterable[Path]) -> set[Path]:
 
 
 def _around(path: Path, keep: set[Path]) -> Iterator[Path]:
-    """`path` itself or, where it holds some of `keep`, all the rest of it."""
+    """`path` itself or, where it holds some of `keep`, all the rest of it. One that cannot be listed goes whole."""
     if path in keep:
         return
     inside = {kept for kept in keep if kept.is_relative_to(path)}
-    if not inside:
+    entries = _entries(path) if inside else []
+    if not entries:
         yield path
-        return
-    for entry in _entries(path):
-        if not entry.is_symlink():  # what a link leads to has a rule of its own
+    for entry in entries:
+        if not os.path.islink(entry):  # what a link leads to has a rule of its own
             yield from _around(entry, inside)
 
 
 def _entries(folder: Path) -> list[Path]:
-    return list(folder.iterdir()) if folder.is_dir() else []
+    with suppress(OSError):  # macOS keeps apps out of Documents and the like, until the user allows it
+        return list(folder.iterdir())
+    return []

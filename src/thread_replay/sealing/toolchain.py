@@ -57,10 +57,10 @@ def program_folders(home: Path, env: Mapping[str, str]) -> set[Path]:
 def _installations(programs: Path, home: Path, *, follow: bool) -> Iterator[Path]:
     prefix = _prefix(programs, home)
     yield prefix
-    if (prefix / "pyvenv.cfg").exists():
+    if os.path.exists(prefix / "pyvenv.cfg"):
         yield _prefix((programs / "python").resolve().parent, home)
     with suppress(OSError):
-        links = [path for path in programs.iterdir() if path.is_symlink()] if follow else []
+        links = [path for path in programs.iterdir() if path.is_symlink() and os.path.exists(path)] if follow else []
         for target in {link.resolve() for link in links if not link.resolve().is_relative_to(prefix)}:
             if _prefix(target.parent, home) == target.parent:
                 yield target  # a lone script, perhaps in a checkout
@@ -74,5 +74,6 @@ def _prefix(programs: Path, home: Path) -> Path:
         modules = Path(*programs.parts[: programs.parts.index("node_modules") + 1])
         return programs if os.path.exists(modules.parent / ".git") else modules
     above = programs.parent
-    installed = any(os.path.isdir(above / name) for name in ("lib", "libexec")) and not os.path.exists(above / ".git")
+    is_checkout = os.path.exists(above / ".git") and not os.path.isdir(above / "Cellar")  # Homebrew is one too
+    installed = any(os.path.isdir(above / name) for name in ("lib", "libexec")) and not is_checkout
     return above if installed and above not in (home, home / ".local") else programs

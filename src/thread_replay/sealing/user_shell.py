@@ -25,6 +25,7 @@ _NOT_PASSED_ON = (
     *("_", "PWD", "OLDPWD", "SHLVL", "PS[1-4]", "PROMPT*", "TERM*", "COLORTERM", "FORCE_COLOR", "HIST*", "*PAGER"),
     *("ENV", "BASH_ENV", "ZDOTDIR", "DIRENV_*", "SSH_*", "DBUS_*", "DISPLAY", "WAYLAND_DISPLAY", "TMUX*", "VSCODE_*"),
     *("GIT_*", "CODEX_*", "CLAUDE*", "ANTHROPIC_*", "OPENAI_*", "THREAD_REPLAY_*", "PLUGIN_*"),
+    *("UID", "EUID", "PPID", "SHELLOPTS", "BASHOPTS"),  # bash refuses to set these
 )
 _CORE = ("HOME", "LOGNAME", "PATH", "SHELL", "USER", "LANG", "LC_*")
 _ABOUT_A_REGISTRY = ("*INDEX*", "*REGISTRY*", "*PROXY", "PIP_FIND_LINKS", "UV_FIND_LINKS")
@@ -48,7 +49,7 @@ def shell_environment(caller: Caller) -> dict[str, str]:
     A desktop app never reads those files, and they are where nvm, pyenv and Homebrew get onto PATH.
     """
     files = [caller.path(caller.env.get("ZDOTDIR") or "~") / name for name in _STARTUP_FILES]
-    key = digest([caller.env, *(file.is_file() and file.stat().st_mtime_ns for file in files)])
+    key = digest([caller.env, *(os.path.isfile(file) and file.stat().st_mtime_ns for file in files)])
     if key not in _captured or time.monotonic() - _captured[key][0] > FRESH_SECONDS:
         found = _after_startup_files(caller)
         path = _merged_path(found.get("PATH", ""), caller.env.get("PATH", os.defpath))
@@ -94,7 +95,8 @@ def _may_pass(name: str, value: str, provider_keys: list[str | None], only: list
 def _after_startup_files(caller: Caller) -> dict[str, str]:
     """Nothing, where the shell fails or hangs. The list goes to a file, since startup files print and start daemons."""
     with tempfile.NamedTemporaryFile() as listing, suppress(OSError):
-        command = [login_shell(caller), "-l", "-i", "-c", f"/usr/bin/env -0 > {shlex.quote(listing.name)}"]
+        # It appends, because `noclobber`, which Prezto sets, refuses to write over a file.
+        command = [login_shell(caller), "-l", "-i", "-c", f"/usr/bin/env -0 >> {shlex.quote(listing.name)}"]
         quiet = subprocess.DEVNULL
         with subprocess.Popen(
             command, cwd=caller.home, env=caller.env, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True

@@ -23,7 +23,7 @@ _MAKES_FILES = re.compile(
 )
 _NOT_THE_PROJECT = ("tests", "test", "docs", "examples", "scripts", "benchmarks", "setup", "conftest")
 _SITE_PACKAGES = (  # below a toolchain's folder
-    *(f"{within}lib/python*/site-packages" for within in ("", "*/", "versions/*/", "envs/*/", "installs/python/*/")),
+    *(f"{within}lib/python*/*-packages" for within in ("", "*/", "versions/*/", "envs/*/", "installs/python/*/")),
     "python*/site-packages",
 )
 _CACHES = {
