@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.support.machine import write
+from tests.support.machine import without_privileges, write
 from thread_replay.dependencies.discovery import find_projects
 from thread_replay.dependencies.files import Files
 from thread_replay.dependencies.project import Installation
@@ -156,3 +156,27 @@ def test_the_shelf_keeps_the_latest_and_those_in_use(tmp_path):
         os.utime(shelf.folder / key, (age, age))
     shelf.prune(in_use=keys[:1])
     assert [key for key in keys if not shelf.has(key)] == keys[1:2]
+
+
+def test_cargo_gets_only_the_users_clones_that_its_lockfile_names(tmp_path):
+    lock = 'name = "left"\nversion = "1.0.0"\nsource = "git+https://example.test/team/left.git?branch=main#abc"'
+    [project] = projects_in(tmp_path / "shop", {"Cargo.toml": '[dependencies]\nleft = "1"', "Cargo.lock": lock})
+    workspace = Workspace.empty(tmp_path / "private", tmp_path / "slot")
+    write(workspace.root / "Cargo.lock", lock)
+    for name in ("left", "shop"):
+        write(tmp_path / f".cargo/git/db/{name}-0123456789abcdef/HEAD", "")
+
+    project.begin(Installation(workspace, tmp_path / "shop", tmp_path, {}, ""))
+
+    assert [each.name for each in workspace.home.glob(".cargo/git/db/*")] == ["left-0123456789abcdef"]
+
+
+def test_a_cache_that_cannot_be_copied_whole_is_done_without():
+    with without_privileges() as home:
+        workspace = Workspace.empty(home / "private", home / "slot")
+        write(home / ".npm/_cacache/mine", "")
+        write(home / ".npm/_cacache/left-by-sudo", "").chmod(0)
+
+        Installation(workspace, home, home, {}, "").seed_cache(".npm/_cacache")
+
+        assert list(workspace.home.glob(".npm/*")) == []

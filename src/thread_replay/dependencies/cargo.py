@@ -10,6 +10,8 @@ from thread_replay.dependencies.files import dig
 from thread_replay.dependencies.project import Installation, Project, Step
 from thread_replay.sealing.toolchain import in_home
 
+_GIT_SOURCE = re.compile(r'source = "git\+[^"?#]*/([\w.-]+?)(?:\.git)?/?[?#]')
+
 
 class CargoProject(Project):
     language = "rust"
@@ -45,7 +47,7 @@ class CargoProject(Project):
         ours = installation.workspace.home / ".cargo/registry"
         for name in ("index", "cache"):
             (ours / name).mkdir(parents=True)
-        installation.seed_cache(".cargo/registry/index", ".cargo/git/db")
+        installation.seed_cache(".cargo/registry/index")
         own_lock = installation.checkout / self.folder / "Cargo.lock"
         if not self.is_locked and os.path.isfile(own_lock):  # libraries keep theirs out of git
             copy(own_lock.resolve(), installation.workspace.root / self.folder / "Cargo.lock")
@@ -54,6 +56,10 @@ class CargoProject(Project):
         for name, version in re.findall(r'name = "([\w-]+)"\s+version = "([\w.+-]+)"\s+source', text):
             for crate in theirs.glob(f"cache/*/{name}-{version}.crate"):
                 copy(crate, ours / crate.relative_to(theirs))
+        # The user's other clones stay behind: one may be of this very project, with the answer in it.
+        clones = in_home(".cargo/git/db", installation.user_home, installation.user_env)
+        for name in set(_GIT_SOURCE.findall(text)):
+            installation.seed_cache(*(f".cargo/git/db/{each.name}" for each in clones.glob(f"{name}-{'?' * 16}")))
         return [Step(f"{self.command} --offline || {self.command}", online=True, required=True)]
 
     def finish(self, installation: Installation) -> list[Path]:

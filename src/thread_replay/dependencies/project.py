@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
-from thread_replay.dependencies.copying import copy, is_smaller
+from thread_replay.dependencies.copying import copy, is_smaller, remove
 from thread_replay.dependencies.files import Files
 from thread_replay.records.base import digest
 from thread_replay.records.tasks import Dependencies
@@ -43,9 +43,12 @@ class Installation:
     def seed_cache(self, *names: str, to: str | None = None) -> None:
         """Start from a copy of the user's download cache, unless copying it would be slower than downloading."""
         for name in names:
-            cache = in_home(name, self.user_home, self.user_env)
-            if os.path.isdir(cache) and is_smaller(cache, LARGEST_CACHE):
-                copy(cache.resolve(), self.workspace.home / (to or name))
+            cache, target = in_home(name, self.user_home, self.user_env), self.workspace.home / (to or name)
+            try:
+                if os.path.isdir(cache) and is_smaller(cache, LARGEST_CACHE):
+                    copy(cache.resolve(), target)
+            except OSError:  # it is in use, or `sudo` has left files in it. Half of one could mislead its tool.
+                remove(target)
 
 
 class Project(ABC):
