@@ -29,6 +29,8 @@ def in_waves(runs: Sequence[RunSpec], thread_of: dict[str, str], order: Sequence
     waves: dict[tuple[int, int], list[RunSpec]] = {}
     for spec in runs:
         if spec.kind in PLANTED:
+            if spec.after:  # it is made from a result, which may never be needed
+                continue
             waves.setdefault((0, 0), []).append(spec)
         elif spec.id in owners:
             waves.setdefault((order.index(owners[spec.id]), wave_of[thread_of[spec.task]]), []).append(spec)
