@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from thread_replay.api.comparisons import Comparison, RunResult
-from thread_replay.api.exports import Exported
 from thread_replay.api.verdicts import Contest, Figure, ModelTotals, points, times
 from thread_replay.cli.follow_ups import show_sent_prompts, show_simulated_user
 from thread_replay.cli.output import console, cost, plain, say, short_id, state, table
@@ -38,10 +37,6 @@ def show_comparison(result: Comparison) -> None:
     show_steps(result)
     _show_caveats(result)
     say(f"\nReport: {result.report_path or 'it could not be written; `thread-replay export` says why.'}")
-
-
-def show_export(result: Exported) -> None:
-    say(result.text.rstrip() if result.text else result.path)
 
 
 def _show_rehearsal(result: Comparison) -> None:

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from thread_replay.api.exports import Exported
-from thread_replay.api.harbor import HarborFolder
+from thread_replay.api.harbor import HarborFolder, Imported
 from thread_replay.cli.output import say
 from thread_replay.records.usage import dollars
 
@@ -33,3 +33,12 @@ def _show_folder(path: Path, folder: HarborFolder) -> None:
     say(f"Each turn of a trial has a timeout, and a rough budget of the agent's own: {budgets}.")
     say(f"\nRun:  {folder.command}")
     say(f"Then: thread-replay import {shlex.quote(str(folder.job_folder))}")
+
+
+def show_imported(result: Imported) -> None:
+    how = "was imported before, as" if result.already_imported else "is now"
+    counts = ", ".join(f"{count:,} {state}" for state, count in result.counts.items())
+    say(f"The job {how} batch {result.batch} ({result.state}): {counts}.")
+    gaps = f" Trials whose cost is not fully known: {result.unpriced_trials:,}." if result.unpriced_trials else ""
+    say(f"Spent on Harbor, and not charged to a cap: {dollars(result.imported_usd)}.{gaps}")
+    say(result.next_step)

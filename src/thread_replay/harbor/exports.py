@@ -1,15 +1,15 @@
 """What the state folder remembers of an export, so that an import need not take a job's word for its tasks."""
 
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pydantic import Field
 
 from thread_replay.records.base import Record, Stored
 from thread_replay.records.plans import Plan
 
-AGENT_NAMES = {"codex": "codex", "claude": "claude-code"}
-"""Harbor's names for our agents."""
+ROOT = PurePosixPath("/app")
+"""The workspace, in a trial's container."""
 RESULT_FOLDER = "result"
 """Among a trial's artifacts. It holds the patch and its checksum."""
 _TASK_NAME = re.compile(r"replay-([0-9a-f]{10})-\d+")

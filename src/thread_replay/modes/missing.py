@@ -56,6 +56,9 @@ async def plan_retry(request: ReplayRequest, earlier: Batch, mode: Mode, planner
         raise Refusal(f"Batch {earlier.id} is a {old.mode}, which cannot be retried.", "Preview a new one.")
     if earlier.record.state == "complete" or all(run.state == "done" for run in earlier.runs.values()):
         raise Refusal(f"Batch {earlier.id} has nothing to retry.", "Compare it.")
+    if all(spec.is_imported for spec, run in earlier.each() if run.state != "done"):
+        cause = f"The unfinished runs of batch {earlier.id} are Harbor's trials, which cannot be made here."
+        raise Refusal(cause, "Resume the job on Harbor, and import it again.")
     title = f"Retry of {old.title.removeprefix('Retry of ')}"
     wanted = Wanted(old.mode, title, old.tasks, old.runs, lambda s: corrected(s.estimate, planner.rates), mode.renew)
     new = await plan_missing(wanted, earlier, request, planner, retry=True)
@@ -68,6 +71,8 @@ async def plan_missing(
     wanted: Wanted, earlier: Batch | None, request: PlanRequest, planner: Planner, *, retry: bool = False
 ) -> Plan:
     runs = taken_over(wanted.runs, wanted.tasks, earlier, retry=retry) if earlier else wanted.runs
+    if {task.id for task in wanted.tasks} - {spec.task for spec in runs}:
+        raise Refusal("Harbor's contenders cannot run new tasks here.", "Add a local model too, or export anew.")
     missing = [spec for spec in runs if not earlier or spec.id not in earlier.runs]
     for label in dict.fromkeys(model.label for spec in missing for model in spec.models):
         await planner.choose(label)  # is it still offered, priced and logged in?
@@ -87,16 +92,22 @@ async def plan_missing(
 
 
 def taken_over(wanted: list[RunSpec], tasks: list[Task], earlier: Batch, *, retry: bool) -> list[RunSpec]:
-    """`wanted`, with an earlier run in place of each that it can stand in for. The others get new ids."""
+    """`wanted`, with an earlier run in place of each that it can stand in for. The others get new ids.
+
+    Harbor's trials cannot be made here. Those that the batch has stay as they ended, and the others are dropped.
+    """
     held = {purpose: run for run, purpose in purposes_of(earlier.plan.runs, earlier.plan.tasks).items()}
     purposes, placed = purposes_of(wanted, tasks), dict[str, RunSpec]()
     for spec in wanted:
+        if (spec.is_imported and purposes[spec.id] not in held) or not all(run in placed for run in spec.after):
+            continue
         inputs = [placed[run] for run in spec.after]
         changes: dict[str, object] = {"after": [each.id for each in inputs]}
         old = earlier.runs.get(held.get(purposes[spec.id], ""))
         outdated = any(each.role == "work" and each.id not in earlier.runs for each in inputs)
         decided_anew = spec.role == "decision" or (old and old.unneeded)
-        if old and not outdated and not decided_anew and (old.state == "done" if retry else old.ended):
+        stands = old and (old.state == "done" if retry and not spec.is_imported else old.ended)
+        if old and stands and not outdated and not decided_anew:
             placed[spec.id] = earlier.specs[old.id].model_copy(update=changes)
             continue
         if old and old.counts_as_lost:  # a retry must not hide it, or failing the hard tasks would look cheap
@@ -118,7 +129,7 @@ def _note_earlier_prices(plan: Plan, earlier: Batch, planner: Planner) -> None:
     """Only new work brings today's prices into a comparison: a rescore keeps its batch's own."""
     inherited, new_work = set(plan.inherited), any(spec.role == "work" for spec in plan.own_runs)
     for spec in plan.runs:
-        if spec.model and spec.id in inherited:
+        if spec.model and spec.id in inherited and not spec.is_imported:
             listed = earlier.plan.prices[spec.model.model]
             today = planner.prices.get(spec.model.name) if new_work else None
             current, paid = plan.prices.setdefault(spec.model.model, today or listed), spec.earlier_price or listed
@@ -128,7 +139,7 @@ def _note_earlier_prices(plan: Plan, earlier: Batch, planner: Planner) -> None:
 async def _version_caveats(plan: Plan, earlier: Batch, planner: Planner) -> list[str]:
     caveats = []
     for agent in dict.fromkeys(spec.model.agent for spec in plan.own_runs if spec.model and spec.role == "work"):
-        kept = [run for s, run in earlier.each(role="work") if s.model and s.model.agent == agent]
+        kept = [run for s, run in earlier.each(role="work") if s.model and s.model.agent == agent and not s.is_imported]
         today = (await planner.agent(agent)).version
         if others := {run.agent_version for run in kept if run.state == "done"} - {today}:
             before = ", ".join(sorted(version or "a version that was not recorded" for version in others))

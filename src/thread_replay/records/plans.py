@@ -65,6 +65,11 @@ class RunSpec(Record):
         return RunSpec(id=self.id, kind=SIMULATOR, task=self.task, **dict(self.simulator))
 
     @property
+    def is_imported(self) -> bool:
+        """Harbor made it, and only Harbor can make it again."""
+        return bool(self.model and self.model.harbor_agent)
+
+    @property
     def contender(self) -> Contender | None:
         return Contender(model=self.model, variant=self.variant) if self.model else None
 

@@ -32,6 +32,8 @@ async def adopt(service: Service, caller: Caller, request: AdoptRequest) -> Adop
     if contender.variant:
         cause = f"{contender.label} is a variant, whose instructions, skills and servers `adopt` does not install."
         raise Refusal(cause, "Add them to your project or agent yourself.")
+    if contender.model.local is None:
+        raise Refusal(f"{contender.label} ran in an agent that `adopt` does not configure.", "Set it there yourself.")
     return await to_thread.run_sync(_adopt, contender.model, caller, request.yes)
 
 

@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from thread_replay.harbor.exports import ROOT
 from thread_replay.records.tasks import Dependencies, Task
 
-ROOT = PurePosixPath("/app")
 OURS = PurePosixPath("/opt/thread-replay")
 """Where the image keeps a copy of the task's `environment` folder."""
 BASE_IMAGE = "python:3.12-bookworm"  # it also has git and a C compiler

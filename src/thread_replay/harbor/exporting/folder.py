@@ -70,7 +70,7 @@ def _exportable_part(plan: Plan) -> Plan:
     tasks = {task.id: task for task in plan.tasks if not any(prompt.images for prompt in task.prompts[1:])}
     if not tasks:
         raise Refusal("Each task has an image in a follow-up, which Harbor cannot send.", "Use `follow_ups` first.")
-    work = [spec for spec in plan.work if spec.task in tasks and not spec.variant]
+    work = [spec for spec in plan.work if spec.task in tasks and not spec.variant and not spec.is_imported]
     if not work:
         cause = "Each contender is a variant or was imported, and neither can be exported."
         raise Refusal(cause, "Preview with a plain model, and rehearse that.")
@@ -80,7 +80,7 @@ def _exportable_part(plan: Plan) -> Plan:
 def _write_tasks(export: Export, folder: Path, caller: Caller) -> tuple[set[str], set[str]]:
     """Adds each to `export`. Returns the files that were left out, and those that were masked."""
     plan, snapshots, left_out, masked = export.plan, Snapshots(), set[str](), set[str]()
-    seconds = {spec.task: plan.run_seconds for spec in plan.work}
+    seconds = {spec.task: plan.seconds_for(spec) for spec in plan.work}
     test_seconds = load_settings(caller.config_file).test_minutes * 60
     for number, task in enumerate(plan.tasks, 1):
         with working_form_of(task, caller.env) as form:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from thread_replay.agents.claude.account import NO_EFFORT
 from thread_replay.agents.codex.token_budget import TokenBudget
-from thread_replay.harbor.exports import AGENT_NAMES, Export
-from thread_replay.records.models import ModelChoice
+from thread_replay.harbor.exports import Export
+from thread_replay.records.models import HARBOR_NAMES, ModelChoice
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.trials import trials_of
 from thread_replay.records.usage import Price
@@ -48,7 +48,7 @@ def _agent(model: ModelChoice, price: Price, budget_usd: float) -> dict[str, obj
     else:
         provider, options = "openai", {"reasoning_effort": model.effort, "config": _codex_config(price, budget_usd)}
     return {
-        "name": AGENT_NAMES[model.agent],
+        "name": HARBOR_NAMES[model.agent],
         "model_name": f"{provider}/{model.name}",
         "resume_trajectory": True,
         "kwargs": options | {"disable_web_search": True},

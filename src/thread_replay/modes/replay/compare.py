@@ -108,12 +108,19 @@ def _mixtures(batch: Batch, found: list[Outcome]) -> Iterator[str]:
     versions: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for each in found:
         if each.run.state == "done":
-            versions[each.contender.model.agent][each.run.agent_version or "a version that was not recorded"] += 1
+            model = each.contender.model
+            agent = f"{model.harbor_agent} on Harbor" if model.harbor_agent else model.agent
+            versions[agent][each.run.agent_version or "a version that was not recorded"] += 1
     for agent, counts in versions.items():
         if len(counts) > 1:
             used = ", ".join(f"{counted(count, 'run')} on {version}" for version, count in counts.items())
             yield f"This comparison mixes versions of {agent} ({used}), which may explain part of a difference."
     yield from price_caveats(batch.plan)
+    if imported := [each.run for each in found if each.contender.model.harbor_agent and each.run.started_at]:
+        yield (
+            f"Harbor made {counted(len(imported), 'run')}, with other tools and machines than yours. They reported "
+            f"{dollars(sum(run.spend.reported_usd for run in imported) or None)}, which no cap was charged with."
+        )
 
 
 def _audit_caveats(audit: ReviewAudit, believed: bool) -> Iterator[str]:
@@ -131,7 +138,8 @@ def _caveats(batch: Batch, found: list[Outcome]) -> Iterator[str]:
     runs = Counter(each.run.state for each in found if _was_cut_off(each.run))
     if runs:
         states = ", ".join(f"{count} {state}" for state, count in runs.items())
-        yield f"{runs.total()} of {counted(len(found), 'run')} did not finish ({states}). A retry makes only those."
+        remedy = "" if any(spec.is_imported for spec in batch.plan.runs) else " A retry makes only those."
+        yield f"{runs.total()} of {counted(len(found), 'run')} did not finish ({states}).{remedy}"
     for label in dict.fromkeys(each.contender.label for each in found if each.failed_before):
         tries = [usd for each in found if each.contender.label == label for usd in each.failed_before]
         yield (
@@ -140,7 +148,7 @@ def _caveats(batch: Batch, found: list[Outcome]) -> Iterator[str]:
         )
     if judge is None:
         yield "There was no blind review, so quality rests on tests alone."
-    elif any(each.contender.model.model == judge.model for each in found):
+    elif any(each.contender.model.name == judge.name for each in found):
         yield f"The reviewer, {judge.model}, is also a contender, and may favour its own style."
     needless = {each.run.id for each in found if each.run.state != "done" or each.settled}
     lost = [run for run in reviews if _was_cut_off(run) and not needless & set(batch.specs[run.id].after)]

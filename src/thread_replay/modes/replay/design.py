@@ -146,11 +146,15 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
         "another margin": options.margin != old.margin,
     }
     lacks_audit = request.reviewer and options.reviewer and not any(s.kind in PLANTED for s in earlier.plan.runs)
-    if not (any(changes.values()) or lacks_audit or options.strategy != old.strategy):
+    is_unscored = all(spec.is_imported for spec in earlier.plan.runs)  # an import brings no tests or reviews
+    scores_at_last = is_unscored and (options.reviewer or any(each.task.test for each in kept))
+    if not (any(changes.values()) or scores_at_last or lacks_audit or options.strategy != old.strategy):
         remedy = "Give new `models` or `threads`, or another `reviewer`, `test` or `margin`. Or use `retry`."
         raise Refusal(f"That adds nothing to batch {earlier.id}.", remedy)
-    if any(changed for name, changed in changes.items() if name not in ("more threads", "another margin")):
+    if is_unscored or any(made for name, made in changes.items() if name not in ("more threads", "another margin")):
         await to_thread.run_sync(require_baselines, earlier.plan.tasks)
+    if is_unscored:  # choosing how to score it for the first time is no second look
+        changes |= dict.fromkeys(("another reviewer", "another test command", "another margin"), False)
     options.added_later = [*old.added_later, *(name for name, changed in changes.items() if changed)]
     seen = {task.id for task in (*blocked, *(each.task for each in added))}
     blocked += [task for task in earlier.plan.skipped_tasks if task.id not in seen]

@@ -74,6 +74,8 @@ async def _cheapest_first(design: Design, planner: Planner) -> list[str]:
         raise Refusal("cheapest_first needs past work to set each model against.", "Leave out `strategy`.")
     if len(design.contenders) > 1 and len({each.model for each in design.contenders}) == 1:
         raise Refusal("Variants are compared with each other, so all of them must run.", "Leave out `strategy`.")
+    if any(each.model.harbor_agent for each in design.contenders):
+        raise Refusal("Harbor's trials were all made already, so none can be saved.", "Leave out `strategy`.")
     costs = {}
     for each in design.contenders:
         offered = next(m for m in (await planner.agent(each.model.agent)).models if m.name == each.model.name)
@@ -86,9 +88,9 @@ async def _usual(design: Design, planner: Planner) -> list[str]:
     """The models that held these threads, at the effort that is set. Another effort of the same model is a switch."""
     labels = []
     for model in {each.model for each in design.contenders}:
-        if any(found.original_model == model.model for found in design.found):
+        if (local := model.local) and any(found.original_model == local.model for found in design.found):
             with suppress(Refusal):
-                effort = configured_effort(model.agent, planner.caller) or (await planner.choose(model.model)).effort
+                effort = configured_effort(model.agent, planner.caller) or (await planner.choose(local.model)).effort
                 labels += [model.label] if model.effort == effort else []
     return sorted(labels)
 
@@ -96,9 +98,10 @@ async def _usual(design: Design, planner: Planner) -> list[str]:
 async def _control_advice(design: Design, planner: Planner) -> list[str]:
     """About the model that held most of the threads, among those that can still be run."""
     why, total = "a fresh run of the same model shows how much of a difference is noise", len(design.found)
+    plain = [each.model.local for each in design.contenders if not each.variant]
     for original, count in Counter(each.original_model for each in design.found if each.original_model).most_common():
         held = "this work" if count == total else f"{count} of these {total} tasks"
-        if any(each.model.model == original and not each.variant for each in design.contenders):
+        if any(model.model == original for model in plain if model):
             return [f"{original} did {held} originally, so it is the control: {why}."]
         with suppress(Refusal):
             await planner.choose(original)
