@@ -1,12 +1,10 @@
 """The `thread-replay` command."""
 
-import gc
 import sys
 from io import TextIOWrapper
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # as in the controller; at the default of 700, collecting takes a sixth of a start
     if sys.argv[1:] == ["mcp"]:  # the two entry points share no libraries, so each imports only its own
         from thread_replay.mcp_server import serve
 
