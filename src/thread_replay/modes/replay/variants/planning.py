@@ -86,7 +86,7 @@ def describe_variants(plan: Plan, variants: dict[str, Variant], caller: Caller) 
         plan.caveats[:0] = _caveats(name, variants[name], plan.tasks)  # first, since a long reply is cut at its end
     if any(variants[name].files for name, _, _ in sent):
         plan.receives += "; a run of a variant also gets that variant's files"
-    plan.caveats += _home_instructions(plan, caller)
+    plan.caveats += [*_skills_seen_earlier(plan), *_home_instructions(plan, caller)]
 
 
 def _caveats(name: str, variant: Variant, tasks: list[Task]) -> Iterator[str]:
@@ -103,6 +103,25 @@ def _caveats(name: str, variant: Variant, tasks: list[Task]) -> Iterator[str]:
             yield f"{counted(edited, 'task')} edited an instruction file, which {name} takes out of the workspace."
         if variant.instructions == "none" and not any(_starts_with(task, docs[task.id]) for task in tasks):
             yield f'No task starts with an AGENTS.md or CLAUDE.md, so {name} takes none away. "current" gives today\'s.'
+
+
+def _skills_seen_earlier(plan: Plan) -> Iterator[str]:
+    """A skill that lives in the repository is taken out of every side, but not of runs that were made before."""
+    inherited = set(plan.inherited)
+    earlier = [spec for spec in plan.work if spec.id in inherited]
+    hidden = {skill.folder for spec in earlier if spec.variant for skill in plan.variants[spec.variant].skills}
+    folders = {skill.folder for variant in plan.variants.values() for skill in variant.skills}
+    tasks = [task for task in plan.tasks if any(spec.task == task.id for spec in earlier)] if folders else []
+    for folder in sorted(folders - hidden):
+        if count := sum(
+            _starts_with(task, {str(folder.relative_to(task.repo) / "SKILL.md")})
+            for task in tasks
+            if task.repo and task.repo in folder.parents
+        ):
+            yield (
+                f"The skill {folder.name} is in the baseline of {counted(count, 'task')}, so the earlier runs could "
+                "read it too. For sides without it, preview a new batch."
+            )
 
 
 def _starts_with(task: Task, paths: set[str]) -> bool:
