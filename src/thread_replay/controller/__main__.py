@@ -1,6 +1,5 @@
 """`python -m thread_replay.controller STATE`, which the client starts. Of several, one wins the lock and serves."""
 
-import gc
 import logging
 import sys
 from pathlib import Path
@@ -22,7 +21,6 @@ def main(state: Path) -> None:
     with lock:
         from thread_replay.controller.server import serve  # many clients may start one, and only the winner needs this
 
-        gc.set_threshold(50_000)  # reading transcripts makes a great many objects, and few cycles
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
         anyio.run(serve, state)
 
