@@ -1,6 +1,7 @@
 """Keys: only what was previewed can start, and it starts once."""
 
 import math
+from functools import partial
 
 from anyio import to_thread
 
@@ -112,6 +113,7 @@ async def _launch(service: Service, caller: Caller, key: str, plan: Plan) -> Bat
     batch = await to_thread.run_sync(service.store.lay_out_batch, key, plan, caller.thread)
     service.store.save_batch(batch.record)
     service.queue.submit(batch, service.hooks(plan.mode), caller, settings)
+    mode_named(plan.mode).begin(batch, partial(service.queue.enqueue, service.queue.schedulers[batch.id]))
     service.tasks.start_soon(leave_if_deleted, batch, service.queue)
     return batch.record
 

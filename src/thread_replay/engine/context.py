@@ -12,7 +12,6 @@ from thread_replay.engine.batch import Batch
 from thread_replay.engine.sandbox_probe import access_for, probed
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
-from thread_replay.records.plans import RunSpec
 from thread_replay.sealing.access import Access
 from thread_replay.settings import Settings
 
@@ -28,10 +27,8 @@ class BatchContext:
         """Held by an agent as it starts. Runs that start in step would compete for the cores at every later step."""
         self.locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
         """For work that several runs need and only one should do."""
-        self.enqueue: Callable[[RunSpec], None] | None = None
-        """Set while the batch is in the queue. See `Queue.enqueue`."""
         self.withdraw: Callable[[str, str], None] | None = None
-        """Likewise. See `BatchScheduler.withdraw_unneeded`."""
+        """Set while the batch is in the queue. See `BatchScheduler.withdraw_unneeded`."""
         self.bases = Bases(batch, caller)
         self.failed_installs: dict[str, str] = {}
         """Why, so that the other runs with that lockfile do not try again."""

@@ -44,7 +44,6 @@ class Queue:
 
     def submit(self, batch: Batch, hooks: Hooks, caller: Caller, settings: Settings) -> None:
         scheduler = self.schedulers[batch.id] = BatchScheduler(BatchContext(batch, caller, settings, self.cores), hooks)
-        scheduler.context.enqueue = partial(self.enqueue, scheduler)
         self._tasks.start_soon(self._see_through, scheduler)
         self.advance()
 

@@ -10,7 +10,7 @@ from thread_replay.api.comparisons import CompareRequest, Comparison
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.job import Job
 from thread_replay.modes.planner import Planner
-from thread_replay.records.plans import Plan
+from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchState
 from thread_replay.records.tasks import Task
 
@@ -29,3 +29,5 @@ class Mode:
     extend_status: Callable[[Batch, Status], Status] = lambda batch, status: status
     renew: Callable[[list[Task], Planner], list[Task]] = lambda tasks, planner: tasks
     """Brings the tasks of an earlier batch up to date with the settings. It may block."""
+    begin: Callable[[Batch, Callable[[RunSpec], None]], None] = lambda batch, enqueue: None
+    """Called before the first run, with the means to queue more. See `Queue.enqueue`."""

@@ -37,11 +37,11 @@ async def preview_team(service: Service, caller: Caller, request: TeamRequest) -
 
 async def send(service: Service, caller: Caller, request: SendRequest) -> Sent:
     team = await _team(service, caller, request.batch)
-    scheduler = _open_scheduler(service, team)
+    _open_scheduler(service, team)
     if request.worker is None and not request.decision:
         raise Refusal("The message is to no one.", "Name a `worker`, or set `decision` to tell them all.")
     worker = None if request.worker is None else serving_worker(team, request.worker)
-    delivery = from_leader(team, scheduler.context, worker, request.message, decision=request.decision)
+    delivery = from_leader(team, worker, request.message, decision=request.decision)
     return Sent(batch=team.batch.id, delivery=delivery, next_step=_WAIT)
 
 

@@ -6,6 +6,7 @@ from thread_replay.modes.team.compare import compare
 from thread_replay.modes.team.finish import finish
 from thread_replay.modes.team.perform import perform
 from thread_replay.modes.team.plan import plan
+from thread_replay.modes.team.team import begin
 from thread_replay.modes.team.view import extend_status
 
-MODE = Mode(TeamRequest, plan, perform, compare, finish, extend_status)
+MODE = Mode(TeamRequest, plan, perform, compare, finish, extend_status, begin=begin)

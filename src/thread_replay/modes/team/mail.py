@@ -9,7 +9,6 @@ from pydantic import Field
 from thread_replay.agents.codex.persistent import Tool
 from thread_replay.api.base import Request
 from thread_replay.api.team import LEADER, Delivery, Message, Words
-from thread_replay.engine.context import BatchContext
 from thread_replay.errors import Refusal
 from thread_replay.modes.team.record import Worker
 from thread_replay.modes.team.team import Team
@@ -23,14 +22,12 @@ class Letter(Request):
     text: Words
 
 
-def message_tool(team: Team, context: BatchContext, sender: Worker) -> Tool:
+def message_tool(team: Team, sender: Worker) -> Tool:
     description = "Write to your team's leader or to a peer. It returns at once; any answer arrives as a message."
-    return Tool(TOOL, description, Letter, partial(_from_worker, team, context, sender))
+    return Tool(TOOL, description, Letter, partial(_from_worker, team, sender))
 
 
-def from_leader(
-    team: Team, context: BatchContext, worker: Worker | None, text: str, *, decision: bool
-) -> dict[str, Delivery]:
+def from_leader(team: Team, worker: Worker | None, text: str, *, decision: bool) -> dict[str, Delivery]:
     """A message to `worker`. A decision also goes to the others, and wakes those who were waiting for the leader."""
     to = worker.name if worker and not decision else None
     message = Message(sender=LEADER, to=to, kind="decision" if decision else "message", text=text)
@@ -42,7 +39,7 @@ def from_leader(
             settle(team, each)
             team.presence[each.run].prodded = team.presence[each.run].stalled
         if answered or decision:
-            delivery[each.name] = deliver(team, context, each, message, wake=answered)
+            delivery[each.name] = deliver(team, each, message, wake=answered)
     team.save()
     return delivery
 
@@ -59,7 +56,7 @@ def stop_waiting(worker: Worker, name: str) -> bool:
     return waited
 
 
-def deliver(team: Team, context: BatchContext, worker: Worker, message: Message, *, wake: bool) -> Delivery:
+def deliver(team: Team, worker: Worker, message: Message, *, wake: bool) -> Delivery:
     presence, run = team.presence[worker.run], team.run_of(worker)
     worker.inbox.append(message)
     presence.wanted |= wake
@@ -67,13 +64,13 @@ def deliver(team: Team, context: BatchContext, worker: Worker, message: Message,
     if not run.ended:
         return "steered"
     # Only the leader decides to spend more on a worker that failed or was stopped.
-    if wake and context.enqueue and not worker.retired and (run.state == "done" or message.sender == LEADER):
+    if wake and team.enqueue and not worker.retired and (run.state == "done" or message.sender == LEADER):
         with suppress(Refusal):  # the team is ending
-            context.enqueue(team.batch.specs[worker.run])
+            team.enqueue(team.batch.specs[worker.run])
     return "held" if run.ended else "woken"
 
 
-def _from_worker(team: Team, context: BatchContext, sender: Worker, letter: Letter) -> str:
+def _from_worker(team: Team, sender: Worker, letter: Letter) -> str:
     allowed = {name.casefold(): name for name in (LEADER, *sender.role.peers)}
     to = allowed.get(letter.to.strip().casefold())
     if to is None:
@@ -87,7 +84,7 @@ def _from_worker(team: Team, context: BatchContext, sender: Worker, letter: Lett
         team.batch.announce()
     else:
         peer = team.find(to)
-        deliver(team, context, peer, message, wake=stop_waiting(peer, sender.name) or asks)
+        deliver(team, peer, message, wake=stop_waiting(peer, sender.name) or asks)
     team.save()
     wait = " Go on with whatever does not depend on the answer, then end your turn: the answer will wake you."
     return f"Sent to {to}.{wait if asks else ''}"

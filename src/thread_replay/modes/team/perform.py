@@ -81,7 +81,7 @@ class WorkSession:
 
     async def work(self, workspace: WorkerWorkspace) -> None:
         job, team, worker = self.job, self.team, self.worker
-        title, tool = f"Team {job.batch.id}: {worker.name}", message_tool(team, job.context, worker)
+        title, tool = f"Team {job.batch.id}: {worker.name}", message_tool(team, worker)
         assignment = replace(
             assignment_of(job, await workspace.seal()),
             instructions=briefs.rules(worker, workspace.files.reachable / NOTES),

@@ -63,7 +63,7 @@ async def replace_worker(
     queue.enqueue(scheduler, team.batch.specs[old.run].model_copy(update={"id": new.run}))
     team.record.workers.append(new)
     settle(team, old)
-    _tell_the_others(team, scheduler.context, old, new)
+    _tell_the_others(team, old, new)
     team.save()
     return old, new
 
@@ -102,7 +102,7 @@ def _handover(team: Team, old: Worker, new: Worker) -> str:
     return text
 
 
-def _tell_the_others(team: Team, context: BatchContext, old: Worker, new: Worker) -> None:
+def _tell_the_others(team: Team, old: Worker, new: Worker) -> None:
     text = (
         f"{old.name} was replaced: {old.retired}\nThe new worker has the same name and owns the same files. It starts "
         f"from commit {new.start[:12]}, and has not seen what you told the old one."
@@ -111,4 +111,4 @@ def _tell_the_others(team: Team, context: BatchContext, old: Worker, new: Worker
     team.record.messages.append(notice)
     for worker in team.serving:
         if worker is not new:
-            deliver(team, context, worker, notice, wake=stop_waiting(worker, old.name))
+            deliver(team, worker, notice, wake=stop_waiting(worker, old.name))

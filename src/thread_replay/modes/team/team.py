@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from thread_replay.modes.team.branches import Branches
 from thread_replay.modes.team.record import Charter, Host, TeamRecord, Worker
 from thread_replay.modes.team.workspaces import WorkerWorkspace
 from thread_replay.records.files import read_record, write_record
+from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.workspace.worktrees import Workspace
 
@@ -61,6 +63,8 @@ class Team:
         self.merging: tuple[str, anyio.CancelScope] | None = None
         self.closed = batch.ended
         """Its workspaces are gone, or going."""
+        self.enqueue: Callable[[RunSpec], None] | None = None
+        """Wakes a worker. None for a team that an earlier controller ran."""
 
     @classmethod
     def of(cls, batch: Batch) -> Team:
@@ -103,6 +107,10 @@ class Team:
         async with self.locks["branches"]:
             self.record.unmerged = await to_thread.run_sync(self.branches.unmerged)
         self.save()
+
+
+def begin(batch: Batch, enqueue: Callable[[RunSpec], None]) -> None:
+    Team.of(batch).enqueue = enqueue
 
 
 def _founded(batch: Batch) -> TeamRecord:
