@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thread_replay.engine.states import Progress, advanced
-from thread_replay.records.runs import RunState
+from thread_replay.engine.states import Progress, advanced, move, natural_end
+from thread_replay.records.plans import RunSpec
+from thread_replay.records.runs import Run, RunState
 
 OPEN = ("pending", "running")
 
@@ -30,3 +31,11 @@ def test_only_a_running_run_has_a_result_and_an_ended_one_can_only_be_queued_aga
         assert not new.ended_at or (state not in OPEN and new.started_at < new.ended_at)
         assert new.ended_at or state not in ("done", "failed")
         old = new
+
+
+@pytest.mark.parametrize(("states", "end"), [(["skipped"], "partial"), (["running", "skipped"], "complete")])
+def test_a_review_that_never_started_is_missing_unlike_one_with_nothing_to_judge(states, end):
+    spec, run = RunSpec(kind="blind_review", role="review", task="t"), Run(id="r")
+    for state in states:
+        move(run, Progress(state))
+    assert natural_end([(spec, run)]) == end

@@ -138,7 +138,7 @@ class Queue:
         except OSError as error:
             batch.report(f"{_FATAL['disk']} ({error})")
         natural = natural_end(batch.each())
-        end_state = scheduler.end_state if natural != "complete" or batch.plan.open_ended or scheduler.unsaved else None
+        end_state = scheduler.end_state if natural != "complete" or batch.plan.open_ended else None
         await end_batch(self._store, batch, scheduler.hooks, end_state or natural)
         del self.schedulers[batch.id]
         batch.announce()

@@ -46,6 +46,11 @@ def move(run: Run, to: Progress) -> None:
 
 
 def natural_end(runs: Iterable[tuple[RunSpec, Run]]) -> BatchState:
-    """The state of a batch that nothing cut short."""
-    fine = (r.state == "done" or (r.state == "skipped" and (s.role != "work" or r.unneeded)) for s, r in runs)
-    return "complete" if all(fine) else "partial"
+    """The state of a batch that nothing cut short. Its inherited runs count, so that a retry can make them."""
+    return "partial" if any(_is_missing(spec, run) for spec, run in runs) else "complete"
+
+
+def _is_missing(spec: RunSpec, run: Run) -> bool:
+    """A test run or review that started and was then skipped had nothing to judge."""
+    had_nothing_to_do = run.unneeded or (spec.role != "work" and run.started_at is not None)
+    return not (run.state == "done" or (run.state == "skipped" and had_nothing_to_do))
