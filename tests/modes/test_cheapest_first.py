@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.batches import Builder
 from thread_replay.modes.missing import taken_over
-from thread_replay.modes.replay.cheapest_first import in_waves
+from thread_replay.modes.replay.cheapest_first import in_waves, withdrawals
 from thread_replay.modes.replay.design import Design, Options
 from thread_replay.records.base import new_id
 from thread_replay.records.models import Contender, ModelChoice
@@ -49,3 +49,12 @@ def test_what_was_not_needed_is_decided_anew_and_what_was_done_is_kept(tmp_path,
     work = [spec for spec in new.values() if spec.role == "work"]
     assert [spec.model for spec in work] == [DEAR] * 8
     assert all(new[run].role == "decision" for spec in work for run in spec.after) and all(s.after for s in work)
+
+
+def test_a_dropped_contender_keeps_the_new_reviews_of_its_finished_results(tmp_path):
+    build = Builder(tmp_path)
+    build.run(build.task(), "luna", "pending")
+    unmade = build.run(build.task(), "luna", "pending", state="pending")
+    its_review = build.batch.plan.runs[-1]
+
+    assert withdrawals(build.batch, {"luna@medium": "Dropped."}).keys() == {unmade.id, its_review.id}

@@ -47,10 +47,18 @@ def in_waves(runs: Sequence[RunSpec], thread_of: dict[str, str], order: Sequence
 
 async def look(job: Job) -> None:
     assert job.context.withdraw
-    reasons, owners = await to_thread.run_sync(_unneeded, job.batch), _owners(job.batch.plan.runs)
-    for run, label in owners.items():
-        if label in reasons:
-            job.context.withdraw(run, reasons[label])
+    for run, why in withdrawals(job.batch, await to_thread.run_sync(_unneeded, job.batch)).items():
+        job.context.withdraw(run, why)
+
+
+def withdrawals(batch: Batch, reasons: dict[str, str]) -> dict[str, str]:
+    """By run id, why it is not needed. A finished result keeps its tests and review, which an extension may renew."""
+    finished = {spec.id for spec, run in batch.each(role="work") if run.state == "done"}
+    return {
+        run: reasons[label]
+        for run, label in _owners(batch.plan.runs).items()
+        if label in reasons and finished.isdisjoint([run, *batch.specs[run].after])
+    }
 
 
 def describe_strategy(plan: Plan, margin: float) -> None:
