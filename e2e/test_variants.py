@@ -11,6 +11,7 @@ from tests.support.agents import HAIKU, claude_env
 from tests.support.ballots import asks_for_ballot, ballot
 from tests.support.scripts import output_of
 from tests.support.world import CHEAP, DEAR
+from thread_replay.api.previews import Preview
 from thread_replay.demo.responses import Reply, call, js, say, shell
 from thread_replay.errors import Refusal
 from thread_replay.workspace.git import Git
@@ -138,12 +139,13 @@ def test_a_variant_outlives_its_files_and_is_hidden_from_the_reviewer(world):
     preview = new_work(world, models=[f"{CHEAP}+both"], variants=both, reviewer="gpt-5.5")
     first = world.finish(world.start(preview)).batch
     write(world.home / "terse.md", "Something else.")
-    with pytest.raises(Refusal, match="has a variant both already"):
-        world.call("preview", extend=first, models=[f"{DEAR}+both"], variants=both)
+    extend = ("preview", "--extend", first, "-m", f"{DEAR}+both")
+    assert "has a variant both already" in world.cli(*extend, "--variants", json.dumps(both)).stderr
     world.call("clean")
+    preview = Preview.model_validate_json(world.cli(*extend, "--json").stdout)
     world.model.requests.clear()
 
-    assert world.finish(world.start(world.call("preview", extend=first, models=[f"{DEAR}+both"]))).state == "complete"
+    assert world.finish(world.start(preview)).state == "complete"
 
     sent = {request.model: json.dumps(request.body) for request in world.model.requests}
     assert sent.keys() == {DEAR, "gpt-5.5"}
