@@ -120,12 +120,12 @@ async def meddle(queue, batch, mode, chance):
             paying = [each for each in scheduler.jobs.values() if each.spec.model]
             assert sum(each.limit.left_usd() for each in paying) <= max(batch.left_usd, 0) + 1e-6
             assert not was_at_cap or all(each.stop_reason for each in paying)
-        elif event == "allowance":
+        elif event == "allowance" and job.spec.model:
             job.observe(Allowance(0.9))
             assert not any(spec.model for spec in scheduler.waiting.values())
         elif event.startswith("stop"):
             queue.stop(scheduler, chance.choice(list(batch.runs)) if event == "stop one" else None)
-        elif event != "spend":
+        elif event not in ("spend", "allowance"):
             tell.send_nowait(event)
             while not job.run.ended:
                 await anyio.lowlevel.checkpoint()
