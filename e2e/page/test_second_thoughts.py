@@ -77,7 +77,7 @@ def test_the_draft_follows_the_thread_and_the_selection(world, window, open_page
     expect(row(tab, thread.id).get_by_text("edited")).to_be_hidden()
 
     tab.set_viewport_size({"width": 480, "height": 720})
-    tab.evaluate("document.documentElement.style.fontSize = '32px'")  # as the browser's own setting does
+    window.context.new_cdp_session(tab).send("Page.setFontSizes", {"fontSizes": {"standard": 32}})
     expect(row(tab, thread.id).locator(".name")).to_have_css("font-size", "28.8px")
     assert row(tab, thread.id).locator(".name").bounding_box()["width"] > 200
     expect(model(tab, CHEAP)).to_have_attribute("aria-pressed", "true")

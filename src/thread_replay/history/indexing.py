@@ -34,6 +34,7 @@ class Entry(Struct, array_like=True):
     cost_usd: float | None
     cost_basis: CostBasis
     models: list[str]
+    """The one that read the most tokens comes first."""
     words: str
 
 
@@ -99,6 +100,6 @@ def _entry(summary: Summary, prices: PriceBook) -> Entry:
         turns=summary.turns,
         cost_usd=cost.usd,
         cost_basis=cost.basis,
-        models=list(cost.tokens),
+        models=sorted(cost.tokens, key=lambda model: -cost.tokens[model].all_input),
         words=summary.words,
     )

@@ -7,20 +7,36 @@ from anyio import to_thread
 from thread_replay.api.previews import PREVIEW, Preview
 from thread_replay.api.results import BRANCHES
 from thread_replay.api.reviews import REVIEW_PREVIEW
-from thread_replay.api.threads import MODELS, THREADS
+from thread_replay.api.threads import MODELS, THREADS, ThreadSummary
 from thread_replay.controller.handlers.previews import preview_again
 from thread_replay.controller.page.correcting import edited_prompts, with_setup
 from thread_replay.controller.page.visits import View, Visit, frame
 from thread_replay.errors import Refusal
 from thread_replay.history.indexing import Entry
 from thread_replay.web.page.forms import Form
+from thread_replay.web.page.past_spend import spend_by_model
 
 
 async def threads(visit: Visit) -> str:
-    filters = visit.slot.draft.filters
+    """After a sample was drawn, the list holds only what is ticked, so that the person sees what will run."""
+    filters, form = visit.slot.draft.filters, visit.slot.draft.replay
     found = await visit.call(THREADS, **filters.arguments())
     entries = visit.service.catalog(visit.caller).entries()
-    return visit.render("threads", found=found, filters=filters, repos=_repos(entries), has_history=bool(entries))
+    if form.sample:
+        ticked = (entry for entry in entries if entry.id in form.threads)
+        found.threads = [ThreadSummary.model_validate(entry, from_attributes=True) for entry in ticked]
+        found.next_cursor = None
+    extended = (await visit.service.batch(visit.slot.batch)).plan.tasks if visit.slot.batch else []
+    return visit.render(
+        "threads",
+        found=found,
+        filters=filters,
+        sample=form.sample,
+        had={task.thread for task in extended if task.thread},
+        repos=_repos(entries),
+        spend=spend_by_model(entries),
+        has_history=bool(entries),
+    )
 
 
 def _offering(template: str) -> View:

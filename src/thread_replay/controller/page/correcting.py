@@ -61,6 +61,7 @@ async def _inspect(visit: Visit, split_after: list[int]) -> Inspection:
     form, name = visit.slot.draft.replay, visit.slot.of
     override = form.edits_of(name).override((await edited_prompts(visit, [name])).get(name, []))
     arguments = {"override": override, "split_after": split_after, "network": form.network}
+    arguments |= {"follow_ups": form.follow_ups or "verbatim"}
     return await with_setup(visit).call(INSPECT, thread=name, **arguments)
 
 

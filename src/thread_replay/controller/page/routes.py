@@ -16,7 +16,7 @@ from thread_replay.api.exports import EXPORT, ExportRequest
 from thread_replay.api.transport import LEAVING, TOKEN_HEADER
 from thread_replay.controller.answers import as_json, explain, refuse
 from thread_replay.controller.dispatch import dispatch
-from thread_replay.controller.page import choosing, correcting, watching
+from thread_replay.controller.page import choosing, correcting, deciding, watching
 from thread_replay.controller.page.changes import Seen, next_change
 from thread_replay.controller.page.drafts import DraftEdit, load_draft, save_draft
 from thread_replay.controller.page.visits import Slot, Visit
@@ -27,8 +27,11 @@ from thread_replay.web.page import render_view
 from thread_replay.web.rendering import STATIC
 from thread_replay.web.wording import reworded
 
-VIEWS = choosing.VIEWS | correcting.VIEWS | watching.VIEWS
-ACTIONS = {"open", "start", "rehearse", "lookup", "stop", "apply", "recreate", "delete", "team-send", "team-merge"}
+VIEWS = choosing.VIEWS | correcting.VIEWS | deciding.VIEWS | watching.VIEWS
+ACTIONS = {
+    *("open", "threads", "start", "rehearse", "lookup", "stop", "delete"),
+    *("apply", "recreate", "vote", "adopt", "team-send", "team-merge"),
+}
 _REOPEN = "Run `thread-replay open`, or ask Codex to open Thread Replay."
 _Endpoint = Callable[[Service, Caller, Request], Awaitable[Response]]
 
@@ -92,7 +95,7 @@ async def _download(service: Service, caller: Caller, request: Request) -> Respo
     asked = ExportRequest.model_validate_json(await request.body())
     exported = await Visit(service, caller).call(EXPORT, batch=asked.batch, format=asked.format)
     text = (await anyio.Path(exported.path).read_bytes()).decode()
-    return JSONResponse({"name": f"thread-replay-{exported.batch}.{exported.format}", "text": text})
+    return JSONResponse({"name": f"thread-replay-{exported.batch}{exported.path.suffix}", "text": text})
 
 
 async def _wait(service: Service, caller: Caller, request: Request) -> Response:

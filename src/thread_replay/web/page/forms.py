@@ -21,6 +21,7 @@ class Filters(Record):
     repo: str = ""
     source: str = ""
     since: str = ""
+    model: str = ""
     limit: int = 50
 
     def arguments(self) -> Arguments:
@@ -136,14 +137,24 @@ class ScoredForm(Form):
         return super().arguments() | _given(**fields, models=self.contenders, variants=dict(self.filled_variants))
 
 
+class DrawnSample(Record):
+    summary: str = ""
+
+
 class ReplayForm(ScoredForm):
+    sample: DrawnSample | None = None
     threads: list[str] = Field(default_factory=list)
     edits: dict[str, Edits] = Field(default_factory=dict)
+    cheapest_first: bool = False
     follow_ups: str = ""
     simulator: str = ""
 
     def edits_of(self, thread: str) -> Edits:
         return self.edits.get(thread, Edits())
+
+    @property
+    def strategy(self) -> str | None:
+        return "cheapest_first" if self.cheapest_first and len(self.contenders) > 1 else None
 
     @property
     def split_after(self) -> list[int]:
@@ -159,7 +170,7 @@ class ReplayForm(ScoredForm):
         elif any(each.split for each in edits):
             said.append("A split is set aside, since several threads replay whole")
         follow_ups = {"first": "Opening only", "adapted": "Adapted follow-ups"}.get(self.follow_ups)
-        own = {"follow_ups": follow_ups, "edits": ". ".join(said)}
+        own = {"follow_ups": follow_ups, "cheapest_first": self.strategy and "Cheapest first", "edits": ". ".join(said)}
         return super().choices | {field: text for field, text in own.items() if text}
 
     @property
@@ -171,7 +182,7 @@ class ReplayForm(ScoredForm):
         return {thread: command for thread in self.threads if (command := self.edits_of(thread).setup.strip())}
 
     def arguments(self) -> Arguments:
-        own = _given(threads=self.threads, split_after=self.split_after)
+        own = _given(threads=self.threads, split_after=self.split_after, strategy=self.strategy)
         own |= _given(follow_ups=self.follow_ups, simulator=self.simulator if self.follow_ups == "adapted" else "")
         return super().arguments() | own | {"skip_blocked": True}
 

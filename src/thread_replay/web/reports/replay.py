@@ -7,6 +7,7 @@ from math import inf
 from markupsafe import Markup
 
 from thread_replay.api.comparisons import RunResult
+from thread_replay.api.verdicts import Slice
 from thread_replay.engine.batch import Batch
 from thread_replay.modes.replay.compare import of_batch
 from thread_replay.modes.replay.follow_ups.reporting import as_far_as_run
@@ -16,6 +17,7 @@ from thread_replay.scoring.versions import known_reference
 from thread_replay.web.chart import chart
 from thread_replay.web.diffs import render_patch
 from thread_replay.web.rendering import render
+from thread_replay.web.reports.answer import tiles
 from thread_replay.web.reports.cost_shares import cost_shares
 
 
@@ -26,8 +28,13 @@ def overview(batch: Batch) -> Markup:
     cells: defaultdict[tuple[str, str], list[RunResult]] = defaultdict(list)
     for result in run_results(batch, found, tests):
         cells[result.task, result.label].append(result)
+    breakdown: dict[str, dict[str, dict[str, Slice]]] = {}
+    for part in comparison.breakdown:
+        breakdown.setdefault(part.by, {}).setdefault(part.group, {})[part.model] = part
     return render(
         "reports/replay.html",
+        tiles=tiles(comparison),
+        breakdown=breakdown,
         comparison=comparison,
         recommendation=comparison.recommendation,
         chart=chart(comparison.models, comparison.recommendation.margin),

@@ -2,9 +2,10 @@
 
 import { ask } from "./controller.js";
 import { chooseModel } from "./controls.js";
+import { deciding } from "./deciding.js";
 import { include, set } from "./draft.js";
 import { confirmed, notify } from "./notices.js";
-import { pick } from "./picking.js";
+import { drawSample, pick } from "./picking.js";
 import { here } from "./places.js";
 import { reveal } from "./positions.js";
 import { forget, startOver } from "./selection.js";
@@ -13,15 +14,17 @@ import { begin } from "./starts.js";
 import { steering } from "./steering.js";
 
 export const actions = {
+  ...deciding,
   ...steering,
   pick,
+  drawSample,
   model: chooseModel,
   start: begin,
   go: ({ dataset }) => (location.hash = dataset.to),
   clear: ({ dataset }) => set(dataset.path, undefined),
   startOver: ({ dataset }) => startOver(dataset.form),
   reset: ({ dataset }) => forget(dataset.form, ...dataset.names.split(" ")),
-  choose: ({ dataset }) => set(dataset.path, dataset.value),
+  choose: ({ dataset }) => set(dataset.path, dataset.value || undefined),
   more: ({ dataset }) => set("filters/limit", dataset.limit),
 
   /** It stays out of the draft, so that it holds for this one batch, in this view of this tab. */

@@ -41,7 +41,7 @@ export function paint(root, typing) {
   if (root.querySelector(".threads")) keepOneTabStop();
   for (const list of all(".models", root)) paintModels(list);
   for (const button of all("[data-requires]", root)) {
-    button.disabled = !button.dataset.requires.split(" ").every((path) => isFilled(get(path)));
+    button[button.href ? "hidden" : "disabled"] = !button.dataset.requires.split(" ").every((path) => isFilled(get(path)));
   }
   for (const mark of all("[data-marks]", root)) mark.hidden = !isFilled(get(mark.dataset.marks));
   for (const counter of all("[data-count]", root)) {

@@ -1,6 +1,7 @@
 // The list of threads: ticking one or a range, by pointer or by keyboard.
 
-import { include } from "./draft.js";
+import { ask } from "./controller.js";
+import { get, include, set } from "./draft.js";
 
 const PATH = "replay/threads";
 const STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10, Home: -Infinity, End: Infinity };
@@ -22,6 +23,23 @@ export function pick(row, event) {
   const there = event.shiftKey && ids.includes(lastPicked) ? ids.indexOf(lastPicked) : here;
   lastPicked = lastVisited = box.value;
   include(PATH, ids.slice(Math.min(here, there), Math.max(here, there) + 1), wanted);
+}
+
+/** Tick a sample of the threads that the filters let through, and show only those. Asking again draws another. */
+export async function drawSample(button) {
+  const had = button.dataset.had.split(" ").filter(Boolean);
+  const field = document.getElementsByName("sampling/size")[0];
+  if (!field.reportValidity()) return;
+  const size = field.valueAsNumber;
+  const seed = (get("replay/sample/seed") ?? -1) + 1;
+  const filters = JSON.parse(button.dataset.filters);
+  button.ariaBusy = "true";
+  const drawing = ask("do/threads", { ...filters, limit: 1, sample: size + had.length, seed });
+  const { sample } = await drawing.finally(() => (button.ariaBusy = null));
+  const threads = (sample?.threads ?? []).filter((thread) => !had.includes(thread)).slice(0, size);
+  if (!threads.length) throw new Error("None of these threads is both new and fit for a verdict.");
+  set(PATH, threads);
+  set("replay/sample", { seed, summary: had.length ? `Drew ${threads.length} that the batch does not have.` : sample.summary });
 }
 
 function toggleReading(row) {

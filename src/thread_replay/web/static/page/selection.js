@@ -15,7 +15,7 @@ export function forget(form, ...names) {
 /** The form's work has started, or was given up. */
 export function startOver(form) {
   const lasting = { replay: ["models"], review: ["repo", "changes", "old", "new"] }[form] ?? [];
-  if (form === "extend" && get("extend/adds_threads")) forget("replay", "threads");
+  if (form === "extend" && get("extend/adds_threads")) forget("replay", "threads", "sample");
   forget(form, ...Object.keys(get(form) ?? {}).filter((name) => !lasting.includes(name)));
 }
 
@@ -29,6 +29,7 @@ export function watchSelection() {
   onChange((path) => {
     const [form, name] = path.split("/");
     if (WORK[form]?.includes(name)) forget(form, "cap_usd");
+    if (form === "filters") forget("replay", "sample");
     if (path !== "replay/threads") return;
     announceSplit(before, ticked());
     before = ticked();

@@ -1,0 +1,106 @@
+"""From a sample of threads to an answer, and what follows from it."""
+
+import re
+import shutil
+import tomllib
+
+from playwright.sync_api import expect
+
+from tests.support.ballots import asks_for_ballot, ballot
+from tests.support.browser import button, check_accessibility, go_to, model, start
+from tests.support.scripts import output_only
+from tests.support.transcripts import Claude
+from tests.support.world import CHEAP, DEAR
+from thread_replay.demo.responses import Reply, add_file, say
+from thread_replay.demo.reviewer import exhibits
+from thread_replay.workspace.git import Git
+
+
+def note(number):
+    return "".join(f"Line {line} of note {number}.\n" for line in range(6))
+
+
+def script(request):
+    """All notes but one are written as they were, which needs no review. The reviewer counts the lines asked for."""
+    shown = exhibits(request.prompt) if asks_for_ballot(request) else {"request": request.prompt}
+    number = int(re.search(r"note (\d)", shown["request"])[1])
+    if asks_for_ballot(request):
+        a, b = (shown[f"patch {side}"].count(f"of note {number}") for side in "AB")
+        return Reply([say(ballot("tie" if a == b else "A" if a > b else "B"))])
+    step = say("Done.") if request.index else add_file(f"{number}.txt", note(number) + "More.\n" * (number == 5))
+    return Reply([step], output_only(10))
+
+
+def test_five_clicks_start_a_sample_and_more_threads_settle_it(world, window, open_page):
+    shutil.rmtree(world.scratch.claude_home / "projects")
+    shutil.rmtree(world.scratch.codex_home / "sessions")
+    for number in range(6):
+        thread = Claude(world.scratch).prompt(f"Add note {number}.").status(Git(world.repo).commit("HEAD"))
+        thread.create(f"{number}.txt", note(number)).reply().save()
+    world.configure(f'margin = 0.5\n[repos."{world.repo}"]\ntest = "none"\n')
+    world.model.script = script
+    window.context.add_init_script("window.clicks = 0; addEventListener('pointerdown', () => clicks++, true)")
+    tab = open_page()
+    expect(tab.locator("#past-spend button")).to_contain_text([re.compile(rf"{Claude.MODEL}\s+\$0\.0")])
+    expect(tab.locator(".threads .badge").first).to_have_text("fit")
+
+    tab.get_by_label("Threads in the sample").fill("4")
+    button(tab, "Draw a sample").click()
+    expect(tab.locator(".threads tbody tr")).to_have_count(4)
+    model(tab, CHEAP).click()
+    button(tab, "Set up").click()
+    button(tab, "See the price").click()
+    world.finish(start(tab))
+    assert tab.evaluate("clicks") == 5
+
+    go_to(tab, "Results")
+    answer = tab.locator("#recommendation")
+    expect(answer.locator(".action")).to_have_text("undecided")
+    expect(answer).to_contain_text("would probably settle it.")
+    expect(answer).not_to_contain_text("extend=")
+    answer.get_by_role("link", name=re.compile(r"Add \d+ threads")).click()
+    button(tab, "Draw a sample").click()
+    expect(tab.locator("#start")).to_contain_text("Start 2 runs,")
+    world.finish(start(tab))
+    go_to(tab, "Results")
+    share = int(100 * world.call("compare").recommendation.saving.share)
+    expect(answer.locator(".action")).to_have_text("switch")
+    expect(answer.locator(".tiles b")).to_have_text([f"{share}%", re.compile(r"At most \d+% worse"), "Trusted"])
+    expect(tab.locator("#breakdown")).to_contain_text("Feature 6")
+    check_accessibility(tab)
+
+    go_to(tab, "Check the judge yourself")
+    expect(tab.locator("main")).not_to_contain_text(CHEAP)
+    button(tab, "They are as good").click()
+    expect(tab.get_by_role("status")).to_contain_text("of your 1 vote")
+    go_to(tab, "Back to the results")
+    config = world.scratch.codex_home / "config.toml"
+    before = config.read_text()
+    go_to(tab, "Make it my default")
+    expect(tab.locator("#adoption")).to_contain_text(f'+model = "{CHEAP}"')
+    assert config.read_text() == before
+    button(tab, "Make this change").click()
+    expect(tab.locator("#adoption")).to_contain_text("in use")
+    assert tomllib.loads(config.read_text())["model"] == CHEAP
+    button(tab, "Put the earlier model back").click()
+    expect(button(tab, "Make this change")).to_be_visible()
+    assert config.read_text() == before
+
+    go_to(tab, "Back to the results")
+    go_to(tab, "Add note 0.")
+    tab.get_by_text("Steps").click()
+    expect(tab.locator(".step-list li")).to_contain_text(["Add note 0.", "0.txt", "Done."])
+
+    go_to(tab, "Replay")
+    tab.locator(".threads tbody input").first.check()
+    model(tab, DEAR).click()
+    button(tab, "Set up").click()
+    tab.get_by_label("Cheapest first").check()
+    go_to(tab, "Pick")
+    go_to(tab, "Rehearse first, for free")
+    expect(tab.locator("#rehearse")).to_be_focused()
+    expect(tab.locator("#price")).to_contain_text("Likely")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#rehearsed")).to_contain_text("1 of 1 task works here.")
+    go_to(tab, "Back to the price")
+    expect(tab.locator("#start")).to_contain_text("Start 2 runs,")
