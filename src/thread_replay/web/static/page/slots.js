@@ -2,7 +2,7 @@
 //   data-needs   again when one of these parts of the draft changes, after data-delay milliseconds
 //   data-live    again when the batch has "changes" or "news"
 //   data-queued  a few at a time, since each takes a while
-//   data-lazy    queued, and only once it is scrolled to
+//   data-lazy    queued, and only once it is scrolled to, unless its section is open from the start
 // A view that holds data-unfinished is asked for again shortly.
 
 import { NoAnswer, view } from "./controller.js";
@@ -82,7 +82,7 @@ function show(slot, answer) {
 
 function adopt(slot) {
   states.set(slot, { turn: 0 });
-  if ("lazy" in slot.dataset) onScreen.observe(slot);
+  if ("lazy" in slot.dataset && !slot.parentElement.open) onScreen.observe(slot);
   else if ("queued" in slot.dataset) enqueue(slot);
   else fill(slot);
 }
