@@ -16,11 +16,12 @@ class Tile(NamedTuple):
     tone: Literal["good", "warn", "bad", "plain"] = "plain"
 
 
-def tiles(comparison: Comparison) -> list[Tile]:
+def tiles(comparison: Comparison, *, second_look: bool = False) -> list[Tile]:
+    """A `second_look` is a batch that was extended after its results could be seen."""
     advice = comparison.recommendation
     assert advice
     best = next((each for each in comparison.models if each.label == (advice.label or advice.leader)), None)
-    return [_saving(advice, best), _sureness(advice, best, comparison), _judge(comparison.review_audit)]
+    return [_saving(advice, best), _sureness(advice, best, comparison, second_look), _judge(comparison.review_audit)]
 
 
 def _saving(advice: Recommendation, best: ModelTotals | None) -> Tile:
@@ -39,7 +40,7 @@ def _saving(advice: Recommendation, best: ModelTotals | None) -> Tile:
     return Tile("Saving", value, note or "There is no earlier cost to set it against.")
 
 
-def _sureness(advice: Recommendation, best: ModelTotals | None, comparison: Comparison) -> Tile:
+def _sureness(advice: Recommendation, best: ModelTotals | None, comparison: Comparison, second_look: bool) -> Tile:
     if best is None or best.quality is None:
         return Tile("How sure", "No evidence", "No result that counts has been judged.", "warn")
     threads = counted(best.quality.threads, "thread")
@@ -51,8 +52,9 @@ def _sureness(advice: Recommendation, best: ModelTotals | None, comparison: Comp
     if advice.action == "keep" or best.loss_bound is None or has_variants:
         return Tile("How sure", threads.capitalize(), f"{best.label} {record}.")
     loss = ceil(round(100 * best.loss_bound, 6))
-    note = f"in quality, with 95% confidence. On {threads} it {record}."
-    return Tile("How sure", f"At most {loss}% worse" if loss else "No worse", note, "good")
+    confidence = "but on a second look, which is less sure" if second_look else "with 95% confidence"
+    note = f"in quality, {confidence}. On {threads} it {record}."
+    return Tile("How sure", f"At most {loss}% worse" if loss else "No worse", note, "warn" if second_look else "good")
 
 
 def _judge(audit: ReviewAudit | None) -> Tile:

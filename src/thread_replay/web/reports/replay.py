@@ -11,6 +11,7 @@ from thread_replay.api.verdicts import Slice
 from thread_replay.engine.batch import Batch
 from thread_replay.modes.replay.compare import of_batch
 from thread_replay.modes.replay.follow_ups.reporting import as_far_as_run
+from thread_replay.modes.replay.design import Options
 from thread_replay.modes.replay.results import run_results
 from thread_replay.scoring.outcomes import Outcome, outcomes, task_tests
 from thread_replay.scoring.versions import known_reference
@@ -33,7 +34,7 @@ def overview(batch: Batch) -> Markup:
         breakdown.setdefault(part.by, {}).setdefault(part.group, {})[part.model] = part
     return render(
         "reports/replay.html",
-        tiles=tiles(comparison),
+        tiles=tiles(comparison, second_look=bool(Options.of(batch.plan).added_later)),
         breakdown=breakdown,
         comparison=comparison,
         recommendation=comparison.recommendation,
