@@ -66,11 +66,12 @@ def test_the_csv_adds_up_and_names_no_local_folder(tmp_path):
     kept, new = (build.run(task, name, reply=reply) for name in ("kept", "new"))
     build.review("win", kept, new)
     build.batch.inherited = {kept.id}
+    review_usd = build.compare().review_usd  # with two planted pairs, which judge no result
 
     rows = list(csv.DictReader(io.StringIO(as_csv(build.batch))))
 
-    assert sum(float(row["charged_usd"]) for row in rows) == pytest.approx(build.batch.spent_usd) == 0.51
-    assert sum(float(row["review_usd"]) for row in rows) == pytest.approx(build.compare().review_usd)
+    assert sum(float(row["charged_usd"]) for row in rows) == pytest.approx(build.batch.spent_usd) == 0.53
+    assert sum(float(row["review_usd"]) for row in rows) == pytest.approx(review_usd)
     assert rows[0]["patch_path"] == f"runs/{kept.id}/patch.diff"
     assert rows[0]["reply"] == "See shop/a.py, shop/b.py and ~/c.py."
 

@@ -10,8 +10,8 @@ from thread_replay.api.comparisons import RunResult
 from thread_replay.api.verdicts import Slice
 from thread_replay.engine.batch import Batch
 from thread_replay.modes.replay.compare import of_batch
-from thread_replay.modes.replay.follow_ups.reporting import as_far_as_run
 from thread_replay.modes.replay.design import Options
+from thread_replay.modes.replay.follow_ups.reporting import as_far_as_run
 from thread_replay.modes.replay.results import run_results
 from thread_replay.scoring.outcomes import Outcome, outcomes, task_tests
 from thread_replay.scoring.versions import known_reference
