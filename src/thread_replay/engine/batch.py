@@ -58,8 +58,6 @@ class Batch:
         """Signalled on any change."""
         self.news = ChangeSignal()
         """Signalled when a run ends or something needs attention."""
-        self.heard: dict[str | None, int] = {}
-        """How much of the news each Codex thread has been told."""
 
     @classmethod
     def read(cls, record: BatchRecord, state_folder: Path) -> Batch:

@@ -28,6 +28,7 @@ from thread_replay.controller.service import Service
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.steps import steps_of
 from thread_replay.modes import mode_named
+from thread_replay.modes.team.team import Team
 from thread_replay.records.base import by_prefix
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
@@ -46,12 +47,14 @@ async def start(service: Service, caller: Caller, request: StartRequest) -> Star
 
 async def status(service: Service, caller: Caller, request: StatusRequest) -> Status:
     batch = await service.batch(request.batch or _own_team(service, caller))
-    unheard = batch.plan.open_ended and batch.heard.get(caller.thread, 0) < batch.news.count
+    team = Team.of(batch) if batch.plan.mode == "team" else None
+    unheard = team and team.heard.get(caller.thread, 0) < batch.news.count
     if request.wait_seconds and not batch.ended and not unheard:
         with anyio.move_on_after(min(request.wait_seconds, LONGEST_WAIT)):
             await batch.news.wait()
     await _wound_up(service, batch)
-    batch.heard[caller.thread] = batch.news.count
+    if team:
+        team.heard[caller.thread] = batch.news.count
     return _with_others(service, status_of(batch, request.cursor, request.limit))
 
 
