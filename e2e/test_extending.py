@@ -79,6 +79,10 @@ def test_what_cannot_be_extended_is_refused(world):
     batch = world.start()
     with pytest.raises(Refusal, match="still running"):
         world.call("preview", extend=batch, models=[DEAR])
+    world.call("stop", batch=batch)
+    stopped, batch = batch, world.start(world.call("preview", retry=batch))
+    with pytest.raises(Refusal, match=f"being retried as {batch}"):
+        world.call("preview", extend=stopped, models=[DEAR])
     gate.open()
     world.finish(batch)
 

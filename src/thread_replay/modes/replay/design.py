@@ -116,6 +116,9 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
     """Models and threads that the batch has already are not added twice."""
     if earlier.plan.mode != "replay":
         raise Refusal(f"Batch {earlier.id} is a {earlier.plan.mode}, and only a replay can be extended.", "Start anew.")
+    if retry := planner.store.retry_of(earlier.id):  # `earlier_batch` has passed over those that have ended
+        cause = f"Batch {earlier.id} is being retried as {retry.id}, which is still running."
+        raise Refusal(cause, "Let it end, so that its results are kept and not paid for again.")
     old, trials = Options.of(earlier.plan), trials_of(earlier.plan.runs).values()
     request = await as_in_earlier_batch(request, old.follow_ups, old.simulator, planner)
     had = list(dict.fromkeys(trial.contender for trial in trials if trial.contender))
