@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import tempfile
@@ -226,3 +227,9 @@ def unix_text(text: str) -> str:
 
 def _encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
+
+
+def blob_name(text: str) -> str:
+    """What git calls a file with this text, in a SHA-1 repository."""
+    data = text.encode(errors="surrogateescape")
+    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()

@@ -1,6 +1,5 @@
 """Find the content of files that differed from the start commit, but that the transcript does not show whole."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from thread_replay.rewind.events.command_output import diffs_shown
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.first_seen import FirstSeen, telling_lines
 from thread_replay.rewind.events.text_changes import edited
+from thread_replay.rewind.repository import blob_name
 
 
 def from_diff(evidence: Evidence, path: str, committed: str | None) -> str | None:
@@ -18,7 +18,7 @@ def from_diff(evidence: Evidence, path: str, committed: str | None) -> str | Non
         for name, diff in diffs_shown(shell.command, shell.effects.calls):
             if name == path:
                 text = edited(committed or "", Edit(None, path, replacements=diff.hunks))
-                if text is not None and _blob_name(text).startswith(diff.blob):
+                if text is not None and blob_name(text).startswith(diff.blob):
                     return text
                 if stored := evidence.repository.blob(diff.blob):  # it was staged or committed as it stood
                     return stored
@@ -57,8 +57,3 @@ def _undone(version: str, edits: list[Edit]) -> Iterator[str]:
 def _left_a_trace(edit: Edit, text: str) -> bool:
     added = telling_lines("\n".join([edit.after or "", *(each.new for each in edit.replacements)]))
     return bool((added - telling_lines("\n".join(each.old for each in edit.replacements))) & telling_lines(text))
-
-
-def _blob_name(text: str) -> str:
-    data = text.encode(errors="surrogateescape")
-    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()

@@ -1,6 +1,5 @@
 """Find the repository of a thread, which may have moved, or have been reached through a worktree that is gone."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.locate.path_map import PathMap, path_map_for, real
 from thread_replay.rewind.locate.worktrees import worktrees_edited
 from thread_replay.rewind.readiness.checks import Blocked
+from thread_replay.rewind.repository import blob_name
 from thread_replay.workspace.git import Git, GitError, repository_root
 
 MOST_SEARCHED = 40
@@ -93,8 +93,7 @@ def _objects(thread: Thread) -> Iterator[str]:
     commits = [thread.start.commit, *(name for each in actions if isinstance(each, Command) for name in each.commits)]
     yield from (f"{name}^{{commit}}" for name in commits if name and re.fullmatch(r"[0-9a-f]{7,64}", name))
     texts = [each.before for each in actions if isinstance(each, Edit) and each.before and len(each.before) > 30]
-    for data in map(str.encode, texts[:20]):
-        yield hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+    yield from map(blob_name, texts[:20])
 
 
 def _traces(git: Git, cwd: Path, objects: bytes, branch: str | None) -> tuple[bool, int, bool]:
