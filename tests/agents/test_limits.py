@@ -4,6 +4,7 @@ import anyio
 import pytest
 
 from thread_replay.agents.protocol import Lost, Used
+from thread_replay.demo.responses import usage
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.records.usage import Price
 
@@ -78,3 +79,16 @@ async def test_a_refused_websocket_handshake_costs_nothing(codex, refusal):
     assert await codex.ask() == "Done."
     assert any(getattr(event, "kind", None) == "retry" for event in codex.events)
     assert Lost() not in codex.events
+
+
+async def test_a_codex_thread_that_was_compacted_goes_on_from_its_summary(codex):
+    full = codex.runs("echo forgotten")
+    full.usage = usage(input=400_000)
+    steps = [full, codex.says("The summary."), *(codex.runs("echo later") for _ in range(2)), codex.says("Done.")]
+    codex.model.script = lambda request: steps[len(codex.model.requests) - 1]
+    limit = FewRequests(codex, 7)
+
+    assert await codex.ask("Count.", limit=limit) == "Done."
+
+    assert limit.requests_in_pauses == [0]
+    assert [codex.sent().count(text) for text in ("Count.", "The summary.", "forgotten", "echo later")] == [1, 1, 0, 2]
