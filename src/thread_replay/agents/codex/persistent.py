@@ -47,8 +47,9 @@ class PersistentSession(CodexSession):
         await self._open_thread("thread/resume", {"threadId": thread})
 
     async def open(self) -> None:
-        """Codex loads a thread again, with its new budget, only if no one is listening to it."""
-        await self._server.request("thread/unsubscribe", {"threadId": self.thread}, wire.Wire)
+        """A thread keeps its budget for as long as it is loaded, and archiving unloads it."""
+        for method in ("thread/archive", "thread/unarchive"):
+            await self._server.request(method, {"threadId": self.thread}, wire.Wire)
         await self.resume(self.thread)
 
     async def steer(self, text: str) -> bool:

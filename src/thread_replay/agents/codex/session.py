@@ -76,6 +76,7 @@ class CodexSession:
         self._conversation = Conversation(assignment.context)
         self._blocked = BlockedCommands()
         self._counted = Tokens()
+        self._requests = 0
         self._reply = ""
         self._is_last_word = False
         """The latest thing that the model wrote was an answer, which needs no further request."""
@@ -112,6 +113,7 @@ class CodexSession:
     async def _turn_reaches_limit(self, content: list[dict[str, str]], schema: dict[str, JsonValue] | None) -> bool:
         """Run a turn, and say whether the limit ended it before the model had answered."""
         self._turn, self._ended, self._is_last_word = None, None, False
+        requests_before = self._requests
         params = {"threadId": self.thread, "input": content, "outputSchema": schema}
         self._turn = (await self._server.request("turn/start", params, wire.TurnStartResponse)).turn.id
         await self._server.until(lambda: bool(self._ended) or (self._budget_is_too_loose() and not self._is_last_word))
@@ -123,6 +125,8 @@ class CodexSession:
             self._observe(Lost())  # the next request may have been sent
             return True
         if self._budget and self._ended.error and self._ended.error.codex_error_info == "sessionBudgetExceeded":
+            if not content and self._requests == requests_before:  # another new limit would fare no better
+                raise RunFailed("agent", "Codex would not go on after the run was given a new limit.")
             self._budget.left_usd = 0
             return not self._is_last_word
         self._conclude(self._ended)
@@ -200,6 +204,7 @@ class CodexSession:
 
     def _count(self, tokens: Tokens | None) -> None:
         self._counted += tokens or Tokens()
+        self._requests += 1
         if self._budget and tokens:
             self._budget.count(tokens)
         self._observe(Used(tokens or None))
