@@ -1,6 +1,7 @@
 """Importing a job that the real Harbor produced, and building on it."""
 
 import hashlib
+import json
 import os
 import shutil
 
@@ -50,12 +51,13 @@ def test_a_job_becomes_a_batch_that_can_be_tested_reviewed_and_extended(world, j
 
     comparison = world.call("compare", batch=imported.batch)
     totals = {each.label.removeprefix("harbor:codex:"): each for each in comparison.models}
+    assert totals.keys() == {RIGHT, WRONG, REFUSED, SLOW}  # the oracle is no contender
     assert [(totals[each].failed, totals[each].unknown) for each in (SLOW, REFUSED)] == [(1, 0), (0, 1)]
     assert any("Harbor" in caveat for caveat in comparison.recommendation.caveats)
     assert "harbor:codex:" in comparison.report_path.read_text()
     status = world.call("status", batch=imported.batch)
-    assert (status.spent_usd, status.counts["done"], status.counts["failed"]) == (0, 8, 2)
-    assert imported.imported_usd > 6 * request_usd and imported.unpriced_trials == 2  # the oracle's
+    assert (status.spent_usd, status.counts["done"], status.counts["failed"]) == (0, 6, 2)
+    assert imported.imported_usd > 6 * request_usd and not imported.unpriced_trials
 
     again = world.cli("import", shutil.copytree(job, job.with_name("a copy")))
     assert f"imported before, as batch {imported.batch}" in again.stdout
@@ -64,8 +66,6 @@ def test_a_job_becomes_a_batch_that_can_be_tested_reviewed_and_extended(world, j
         world.call("preview", retry=imported.batch)
 
     assert f'model = "{DEAR}"' in world.call("adopt", batch=imported.batch, model=f"harbor:codex:{RIGHT}").diff
-    with pytest.raises(Refusal, match="does not configure"):
-        world.call("adopt", batch=imported.batch, model="harbor:oracle:none")
 
     scoring = world.call("preview", extend=imported.batch, cap_usd=5)
     assert not scoring.runs and not any("second look" in caveat for caveat in scoring.caveats)
@@ -77,8 +77,13 @@ def test_a_job_becomes_a_batch_that_can_be_tested_reviewed_and_extended(world, j
     more = world.call("preview", extend=tested, models=[RIGHT], cap_usd=5)
     assert more.runs == 2  # Harbor's trials of the same model do not stand in for them
     reviewed = world.finish(world.start(world.call("preview", extend=tested, reviewer=DEAR, cap_usd=5)))
-    assert reviewed.review_counts["done"] >= 8
+    assert reviewed.review_counts["done"] >= 6
     assert reviewed.spent_usd == pytest.approx(world.call("compare", batch=reviewed.batch).review_usd)
+
+
+def refused_as_aider(fields):
+    is_refused = fields.get("kwargs", {}).get("reasoning_effort") == REFUSED.partition("@")[2]
+    return fields | {"name": "aider"} if is_refused else fields
 
 
 def test_a_partial_job_imports_what_it_has(world, job):
@@ -87,17 +92,21 @@ def test_a_partial_job_imports_what_it_has(world, job):
     shutil.rmtree(trial_folder(job, RIGHT) / "artifacts")
     shutil.rmtree(trial_folder(job, RIGHT, 2) / "steps/turn-2/agent")
     shutil.copytree(trial_folder(job, SLOW), job / "a copy of a trial")
+    for lock in job.rglob("lock.json"):  # the same job, with one contender in an agent that we do not drive
+        lock.write_text(json.dumps(json.loads(lock.read_text(), object_hook=refused_as_aider)))
 
     imported = world.call("import", job_folder=str(job))
 
-    assert (imported.state, imported.counts) == ("partial", {"done": 5, "failed": 2, "skipped": 2, "unknown": 1})
+    assert (imported.state, imported.counts) == ("partial", {"done": 3, "failed": 2, "skipped": 2, "unknown": 1})
     assert "did not bring back its patch" in runs_of(world, imported.batch, ONE_TURN)[RIGHT].error
     assert runs_of(world, imported.batch, TWO_TURNS)[RIGHT].cost_usd is None
+    with pytest.raises(Refusal, match="does not configure"):
+        world.call("adopt", batch=imported.batch, model=f"harbor:aider:{REFUSED}")
     with pytest.raises(Refusal, match="local model"):
         world.call("preview", extend=imported.batch, threads=["c8a6f51c"], cap_usd=5)
     more = world.call("preview", extend=imported.batch, threads=["c8a6f51c"], models=[CHEAP], cap_usd=5)
     assert more.runs == 3
-    assert len(world.call("compare", batch=world.finish(world.start(more)).batch).models) == 6
+    assert len(world.call("compare", batch=world.finish(world.start(more)).batch).models) == 5
 
 
 def with_patch(trial, name):

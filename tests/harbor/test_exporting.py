@@ -4,10 +4,13 @@ import json
 import tarfile
 import tomllib
 
+import pytest
+
 from tests.support.checkouts import GIT_CRYPT, SUBMODULES, User, sh
 from tests.support.harbor_jobs import ONE_TURN, TWO_TURNS
 from tests.support.programs import require
 from tests.support.world import CHEAP
+from thread_replay.errors import Refusal
 from thread_replay.harbor.exporting.environment import dockerfile, setup_script
 from thread_replay.harbor.exporting.snapshots import Snapshots
 from thread_replay.harbor.exporting.tasks import task_files
@@ -103,12 +106,19 @@ def test_the_command_exports_a_rehearsal(world, folder):
     variants = {"bare": {"instructions": "none"}}
     options = {"threads": [ONE_TURN, TWO_TURNS], "repeats": 2, "test": None}
     preview = world.preview(models=[CHEAP, f"{CHEAP}+bare"], variants=variants, **options)
-    batch = world.finish(world.call("rehearse", key=preview.key).batch).batch
+    batch = world.call("stop", batch=world.call("rehearse", key=preview.key).batch).batch
     out = folder / "for harbor"
 
     said = world.cli("export", batch, "--format", "harbor", "--output", out).stdout
 
-    for words in ("your code and prompts", "cap does not reach", "spending limit", "Estimate: $", "+bare"):
+    for words in (
+        "your code and prompts",
+        "cap does not reach",
+        "spending limit",
+        "Estimate: $",
+        "+bare",
+        "not finished",
+    ):
         assert words in said
     assert f"cd '{out}' && HARBOR_TELEMETRY=0 harbor run" in said
     job = json.loads((out / "job.json").read_text())
@@ -120,5 +130,6 @@ def test_the_command_exports_a_rehearsal(world, folder):
     with tarfile.open(first / "tests/reference-tests.tar.gz") as tests:
         assert tests.getnames() and all(name.startswith("tests/") for name in tests.getnames())
     assert not world.model.requests
-    for output, cause in ((["--output", out], "not an empty folder"), ([], "is a folder")):
-        assert cause in world.cli("export", batch, "--format", "harbor", *output).stderr
+    for output, cause in ((str(out), "not an empty folder"), (None, "is a folder")):
+        with pytest.raises(Refusal, match=cause):
+            world.call("export", batch=batch, format="harbor", output=output)

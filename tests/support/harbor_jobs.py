@@ -20,7 +20,7 @@ _VENDOR_TEXT = ("base_instructions", "collaboration_mode", "exception_traceback"
 
 def export_rehearsal(world, folder):
     preview = world.preview(threads=[ONE_TURN, TWO_TURNS], models=[RIGHT, WRONG, REFUSED, SLOW], test=None)
-    batch = world.finish(world.call("rehearse", key=preview.key).batch).batch
+    batch = world.call("stop", batch=world.call("rehearse", key=preview.key).batch).batch  # its plan is enough
     return world.call("export", batch=batch, format="harbor", output=str(folder)).harbor
 
 

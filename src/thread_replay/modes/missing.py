@@ -149,7 +149,8 @@ async def _version_caveats(plan: Plan, earlier: Batch, planner: Planner) -> list
 
 def _summary(plan: Plan, earlier: Batch) -> Iterator[str]:
     inherited = set(plan.inherited)
-    states = [run.state for spec, run in earlier.each(role="work") if spec.id in inherited]
+    kept = [(spec, run) for spec, run in earlier.each(role="work") if spec.id in inherited]
+    states = [run.state for spec, run in kept if run.state == "done" or not spec.is_imported]
     yield (
         f"{counted(states.count('done'), 'finished run')} of batch {earlier.id}, with the tests and reviews that "
         "still apply, will be kept and not paid for again."

@@ -76,7 +76,7 @@ def _plan(job: JobFolder, prices: PriceBook) -> tuple[Plan, Made]:
     models, kept = [each.model for each in contenders.values()], set(ids.values())
     plan = Plan(
         mode="replay",
-        title=f"{counted(len(ids), 'task')} on {', '.join(each.label for each in contenders.values())}",
+        title=f"{counted(len(ids), 'task')} on {counted(len(contenders), 'model')}, from Harbor",
         tasks=[task for task in exported.tasks if task.id in kept],
         skipped_tasks=exported.skipped_tasks,
         runs=runs,

@@ -23,6 +23,11 @@ class AgentSettings(Record):
     def program(self) -> str:
         return self.name or self.import_path or "oracle"
 
+    @property
+    def is_a_probe(self) -> bool:
+        """It only shows that a task works: the oracle copies the historical result, and nop does nothing."""
+        return self.program in ("oracle", "nop")
+
 
 class TaskLock(Record):
     name: str

@@ -51,6 +51,8 @@ def read_job(folder: Path, state: Path) -> JobFolder:
         _check_unaltered(lock, export)
     found = (_finished_trial(path.parent, export) for path in sorted(folder.glob("*/result.json")))
     finished = {trial.result.id: trial for trial in found if trial}  # a copy of a trial is not a repeat
+    if contenders := [lock for lock in planned if not lock.agent.is_a_probe]:  # or the answer itself would compete
+        planned, finished = contenders, {name: t for name, t in finished.items() if not t.lock.agent.is_a_probe}
     if not finished:
         raise Refusal(f"No trial in {folder} has finished.", "Let Harbor run, and import it then.")
     return JobFolder(export, planned, sorted(finished.values(), key=lambda trial: str(trial.result.started_at)))
