@@ -136,7 +136,7 @@ def test_new_work_is_reviewed_pairwise_and_nothing_of_a_result_runs_unsealed(wor
     first, second = outcomes(read(world, status))
     assert [(each.against, each.verdict) for each in first.reviews] == [(second.run.id, "win")]
     assert [(each.against, each.verdict) for each in second.reviews] == [(first.run.id, "loss")]
-    assert first.tests.suite == "failed", "the checkout is denied to tests"
+    assert first.tests.suite is None and "The sandbox stopped the suite" in first.tests.note
     assert (second.tests.suite, second.tests.note) == ("failed", "The tests took over 0.1 minutes (test_minutes).")
     assert not escaped.exists()
 

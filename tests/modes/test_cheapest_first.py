@@ -49,6 +49,7 @@ def test_what_was_not_needed_is_decided_anew_and_what_was_done_is_kept(tmp_path,
     work = [spec for spec in new.values() if spec.role == "work"]
     assert [spec.model for spec in work] == [DEAR] * 8
     assert all(new[run].role == "decision" for spec in work for run in spec.after) and all(s.after for s in work)
+    assert taken_over(batch.plan.runs, batch.plan.tasks, batch, retry=False, rescore=True) == batch.plan.runs
 
 
 def test_a_dropped_contender_keeps_the_new_reviews_of_its_finished_results(tmp_path):

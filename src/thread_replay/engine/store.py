@@ -114,6 +114,8 @@ class Store:
         """Its key goes too: starting that again would pay again."""
         with self.editing() as index:
             del index.batches[record.id]
+            if record.retry_of and (later := self.retry_of(record.id)):  # or the first would be paid for again
+                index.batches[later.id] = later.model_copy(update={"retry_of": record.retry_of})
             index.previews.pop(record.key, None)
         self._preview_path(record.key).unlink(missing_ok=True)
 

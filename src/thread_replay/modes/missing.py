@@ -21,6 +21,9 @@ from thread_replay.records.tasks import Task
 from thread_replay.records.trials import purposes_of
 from thread_replay.records.usage import Estimate
 
+_RESCORING = {"extend", "margin", "test", "cap_usd", "again"}
+"""With only these, no model is called, not even for runs that cheapest first left out."""
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -70,7 +73,8 @@ async def plan_retry(request: ReplayRequest, earlier: Batch, mode: Mode, planner
 async def plan_missing(
     wanted: Wanted, earlier: Batch | None, request: PlanRequest, planner: Planner, *, retry: bool = False
 ) -> Plan:
-    runs = taken_over(wanted.runs, wanted.tasks, earlier, retry=retry) if earlier else wanted.runs
+    rescore = not retry and request.model_dump(exclude_defaults=True).keys() <= _RESCORING
+    runs = taken_over(wanted.runs, wanted.tasks, earlier, retry=retry, rescore=rescore) if earlier else wanted.runs
     if {task.id for task in wanted.tasks} - {spec.task for spec in runs}:
         raise Refusal("Harbor's contenders cannot run new tasks here.", "Add a local model too, or export anew.")
     missing = [spec for spec in runs if not earlier or spec.id not in earlier.runs]
@@ -91,7 +95,9 @@ async def plan_missing(
     return plan
 
 
-def taken_over(wanted: list[RunSpec], tasks: list[Task], earlier: Batch, *, retry: bool) -> list[RunSpec]:
+def taken_over(
+    wanted: list[RunSpec], tasks: list[Task], earlier: Batch, *, retry: bool, rescore: bool = False
+) -> list[RunSpec]:
     """`wanted`, with an earlier run in place of each that it can stand in for. The others get new ids.
 
     Harbor's trials cannot be made here. Those that the batch has stay as they ended, and the others are dropped.
@@ -105,7 +111,7 @@ def taken_over(wanted: list[RunSpec], tasks: list[Task], earlier: Batch, *, retr
         changes: dict[str, object] = {"after": [each.id for each in inputs]}
         old = earlier.runs.get(held.get(purposes[spec.id], ""))
         outdated = any(each.role == "work" and each.id not in earlier.runs for each in inputs)
-        decided_anew = spec.role == "decision" or (old and old.unneeded)
+        decided_anew = not rescore and (spec.role == "decision" or (old and old.unneeded))
         stands = old and (old.state == "done" if retry and not spec.is_imported else old.ended)
         if old and stands and not outdated and not decided_anew:
             placed[spec.id] = earlier.specs[old.id].model_copy(update=changes)
