@@ -23,6 +23,9 @@ TASK = Task(id="t", title="t", repo=Path("/home/dev/app"), former_roots=[Path("/
         ("PYTHONPATH=src python -m unittest discover -s tests", "PYTHONPATH=src python -m unittest discover -s tests"),
         ("go test ./pkg/one -run TestOne", "go test ./..."),
         ("cargo test parses_dates", "cargo test"),
+        ("cargo test -p parser dates", "cargo test --workspace"),
+        ("go test -v", "go test ./..."),
+        ("./venv/bin/python -m pytest -q", "python -m pytest -q"),
         ("./scripts/test", "./scripts/test"),
         ("cat > run.sh <<'EOF'\npytest\nEOF\nmake test", "make test"),
         ("git commit -m 'Run it && pytest passes'", None),
@@ -66,6 +69,7 @@ def test_folders_are_relative_to_where_the_thread_started():
         ({"tests/test_a.py": "import unittest"}, "", "python3 -m unittest discover -s tests"),
         ({"go.mod": "", "web/Cargo.toml": ""}, "web", "cargo test"),
         ({"go.mod": "", "docs/a.md": ""}, "docs", "cd .. && go test ./..."),
+        ({"Cargo.toml": '[workspace]\nmembers = ["core"]\n[package]'}, "", "cargo test --workspace"),
         ({"README.md": ""}, "", None),
     ],
 )

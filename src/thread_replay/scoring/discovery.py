@@ -12,10 +12,11 @@ from thread_replay.scoring.weakening import is_test
 from thread_replay.shell import UNKNOWN, invocations
 from thread_replay.workspace.git import Git
 
+_IN_VIRTUALENV = r"(\./)?\.?v?env/bin/"
 _RUNNER = re.compile(
     r"((PYTHONPATH=(?!\S*\.\.)[\w.][\w./]*|CI=\w+|NODE_ENV=\w+) )*"
     r"((uv|poetry|pdm|pipenv|hatch) run |bundle exec |npx |(pnpm|yarn)( exec)? |bunx )?"
-    r"((\./)?\.?venv/bin/)?"
+    rf"({_IN_VIRTUALENV})?"
     r"(pytest|python[\d.]* (-m (pytest|unittest)|manage\.py test)|jest|vitest run|mocha|rspec|node --test|ctest"
     r"|(npm|pnpm|yarn|bun)( run)? test|cargo nextest run|(\./)?vendor/bin/phpunit"
     r"|(cargo|go|deno|dotnet|swift|mix|rake|make|just|mvn|gradle|\./gradlew|\./mvnw) test"
@@ -25,6 +26,7 @@ _RUNNER = re.compile(
 _WHOLE_SUITE = re.compile(
     r"-[qv]+|--(quiet|verbose|run|workspace|all|all-features|)|discover|-[st]|\./\.\.\.|(\./)?(tests?|spec|src|\.)/?"
 )
+_PICKS_CRATES = re.compile(r"-p|--(package|workspace|all$)")
 _TAKES_FILES = (  # runners, and the files that they can be given
     (r"(pytest|-m unittest)", r"(.*/)?(test[^/]*|[^/]*_test)\.py"),
     (r"(jest|vitest run|node --test)", r".*\.(test|spec)\.[cm]?[jt]sx?"),
@@ -33,6 +35,7 @@ _TAKES_FILES = (  # runners, and the files that they can be given
 _ASKS_FOR_HELP = {"--version", "--help", "-h"}
 _SIGNS = (  # a file, what it must hold, and the command
     ("package.json", r'"test"\s*:\s*"(?!echo)', "npm test"),
+    ("Cargo.toml", r"(?ms)\A(?=.*^\[package])(?=.*^members\b)", "cargo test --workspace"),  # else only the top crate
     ("Cargo.toml", "", "cargo test"),
     ("go.mod", "", "go test ./..."),
     ("mix.exs", "", "mix test"),
@@ -98,10 +101,19 @@ def _tests_in(task: Task, command: str) -> Iterator[str]:
             arguments, folder = runner.string[runner.end() :].split(), Path(call.cwd)
             root = next((root for root in roots if folder.is_relative_to(root)), None)
             if root and UNKNOWN not in call.cwd and _ASKS_FOR_HELP.isdisjoint(arguments):
-                if not all(map(_WHOLE_SUITE.fullmatch, arguments)):
-                    arguments = ["./..."] if runner[0].endswith("go test") and "cargo" not in runner[0] else []
                 inside = os.path.relpath(roots[0] / folder.relative_to(root), start)
-                yield _in_folder(inside, " ".join([runner[0], *arguments]))
+                yield _in_folder(inside, _on_whole_suite(runner[0], arguments))
+
+
+def _on_whole_suite(runner: str, arguments: list[str]) -> str:
+    """A workspace's virtualenv may have another name than the user's, and it is first on PATH anyway."""
+    runner = re.sub(_IN_VIRTUALENV, "", runner)
+    kept = arguments if all(map(_WHOLE_SUITE.fullmatch, arguments)) else []
+    if re.search(r"\bgo test$", runner) and "./..." not in kept:
+        kept = ["./..."]
+    elif re.search(r"\bcargo ", runner) and not kept and any(map(_PICKS_CRATES.match, arguments)):
+        kept = ["--workspace"]
+    return " ".join([runner, *kept])
 
 
 def _command_in(git: Git, commit: str, folder: PurePosixPath, project: Dependencies | None) -> str | None:
