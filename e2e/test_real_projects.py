@@ -156,6 +156,22 @@ def test_a_node_project_in_a_subfolder_is_installed_once_sealed_and_then_copied_
     assert list(person.slots.iterdir()) == []
 
 
+def test_what_a_setup_built_from_the_baseline_is_built_again_from_the_result(world):
+    scripts = {"test": "node test.js", "build": "mkdir -p dist && cp total.js dist"}
+    before = {
+        "package.json": json.dumps({"scripts": scripts}),
+        ".gitignore": "dist\n",
+        "test.js": 'require("assert").equal(require("./dist/total")([1, 2]), 3);',
+        "total.js": f"{SUM};\n",
+    }
+    repo = repository(world.home / "shop", before, {"total.js": f"{SUM}; // tidy\n"})
+    world.configure('[repos."~/shop"]\nsetup = "npm run build"')
+
+    _, runs = replay(world, repo, "echo '// tidy' >> total.js", f"echo '{SUM} * 3;' > total.js")
+
+    assert [run.tests for run in runs[CHEAP] + runs[DEAR]] == ["passed", "failed"]
+
+
 def again(preview):
     return {"threads": [], "test": None, **preview.understood, "repeats": 1}
 

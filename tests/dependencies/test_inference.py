@@ -2,13 +2,17 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 
 from tests.support.machine import without_privileges, write
+from thread_replay.dependencies.activation import setup_virtualenv, variables_for
 from thread_replay.dependencies.discovery import find_projects
 from thread_replay.dependencies.files import Files
 from thread_replay.dependencies.project import Installation
+from thread_replay.dependencies.python.virtualenvs import Environment
 from thread_replay.dependencies.shelf import MOST_KEPT, Shelf
 from thread_replay.records.tasks import Baseline, Preparation, Reference, Task
 from thread_replay.scoring.discovery import command_from_repository
@@ -180,3 +184,74 @@ def test_a_cache_that_cannot_be_copied_whole_is_done_without():
         Installation(workspace, home, home, {}, "").seed_cache(".npm/_cacache")
 
         assert list(workspace.home.glob(".npm/*")) == []
+
+
+@pytest.mark.parametrize(("lock", "copied"), [("yarn.lock", ["libs/cart/index.js"]), ("package-lock.json", [])])
+def test_the_files_that_end_up_in_node_modules_are_known(tmp_path, lock, copied):
+    files = dict.fromkeys((lock, "libs/cart/index.js", "patches/left.patch", "src/patches/apply.ts"), "")
+    [project] = projects_in(tmp_path, files | {"package.json": package(dependencies={"cart": "file:libs/cart"})})
+    assert sorted(project.installed_files) == [*copied, "patches/left.patch"]
+
+
+FLAT = {"pyproject.toml": '[project]\nname = "shop"', "shop/__init__.py": ""}
+
+
+def virtualenv(folder):
+    """Returns its site-packages."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    return next(folder.glob("lib/*/site-packages"))
+
+
+def test_a_copy_that_a_setup_installed_does_not_come_before_the_workspaces_code(tmp_path):
+    workspace = Workspace.empty(tmp_path / "private", tmp_path / "slot")
+    projects = [project.record() for project in projects_in(workspace.root, FLAT)]
+    site = virtualenv(setup_virtualenv(workspace))
+    assert "PYTHONPATH" not in variables_for(workspace, projects)
+
+    write(site / "shop/__init__.py", "")
+
+    assert variables_for(workspace, projects)["PYTHONPATH"] == str(workspace.root)
+
+
+def test_what_an_editable_install_compiled_or_copied_does_not_reach_the_workspace(tmp_path):
+    root = tmp_path / "shop"
+    [project] = projects_in(root, FLAT)
+    site = virtualenv(root / ".venv")
+    kept, gone = ["_shop.pth", "../../../bin/shop"], ["shop_core/shop_core.so", "../../../bin/shop-report"]
+    info = {
+        "METADATA": "Name: shop\nVersion: 1",
+        "RECORD": "\n".join(f"{name},," for name in kept + gone),
+        "entry_points.txt": "[console_scripts]\nshop = shop:main",
+        "direct_url.json": json.dumps({"url": root.as_uri(), "dir_info": {"editable": True}}),
+    }
+    for name in kept + gone:
+        write(site / name, "")
+    for name, text in info.items():
+        write(site / "shop-1.dist-info" / name, text)
+
+    project.point_at(root / ".venv", root)
+
+    assert [name for name in kept + gone if (site / name).exists()] == kept
+
+
+@pytest.mark.parametrize(
+    ("files", "is_enough"),
+    [
+        ({"requirements.txt": "--index-url x\n-e .\npytest"}, True),
+        ({"requirements.txt": "git+https://example.test/left.git"}, False),
+        ({"requirements.txt": "left\n".encode("utf-16-le").decode()}, False),
+        ({"pyproject.toml": '[project]\nrequires-python = ">=4"'}, False),
+    ],
+)
+def test_the_plain_python_is_used_only_if_it_is_known_to_have_everything(tmp_path, files, is_enough):
+    [project] = projects_in(tmp_path / "shop", files)
+    workspace = Workspace.empty(tmp_path / "private", tmp_path / "slot")
+    env = {"PATH": f"{sys.prefix}/bin"}
+    assert (project.begin(Installation(workspace, tmp_path / "shop", tmp_path, env, "")) == []) == is_enough
+
+
+def test_a_version_manager_chooses_the_python_by_the_projects_folder(tmp_path):
+    write(tmp_path / "shims/python3", '#!/bin/sh\nread python <.python-version && exec "$python" "$@"', executable=True)
+    write(tmp_path / "shop/.python-version", f"{sys.executable}\n")
+    write(tmp_path / "shop/json.py", "raise SystemExit")
+    assert str(Environment.on_path({"PATH": f"{tmp_path}/shims"}, tmp_path / "shop").python) == sys.executable

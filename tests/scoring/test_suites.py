@@ -23,6 +23,12 @@ def lacks(module):
         (0, "Ran 0 tests in 0.000s\n\nOK", None),
         (5, "\x1b[33mno tests ran\x1b[0m in 0.01s", None),
         (1, "No tests found, exiting with code 1", None),
+        (0, "===== 4 skipped, 1 warning in 0.1s =====", None),
+        (0, "Ran 3 tests in 0.001s\n\nOK (skipped=3)", None),
+        (0, "Ran 3 tests in 0.001s\n\nOK (skipped=2)", "passed"),
+        (0, "Tests:       2 skipped, 2 total", None),
+        (0, "      Tests  2 skipped (2)", None),
+        (0, "      Tests  2 skipped (2)\n      Tests  5 passed (5)", "passed"),
         (127, "sh: 1: pytest: not found", None),
         (1, "bwrap: No permissions to create a new namespace", None),
     ],
@@ -69,6 +75,7 @@ def test_long_output_keeps_its_end_and_says_what_was_left_out():
         ("Error: EACCES: permission denied, open '/Users/dev/.npmrc'", "sandbox stopped"),
         ("error: Failed to initialize cache: Read-only file system (os error 30)", "sandbox stopped"),
         ("PermissionError: [Errno 13] Permission denied: '/home/dev/data'", "sandbox stopped"),
+        ("OSError: [Errno 28] No space left on device", "ran out of room"),
         ("Error: getaddrinfo EAI_AGAIN example.test", "needs the network"),
     ],
 )
@@ -91,6 +98,9 @@ def test_what_only_the_seal_causes_is_unknown_even_beside_suites_that_pass(outpu
         (FAILS, FAILS, None, "failed"),
         (PASSES, FAILS, FAILS, "passed"),
         (lacks("numpy").model_copy(update={"other_dependencies": True}), PASSES, PASSES, None),
+        (FAILS.model_copy(update={"other_dependencies": True}), PASSES, PASSES, None),
+        (PASSES.model_copy(update={"other_dependencies": True}), FAILS, PASSES, "passed"),
+        (PASSES.model_copy(update={"stale_copies": ["libs/cart/index.js"]}), FAILS, PASSES, None),
     ],
 )
 def test_with_dependencies_a_failure_counts_only_where_the_suite_can_pass(result, baseline, reference, expected):

@@ -28,7 +28,7 @@ def environment_for_setup(installation: Installation, projects: Sequence[Project
     if not (python or re.search(r"\b(pip|python|uv|poetry)", task.preparation.command or "")):
         return env
     own = python.virtualenvs(installation) if python else []
-    if theirs := next(iter(own), None) or Environment.on_path(env):
+    if theirs := next(iter(own), None) or Environment.on_path(env, installation.checkout / task.subfolder):
         virtualenv = setup_virtualenv(workspace)
         copy_environment(theirs, virtualenv, installation.checkout, workspace.root)
         if python:
@@ -53,16 +53,23 @@ def variables_for(workspace: Workspace, projects: Sequence[Dependencies]) -> dic
         setup_virtualenv(workspace),
     ]
     virtualenv = next((path for path in candidates if os.path.isfile(path / "pyvenv.cfg")), None)
-    # A flat project's folder can hold a name of the standard library's, so it goes first only where nothing else helps.
-    imports = [
-        each for project in pythons for each in project.import_folders if not virtualenv or each != project.folder
-    ]
+    imports = [folder for project in pythons for folder in _first_on_import_path(project, virtualenv)]
     variables = {"PYTHONPATH": ":".join(str(workspace.root / each) for each in imports)} if imports else {}
     if virtualenv:
         variables |= {"PATH": str(virtualenv / "bin"), "VIRTUAL_ENV": str(virtualenv), "UV_NO_SYNC": "1"}
     if virtualenv == setup_virtualenv(workspace):
         variables["UV_PROJECT_ENVIRONMENT"] = str(virtualenv)
     return variables
+
+
+def _first_on_import_path(project: Dependencies, virtualenv: Path | None) -> list[str]:
+    """A flat project's folder can hold a name of the standard library's, so it goes first only where it must.
+
+    It must where another copy could be found sooner, such as the one that a setup's `pip install .` leaves.
+    """
+    if virtualenv is None or any(installed_copies([project], [virtualenv])):
+        return project.import_folders
+    return [folder for folder in project.import_folders if folder != project.folder]
 
 
 def interpreters(tasks: Iterable[Task]) -> Iterator[Path]:

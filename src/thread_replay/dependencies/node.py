@@ -23,7 +23,8 @@ _LOCKFILES = {
 }
 _NEEDED = ("dependencies", "devDependencies")
 _SECTIONS = (*_NEEDED, "optionalDependencies", "peerDependencies", "overrides", "resolutions", "pnpm", "workspaces")
-_ALSO_READ = r"^(\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|\.?pnpmfile\.c?js|bunfig\.toml)$|patches/|\.prisma$"
+_SETTINGS = r"^(\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|\.?pnpmfile\.c?js|bunfig\.toml)$"
+_END_UP_INSTALLED = r"patches/.*\.(patch|diff)$|\.prisma$"
 _IS_NO_BUILD = re.compile(r"|.*\b(husky|lefthook|simple-git-hooks|only-allow)\b[^&|;]*(\|\| .*)?")
 _LACKS_A_BUILD = re.compile(
     r"Failed to resolve entry for package|(Cannot find|ENOENT|Failed to (load|resolve)).*\b(dist|build|lib|out)\b"
@@ -71,7 +72,7 @@ class NodeProject(Project):
             str(folder): [package.get(key) for key in (*_SECTIONS, "name", "bin")]
             for folder, package in self._packages.items()
         }
-        return self._pinned, sections, self.files.hashes(self._copied_verbatim)
+        return self._pinned, sections, self.files.hashes(self._read_whole)
 
     @property
     def has_members(self) -> bool:
@@ -87,6 +88,17 @@ class NodeProject(Project):
         names = (package.get("name") for package in self._packages.values() if "bin" in package)
         tools = ("npm", "corepack", self.manager)
         return [f"{within}lib/node_modules/{name}" for name in names if name not in tools for within in _VERSIONS]
+
+    @cached_property
+    def installed_files(self) -> dict[str, str]:
+        paths = self.files.matching(self.folder, _END_UP_INSTALLED)
+        for folder, package in self._packages.items():
+            versions = (str(each) for section in _NEEDED for each in dig(package, section).values())
+            for version in (each for each in versions if each.startswith("file:")):
+                paths.append(local := os.path.normpath(folder / version.removeprefix("file:")))
+                if self.manager != "npm":  # which links to a folder, where the others copy it
+                    paths += self.files.matching(local, "")
+        return self.files.hashes(paths)
 
     def own_copies(self, installation: Installation) -> list[Path]:
         return [installation.checkout / self.folder / "node_modules"]
@@ -121,13 +133,15 @@ class NodeProject(Project):
         can_build = "build" in dig(self._manifest, "scripts")
         return f"{self._runner} build" if can_build and _LACKS_A_BUILD.search(printed) else None
 
-    def build_command(self, workspace: Workspace) -> str | None:
+    def build_command(self, workspace: Workspace, setup: str) -> str | None:
         commands = [
             f"(cd {shlex.quote(os.path.relpath(folder, self.folder))} && {self._runner} {name})"
             for folder, package in reversed(self._packages.items())
             for name in _OWN_SCRIPTS
             if not all(map(_IS_NO_BUILD.fullmatch, str(dig(package, "scripts").get(name, "")).split("&&")))
         ]
+        if "build" in dig(self._manifest, "scripts") and re.search(r"\bbuild\b", setup):
+            commands.append(f"{self._runner} build")
         return f"{_WITH_HEADERS}{'; '.join(commands)}" if commands else None
 
     @cached_property
@@ -178,23 +192,15 @@ class NodeProject(Project):
     def _has_dependencies(self) -> bool:
         return any(dig(self._manifest, section) for section in (*_NEEDED, "optionalDependencies"))
 
-    @cached_property
-    def _copied_verbatim(self) -> list[str]:
-        """The lockfile, and the files that end up inside node_modules in some form."""
-        paths = [str(self.folder / self._lockfile)] if self._lockfile else []
-        paths += self.files.matching(self.folder, _ALSO_READ)
-        for folder, package in self._packages.items():
-            for version in (str(each) for section in _NEEDED for each in dig(package, section).values()):
-                local = os.path.normpath(folder / version.removeprefix("file:"))
-                if version.startswith("file:"):
-                    paths += (
-                        [local] if local in self.files else self.files.matching(local, "") * (self.manager != "npm")
-                    )
-        return paths
+    @property
+    def _read_whole(self) -> list[str]:
+        """The files in which any change can change what gets installed."""
+        lockfile = [str(self.folder / self._lockfile)] if self._lockfile else []
+        return [*lockfile, *self.files.matching(self.folder, _SETTINGS), *self.installed_files]
 
     def _matches(self, checkout: Path) -> bool:
         """Whether the user's node_modules holds just what this tree's lockfile asks for."""
-        for path in self._copied_verbatim:
+        for path in self._read_whole:
             if _text(checkout / path) != self.files.text(path).replace("\r\n", "\n"):
                 return False
         lock = self.files.text(self.folder / (self._lockfile or ""))

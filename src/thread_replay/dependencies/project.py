@@ -104,6 +104,11 @@ class Project(ABC):
         return []
 
     @property
+    def installed_files(self) -> dict[str, str]:
+        """The hashes of the repository's own files that an install copies, or makes something from."""
+        return {}
+
+    @property
     def import_folders(self) -> list[str]:
         return []
 
@@ -119,8 +124,8 @@ class Project(ABC):
     def finish(self, installation: Installation) -> list[Path]:
         """Return what each workspace is to get. It must hold nothing that was made from the project's own code."""
 
-    def build_command(self, workspace: Workspace) -> str | None:
-        """The project's own install scripts, which run in each workspace, without the network."""
+    def build_command(self, workspace: Workspace, setup: str) -> str | None:
+        """The project's own install scripts, and its build if `setup` ran that. Each workspace runs them, offline."""
         return None
 
     def missing_output(self, printed: str) -> str | None:

@@ -52,7 +52,8 @@ class Preparer:
         preparation = self.task.preparation
         if preparation.command or preparation.included_files or preparation.installs:
             await self.bring_dependencies()
-            await self.build()
+            if not preparation.command:  # which has built these very files
+                await self.build()
             await to_thread.run_sync(self.workspace.mark_prepared, [*preparation.included_files, *self._added])
 
     async def bring_dependencies(self, trees: Trees | None = None, tree: str | None = None) -> None:
@@ -66,6 +67,7 @@ class Preparer:
         projects = [project_of(each, files) for each in task.preparation.projects]
         if task.preparation.command:
             await self._set_up(projects)
+            self._projects = projects
             return
         for project in (each for each in projects if each.command):
             try:
@@ -79,8 +81,9 @@ class Preparer:
                 self.notes.append(str(failure))
 
     async def build(self) -> None:
+        """From the files as they are now, so that a suite does not test what was built from the baseline."""
         for project in self._projects:
-            if command := project.build_command(self.workspace):
+            if command := project.build_command(self.workspace, self.task.preparation.command or ""):
                 self.show("Running the project's install scripts")
                 done = await self._run(self.workspace, project, Step(command, online=False))
                 if done.exit_code != 0:

@@ -17,7 +17,12 @@ _NO_TESTS = re.compile(
     r"(?im)^Ran 0 tests|\bno tests ran\b|^No tests? (files )?found|\[no test files]|^running 0 tests|^. tests 0$"
     r"|^ *0 (examples, 0 failures|passing)"
 )
+_ALL_SKIPPED = re.compile(  # as pytest, unittest, Jest and Vitest say it
+    r"(?m)^=* ?\d+ skipped(, \d+ (deselected|warnings?))* in |^Ran (\d+) tests? in .*\s+OK \(skipped=\3\)"
+    r"|^Tests: +(\d+) skipped, \4 total|^ *Tests +(\d+) skipped \(\5\)"
+)
 _SOME_TESTS = re.compile(r"(?m)^(Ran|running) [1-9]|^(ok|FAIL)\s|\b[1-9]\d* (passed|failed|passing|failing|errors?)\b")
+_SOME_PASSED = re.compile(r"\b[1-9]\d* passed\b")
 # What only the seal causes, in the words of Linux, macOS and the usual runtimes. No change to the code is to blame.
 _DENIED = re.compile(
     r"\bE(?:PERM|ACCES|ROFS)\b|[Oo]peration not permitted|(?:: |] )[Pp]ermission denied|[Rr]ead-only file system"
@@ -26,6 +31,9 @@ _OFFLINE = re.compile(
     r"Could(?: not|n't) resolve host|Temporary failure in name resolution|Name or service not known|no such host"
     r"|nodename nor servname|[Nn]etwork is unreachable|\b(?:ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENOTCACHED)\b"
     r"|dial udp|GOPROXY=off|[Nn]etwork connectivity is disabled|--offline was specified|offline mode \(--offline\)"
+)
+_EXHAUSTED = re.compile(
+    r"\bE(?:NOSPC|MFILE)\b|[Nn]o space left on device|[Tt]oo many open files|[Dd]isk quota exceeded"
 )
 _LOCAL_PORT = re.compile(r"\b(?:listen|bind)\b.{0,80}(?:EPERM|not permitted)|\.bind\(.*\n.*\n?.*not permitted")
 # Something is missing, which a change to the code may also bring about.
@@ -37,6 +45,7 @@ _MISSING = re.compile(
     r"|Cannot connect to the Docker daemon|Executable doesn't exist at"
 )
 _OWN_SETUP = "Give the repository a `setup` command in your settings, or another `test` command."
+_BY_HAND = "Apply the result, install its dependencies, and run the suite there."
 
 
 class Execution(Stored):
@@ -49,6 +58,9 @@ class Execution(Stored):
     """The time that it took. It is 1 where the limit ended it."""
     other_dependencies: bool = False
     """Its tree declares dependencies that were not installed, since only a model had chosen them."""
+    stale_copies: list[str] = Field(
+        default_factory=list, description="Its files that were installed from another tree."
+    )
     notes: list[str] = Field(default_factory=list, description="What went wrong in preparing its workspace.")
 
     @property
@@ -120,6 +132,10 @@ def _why_unknown(execution: Execution, blameless: Set[str], passing: str) -> Sui
         return Suite(note="The test command is missing, or cannot be executed.", remedy=_OWN_SETUP)
     if _NO_TESTS.search(output) and not _SOME_TESTS.search(output):
         return Suite(note="No tests were found.", remedy="Give another `test` command.")
+    if not execution.exit_code and _ALL_SKIPPED.search(output) and not _SOME_PASSED.search(output):
+        return Suite(note="Every test was skipped.", remedy=_OWN_SETUP)
+    if line := met(_EXHAUSTED):
+        return ours(f"The machine ran out of room ({line}).", "Free some space, or run fewer at once.")
     if line := met(_LOCAL_PORT):
         note = f"The suite opens a local port, which this sandbox cannot tell from your other servers ({line})."
         return ours(note, "Set `network` to allow both.")
@@ -131,9 +147,13 @@ def _why_unknown(execution: Execution, blameless: Set[str], passing: str) -> Sui
         return ours(
             f"The sandbox stopped the suite ({line}).", "If it must read that, add it to `readable` in your settings."
         )
-    if missing := execution.obstacles if execution.other_dependencies else execution.obstacles & blameless:
-        why = "its own new dependencies were not installed" if execution.other_dependencies else "something is missing"
-        return ours(f"The suite cannot run here, as {why} ({min(missing)}).", _OWN_SETUP)
+    if execution.stale_copies:
+        note = f"The suite got another version of {execution.stale_copies[0]}, which is part of what gets installed."
+        return ours(note, _BY_HAND)
+    if execution.exit_code and execution.other_dependencies:
+        return ours("The suite fails, but the dependencies that this result declares were not installed.", _BY_HAND)
+    if missing := execution.obstacles & blameless:
+        return ours(f"The suite cannot run here, as something is missing ({min(missing)}).", _OWN_SETUP)
     return None
 
 

@@ -10,6 +10,7 @@ from anyio import to_thread
 from thread_replay.agents.codex.sandbox import run_sealed
 from thread_replay.dependencies.discovery import project_of
 from thread_replay.dependencies.files import Files
+from thread_replay.dependencies.project import Project
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, preparer_of, seal_of
 from thread_replay.errors import Refusal, RunFailed
@@ -37,29 +38,41 @@ class Tester:
     async def on(self, tree: str) -> Execution:
         """A command is run once on each distinct tree of a batch, by the first run that needs it."""
         task = self.job.task
-        source, is_own = await to_thread.run_sync(self._dependencies_for, tree)
+        source = await to_thread.run_sync(self._dependencies_for, tree)
         key = digest((tree, source, self.command, task.repo, task.subfolder, task.preparation))
         path = self.job.batch.work_folder / "suites" / f"{key}.json"
         async with self.job.context.locks[key]:
             if not path.exists():
                 execution = await self._execute(tree, source)
-                write_record(path, execution.model_copy(update={"other_dependencies": not is_own}))
+                if tree != source:
+                    await to_thread.run_sync(self._note_differences, execution, tree, source)
+                write_record(path, execution)
         return read_record(path, Execution)
 
-    def _dependencies_for(self, tree: str) -> tuple[str, bool]:
-        """The tree whose dependencies it gets, and whether it declares the same. Nothing is fetched for a model."""
-        baseline, preparation = self.versions.baseline, self.job.task.preparation
-        if tree == baseline or not preparation.projects:
-            return baseline, True
+    def _dependencies_for(self, tree: str) -> str:
+        """The tree whose dependencies it gets. Nothing is fetched for a model."""
+        baseline = self.versions.baseline
+        if tree == baseline or not (self.reference and self.job.task.preparation.infers):
+            return baseline
+        before = _inputs(self._projects_in(baseline))
+        both_changed = all(_inputs(self._projects_in(each)) != before for each in (tree, self.reference))
+        return self.reference if both_changed else baseline
 
-        def declared_in(each: str) -> list[object]:
-            files = Files(self.versions.trees.git, each)
-            return [project_of(project, files).inputs for project in preparation.projects]
+    def _note_differences(self, execution: Execution, tree: str, source: str) -> None:
+        """Between what `tree` would install and what it got, which is what `source` installs."""
+        wanted, got = self._projects_in(tree), self._projects_in(source)
+        execution.other_dependencies = _inputs(wanted) != _inputs(got)
+        changed = (
+            own.installed_files.items() ^ other.installed_files.items() for own, other in zip(wanted, got, strict=True)
+        )
+        execution.stale_copies = sorted({path for files in changed for path, _ in files})
 
-        own, before = declared_in(tree), declared_in(baseline)
-        if own != before and self.reference and preparation.infers and (after := declared_in(self.reference)) != before:
-            return self.reference, own == after
-        return baseline, own == before
+    def _projects_in(self, tree: str) -> list[Project]:
+        recorded = self.job.task.preparation.projects
+        if not recorded:
+            return []
+        files = Files(self.versions.trees.git, tree)
+        return [project_of(project, files) for project in recorded]
 
     async def _execute(self, tree: str, dependencies_of: str) -> Execution:
         job = self.job
@@ -88,3 +101,7 @@ class Tester:
             problem = f"The tests took over {minutes:g} minutes (test_minutes)."
             return Execution(output=finished.output, problem=problem, share_of_limit=1)
         return Execution(exit_code=finished.exit_code, output=finished.output, share_of_limit=min(share, 0.99))
+
+
+def _inputs(projects: list[Project]) -> list[object]:
+    return [project.inputs if project.command else None for project in projects]

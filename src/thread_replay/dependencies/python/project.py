@@ -19,7 +19,7 @@ BUILD_TOOLS = ".python-build"
 """In a workspace's home: what builds the project there, without the network."""
 _NOTHING_DECLARED = "python3 -m venv .venv"
 _MAKES_FILES = re.compile(
-    r"scm|vcs|versioneer|cython|maturin|rust|scikit.build|meson|pybind|ext_modules", re.IGNORECASE
+    r"scm|vcs|versioneer|cython|maturin|rust|scikit.build|meson|pybind|ext_modules|\bscripts\s*=", re.IGNORECASE
 )
 _NOT_THE_PROJECT = ("tests", "test", "docs", "examples", "scripts", "benchmarks", "setup", "conftest")
 _SITE_PACKAGES = (  # below a toolchain's folder
@@ -72,15 +72,7 @@ class PythonProject(Project):
         members = {str(folder): (each.name, each.build) for folder, each in self._packages.items()}
         tools = dig(self.files.table(self.folder / "pyproject.toml"), "tool")
         unlocked = None if self.is_locked else (dig(tools, "poetry"), dig(tools, "uv"))
-        return (
-            self.command,
-            listed,
-            self.files.hashes(sorted(read)),
-            members,
-            unlocked,
-            self._own_names,
-            self.import_folders,
-        )
+        return self.command, listed, self.files.hashes(sorted(read)), members, unlocked, self.import_folders
 
     @property
     def declares_any(self) -> bool:
@@ -107,7 +99,7 @@ class PythonProject(Project):
 
     def begin(self, installation: Installation) -> list[Step]:
         root, own = installation.workspace.root, self.virtualenvs(installation)
-        plain = Environment.on_path(installation.user_env)
+        plain = self._plain_python(installation)
         needs_pytest = "pytest" in installation.test
         match = next((each for each in (*own, plain) if each and self._is_served_by(each, needs_pytest)), None)
         if match:
@@ -126,7 +118,7 @@ class PythonProject(Project):
         downloaded = workspace.home / ".local/share/uv/python"
         return [workspace.root / self.folder / ".venv", workspace.home / BUILD_TOOLS, downloaded]
 
-    def build_command(self, workspace: Workspace) -> str | None:
+    def build_command(self, workspace: Workspace, setup: str) -> str | None:
         if not (self._built and (workspace.home / BUILD_TOOLS).is_dir()):
             return None
         packages = [f"-e./{os.path.relpath(folder, self.folder)}" for folder in self._built]
@@ -163,7 +155,7 @@ class PythonProject(Project):
 
     @property
     def _makes_files(self) -> bool:
-        """Whether its build writes a version file or compiles something, so that its sources alone do not import."""
+        """Whether its build writes a version file, compiles or copies scripts, so that its sources are not enough."""
         return any(
             _MAKES_FILES.search(f"{each.build}{self.files.text(at / 'setup.py')}") for at, each in self._built.items()
         )
@@ -186,6 +178,14 @@ class PythonProject(Project):
 
     def _listed(self, read: set[str]) -> list[str]:
         return [line for path in self._declared.lists for line in listed_in(self.files, str(self.folder / path), read)]
+
+    def _plain_python(self, installation: Installation) -> Environment | None:
+        """The one on PATH. Nobody made it for this project, so all that the project asks for must be checked."""
+        lines = (line for line in self._listed(set()) if not re.match(r"(-e\s*)?\.|--|-[if]", line))
+        found = Environment.on_path(installation.user_env, installation.checkout / self.folder)
+        wanted = parsed(f"python{self._declared.python}")
+        fits = found and wanted and wanted.specifier.contains(found.version) and all(map(parsed, lines))
+        return found if fits else None
 
     def _is_served_by(self, environment: Environment, needs_pytest: bool) -> bool:
         """Whether it has all that is declared, at the locked versions."""

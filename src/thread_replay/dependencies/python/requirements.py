@@ -24,6 +24,8 @@ _FOR_RUNNING = r"^requirements(/(base|common|main|default|requirements))?\.txt$"
 @dataclass
 class Declared:
     name: str | None = None
+    python: str = ""
+    """The versions that it runs on, such as `>=3.11`."""
     requirements: list[str] = field(default_factory=list)
     """With the chosen extras and groups."""
     extras: list[str] = field(default_factory=list)
@@ -47,6 +49,7 @@ def declared_in(files: Files, folder: PurePosixPath, *, with_tools: bool = False
     name = project.get("name") or dig(pyproject, "tool", "poetry").get("name")
     found = Declared(
         name=canonicalize_name(name) if isinstance(name, str) else None,
+        python=str(project.get("requires-python", "")),
         extras=list(filter(wanted.search, extras)),
         groups=list(filter(wanted.search, groups)),
         lists=[path for path in lists if wanted.search(path) or re.search(_FOR_RUNNING, path)],

@@ -21,7 +21,10 @@ from packaging.utils import canonicalize_name
 from thread_replay.dependencies.copying import copy, relocate, remove
 
 NAMES = (".venv", "venv", "env", ".env")
-_DESCRIBE = "import json, sys; print(json.dumps([sys.executable, '%d.%d.%d' % sys.version_info[:3], sys.path[1:]]))"
+_DESCRIBE = (  # it imports nothing from the folder that it runs in
+    "import sys; sys.path = list(filter(None, sys.path)); import json; "
+    "print(json.dumps([sys.executable, '%d.%d.%d' % sys.version_info[:3], sys.path]))"
+)
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,13 @@ class Environment:
         return cls((folder / "bin/python").resolve(), version[1], sites, folder) if version and sites else None
 
     @classmethod
-    def on_path(cls, env: Mapping[str, str]) -> Environment | None:
-        """The Python that the user's shell starts."""
+    def on_path(cls, env: Mapping[str, str], folder: Path) -> Environment | None:
+        """The Python that the user's shell starts in `folder`. Version managers choose it by the folder."""
+        cwd = next(each for each in (folder, *folder.parents) if os.path.isdir(each))
         with suppress(OSError, ValueError, subprocess.SubprocessError):
             if python := shutil.which("python3", path=env.get("PATH")):
                 plain = {name: value for name, value in env.items() if name != "PYTHONPATH"}
-                done = subprocess.run([python, "-Bc", _DESCRIBE], env=plain, cwd="/", capture_output=True, timeout=30)
+                done = subprocess.run([python, "-Bc", _DESCRIBE], env=plain, cwd=cwd, capture_output=True, timeout=30)
                 executable, version, path = json.loads(done.stdout)
                 return cls(Path(executable), version, tuple(Path(each) for each in path if each.endswith("-packages")))
         return None
@@ -104,7 +108,7 @@ def use_workspace_code(virtualenv: Path, root: Path, names: Collection[str], imp
         source, is_editable = origin(installed)
         inside = source is not None and source.is_relative_to(root) and source.is_dir()
         if inside or name in names:
-            _strip(installed, virtualenv, keep_code=inside and is_editable)
+            _strip(installed, virtualenv, keep_pointers=inside and is_editable)
         if source and inside and not is_editable:
             folders.append(source / "src" if (source / "src").is_dir() else source)
     site = ours.site_packages[0]
@@ -125,17 +129,22 @@ def origin(installed: Distribution) -> tuple[Path | None, bool]:
     return None, False
 
 
-def _strip(installed: Distribution, virtualenv: Path, *, keep_code: bool) -> None:
-    """Its scripts and metadata stay, without the README in that."""
+def _strip(installed: Distribution, virtualenv: Path, *, keep_pointers: bool) -> None:
+    """Its metadata stays, without the README, and so do the scripts that only call an entry point.
+
+    Of an editable one, only the pointers to its sources stay: what it compiled or copied is of the user's version.
+    """
     for file in installed.files or ():
         path = Path(os.path.normpath(str(installed.locate_file(file))))
         if not (path.resolve().is_relative_to(virtualenv) and path.is_file()):
             continue
+        is_entry_point = path.parent.name == "bin" and path.name in installed.entry_points.names
+        is_pointer = keep_pointers and len(file.parts) == 1 and path.suffix in (".pth", ".py")
         if file.name == "METADATA":
             headers = path.read_bytes().partition(b"\n\n")[0]
             path.unlink()
             path.write_bytes(headers + b"\n")
-        elif not (keep_code or path.parent.name == "bin" or file.parts[0].endswith(".dist-info")):
+        elif not (is_pointer or is_entry_point or file.parts[0].endswith(".dist-info")):
             path.unlink()
 
 
