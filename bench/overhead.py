@@ -46,7 +46,7 @@ def main():
             preview = world.preview(threads=SIMPLE, models=MODELS, cap_usd=100)
             replayed.append(seconds(partial(ours, world, preview)))
             baseline.append(seconds(partial(by_hand, world, round)))
-        report("16 runs", replayed, baseline, target=1.15)
+        report("16 runs", replayed, baseline, target=1.1)
 
 
 if __name__ == "__main__":

@@ -101,3 +101,7 @@ def test_the_repository_is_read_at_the_baseline(tmp_path, files, subfolder, foun
 )
 def test_a_command_is_narrowed_only_where_its_runner_takes_files(command, subfolder, expected):
     assert narrowed(command, ["api/tests/test_a b.py", "api/tests/data.json", "web/a.test.ts"], subfolder) == expected
+
+
+def test_cargo_keeps_the_features_that_the_thread_tested():
+    assert command_from_thread(TASK, ["cargo test --features tls,json"]) == "cargo test --features=tls,json"

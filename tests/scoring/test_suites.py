@@ -1,6 +1,14 @@
 import pytest
 
-from thread_replay.scoring.suites import KEPT_CHARACTERS, Execution, excused, hangs, read_suite, read_suites
+from thread_replay.scoring.suites import (
+    KEPT_CHARACTERS,
+    NEVER_PASSES,
+    Execution,
+    excused,
+    hangs,
+    read_suite,
+    read_suites,
+)
 
 PASSES = Execution(exit_code=0, output="Ran 2 tests\n\nOK")
 FAILS = Execution(exit_code=1, output="Ran 2 tests\n\nFAILED (failures=1)")
@@ -105,3 +113,8 @@ def test_what_only_the_seal_causes_is_unknown_even_beside_suites_that_pass(outpu
 )
 def test_with_dependencies_a_failure_counts_only_where_the_suite_can_pass(result, baseline, reference, expected):
     assert read_suites(result, baseline, reference, rely_on_setup=True).result.result == expected
+
+
+def test_a_results_own_new_tests_may_fail_for_whatever_stops_the_references():
+    found = read_suites(lacks("app.core"), PASSES, FAILS, rely_on_setup=True, new_tests=True)
+    assert (found.result.result, found.result.note) == (None, NEVER_PASSES)

@@ -164,7 +164,7 @@ class NodeProject(Project):
             block = re.search(r"(?ms)^packages\s*:(.*?)(?=^\w|\Z)", re.sub(r"#.*", "", text))
             patterns = re.findall(r"[!\w.*@][^\s'\",\]]*", block[1]) if block else patterns
         found = False
-        for pattern in map(str, patterns):
+        for pattern in map(str, patterns if isinstance(patterns, list) else []):
             glob = re.escape(pattern.lstrip("!").removeprefix("./").rstrip("/"))
             if re.fullmatch(glob.replace(r"\*\*/", "(.+/)?").replace(r"\*\*", ".+").replace(r"\*", "[^/]+"), folder):
                 found = not pattern.startswith("!")

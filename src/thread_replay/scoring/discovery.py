@@ -24,7 +24,7 @@ _RUNNER = re.compile(
 )
 # Any other argument could pick tests by names that only the historical result has, or rewrite snapshots.
 _WHOLE_SUITE = re.compile(
-    r"-[qv]+|--(quiet|verbose|run|workspace|all|all-features|)|discover|-[st]|\./\.\.\.|(\./)?(tests?|spec|src|\.)/?"
+    r"-[qv]+|--(quiet|verbose|run|workspace|all|all-features|features=[\w,/-]+|)|discover|-[st]|\./\.\.\.|(\./)?(tests?|spec|src|\.)/?"
 )
 _PICKS_CRATES = re.compile(r"-p|--(package|workspace|all$)")
 _TAKES_FILES = (  # runners, and the files that they can be given
@@ -108,6 +108,9 @@ def _tests_in(task: Task, command: str) -> Iterator[str]:
 def _on_whole_suite(runner: str, arguments: list[str]) -> str:
     """A workspace's virtualenv may have another name than the user's, and it is first on PATH anyway."""
     runner = re.sub(_IN_VIRTUALENV, "", runner)
+    arguments = (
+        re.sub(r"(--features|-F) ", "--features=", " ".join(arguments)).split() if "cargo" in runner else arguments
+    )
     kept = arguments if all(map(_WHOLE_SUITE.fullmatch, arguments)) else []
     if re.search(r"\bgo test$", runner) and "./..." not in kept:
         kept = ["./..."]

@@ -81,12 +81,12 @@ def read_suite(execution: Execution, blameless: Set[str] = frozenset(), passing:
 
 
 def read_suites(
-    result: Execution, baseline: Execution, reference: Execution | None, *, rely_on_setup: bool
+    result: Execution, baseline: Execution, reference: Execution | None, *, rely_on_setup: bool, new_tests: bool = False
 ) -> SuiteResults:
     """One result's suite, in the light of the baseline's and the reference's.
 
     Where a project relies on a setup, no list names all that could be wrong with that. So there a failure counts only
-    beside a tree that shows the suite can pass.
+    beside a tree that shows the suite can pass. The baseline does not show that for a result with `new_tests`.
     """
     others = [each for each in (baseline, reference) if each]
     blameless, passing = excused(baseline, reference), "".join(each.text for each in others if each.exit_code == 0)
@@ -96,11 +96,8 @@ def read_suites(
         reference=read_suite(reference, blameless, passing) if reference else None,
     )
     own = found.result
-    proven = (
-        found.reference is None
-        or found.reference.result == "passed"
-        or (baseline.exit_code == 0 and result != reference)
-    )
+    passed_before = baseline.exit_code == 0 and not new_tests and result != reference
+    proven = found.reference is None or found.reference.result == "passed" or passed_before
     if hangs(result, baseline, reference):
         own.result, own.obstructed = "failed", False
     elif own.result == "failed" and rely_on_setup and not proven:

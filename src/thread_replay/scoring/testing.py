@@ -9,6 +9,7 @@ from thread_replay.scoring.discovery import narrowed
 from thread_replay.scoring.evidence import TESTS_FILE, Suite, subjects
 from thread_replay.scoring.suites import read_suite, read_suites
 from thread_replay.scoring.tester import Tester
+from thread_replay.scoring.weakening import is_test
 
 
 async def run_tests(job: Job) -> None:
@@ -21,7 +22,9 @@ async def run_tests(job: Job) -> None:
     tree = await to_thread.run_sync(tester.versions.patched, job.batch.patch_path(subject))
     baseline = await tester.on(tester.versions.baseline)
     reference = await tester.on(tester.reference) if tester.reference else None
-    found = read_suites(await tester.on(tree), baseline, reference, rely_on_setup=job.task.preparation.is_needed)
+    new_tests = any(map(is_test, job.batch.runs[subject].files))
+    result, rely_on_setup = await tester.on(tree), job.task.preparation.is_needed
+    found = read_suites(result, baseline, reference, rely_on_setup=rely_on_setup, new_tests=new_tests)
     if tester.reference:
         found.reference_tests, found.reference_test_files = await _reference_tests(tester, tester.reference, tree)
     job.save_output(TESTS_FILE, found)
