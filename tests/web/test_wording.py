@@ -14,6 +14,7 @@ from thread_replay.web.wording import CONTROLS, linked, reworded
         "If it is /x, give that as the override `repo`.": "If it is /x, give that under “Repository”.",
         "Split it with `split_after` 1,3, so that": "Use “In chunks” and split it after turn 1,3, so that",
         "Describe the image in the override `prompts`.": "Describe the image in “Prompts”.",
+        "Give another `test` command.": "Give another “Test command”.",
         "To make the rest, preview with retry=ab12.": "To make the rest, retry this batch.",
         "It ran as `root`, so run `git fsck`.": "It ran as `root`, so run `git fsck`.",
     }.items(),

@@ -45,6 +45,8 @@ _PHRASES = {
     r"Remove the override `prompts`": "Undo your edits to `prompts`",
     r"([Gg]ive [^.`]*?)\bas (the overrides? |the )?(?=`)": r"\1under ",
     r"\b([Tt]he overrides? )(?=`)": "",
+    r"`test` command": "`test`",
+    r", name another `remote`,": "",
     r"Set `network`": "Tick `network`",
     r"`first`": "“Opening only”",
     r"`adapted`": "“Adapted”",
