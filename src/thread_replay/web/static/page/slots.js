@@ -2,7 +2,8 @@
 //   data-needs   again when one of these parts of the draft changes, after data-delay milliseconds
 //   data-live    again when the batch has "changes" or "news"
 //   data-queued  a few at a time, since each takes a while
-//   data-lazy    queued, and only once it is scrolled to, unless its section is open from the start
+//   data-lazy    queued, and only once it is scrolled to
+// A slot directly inside a closed <details> is filled when that opens.
 // A view that holds data-unfinished is asked for again shortly.
 
 import { NoAnswer, view } from "./controller.js";
@@ -82,7 +83,9 @@ function show(slot, answer) {
 
 function adopt(slot) {
   states.set(slot, { turn: 0 });
-  if ("lazy" in slot.dataset && !slot.parentElement.open) onScreen.observe(slot);
+  const section = slot.parentElement;
+  if (section.matches("details:not([open])")) section.addEventListener("toggle", () => fill(slot), { once: true });
+  else if ("lazy" in slot.dataset) onScreen.observe(slot);
   else if ("queued" in slot.dataset) enqueue(slot);
   else fill(slot);
 }
