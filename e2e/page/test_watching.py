@@ -40,12 +40,13 @@ def test_a_report_being_read_stays_as_it_is_while_other_runs_finish(world, windo
 
     expect(tab.locator("#keep li")).to_have_count(1)
     report, sections = tab.url, tab.locator(".task details")
-    sections.evaluate_all("all => all.forEach(each => each.open = !each.open || each.matches('.file'))")
+    sections.evaluate_all("all => all.forEach(each => each.open = !each.open || each.matches('.file, .result'))")
     expect(tab.locator(".waiting:visible")).to_have_count(0)
     expanded = "all => all.filter(each => each.open).map(each => each.id)"
     before = sections.evaluate_all("all => Object.fromEntries(all.map(each => [each.id, each.open]))")
     line = tab.locator(".task .file", has_text="long.txt").first.locator("tr").nth(60)
     line.scroll_into_view_if_needed()
+    expect(line).to_be_in_viewport()
     place = line.bounding_box()
     gate.open()
     expect(tab.locator("#batch-state")).to_have_text("partial")
