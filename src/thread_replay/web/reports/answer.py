@@ -46,8 +46,7 @@ def _sureness(advice: Recommendation, best: ModelTotals | None, comparison: Comp
     threads = counted(best.quality.threads, "thread")
     record = f"won {best.wins}, tied {best.ties} and lost {best.losses}"
     if advice.action == "undecided":
-        more = advice.to_settle and f" About {advice.to_settle.threads} more would probably settle it."
-        return Tile("How sure", "Not sure", f"On {threads}, {best.label} {record}.{more or ''}", "warn")
+        return Tile("How sure", "Not sure", f"On {threads}, {best.label} {record}.", "warn")
     has_variants = any(each.variant for each in comparison.models)  # their bound is against each other
     if advice.action == "keep" or best.loss_bound is None or has_variants:
         return Tile("How sure", threads.capitalize(), f"{best.label} {record}.")
