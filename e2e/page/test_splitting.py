@@ -21,7 +21,7 @@ def test_a_thread_that_worked_on_two_commits_is_offered_its_split(world, open_pa
     tab = open_page()
     set_up(tab, [thread.id], [CHEAP])
     expect(tab.locator("main")).not_to_contain_text("split_after")
-    tab.get_by_role("link", name="In chunks").click()
+    tab.get_by_role("link", name="In chunks").first.click()
     expect(tab.get_by_label("Whole thread")).to_be_focused()
     tab.get_by_label("In chunks").check()
     tab.get_by_label("Split after turn 1 suggested").check()
