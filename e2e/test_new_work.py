@@ -56,7 +56,8 @@ def test_one_prompt_races_models_from_a_base_and_the_winner_goes_on_a_branch(wor
     assert world.cli("recreate", status.runs[0].id, "try-it").returncode == 0
     assert (world.home / "try-it/tally/bound.py").exists()
     assert "?? logo.bin" in Git(world.home / "try-it")("status", "--short")
-    assert "not empty" in world.cli("recreate", status.runs[0].id, "tally").stderr
+    assert "not empty" in world.cli("recreate", status.runs[0].id, ".codex").stderr
+    assert "inside your checkout" in world.cli("recreate", status.runs[0].id, "tally").stderr
 
 
 def test_uncommitted_changes_are_included_on_request_and_ignored_files_never(world):
