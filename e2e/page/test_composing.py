@@ -27,7 +27,7 @@ def tab(world, open_page):
 def composer(world, open_page):
     tab = open_page()
     go_to(tab, "New prompt")
-    tab.get_by_label("Repository").fill(str(world.repo))
+    tab.get_by_label("Repository").first.fill(str(world.repo))
     tab.get_by_text("Judging").click()
     turn_judging_off(tab)
     model(tab, CHEAP).click()

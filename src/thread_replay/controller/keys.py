@@ -3,6 +3,7 @@
 import math
 from functools import partial
 
+import anyio
 from anyio import to_thread
 
 from thread_replay.api.base import Request
@@ -100,11 +101,15 @@ async def _planned_again(service: Service, caller: Caller, key: str) -> Plan:
     """Today's plan for a key's request. It refuses where that is not what was previewed, or could not be sealed."""
     plan, preview = service.store.previewed_plan(key), service.store.index.previews[key]
     request = mode_named(preview.mode).request.model_validate(preview.request | {"cap_usd": plan.cap_usd})
-    fresh = await _plan(service, as_previewed(caller, preview), preview.mode, request)
+    try:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(partial(_try_sandbox, service, caller, plan, afresh=True))
+            fresh = await _plan(service, as_previewed(caller, preview), preview.mode, request)
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None
     if moved := fresh.moved_since(plan):
         cause = f"The preview is out of date. Changed since: {'; '.join(moved)}."
         raise Refusal(cause, "Nothing was started. Preview again, and approve the new key.")
-    await _try_sandbox(service, caller, plan, afresh=True)
     return fresh
 
 

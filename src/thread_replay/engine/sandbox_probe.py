@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import anyio
 from anyio import to_thread
 
 from thread_replay.agents.codex.binary import find_codex, installation
@@ -108,7 +109,8 @@ async def _probe(access: Access, caller: Caller, state: Path) -> None:
             raise Refusal(MANAGED, remedy) from error
         raise Refusal(f"The sandbox does not start: {error}", _REMEDY) from error
     finally:
-        await to_thread.run_sync(slots.release, folder)
+        with anyio.CancelScope(shield=True):
+            await to_thread.run_sync(slots.release, folder)
     if reached or "can be read" in done.output:
         leak = "it can reach this machine's servers" if reached else done.output.strip()[-300:]
         raise Refusal(f"The sandbox does not hold: {leak}.", "Upgrade Codex, and check its managed settings.")

@@ -76,10 +76,9 @@ class Store:
         return next(reversed(batches.values()))
 
     def find_run(self, prefix: str) -> tuple[BatchRecord, str]:
+        """Of the batches that share a run, the latest."""
         batches = self.index.batches
-        owners = {
-            path.name: path.parts[-3] for path in self.folder.glob("batches/*/runs/*") if path.parts[-3] in batches
-        }
+        owners = {path.name: batch for batch in batches for path in self.folder.glob(f"batches/{batch}/runs/*")}
         run = by_prefix(prefix, owners, "run", "A batch's status lists its runs.")
         return batches[owners[run]], run
 

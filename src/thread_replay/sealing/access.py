@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from thread_replay.records.caller import Caller
@@ -66,11 +67,14 @@ class Access:
     def denied(self, needed: Iterable[Path]) -> list[Path]:
         """The outermost paths to deny. No folder above a `needed` path is among them: its other entries are."""
         needs, private = _resolved(needed), _resolved(self.private)
-        readable = _resolved(self.readable) | _links_on_the_way(self.readable) | set(self.slots.idle_neighbours())
-        opened = needs | {path for path in readable if private.isdisjoint((path, *path.parents))}
-        parts = {part for path in private for part in _around(path, needs)}
-        parts |= {part for path in _resolved(self.hidden) for part in _around(path, opened)}
+        opened = needs | {path for path in self._toolchain if private.isdisjoint((path, *path.parents))}
+        parts = {*_around(private, needs), *_around(_resolved(self.hidden), opened)}
+        parts.difference_update(self.slots.idle_neighbours())
         return sorted(path for path in parts if parts.isdisjoint(path.parents))
+
+    @cached_property
+    def _toolchain(self) -> set[Path]:
+        return _resolved(self.readable) | _links_on_the_way(self.readable)
 
 
 def _linked_from(home: Path) -> Iterator[Path]:
@@ -91,17 +95,16 @@ def _links_on_the_way(paths: Iterable[Path]) -> set[Path]:
     return {step.parent.resolve() / step.name for step in steps if os.path.islink(step)}
 
 
-def _around(path: Path, keep: set[Path]) -> Iterator[Path]:
-    """`path` itself or, where it holds some of `keep`, all the rest of it. One that cannot be listed goes whole."""
-    if path in keep:
-        return
-    inside = {kept for kept in keep if kept.is_relative_to(path)}
-    entries = _entries(path) if inside else []
-    if not entries:
-        yield path
-    for entry in entries:
-        if not os.path.islink(entry):  # what a link leads to has a rule of its own
-            yield from _around(entry, inside)
+def _around(paths: Iterable[Path], keep: set[Path]) -> Iterator[Path]:
+    """Each path itself or, where it holds some of `keep`, all the rest of it. One that cannot be listed goes whole."""
+    above, waiting = {folder for kept in keep for folder in kept.parents}, list(paths)
+    while waiting:
+        if (path := waiting.pop()) in keep:
+            continue
+        entries = _entries(path) if path in above else []
+        if not entries:
+            yield path
+        waiting += (entry for entry in entries if not os.path.islink(entry))  # a link's target has a rule of its own
 
 
 def _entries(folder: Path) -> list[Path]:

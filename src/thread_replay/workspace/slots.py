@@ -77,7 +77,7 @@ class Slots:
 
     def idle_neighbours(self) -> list[Path]:
         """The empty places of other state folders' slots. There can be many, and each rule slows every command."""
-        return [each.folder for each in self._neighbours() if not any(each.folder.glob("*"))]
+        return [each.folder for each in self._neighbours() if not os.path.lexists(each.folder / "0")]
 
     def _make(self) -> None:
         shared = self.folder.parent
