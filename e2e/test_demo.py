@@ -53,6 +53,7 @@ def read_results(env, *arguments):
         succeed(*command, "quit", env=env)
 
 
+@pytest.mark.slow
 def test_the_whole_demo_from_the_launcher(user, folder):
     (CACHE / "installs").mkdir(parents=True, exist_ok=True)
     (folder / "cache").mkdir()
@@ -76,6 +77,7 @@ def test_the_whole_demo_from_the_launcher(user, folder):
     assert list(Path(user["HOME"]).iterdir()) == [], "nothing of the user's is touched"
 
 
+@pytest.mark.slow
 def test_the_demo_from_a_wheel_fetches_codex_where_there_is_none(user, folder):
     build = (require("uv"), "build", "--wheel", "--python", sys.executable, "--out-dir", folder)
     succeed(*build, copy_source(folder / "source"), env=user)
@@ -90,6 +92,7 @@ def test_the_demo_from_a_wheel_fetches_codex_where_there_is_none(user, folder):
     assert [model["done"] for model in read_results(user, ["compare"])[0]["models"]] == [1, 1]
 
 
+@pytest.mark.slow
 def test_the_demo_from_a_git_url(user, folder):
     git = Git(copy_source(folder / "source"))
     git("init", "--quiet")

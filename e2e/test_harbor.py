@@ -36,6 +36,7 @@ def runs_of(world, batch, task):
     return {f"{run.model.removeprefix('harbor:codex:')}@{run.effort}": run for run in runs}
 
 
+@pytest.mark.slow
 def test_a_job_becomes_a_batch_that_can_be_tested_reviewed_and_extended(world, job):
     world.call("delete", batch=world.call("status").batch)  # the rehearsal
     world.call("clean")
@@ -120,6 +121,7 @@ def replaced(path, make):
     make(path)
 
 
+@pytest.mark.slow
 def test_a_foreign_altered_or_damaged_job_is_refused_and_leaves_nothing(world, job, folder):
     private = folder / "private.jsonl"
     private.write_text("{}")

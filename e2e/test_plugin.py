@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.corpus import SIMPLE
 from tests.support.plugin import PLUGIN, ROOT, copy_source, install_plugin, installer_env, succeed
@@ -58,6 +59,7 @@ def test_a_replay_started_in_codex_finishes_after_codex_has_exited(world, folder
     assert {thread["repo"] for thread in here["threads"]} == {str(world.repo)}, "a path starts in Codex's workspace"
 
 
+@pytest.mark.slow
 def test_an_upgrade_during_a_batch_loses_nothing(world, folder):
     source = copy_source(folder / "source")
     old_folder = install_plugin(world, source)

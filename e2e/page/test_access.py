@@ -102,6 +102,7 @@ def test_the_bare_command_gives_the_link_and_opens_it_where_there_is_a_browser(w
     assert opened() == printed.split()[0]
 
 
+@pytest.mark.slow
 def test_the_demo_opens_the_page_and_serves_it_until_it_is_ended(world, window):
     opened = fake_browser(world)
     command = [sys.executable, "-m", "thread_replay", "demo", "--limit", "1"]

@@ -116,6 +116,7 @@ def test_a_late_failure_offers_its_draft_and_overwrites_no_newer_one(world, tab)
     assert batches(world) == []
 
 
+@pytest.mark.slow
 def test_a_lost_reply_is_looked_up_and_an_unknown_outcome_needs_confirming(world, tab):
     def lose_the_reply(route):
         route.fetch()
@@ -144,6 +145,7 @@ def test_a_lost_reply_is_looked_up_and_an_unknown_outcome_needs_confirming(world
     assert len(batches(world)) == 3
 
 
+@pytest.mark.slow
 def test_a_claude_model_runs_and_the_winner_is_offered_first(world, tab_with_claude):
     tab, anthropic = tab_with_claude
     code = 'next_token = "LPAREN"; token = sha256_digest'

@@ -4,6 +4,7 @@ import re
 import shutil
 import tomllib
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.ballots import asks_for_ballot, ballot
@@ -31,6 +32,7 @@ def script(request):
     return Reply([step], output_only(10))
 
 
+@pytest.mark.slow
 def test_five_clicks_start_a_sample_and_more_threads_settle_it(world, window, open_page):
     shutil.rmtree(world.scratch.claude_home / "projects")
     shutil.rmtree(world.scratch.codex_home / "sessions")

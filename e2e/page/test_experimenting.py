@@ -1,5 +1,6 @@
 """Variants, and adding to a finished batch."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import button, go_to, model, row, set_up, start
@@ -7,6 +8,7 @@ from tests.support.corpus import SIMPLE
 from tests.support.world import CHEAP, DEAR
 
 
+@pytest.mark.slow
 def test_a_batch_with_a_variant_is_added_to_and_rescored(world, open_page):
     (world.home / "terse.md").write_text("TERSE-RULE")
     tab = open_page()

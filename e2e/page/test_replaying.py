@@ -3,6 +3,7 @@
 import shutil
 from datetime import timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import batch_on_show, button, go_to, model, notice, row, set_up, start
@@ -20,6 +21,7 @@ def ask_for_the_page():
     return (yield "setup_replay_open", {})["url"]
 
 
+@pytest.mark.slow
 def test_codex_opens_the_page_for_one_thread_then_chunks_then_several(world, window):
     installed = install_plugin(world)
     with UserCodex(world) as codex:
@@ -83,6 +85,7 @@ def test_codex_opens_the_page_for_one_thread_then_chunks_then_several(world, win
     assert world.call("compare").recommendation.margin == 0.05
 
 
+@pytest.mark.slow
 def test_thirty_threads_run_on_two_models_within_eight_clicks(world, window, open_page):
     threads = add_threads(world, [f"Chore {number}." for number in range(32)])
     gate = world.model.script = Gate(world.model.script)

@@ -1,5 +1,6 @@
 """Edits, reloads, second tabs and changes of mind, on the way to a start."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import button, check_accessibility, go_to, model, notice, row, set_up, start
@@ -10,6 +11,7 @@ from tests.support.world import CHEAP
 from thread_replay.workspace.git import Git
 
 
+@pytest.mark.slow
 def test_the_draft_follows_the_thread_and_the_selection(world, window, open_page):
     thread = Claude(world.scratch).prompt("Add a.").status(Git(world.repo).commit("HEAD")).create("a", "a\n").reply()
     thread.prompt("Add b.").create("b", "b\n").reply().save()

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import answer, button, check_accessibility, go_to, notice, row, start
@@ -18,6 +19,7 @@ from thread_replay.workspace.git import Git
 HOSTILE = "</textarea><img src=x onerror=alert(1)><script>alert(2)</script>\"'&amp;"
 
 
+@pytest.mark.slow
 def test_a_report_being_read_stays_as_it_is_while_other_runs_finish(world, window, open_page):
     script = in_order(Reply([add_file("long.txt", "line\n" * 120)]), Reply([say("Made it.")]))
     gate = world.model.script = Gate(script, lambda request: request.model == DEAR and request.index == 1)
@@ -70,6 +72,7 @@ def test_a_report_being_read_stays_as_it_is_while_other_runs_finish(world, windo
     expect(window.open(report).locator(f"#task-{SIMPLE[0]}")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_batch_is_stopped_exported_retried_and_deleted(world, window, open_page):
     works = world.model.script
     fails = HttpError(400, {"message": "No such luck."})
