@@ -1,4 +1,4 @@
-"""A tool's schemas and arguments, straight from its operation's records."""
+"""A tool call's arguments as its operation's request."""
 
 import json
 from contextlib import suppress
@@ -6,30 +6,14 @@ from typing import Any
 
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import ValidationError
-from pydantic.json_schema import GenerateJsonSchema
 
 from thread_replay.api.base import Operation, Q
-from thread_replay.records.base import Record
 from thread_replay.records.files import first_problem
 
-_schemas: dict[type[Record], dict[str, Any]] = {}
 
-
-class _WithoutFieldTitles(GenerateJsonSchema):
-    def field_title_should_be_set(self, schema: object) -> bool:
-        return False  # a title would only repeat the field's name
-
-
-def schema_of(record: type[Record]) -> dict[str, Any]:
-    """Made once for each record, since several tools share the largest results."""
-    if record not in _schemas:
-        _schemas[record] = record.model_json_schema(schema_generator=_WithoutFieldTitles)
-    return _schemas[record]
-
-
-def request_from(operation: Operation[Q, Any], arguments: dict[str, Any]) -> Q:
+def request_from(operation: Operation[Q, Any], schema: dict[str, Any], arguments: dict[str, Any]) -> Q:
     """A misspelled argument is refused, since a `stop` without it would end other work than was meant."""
-    known = schema_of(operation.request)["properties"]
+    known = schema["properties"]
     if unknown := sorted(arguments.keys() - known):
         raise ToolError(f"Unknown argument {', '.join(unknown)}. {operation.tool} takes: {', '.join(known) or 'none'}.")
     try:
