@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -68,8 +68,7 @@ class Access:
         """The outermost paths to deny. No folder above a `needed` path is among them: its other entries are."""
         needs, private = _resolved(needed), _resolved(self.private)
         opened = needs | {path for path in self._toolchain if private.isdisjoint((path, *path.parents))}
-        parts = {*_around(private, needs), *_around(_resolved(self.hidden), opened)}
-        parts.difference_update(self.slots.idle_neighbours())
+        parts = {*_around(private, needs), *_around(_resolved(self.hidden), opened, self.slots.idle_neighbours())}
         return sorted(path for path in parts if parts.isdisjoint(path.parents))
 
     @cached_property
@@ -80,8 +79,8 @@ class Access:
 def _linked_from(home: Path) -> Iterator[Path]:
     """Folders that are part of the home in all but their place, such as ~/src on another disk."""
     for entry in _entries(home):
-        if os.path.islink(entry) and os.path.isdir(entry):
-            target = entry.resolve()
+        if entry.is_symlink() and os.path.isdir(entry):
+            target = Path(entry).resolve()
             if not home.is_relative_to(target) and not any(map(target.is_relative_to, _SYSTEM)):
                 yield target
 
@@ -95,7 +94,7 @@ def _links_on_the_way(paths: Iterable[Path]) -> set[Path]:
     return {step.parent.resolve() / step.name for step in steps if os.path.islink(step)}
 
 
-def _around(paths: Iterable[Path], keep: set[Path]) -> Iterator[Path]:
+def _around(paths: Iterable[Path], keep: set[Path], empty: Container[str] = ()) -> Iterator[Path]:
     """Each path itself or, where it holds some of `keep`, all the rest of it. One that cannot be listed goes whole."""
     above, waiting = {folder for kept in keep for folder in kept.parents}, list(paths)
     while waiting:
@@ -104,10 +103,11 @@ def _around(paths: Iterable[Path], keep: set[Path]) -> Iterator[Path]:
         entries = _entries(path) if path in above else []
         if not entries:
             yield path
-        waiting += (entry for entry in entries if not os.path.islink(entry))  # a link's target has a rule of its own
+        # A link's target has a rule of its own.
+        waiting += (Path(entry) for entry in entries if not entry.is_symlink() and entry.path not in empty)
 
 
-def _entries(folder: Path) -> list[Path]:
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
     with suppress(OSError):  # macOS keeps apps out of Documents and the like, until the user allows it
-        return list(folder.iterdir())
+        return list(os.scandir(folder))
     return []

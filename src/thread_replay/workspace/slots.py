@@ -75,9 +75,12 @@ class Slots:
                 if orphans and not self._taken():
                     self._clear()
 
-    def idle_neighbours(self) -> list[Path]:
+    def idle_neighbours(self) -> set[str]:
         """The empty places of other state folders' slots. There can be many, and each rule slows every command."""
-        return [each.folder for each in self._neighbours() if not os.path.lexists(each.folder / "0")]
+        with suppress(FileNotFoundError), os.scandir(self.folder.parent) as entries:
+            others = (entry.path for entry in entries if entry.name != self.folder.name)
+            return {path for path in others if not os.path.lexists(f"{path}/0")}
+        return set()
 
     def _make(self) -> None:
         shared = self.folder.parent
