@@ -77,7 +77,7 @@ class Slots:
 
     def idle_neighbours(self) -> set[str]:
         """The empty places of other state folders' slots. There can be many, and each rule slows every command."""
-        with suppress(FileNotFoundError), os.scandir(self.folder.parent) as entries:
+        with suppress(OSError), os.scandir(self.folder.parent) as entries:
             others = (entry.path for entry in entries if entry.name != self.folder.name)
             return {path for path in others if not os.path.lexists(f"{path}/0")}
         return set()
