@@ -4,7 +4,7 @@
 
 The clone is only read. Each task is judged with `json` and plain git alone, so a fault in the product cannot hide
 itself: which measures apply to a thread never depends on what the product made of it. The
-last two measures only count the product's caveats, and need the project's package manager on PATH. Exits with 1 on a
+last three measures only count the product's caveats, and need the project's package manager on PATH. Exits with 1 on a
 missed target.
 """
 
@@ -45,8 +45,9 @@ COMPLETE = "reference has 95% of the agent's lines that the linked commits kept"
 PRECISE = "95% of the lines that the reference adds were typed into an editing tool"
 FIT = "under `first`: fit for a verdict"
 SOUND = "under `first`: no caveat that bears on the verdict"
-TARGETS = {SOUND: 0.5, NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, FITS: 0.92, APPLIES: 0.98}
-MEASURES = (NO_CRASH, COMMIT, WORKSPACE, UNTOUCHED, FITS, APPLIES, FAIR, NO_LEAK, COMPLETE, PRECISE, FIT, SOUND)
+WHOLE = "the same, but for git objects that the clone lacks"
+TARGETS = {WHOLE: 0.5, NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, FITS: 0.92, APPLIES: 0.98}
+MEASURES = (NO_CRASH, COMMIT, WORKSPACE, UNTOUCHED, FITS, APPLIES, FAIR, NO_LEAK, COMPLETE, PRECISE, FIT, SOUND, WHOLE)
 
 
 class Clone:
@@ -269,9 +270,10 @@ def measure(task: Task, recorded: Recorded, linked: list[str], clone: Clone) -> 
 
 
 def fairness(task: Task) -> dict[str, list[str]]:
-    """Unlike the other measures, these two are the product's own judgement."""
+    """Unlike the other measures, these are the product's own judgement."""
     causes = [check.cause for check in task.ranked_caveats if check.rank != "minor"]
-    return {FIT: [] if task.fit_for_verdict else causes[:1], SOUND: causes}
+    in_a_whole_clone = [cause for cause in causes if "has lost the git objects" not in cause]
+    return {FIT: [] if task.fit_for_verdict else causes[:1], SOUND: causes, WHOLE: in_a_whole_clone}
 
 
 def _files_if_many(wrong: set[tuple[str, str]], lines: set[tuple[str, str]]) -> list[str]:

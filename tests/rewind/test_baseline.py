@@ -53,6 +53,74 @@ def test_a_guess_is_called_one(project):
     said(task, "best guess")
 
 
+def on_a_side_branch(project):
+    """A thread whose branch has lost its name, and is neither the newest nor checked out."""
+    project.sh("git switch -qc side")
+    side = project.commit("On the side", {"side.txt": "x"})
+    project.sh("git switch -q main")
+    project.commit("Newer", {"newer.txt": "x"})
+    project.sh("git switch -q side")
+    return side, project.claude(branch="since-renamed").prompt("Review this branch.")
+
+
+def afterwards(project, thread):
+    project.sh("git switch -q main")
+    project.forget()
+    return project.task(thread.reply())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git log --oneline -5",
+        "git log main..HEAD",
+        "git status && git --no-pager log --graph --oneline --decorate main.. | head -3",
+        "git log -n 1 --format='%h %s'",
+        "git rev-parse --abbrev-ref HEAD; git rev-parse HEAD",
+    ],
+)
+def test_the_head_that_git_showed_is_the_start(project, command):
+    side, thread = on_a_side_branch(project)
+    task = afterwards(project, thread.bash(command, project.sh))
+    assert (task.baseline.commit, task.baseline.basis, task.readiness) == (side, "verified", "ready")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git log --oneline --reverse",
+        "git log --oneline -- core.py",
+        "git log --oneline main",
+        "git log --oneline main...HEAD",
+        "git log --oneline | tail -1",
+        "git merge-base main HEAD; git log --oneline",
+        "git init -q inner; cd inner; git commit -q --allow-empty -m Inner; git log --oneline",
+    ],
+)
+def test_another_commit_that_git_showed_is_not_taken_for_head(project, command):
+    _, thread = on_a_side_branch(project)
+    said(afterwards(project, thread.bash(command, project.sh)), "best guess")
+
+
+def test_a_head_that_git_showed_and_that_was_rebased_since_is_found_by_its_subject(project):
+    side, thread = on_a_side_branch(project)
+    thread.bash("git log --oneline", project.sh).reply()
+    rebased = project.sh("git rebase -q main; git rev-parse HEAD")
+    task = afterwards(project, thread)
+    assert task.baseline.commit == rebased
+    said(task, f"stands in for {side[:7]}")
+
+
+@pytest.mark.parametrize(("with_the_work", "basis"), [({}, "verified"), ({"unseen.py": "earlier work"}, "inferred")])
+def test_the_commit_that_took_the_work_confirms_a_start_with_uncommitted_changes(project, with_the_work, basis):
+    project.write({"core.py": CORE + "# begun by hand\n", **with_the_work})
+    thread = fixing(project)
+    project.commit("Fix")
+    project.forget()
+    task = project.task(thread)
+    assert (task.baseline.commit, task.baseline.basis) == (project.start, basis)
+
+
 @pytest.mark.parametrize("landing", ["git rebase -q main; git switch -q main; git merge -q feature", "squash"])
 def test_work_that_was_rebased_or_squashed(project, landing):
     project.sh("git switch -qc feature")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from thread_replay.errors import Refusal
 from thread_replay.history.actions import Command, Edit, Read
@@ -188,9 +189,11 @@ def _add_files(
     choice, evidence = choose_start(whole, override, earlier)
     if choice and (lack := missing_objects(evidence.repository, choice.commit.id)):
         task.checks.append(lack)
-    if choice and choice.source == "search" and part.thread is not part.whole and not earlier:
-        choice = replace(choice, confirmed_later=_is_confirmed_later(choice, part, whole, context))
-    start = build_baseline(evidence, choice, earlier, context.blobs, end_is_given=bool(override.end_commit))
+    build = partial(build_baseline, earlier=earlier, blobs=context.blobs, end_is_given=bool(override.end_commit))
+    start = build(evidence, choice)
+    is_a_guess = choice and choice.source == "search" and start.baseline.basis == "inferred"
+    if choice and is_a_guess and not earlier and _is_confirmed_later(choice, part, whole, context):
+        start = build(evidence, replace(choice, confirmation="is confirmed by the thread's later turns"))
     task.baseline = start.baseline
     task.baseline.branch = evidence.branch
     checks, left = build_reference(task.reference, evidence, start, override.end_commit, context.blobs)
@@ -208,13 +211,12 @@ def _add_files(
 
 
 def _is_confirmed_later(choice: StartCommit, part: Part, kept: Evidence, context: RewindContext) -> bool:
-    """By the turns up to the next that shows a file, since the person may commit or pull after that."""
-    later = enumerate(part.whole.turns[len(part.thread.turns) :], len(part.thread.turns) + 1)
-    count = next((n for n, turn in later if any(isinstance(each, Edit | Read) for each in turn.actions)), None)
-    if count is None or any(seen.shows_content for seen in kept.first_seen.values()):
-        return False
-    evidence = Evidence.of(up_to(part.whole, count), kept.path_map, kept.repository, kept.branch)
-    return confirmed_by_later_turns(choice, evidence, context.blobs)
+    """First by the turns up to the next that shows a file, since the person may commit or pull after that."""
+    later = list(enumerate(part.whole.turns, 1))[len(part.thread.turns) :]
+    showing = [count for count, turn in later if any(isinstance(each, Edit | Read) for each in turn.actions)]
+    longer = (up_to(part.whole, count) for count in sorted({*showing[:1], *(count for count, _ in later[-1:])}))
+    evidence = (Evidence.of(thread, kept.path_map, kept.repository, kept.branch) for thread in longer)
+    return any(confirmed_by_later_turns(choice, each, context.blobs) for each in evidence)
 
 
 def _finish_prompts(part: Part, evidence: Evidence, start: Beginning, context: RewindContext) -> Opener:

@@ -9,6 +9,7 @@ from pathlib import Path
 from thread_replay.history.threads import epoch
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Baseline, Check
+from thread_replay.rewind.baseline.confirmation import confirmation_of
 from thread_replay.rewind.baseline.incidental_files import incidental_files
 from thread_replay.rewind.baseline.recovery import from_diff, from_history
 from thread_replay.rewind.baseline.search import StartCommit
@@ -58,9 +59,8 @@ def build_baseline(
     if choice and (choice.source == "recorded" or choice.source == "given"):
         baseline.basis = choice.source
     elif choice:
-        baseline.basis = (
-            "verified" if choice.confirmed_later or _is_confirmed(evidence, in_commit, found) else "inferred"
-        )
+        choice = replace(choice, confirmation=choice.confirmation or confirmation_of(choice.commit, evidence, found))
+        baseline.basis = "verified" if choice.confirmation else "inferred"
     if found.files:
         baseline.restored_files, baseline.patch_path = repository.keep_patch(committed, restored, blobs)
     return Beginning(baseline, committed, restored, found, list(start_checks(baseline, choice, found)))
@@ -72,13 +72,6 @@ def confirmed_by_later_turns(choice: StartCommit, whole: Evidence, blobs: Path) 
     if not later or later.move or later.commit != choice.commit:
         return False
     return build_baseline(evidence, later, None, blobs, end_is_given=False).baseline.basis == "verified"
-
-
-def _is_confirmed(evidence: Evidence, in_commit: Files, found: Uncommitted) -> bool:
-    """Whether the commit has every file as the transcript shows it, but for what the thread had done by then."""
-    shown = {path: seen for path, seen in evidence.first_seen.items() if seen.shows_content}
-    differing = found.files.keys() | found.missing
-    return differing.isdisjoint(shown) and any(seen.fits(in_commit[path]) for path, seen in shown.items())
 
 
 def _uncommitted(evidence: Evidence, choice: StartCommit | None, in_commit: Files, earlier: Leftovers) -> Uncommitted:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from thread_replay.history.actions import Command
 from thread_replay.history.threads import epoch
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.head_moves import HeadMove
+from thread_replay.rewind.events.shown_head import ShownHead
 from thread_replay.rewind.events.text_changes import edited, explains
 from thread_replay.rewind.events.timeline import CLOCK_SLACK, DAY
 from thread_replay.rewind.repository import Commit, Files, ReflogEntry
@@ -28,8 +30,8 @@ class StartCommit:
     """The branch change or pull that led to it."""
     left_behind: Commit | None = None
     """Where the thread was before that move."""
-    confirmed_later: bool = False
-    """The files that the thread showed after the turns that are replayed are this commit's."""
+    confirmation: str | None = None
+    """Why one that was found is the right one, to follow "The start commit ..."."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Clues:
     """The checkout's reflog is that of the folder that the thread worked in."""
     made_by: Command | None = None
     """A command that may have made the commit, as a merge or a rebase does."""
+    shown: ShownHead | None = None
+    """Where git showed HEAD to be in the first turn."""
 
 
 class CommitSearch:
@@ -62,15 +66,21 @@ class CommitSearch:
             return None
         if self.clues.has_reflog and (logged := self._logged("HEAD")):
             return StartCommit(logged, "reflog")
+        if self._shown and not self._is_late(self._shown):
+            return StartCommit(self._shown, "search")
         likely = self._fair(list(self._likely()))
         best = self._best(likely)
         if best is None or not self._fits_all(best):
             best = self._best([*likely, *self._fair(self._authored_before())])
         return StartCommit(best, "search", self._warning_about_found(best)) if best else None
 
+    @cached_property
+    def _shown(self) -> Commit | None:
+        return next(iter(self.repository.named(self.clues.shown.commit)), None) if self.clues.shown else None
+
     def _warning_about_found(self, found: Commit) -> str | None:
-        if self.clues.commit:
-            return f"stands in for {self.clues.commit[:12]}, which is gone"
+        if gone := self.clues.commit or (self.clues.shown and not self._shown and self.clues.shown.commit):
+            return f"stands in for {gone[:12]}, which is gone"
         return "was rewritten after the thread, so may have later changes" if found.committed > self.began else None
 
     def given(self, commit: Commit) -> StartCommit:
@@ -104,7 +114,9 @@ class CommitSearch:
         if (command := self.clues.made_by) and re.search("Merge made by|Successfully rebased", command.output):
             since = f"--max-age={int(epoch(command.began_at or command.at)) - CLOCK_SLACK}"
             yield from self.timeline.everywhere(since, before, "--date-order")[:1]
-        if subject := self.clues.subject:  # the recorded commit was rewritten
+        if subject := self.clues.subject or (
+            self.clues.shown and self.clues.shown.subject
+        ):  # the recorded commit was rewritten
             yield from (commit for commit in self._authored_before() if commit.subject == subject)
         if branches and (logged := self._logged(branches[0])):
             yield logged

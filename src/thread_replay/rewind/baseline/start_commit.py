@@ -7,6 +7,7 @@ from thread_replay.records.overrides import Override
 from thread_replay.rewind.baseline.search import Clues, CommitSearch, StartCommit
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.head_moves import HeadMove
+from thread_replay.rewind.events.shown_head import shown_heads
 from thread_replay.rewind.leftovers import Leftovers
 from thread_replay.rewind.locate.finding import START_EMPTY
 from thread_replay.rewind.readiness.checks import Blocked
@@ -24,7 +25,9 @@ def choose_start(
     if override.starts_empty:
         return None, evidence
     start, path_map = evidence.thread.start, evidence.path_map
-    clues = Clues(start.commit, start.subject, evidence.branch, earlier.head if earlier else None, path_map.is_original)
+    shown = next((each for each in shown_heads(evidence) if each.turn == 0), None)  # the person may move HEAD later
+    previous = earlier.head if earlier else None
+    clues = Clues(start.commit, start.subject, evidence.branch, previous, path_map.is_original, shown=shown)
     search = CommitSearch(evidence, clues)
     if override.baseline:
         return search.given(given_commit(evidence, override.baseline, "baseline")), evidence

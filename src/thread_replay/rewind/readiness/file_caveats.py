@@ -13,7 +13,6 @@ _SOURCES = {
     "given": "was given",
     "recorded": "was recorded by the agent",
     "reflog": "is where the reflog has HEAD when the work began",
-    "search": "has the files as the transcript shows them",
 }
 
 
@@ -58,9 +57,9 @@ def _commit_check(baseline: Baseline, choice: StartCommit) -> Check:
     if choice.warning:
         return caveat(f"{name} {choice.warning}.", _GIVE_THE_START, topic="The start commit is in doubt")
     if choice.source == "search" and baseline.basis == "inferred":
-        doubt = "is a best guess, which the transcript's files do not confirm."
+        doubt = "is a best guess, which nothing in the transcript confirms."
         return caveat(f"{name} {doubt}", _GIVE_THE_START, topic=f"The start commit {doubt}")
-    return Check(level="ok", message=f"{name} {_SOURCES[choice.source]}.")
+    return Check(level="ok", message=f"{name} {_SOURCES.get(choice.source, choice.confirmation)}.")
 
 
 def end_checks(reference: Reference, unseen: list[str], only_ignored: list[str], lost: list[str]) -> Iterator[Check]:

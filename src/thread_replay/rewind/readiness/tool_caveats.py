@@ -52,4 +52,5 @@ def tool_caveats(
 
 def _project(recorded: str) -> Path:
     path = Path(recorded)
-    return next((folder for folder in (path, *path.parents) if os.path.lexists(folder / ".git")), path)
+    folders = (path, *path.parents) if path.is_absolute() else ()
+    return next((folder for folder in folders if os.path.lexists(folder / ".git")), path)
