@@ -136,3 +136,20 @@ async def test_the_probe_finds_a_loopback_of_its_own_and_a_sandbox_that_does_not
 
     with pytest.raises(Refusal, match="bwrap-userns-restrict"):
         await probed(access, rig.caller, rig.scratch.state)
+
+
+async def test_a_mention_in_a_prompt_brings_in_nothing_from_the_users_home(rig):
+    homes = (rig.scratch.codex_home, rig.scratch.claude_home, rig.home / ".agents")
+    for number, home in enumerate(homes):
+        write(
+            home / f"skills/skill-{number}/SKILL.md",
+            f"---\nname: skill-{number}\ndescription: A\n---\nPRIVATE-{number}",
+        )
+    notes = write(rig.home / "notes.md", "PRIVATE-NOTES")
+    rig.play(rig.says("Done."))
+
+    await rig.ask(f"Use $skill-0 and [$skill-2]({homes[2]}/skills/skill-2/SKILL.md) on @{notes} and @~/notes.md")
+    await rig.ask("/skill-1")
+
+    assert len(rig.model.requests) == 2
+    assert re.findall(r"PRIVATE-\w+", rig.sent(0) + rig.sent(1)) == []

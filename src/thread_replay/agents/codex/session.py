@@ -271,6 +271,7 @@ async def thread_params(server: AppServer, assignment: Assignment) -> dict[str, 
             str(path): {"trust_level": "untrusted"}
             for path in (seal.workspace.root, seal.workspace.reachable, seal.cwd)
         },
+        "skills.config": [{"path": path, "enabled": False} for path in await _users_skills(server)],
         "mcp_servers": {name: {"enabled": False} for name in found.mcp_servers}
         | dict.fromkeys(assignment.mcp_servers, _WANTED_SERVER),
     }
@@ -282,3 +283,9 @@ async def thread_params(server: AppServer, assignment: Assignment) -> dict[str, 
         "experimentalRawEvents": True,
         "config": config,
     }
+
+
+async def _users_skills(server: AppServer) -> list[str]:
+    """Where a prompt says `$name`, Codex would read that skill past the seal, and send it as it is today."""
+    listed = await server.request("skills/list", {}, wire.SkillsListResponse)
+    return [skill.path for entry in listed.data for skill in entry.skills]

@@ -245,6 +245,18 @@ class ListMcpServerStatusResponse(Wire):
     data: list[McpServerStatus]
 
 
+class SkillMetadata(Wire):
+    path: str
+
+
+class SkillsListEntry(Wire):
+    skills: list[SkillMetadata]
+
+
+class SkillsListResponse(Wire):
+    data: list[SkillsListEntry]
+
+
 class ItemStartedNotification(Wire):
     item: ThreadItem
 
