@@ -69,6 +69,7 @@ def test_five_clicks_start_a_sample_and_more_threads_settle_it(world, window, op
     expect(answer.locator(".action")).to_have_text("switch")
     expect(answer.locator(".tiles b")).to_have_text([f"{share}%", re.compile(r"At most \d+% worse"), "Trusted"])
     expect(answer).not_to_contain_text("95% confidence")  # it was a second look
+    expect(tab.locator("#this-part")).to_contain_text(re.compile(r"2 of 2 runs and (\d+) of \1 reviews done"))
     expect(tab.locator("#breakdown")).to_contain_text("Feature (6)")
     check_accessibility(tab)
 

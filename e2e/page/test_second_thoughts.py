@@ -1,5 +1,7 @@
 """Edits, reloads, second tabs and changes of mind, on the way to a start."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,8 +9,18 @@ from tests.support.browser import button, check_accessibility, go_to, model, not
 from tests.support.corpus import SIMPLE
 from tests.support.many_threads import add_threads
 from tests.support.transcripts import Claude
-from tests.support.world import CHEAP
+from tests.support.world import CHEAP, DEAR
 from thread_replay.workspace.git import Git
+
+SEVEN_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+def offer_seven_efforts(world, name):
+    catalog = json.loads(world.codex("debug", "models", "--bundled").stdout)
+    (offered,) = (each for each in catalog["models"] if each["slug"] == name)
+    offered["supported_reasoning_levels"] = [{"effort": effort, "description": effort} for effort in SEVEN_EFFORTS]
+    (world.home / "models.json").write_text(json.dumps(catalog))
+    world.configure_codex(top=f'model_catalog_json = "{world.home}/models.json"')
 
 
 @pytest.mark.slow
@@ -16,6 +28,7 @@ def test_the_draft_follows_the_thread_and_the_selection(world, window, open_page
     thread = Claude(world.scratch).prompt("Add a.").status(Git(world.repo).commit("HEAD")).create("a", "a\n").reply()
     thread.prompt("Add b.").create("b", "b\n").reply().save()
     (doomed,) = add_threads(world, ["Its transcript will go."])
+    offer_seven_efforts(world, DEAR)
     tab = open_page()
     for _ in range(2):
         row(tab, thread.id).locator(".name").click()
@@ -50,8 +63,16 @@ def test_the_draft_follows_the_thread_and_the_selection(world, window, open_page
     expect(notice(tab, "Your split is set aside")).to_be_visible()
     button(tab, "Set up").click()
     expect(card).to_contain_text("Your split is set aside")
-    next(world.scratch.claude_home.rglob(f"{doomed}.jsonl")).unlink()
+    card.get_by_label("Prompt 3").fill(" ")
     button(tab, "See the price").click()
+    go_to(tab, "Prompts")
+    expect(card.get_by_label("Prompt 3")).to_be_focused()
+    button(card, "Restore it").click()
+    button(tab, "See the price").click()
+    expect(tab.locator("#start")).to_contain_text("Start 2 runs,")
+    next(world.scratch.claude_home.rglob(f"{doomed}.jsonl")).unlink()
+    tab.locator("#start").click()
+    expect(notice(tab, "Did not start")).to_contain_text("of “Its transcript will go.”")
     expect(tab.locator("#caveats")).to_contain_text("is skipped")
     expect(tab.locator("#start")).to_contain_text("Start 1 run,")
     go_to(tab, "Set up")
@@ -77,6 +98,12 @@ def test_the_draft_follows_the_thread_and_the_selection(world, window, open_page
     expect(row(tab, thread.id).get_by_text("edited")).to_be_visible()
     button(tab, "Clear").click()
     expect(row(tab, thread.id).get_by_text("edited")).to_be_hidden()
+
+    seven = tab.locator(".model", has=model(tab, DEAR))
+    expect(seven.locator("label")).to_have_text(SEVEN_EFFORTS)
+    for chosen in (seven, tab.locator(".model").last):
+        chosen.get_by_role("button").click()
+        expect(chosen.locator("label").last).to_be_in_viewport(ratio=0.95)
 
     tab.set_viewport_size({"width": 480, "height": 720})
     window.context.new_cdp_session(tab).send("Page.setFontSizes", {"fontSizes": {"standard": 32}})

@@ -103,6 +103,12 @@ def test_a_batch_is_stopped_exported_retried_and_deleted(world, window, open_pag
 
     world.model.script = works
     go_to(tab, "Retry")
+    button(tab, "Rehearse").click()
+    expect(tab.locator("#batch-state")).to_have_text("complete")
+    rehearsal = tab.url.rpartition("/")[2]
+    go_to(tab, "Back to the price")
+    expect(tab).to_have_url(re.compile(f"#/retry/{batch}$"))
+    world.call("delete", batch=rehearsal)
     retried = start(tab)
     expect(tab.locator(".run .badge")).to_have_text(["done", "done"])
     spent = [world.finish(each).spent_usd for each in (batch, retried)]
@@ -116,12 +122,15 @@ def test_a_batch_is_stopped_exported_retried_and_deleted(world, window, open_pag
     expect(tab.locator(".batches li")).to_have_count(1)
     assert [each.id for each in world.call("batches").batches] == [retried]
     expect(other.get_by_role("heading", name="Deleted")).to_be_visible()
-    other.reload()
+    for view in ("vote", "adopt", "extend", "retry"):
+        other.goto(f"{other.url.partition('#')[0]}#/{view}/{batch}")
+        other.reload()
+        expect(other.get_by_role("heading", name="Deleted")).to_be_visible()
     go_to(other, "Back to the batches")
 
     capped = world.replay(cap_usd=0.0001).batch
     go_to(other, f"1 thread on {CHEAP}@medium")
-    go_to(other, "retry this batch")
+    go_to(other.locator("#problems"), "retry this batch")
     expect(other).to_have_url(re.compile(f"#/retry/{capped}$"))
 
 

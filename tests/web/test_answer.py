@@ -26,6 +26,14 @@ def test_a_judge_is_trusted_only_after_its_audit(comparison, trusted, word):
     assert "right on 1 of 4" in judge.note and "2 of your 3 votes" in judge.note
 
 
+def test_where_no_model_leads_the_cheapest_is_still_priced(comparison):
+    assert comparison.recommendation.label is comparison.recommendation.leader is None
+
+    tile, *_ = tiles(comparison)
+
+    assert tile.note == "model@medium typically costs 0.50× the original."
+
+
 def test_a_saving_is_rounded_down_and_keeps_its_qualifiers(comparison):
     saving = Saving(share=0.679, monthly_usd=12, at_least=True, covers=1, subscription=True, summary="")
     comparison.recommendation.saving = saving

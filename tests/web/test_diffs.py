@@ -76,8 +76,23 @@ def test_notes_go_on_their_lines_and_none_is_lost():
     ]
     shown = render_patch(PATCH, "p", notes)
     assert "<b>beyond the hunk</b>" in shown
-    order = r"core.py:99.*beyond.*if not values:\s*<on the line>\s*7 .*elsewhere.py.*in another file"
+    order = (
+        r"if not values:\s*tally/core.py:6<on the line>\s*7 .*:99, which the diff does not show.*beyond.*elsewhere.py"
+    )
     assert re.search(order, text_of(shown), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "under", "is_shown"),
+    [(1, 11, "ten", True), (12, 50, "fifty", True), (3, 4, "ten", False), (45, None, "fifty", False)],
+)
+def test_a_note_goes_under_its_first_line_that_is_shown_or_else_the_nearest(first, last, under, is_shown):
+    patch = b"diff --git a/x b/x\n@@ -9,0 +10,2 @@\n+ten\n+eleven\n@@ -47,0 +50,1 @@\n+fifty\n"
+
+    text = text_of(render_patch(patch, "p", [Note("x", first, "A fault.", last_line=last)]))
+
+    assert re.search(rf"{under}\s*x:{first}", text)
+    assert ("does not show" not in text) == is_shown
 
 
 def test_a_huge_patch_is_cut_and_says_so():

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from thread_replay.web.rendering import STATIC
-from thread_replay.web.wording import CONTROLS, linked, reworded
+from thread_replay.web.rendering import STATIC, advice
+from thread_replay.web.wording import CONTROLS, linked, reworded, titled
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,25 @@ def test_links_and_code_are_the_only_markup():
     assert linked("<b> `<i>` preview with retry=ab12") == (
         '&lt;b&gt; <code>&lt;i&gt;</code> <a href="#/retry/ab12">retry this batch</a>'
     )
+
+
+def test_a_report_links_only_to_its_batch_and_masks():
+    assert advice(f"Give a `test` command for ghp_{'Zx81' * 9} <b>, or preview with retry=ab12.") == (
+        'Give a “Test command” for [masked] &lt;b&gt;, or <a href="#/retry/ab12">retry this batch</a>.'
+    )
+
+
+@pytest.mark.parametrize(
+    ("message", "plain"),
+    {
+        "a1: It is a1 of b.": "“Add a test”: It is a1 of b.",
+        "Since: the runs; the prompts of a1; the baseline of a1; the test command of a1; the setup of a1.2.": (
+            "Since: the runs; the prompts, the baseline, the test command of “Add a test”; the setup of “Part 2”."
+        ),
+    }.items(),
+)
+def test_a_task_goes_by_its_title(message, plain):
+    assert titled(message, {"a1": "Add a `test`", "a1.2": "Part 2"}) == plain
 
 
 def test_each_control_is_on_the_page():

@@ -1,9 +1,10 @@
 """A patch as side-by-side, highlighted tables."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby, zip_longest
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -37,7 +38,7 @@ _CLASSES = {
 
 @dataclass(frozen=True)
 class Note:
-    """A comment on lines of the diff. It goes under the first of them that is shown, or else above the table."""
+    """A comment on lines of the diff. It goes under the first of them that is shown, or else under the nearest."""
 
     path: str
     line: int | None
@@ -45,9 +46,12 @@ class Note:
     side: Literal["old", "new"] = "new"
     last_line: int | None = None
     id: str | None = None
+    off_the_diff: bool = False
 
-    def covers(self, cell: "Cell | None") -> bool:
-        return bool(cell and cell.number and self.line and self.line <= cell.number <= (self.last_line or self.line))
+    def distance(self, number: int) -> int:
+        """From a line to the nearest of this note's."""
+        first = self.line or 0
+        return max(first - number, number - (self.last_line or first), 0)
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,9 @@ class FileTable:
 
     def attach(self, note: Note) -> None:
         side = note.side if any(row.new for row in self.rows) else "old"  # a deleted file has only old lines
-        next((row for row in self.rows if note.covers(getattr(row, side))), self).notes.append(note)
+        shown = [(note.distance(cell.number), row) for row in self.rows if (cell := getattr(row, side)) and note.line]
+        distance, place = min(shown, key=itemgetter(0), default=(0, self))
+        place.notes.append(replace(note, off_the_diff=distance > 0))
 
 
 def render_patch(patch: bytes | Path | None, id: str, notes: Sequence[Note] = ()) -> Markup:
@@ -132,7 +138,8 @@ def _table(change: FileChange, room: int) -> FileTable:
 
 def _heading(hunk: Hunk) -> str:
     unfinished = " (no newline at the end of the file)" if any(line.line_type == "\\" for line in hunk) else ""
-    return f"Line {hunk.target_start or hunk.source_start} {hunk.section_header}{unfinished}"
+    section = f" · {hunk.section_header}" if hunk.section_header else ""
+    return f"Line {hunk.target_start or hunk.source_start}{section}{unfinished}"
 
 
 def _rows(lines: list[Line], lexer: Lexer) -> Iterator[Row]:

@@ -11,7 +11,7 @@ from thread_replay.api.verdicts import points, times
 from thread_replay.modes.planner import counted
 from thread_replay.records.usage import dollars
 from thread_replay.secrets import masked
-from thread_replay.web.wording import linked, reworded
+from thread_replay.web.wording import batch_linked, linked, reworded
 
 STATIC = Path(__file__).with_name("static")
 
@@ -63,6 +63,11 @@ def unbroken(text: str) -> Markup:
     return Markup(" ").join(Markup('<span class="word">{}</span>').format(word) for word in presentable(text).split())
 
 
+def advice(message: str) -> Markup:
+    """A message in a report: masked, in the page's words, and with a link to whatever it says to do with the batch."""
+    return batch_linked(presentable(message))
+
+
 @pass_context
 def _finalize(context: Context, value: object) -> object:
     # The page's own templates hold prompts that the user edits and sends, which must stay as they were typed.
@@ -82,5 +87,5 @@ environment = Environment(
 )
 environment.filters |= {
     each.__name__: each
-    for each in (badge, counted, dollars, duration, linked, percent, points, reworded, times, unbroken, words)
+    for each in (advice, badge, counted, dollars, duration, linked, percent, points, reworded, times, unbroken, words)
 }

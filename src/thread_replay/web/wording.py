@@ -5,7 +5,7 @@ of the control that sets it.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
@@ -52,6 +52,7 @@ _PHRASES = {
     r"`adapted`": "“Adapted”",
     r"`verbatim`": "“As typed”",
     r"[Pp]review again, and \w+ the new key": "Look at the new price, and try again",
+    r"Preview and rehearse again": "Rehearse it again",
     r"\b([Pp])review again": r"\1rice it again",
     r"Preview with extend=\w+ and another `reviewer`": "Rescore it with another reviewer",
     r"preview with extend=\w+ and a `reviewer`": "rescore it with a reviewer",
@@ -76,6 +77,24 @@ def reworded(message: str) -> str:
 def linked(message: str) -> Markup:
     """Controls become links, and what else is in backticks becomes code."""
     return Markup().join(_code(part) if isinstance(part, str) else _link(part) for part in _parts(message))
+
+
+def batch_linked(message: str) -> Markup:
+    """For a report. Its batch has started, so a link to a form's control would lead to other work."""
+    return Markup().join(
+        _code(part) if isinstance(part, str) else _quoted(part) if part.field else _link(part)
+        for part in _parts(message)
+    )
+
+
+def titled(message: str, titles: Mapping[str, str]) -> str:
+    """A message names a task by its id, first or after "of". On the page a task is known by its title."""
+
+    def title(word: re.Match[str]) -> str:
+        return f"“{titles[word[0]].replace('`', '')}”" if word[0] in titles else word[0]
+
+    once = re.sub(r" of ([^\s;]+);(?= the [\w ]+? of \1(;|\.$))", ",", message)
+    return re.sub(r"(^|(?<= of ))[^\s:;]*[^\s:;.,]", title, once)
 
 
 def _parts(message: str) -> Iterator[str | Control]:

@@ -4,7 +4,7 @@ from anyio import to_thread
 
 from thread_replay.api.adoption import ADOPT, Adoption
 from thread_replay.api.votes import BLIND_PAIR
-from thread_replay.controller.page.visits import View, Visit
+from thread_replay.controller.page.visits import View, Visit, unless_deleted
 from thread_replay.engine.steps import steps_of
 from thread_replay.errors import Refusal
 from thread_replay.web.diffs import render_patch
@@ -38,4 +38,4 @@ async def _undoing(visit: Visit) -> Adoption | None:
         return None
 
 
-VIEWS: dict[str, View] = {view.__name__: view for view in (vote, steps, adopt)}
+VIEWS: dict[str, View] = {view.__name__: unless_deleted(view) for view in (vote, steps, adopt)}

@@ -25,7 +25,7 @@ from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.web.page import render_view
 from thread_replay.web.rendering import STATIC
-from thread_replay.web.wording import reworded
+from thread_replay.web.wording import reworded, titled
 
 VIEWS = choosing.VIEWS | correcting.VIEWS | deciding.VIEWS | watching.VIEWS
 ACTIONS = {
@@ -87,7 +87,13 @@ async def _do(service: Service, caller: Caller, request: Request) -> Response:
     if name not in ACTIONS:
         raise Refusal(f"The page has no action {name!r}.", "Use the `thread-replay` command.")
     arguments = TypeAdapter(dict[str, JsonValue]).validate_json(await request.body())
-    return as_json(await dispatch(service, name, caller, arguments))
+    try:
+        return as_json(await dispatch(service, name, caller, arguments))
+    except Refusal as refusal:
+        if (key := str(arguments.get("key"))) not in service.store.index.previews:
+            raise
+        plan = await anyio.to_thread.run_sync(service.store.previewed_plan, key)
+        raise Refusal(titled(refusal.cause, {task.id: task.title for task in plan.tasks}), refusal.remedy) from None
 
 
 async def _download(service: Service, caller: Caller, request: Request) -> Response:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from thread_replay.api.base import Operation, Q, R
 from thread_replay.controller.dispatch import dispatch
+from thread_replay.controller.page.changes import is_deleted
 from thread_replay.controller.service import Service
 from thread_replay.records.base import Record
 from thread_replay.records.caller import Caller
@@ -48,3 +49,12 @@ def frame(template: str) -> View:
         return visit.render(template)
 
     return view
+
+
+def unless_deleted(view: View) -> View:
+    """For every view of one batch, which another tab may delete at any time."""
+
+    async def guarded(visit: Visit) -> str:
+        return visit.render("deleted") if is_deleted(visit.service, visit.slot.batch) else await view(visit)
+
+    return guarded

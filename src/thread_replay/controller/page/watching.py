@@ -8,9 +8,10 @@ from anyio import to_thread
 
 from thread_replay.api.batches import BATCHES
 from thread_replay.controller.handlers.batches import status_of
-from thread_replay.controller.page.changes import is_deleted
+from thread_replay.controller.page.progress import Progress, progress_of
 from thread_replay.controller.page.spending import in_all, spent_by
-from thread_replay.controller.page.visits import View, Visit, frame
+from thread_replay.controller.page.visits import View, Visit, frame, unless_deleted
+from thread_replay.engine.batch import Batch
 from thread_replay.web import reports
 from thread_replay.web.reports.replay import worth_keeping
 
@@ -41,7 +42,8 @@ def _headed(template: str) -> View:
             record=batch.record,
             retry=visit.service.store.retry_of(batch.id) if batch.ended else None,
             total=await in_all(visit.service, batch.record) if batch.plan.retry_of or batch.plan.extends else None,
-            states=[run.state for _, run in batch.each(role="work")],
+            all_runs=progress_of(list(batch.each()), "work"),
+            **_progress(batch),
         )
 
     return view
@@ -55,11 +57,10 @@ def _building_on(template: str) -> View:
     return view
 
 
-def _unless_deleted(view: View) -> View:
-    async def guarded(visit: Visit) -> str:
-        return visit.render("deleted") if is_deleted(visit.service, visit.slot.batch) else await view(visit)
-
-    return guarded
+def _progress(batch: Batch) -> dict[str, Progress]:
+    """Of what the batch made itself. One that was imported made nothing, and counts what it was given."""
+    made = list(batch.each() if all(spec.is_imported for spec in batch.plan.runs) else batch.own())
+    return {"runs": progress_of(made, "work"), "reviews": progress_of(made, "review")}
 
 
 async def steering(visit: Visit) -> str:
@@ -68,8 +69,9 @@ async def steering(visit: Visit) -> str:
 
 
 async def grid(visit: Visit) -> str:
-    status = status_of(await visit.service.batch(visit.slot.batch))
-    return await to_thread.run_sync(lambda: visit.render("grid", status=status))
+    batch = await visit.service.batch(visit.slot.batch)
+    status, progress = status_of(batch), _progress(batch)
+    return await to_thread.run_sync(lambda: visit.render("grid", status=status, **progress))
 
 
 async def overview(visit: Visit) -> str:
@@ -95,8 +97,8 @@ _OF_A_BATCH: dict[str, View] = {
     **{view.__name__: view for view in (grid, overview, detail, steering)},
 }
 VIEWS: dict[str, View] = {
-    **{name: frame(name) for name in ("batches", "reply")},
+    **{name: frame(name) for name in ("batches", "reply", "way-back")},
     **{name: _listing(name) for name in ("pick", "latest")},
     "batch-list": batch_list,
-    **{name: _unless_deleted(view) for name, view in _OF_A_BATCH.items()},
+    **{name: unless_deleted(view) for name, view in _OF_A_BATCH.items()},
 }

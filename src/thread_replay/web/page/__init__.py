@@ -1,12 +1,11 @@
 """What the live page shows, beside the reports that it shares with an export."""
 
-import re
-
 from thread_replay.api.previews import Preview
 from thread_replay.records.runs import BatchRecord
 from thread_replay.web.page.grid import grid_of
 from thread_replay.web.page.labels import folder_labels
 from thread_replay.web.rendering import presentable, render
+from thread_replay.web.wording import titled
 
 
 def render_view(template: str, /, **values: object) -> str:
@@ -15,13 +14,8 @@ def render_view(template: str, /, **values: object) -> str:
 
 
 def caveats_of(preview: Preview) -> list[str]:
-    """A caveat about one task begins with its id, but on the page a task is known by its title."""
     titles = {task.id: task.title for task in (*preview.tasks, *preview.skipped)}
-
-    def titled(first_word: re.Match[str]) -> str:
-        return f"“{titles[first_word[0]]}”" if first_word[0] in titles else first_word[0]
-
-    return [re.sub(r"^[^\s:]+", titled, caveat) for caveat in preview.caveats]
+    return [titled(caveat, titles) for caveat in preview.caveats]
 
 
 def batch_link(record: BatchRecord) -> str:

@@ -225,6 +225,13 @@ class ReviewForm(Form):
         return super().arguments() | _given(repo=self.repo, changes=changes, old=self.old, new=self.new)
 
 
+class Rehearsed(Record):
+    """The latest rehearsal that was begun on the page, and the address of its price."""
+
+    batch: str = ""
+    origin: str = ""
+
+
 class Draft(Record):
     filters: Filters = Field(default_factory=Filters)
     replay: ReplayForm = Field(default_factory=ReplayForm)
@@ -232,6 +239,7 @@ class Draft(Record):
     review: ReviewForm = Field(default_factory=ReviewForm)
     extend: ExtendForm = Field(default_factory=ExtendForm)
     retry: Form = Field(default_factory=Form)
+    rehearsal: Rehearsed = Field(default_factory=Rehearsed)
 
 
 def _given(**values: object) -> Arguments:

@@ -1,6 +1,7 @@
 """The three figures under a recommendation: what it saves, how sure it is, and whether the judge can be trusted."""
 
 from math import ceil, floor
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from thread_replay.api.comparisons import Comparison
@@ -21,7 +22,17 @@ def tiles(comparison: Comparison, *, second_look: bool = False) -> list[Tile]:
     advice = comparison.recommendation
     assert advice
     best = next((each for each in comparison.models if each.label == (advice.label or advice.leader)), None)
-    return [_saving(advice, best), _sureness(advice, best, comparison, second_look), _judge(comparison.review_audit)]
+    return [
+        _saving(advice, best or _cheapest(comparison)),
+        _sureness(advice, best, comparison, second_look),
+        _judge(comparison.review_audit),
+    ]
+
+
+def _cheapest(comparison: Comparison) -> ModelTotals | None:
+    """Costs are known even where no model leads, as when the judge is not trusted."""
+    ratios = [(each.cost_ratio.value, each) for each in comparison.models if each.cost_ratio]
+    return min(ratios, key=itemgetter(0))[1] if ratios else None
 
 
 def _saving(advice: Recommendation, best: ModelTotals | None) -> Tile:
@@ -37,7 +48,7 @@ def _saving(advice: Recommendation, best: ModelTotals | None) -> Tile:
     ratio = best and best.cost_ratio
     note = f"{best.label} typically costs {times(ratio.value)} the original." if best and ratio else ""
     value = {"switch": "None shown", "keep": "None", "undecided": "Not known yet"}[advice.action]
-    return Tile("Saving", value, note or "There is no earlier cost to set it against.")
+    return Tile("Saving", value, note or "No finished run has an earlier cost to set it against.")
 
 
 def _sureness(advice: Recommendation, best: ModelTotals | None, comparison: Comparison, second_look: bool) -> Tile:

@@ -40,7 +40,10 @@ export const actions = {
 
   /** A link to a control goes to the nearest of that name, or else to the view that has it. */
   control(link, event) {
-    const selector = `[name$="/${link.dataset.name}"], [data-stands-for="${link.dataset.name}"]`;
+    const { name } = link.dataset;
+    // Several threads have prompts, and the one that is meant is the one to correct.
+    const amiss = name === "prompts" && link.closest(".price") ? ":has([aria-invalid=true])" : "";
+    const selector = `:is([name$="/${name}"], [data-stands-for="${name}"])${amiss}`;
     const near = link.closest(".thread")?.querySelector(selector) ?? document.querySelector(selector);
     if (near) {
       event.preventDefault();
@@ -71,7 +74,10 @@ export const actions = {
   },
 
   async rehearse({ dataset: { key } }) {
-    location.hash = `#/results/${(await ask("do/rehearse", { key })).batch}`;
+    const origin = location.hash.slice(1);
+    const { batch } = await ask("do/rehearse", { key });
+    set("rehearsal", { batch, origin });
+    location.hash = `#/results/${batch}`;
   },
 
   async stop({ dataset: { batch, run } }) {

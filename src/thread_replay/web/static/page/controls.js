@@ -28,6 +28,9 @@ export function chooseModel(button, event) {
   const labels = chosen.length ? chosen : [`${model}@${effort}`];
   if (one !== undefined && !event.shiftKey) set(path, labels);
   else include(path, labels, !chosen.length);
+  // The efforts of the last model in view open below the list's edge.
+  const list = button.closest(".models");
+  list.scrollTop += Math.max(0, button.parentElement.getBoundingClientRect().bottom - list.getBoundingClientRect().bottom);
 }
 
 /** Show the draft in the controls under `root`, but for one that is being typed in. */

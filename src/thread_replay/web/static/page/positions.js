@@ -36,7 +36,8 @@ export function reveal(element) {
   for (let outer = element; (outer = outer.parentElement?.closest("details")); ) outer.open = true;
   element.scrollIntoView({ block: element.offsetHeight < innerHeight / 2 ? "center" : "start" });
   const controls = "input, select, textarea, button:enabled, [tabindex]";
-  (element.matches(controls) ? element : element.querySelector(controls))?.focus({ preventScroll: true });
+  const inner = element.querySelector("[aria-invalid=true]") ?? element.querySelector(controls);
+  (element.matches(controls) ? element : inner)?.focus({ preventScroll: true });
 }
 
 function note() {

@@ -63,8 +63,7 @@ function started(start, batch) {
 }
 
 function failed(start, why) {
-  const repriced = !start.compose && location.hash === start.from;
-  settle({ ...start, why: repriced ? `${why} This page now shows a new preview.` : why }, "failed");
+  settle({ ...start, why }, "failed");
   fillAll(".approval");
 }
 
