@@ -32,6 +32,7 @@ def test_the_same_work_is_recognised_in_any_order_while_it_runs_and_afterwards(w
     assert world.preview(**one_way, repeats=2).already_running is None
     world.call("stop")
     gate.open()
+    assert world.start(early) == batch
 
     after = world.preview(**reversed_way)
     assert (after.already_running, after.already_done) == (None, batch)
@@ -70,13 +71,14 @@ def test_a_cap_above_the_setting_starts_only_from_a_terminal(world):
     assert world.start(models=[f"{CHEAP}@high"], cap_usd=1)
 
 
-def test_deleting_the_state_folder_stops_the_agents_and_the_next_call_says_so(world):
+@pytest.mark.parametrize("delete", [shutil.rmtree, lambda path: path.rename(path.with_name("bin"))], ids=["rm", "bin"])
+def test_deleting_the_state_folder_stops_the_agents_and_the_next_call_says_so(world, delete):
     gate = world.model.script = Gate(in_order(Reply([js("text('again')")])), holds=lambda request: request.index == 1)
     batch = world.start(threads=SIMPLE[:2], cap_usd=50)
     until(lambda: gate.waiting == 2)
     agents = psutil.Process(world.controller_pid()).children(recursive=True)
 
-    shutil.rmtree(world.state)
+    delete(world.state)
     with pytest.raises(Refusal, match=f"was deleted while agents were running.*batch {batch} had spent"):
         world.call("status")
 

@@ -1,14 +1,20 @@
 """Either agent keeps to its run's limit by itself, and goes on where it was when it gets a new one."""
 
 import anyio
+import psutil
 import pytest
 
-from thread_replay.agents.protocol import Lost, Used
+from tests.support import messages
+from tests.support.agents import name_of
+from tests.support.world import until
+from thread_replay.agents.codex.token_budget import TokenBudget
+from thread_replay.agents.protocol import Lost, Spawned, Used
 from thread_replay.demo.responses import usage
 from thread_replay.records.tasks import Exchange, Prompt
-from thread_replay.records.usage import Price
+from thread_replay.records.usage import Price, Tokens
 
 pytestmark = pytest.mark.anyio
+SCHEMA = {"type": "object", "properties": {"winner": {"type": "string"}}, "required": ["winner"]}
 
 
 class FewRequests:
@@ -31,6 +37,10 @@ class FewRequests:
         self.ceiling = len(self.rig.used) + self.usd
 
 
+def process_of(rig):
+    return psutil.Process(next(event.pid for event in rig.events if isinstance(event, Spawned)))
+
+
 async def test_a_run_pauses_at_its_limit_and_goes_on_with_the_same_conversation(rig):
     steps = [*(rig.runs(f"echo step$((10+{number}))") for number in range(4)), rig.says("Done."), rig.says("Twice.")]
     rig.model.script = lambda request: steps[len(rig.model.requests) - 1]
@@ -46,7 +56,8 @@ async def test_a_run_pauses_at_its_limit_and_goes_on_with_the_same_conversation(
     assert {text: rig.sent().count(text) for text in once} == dict.fromkeys(once, 1)
     assert not any(text in rig.sent() for text in ("USD budget", "turn_aborted"))
     # Codex 0.169 cannot be kept from naming its budget once, so it is given a number that means nothing.
-    assert rig.sent().count("weighted tokens") == rig.sent().count("1000000000000 weighted tokens") <= 1
+    told = int(session.version.startswith("0.169."))
+    assert rig.sent().count("weighted tokens") == rig.sent().count("1000000000000 weighted tokens") == told
 
 
 async def test_usage_that_was_reported_but_not_yet_read_is_counted_at_a_stop(rig):
@@ -92,3 +103,77 @@ async def test_a_codex_thread_that_was_compacted_goes_on_from_its_summary(codex)
 
     assert limit.requests_in_pauses == [0]
     assert [codex.sent().count(text) for text in ("Count.", "The summary.", "forgotten", "echo later")] == [1, 1, 0, 2]
+
+
+async def test_codex_is_held_still_while_nobody_reads_its_usage(codex):
+    def stall(event):
+        codex.events.append(event)
+        if isinstance(event, Used):
+            until(lambda: process_of(codex).status() == psutil.STATUS_STOPPED, "Codex to be held")
+
+    assert "step10" in await codex.output(codex.runs("echo step$((5+5))"), observe=stall)
+    assert len(codex.used) == len(codex.model.requests) == 2
+
+
+async def test_a_codex_that_goes_on_past_its_budget_is_paused_by_us(codex):
+    def script(request):
+        reply = codex.says("Done.") if limit.requests_in_pauses else codex.runs("true")
+        reply.usage |= {"codex_rollout_budget_units": 1}  # Codex counts these in place of our weights
+        return reply if len(codex.model.requests) < 6 else codex.says("Never paused.")
+
+    codex.model.script, limit = script, FewRequests(codex, 1.9)
+
+    assert await codex.ask(limit=limit) == "Done."
+    assert len(codex.used) == 3
+
+
+def test_the_budget_leaves_room_for_reading_the_last_request_from_the_cache():
+    budget = TokenBudget(Price(input=10, cache_read=1, output=0))
+    budget.count(Tokens(input=200_000))
+
+    budget.begin(limit_usd=0.3)
+
+    assert budget.granted_usd == pytest.approx(0.05)
+
+
+async def test_claude_code_asks_again_after_a_compaction(claude):
+    full = messages.Reply([messages.tool("Glob", pattern="*")], Tokens(input=990_000, output=5))
+    look = claude.calls("Glob", pattern="*")
+    claude.play(
+        look, claude.calls("Glob", pattern="?"), full, claude.says("<summary>All.</summary>"), claude.says("Done.")
+    )
+    limit = FewRequests(claude, 4)
+
+    assert await claude.ask(limit=limit) == "Done."
+
+    assert (limit.requests_in_pauses, limit.ceiling) == ([0], 8)
+
+
+async def test_claude_code_asks_before_it_insists_on_an_answer_but_not_once_it_has_one(claude):
+    claude.play(claude.says("A wins."), claude.answers({"loser": "B"}), claude.answers({"winner": "A"}))
+    limit = FewRequests(claude, 1)
+
+    async with claude.session(limit=limit) as session:
+        assert await session.ask(Prompt(text="Judge."), SCHEMA) == '{"winner": "A"}'
+
+    assert (limit.requests_in_pauses, limit.ceiling) == ([0, 0], 3)
+
+
+async def test_claude_code_takes_our_death_for_no_leave_to_go_on(claude):
+    claude.play(claude.calls("Glob", pattern="*"))
+    limit = FewRequests(claude, 1)
+
+    with anyio.CancelScope() as scope:
+
+        async def die():
+            process = process_of(claude)
+            await session._claude._stdin.aclose()
+            await anyio.to_thread.run_sync(until, lambda: not name_of(process))
+            scope.cancel()
+            await anyio.sleep_forever()
+
+        limit.renew = die
+        async with claude.session(limit=limit) as session:
+            await session.ask(Prompt(text="Go."))
+
+    assert len(claude.model.requests) == 1

@@ -48,6 +48,12 @@ def test_the_money_decides_how_many_run_at_once(chance):
     assert [at_once(cap) for cap in (0.5, 4.9, 5, 10, 20, 1000)] == [1, 1, 2, 4, 8, 8]
 
 
+def test_the_worst_request_pays_for_writing_the_cache():
+    prices = [Price(input=4, output=0, **more) for more in ({}, {"cache_write_5m": 5}, {"cache_write_1h": 8})]
+
+    assert list(map(budget.worst_request_usd, prices)) == [1, 1.25, 2]
+
+
 def test_a_request_that_was_cut_off_is_charged_like_the_dearest_of_its_batch():
     cheap = Spend(reported_usd=1, dearest_usd=1, requests=1)
 

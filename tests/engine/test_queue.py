@@ -1,6 +1,7 @@
 """The real queue, with a mode whose runs do as they are told: whatever happens, runs start once and batches end."""
 
 import tempfile
+import time
 from pathlib import Path
 
 import anyio
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from thread_replay.agents.protocol import Allowance, Used
+from thread_replay.engine import limits
 from thread_replay.engine.batch import Batch
 from thread_replay.engine.queue import Queue
 from thread_replay.engine.scheduler import CONCURRENCY, Hooks
@@ -37,8 +39,8 @@ def plan_of(estimates, cap):
         review.estimate = Estimate(usd=review_usd)
         runs += [work, tests, review]
     tasks = [Task(id=str(number), title="") for number in range(len(estimates))]
-    limits = {"cap_usd": cap, "run_seconds": 1, "allowance_share": 0.8, "prices": {"model": PRICE}}
-    return Plan(mode="replay", title="", tasks=tasks, runs=runs, accounts=[], **limits)
+    bounds = {"cap_usd": cap, "run_seconds": 1, "allowance_share": 0.8, "prices": {"model": PRICE}}
+    return Plan(mode="replay", title="", tasks=tasks, runs=runs, accounts=[], **bounds)
 
 
 class Puppets:
@@ -102,6 +104,23 @@ async def test_whatever_happens(estimates, cap, chance):
         assert batch.record.state == "complete"
     elif any(run.state != "done" for _, run in batch.each(role="work")):
         assert batch.record.state in ("partial", "capped", "stopped")
+
+
+@pytest.mark.anyio
+async def test_the_time_for_which_the_controller_is_suspended_is_not_a_runs_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "TICK_SECONDS", 0.01)
+    monkeypatch.setattr(limits, "STALL_SECONDS", 0.1)
+    batch = Store(tmp_path).lay_out_batch("key", plan_of([(1, 1)], 10), None)
+    limit = limits.RunLimit(batch, batch.plan.runs[0], lambda: None)
+
+    with limit.stalls_uncounted(), anyio.move_on_after(60) as time_limit:
+        limit.time_limits.append(time_limit)
+        deadline = time_limit.deadline
+        time.sleep(0.3)
+        await anyio.sleep(0.05)
+
+    assert time_limit.deadline - deadline == pytest.approx(limit.paused_seconds)
+    assert limit.paused_seconds > 0.25
 
 
 async def meddle(queue, batch, mode, chance):

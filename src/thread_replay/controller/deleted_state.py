@@ -24,7 +24,7 @@ async def leave_if_deleted(batch: Batch, queue: Queue) -> None:
     """Nothing can be kept, and no client can reach us. So end at once: the agents exit when their input closes."""
     state = batch.state_folder
     with suppress(FileNotFoundError), lock_file(state).open("rb") as lock:
-        while os.fstat(lock.fileno()).st_nlink:
+        while _is_still_at(lock.fileno(), lock_file(state)):
             if batch.ended:
                 return
             await anyio.sleep(CHECK_SECONDS)
@@ -36,6 +36,14 @@ async def leave_if_deleted(batch: Batch, queue: Queue) -> None:
     with suppress(OSError):
         write_bytes(state / _NOTE, note.encode())
     os._exit(0)
+
+
+def _is_still_at(descriptor: int, path: Path) -> bool:
+    """A file manager deletes a folder by moving it."""
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
 
 
 async def report_deletion(state: Path) -> None:

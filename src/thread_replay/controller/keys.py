@@ -72,7 +72,7 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
         if plan.retry_of and (other := store.retry_of(plan.retry_of)):
             raise Refusal(f"Batch {plan.retry_of} was already retried, as {other.id}.", "Follow or retry that batch.")
         twin, previewed_at = same_work(service, plan), store.index.previews[key].made_at
-        if twin and twin.state == "running" and twin.cap_usd == plan.cap_usd and twin.started_at > previewed_at:
+        if twin and twin.cap_usd == plan.cap_usd and twin.started_at > previewed_at:
             return twin, True  # its preview could not say so
         _check_allowance(await _planned_again(service, caller, key))
         caller = _approved(service, caller, key, plan)

@@ -48,6 +48,13 @@ def claim(estimate_usd: float, charged_usd: float, price: Price, dearest_usd: fl
     return Claim(max(estimate_usd - charged_usd, charged_usd / 2), REQUESTS_HELD_BACK * large)
 
 
+def worst_request_usd(price: Price) -> float:
+    """A large request whose input is all written to the cache, where that costs extra."""
+    size, output = LARGE_REQUEST.input, LARGE_REQUEST.output
+    written = Tokens(cache_write_5m=size, output=output), Tokens(cache_write_1h=size, output=output)
+    return max(map(price.of_request, (LARGE_REQUEST, *written)))
+
+
 def fits(estimate_usd: float, left_usd: float) -> bool:
     return left_usd > 0 and estimate_usd <= left_usd + _ROUNDING
 

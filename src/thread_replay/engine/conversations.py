@@ -48,5 +48,5 @@ async def metered(job: Job, opening: AbstractAsyncContextManager[S]) -> AsyncIte
             raise RunFailed("timeout", f"The run passed its time limit of {seconds / 60:g} minutes (run_minutes).")
     finally:
         limit.time_limits.remove(time_limit)
-        job.run.agent_seconds = (job.run.agent_seconds or 0) + time.monotonic() - limit.paused_seconds - began
+        job.run.agent_seconds = (job.run.agent_seconds or 0) + max(time.monotonic() - limit.paused_seconds - began, 0)
         job.meter.settle(cut_short=cut_short and not limit.paused)

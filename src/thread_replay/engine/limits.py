@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import anyio
 
@@ -12,6 +12,10 @@ from thread_replay.engine.batch import Batch
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.usage import Price
+from thread_replay.workspace.ticks import ticking
+
+TICK_SECONDS = 0.5
+STALL_SECONDS = 2
 
 
 class RunLimit:
@@ -57,6 +61,17 @@ class RunLimit:
             self.paused_seconds = paused_before + waited  # not added to, as the block may have paused too
             for scope, deadline in deadlines.items():
                 scope.deadline = deadline + waited
+
+    def stalls_uncounted(self) -> AbstractContextManager[None]:
+        """Agents wait while the controller is suspended, so that time does not count for them either."""
+
+        def discount(late: float) -> None:
+            if late > STALL_SECONDS:
+                self.paused_seconds += late
+                for scope in self.time_limits:
+                    scope.deadline += late
+
+        return ticking(TICK_SECONDS, discount)
 
 
 def claim_of(batch: Batch, spec: RunSpec, dearest_usd: float) -> budget.Claim:

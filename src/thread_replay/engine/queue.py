@@ -98,7 +98,7 @@ class Queue:
     async def _make(self, scheduler: BatchScheduler, job: Job) -> None:
         batch, run = scheduler.batch, job.run
         try:
-            with job.scope:
+            with job.scope, job.limit.stalls_uncounted():
                 batch.describe(job.spec)
                 batch.save(run)
                 async with scheduler.context.bases.held_by(job.spec):

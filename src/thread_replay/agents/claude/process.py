@@ -51,11 +51,12 @@ _ENV = {f"CLAUDE_CODE_DISABLE_{name}": "1" for name in _SWITCHED_OFF} | {
 }
 
 # When its input closes, Claude Code works on, and spends, until the turn ends. So its input passes through a relay
-# that ends the process group should we die. $0 is the private folder.
+# that ends the process group should we die. The relay keeps the input open: its end would count as our leave to send a
+# request that Claude Code is asking about. $0 is the private folder.
 _TETHER = """
 mkfifo "$0/input" || exit
 exec 3<&0
-(trap '' TERM; cat <&3 >"$0/input"; kill 0; sleep 3; rm -rf "$0"; kill -9 0) >/dev/null &
+(trap '' TERM; cat <&3; kill 0; sleep 3; rm -rf "$0"; kill -9 0) >"$0/input" &
 exec "$@" <"$0/input" 3<&-
 """
 

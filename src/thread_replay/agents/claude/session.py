@@ -30,7 +30,10 @@ Schema = dict[str, JsonValue]
 QUIET_SECONDS, LAST_WORDS_SECONDS = 0.05, 2
 # Claude Code asks before each further request, and waits, so it keeps to a limit even if we are not there.
 # Its own `--max-budget-usd` cannot be raised, kills the running tool, and tells the model what it has left.
-_ASK_FIRST = {event: [{"hookCallbackIds": [event], "timeout": 2_000_000}] for event in ("PostToolBatch", "PreCompact")}
+_ASK_FIRST = {
+    event: [{"hookCallbackIds": [event], "timeout": 2_000_000}]
+    for event in ("PostToolBatch", "PreCompact", "PostCompact", "Stop")
+}
 _PROJECT_DOCS = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.override.md", "AGENTS.md")
 
 
@@ -46,6 +49,8 @@ class ClaudeSession:
         self._schema: Schema | None = None
         self._error: str | None = None
         self._allowance_spent = False
+        self._owes_answer = False
+        """A model that ends its turn without the structured answer is asked for it once more."""
 
     async def ask(self, prompt: Prompt, schema: Schema | None = None) -> str:
         if not self._begun:
@@ -96,8 +101,19 @@ class ClaudeSession:
             self._observe(Paused())
             await limit.renew()
 
+    async def _before_going_on(self, hook: wire.Hook) -> None:
+        if hook.hook_event_name == "PostCompact":  # its request shows only in the totals
+            asked = await self._claude.send_request("get_usage", skip_behaviors=True)
+            heard: Message = {}
+            while heard.get("response", {}).get("request_id") != asked:
+                await self._notice(heard := await self._claude.receive())
+        self._owes_answer &= not hook.has_answer
+        is_asked_again = self._owes_answer and not hook.stop_hook_active
+        if is_asked_again or not (hook.has_answer or hook.hook_event_name == "Stop"):
+            await self._keep_to_limit()
+
     async def _turn(self, content: list[Message], **options: object) -> wire.Result:
-        self._error, self._in_turn = None, True
+        self._error, self._in_turn, self._owes_answer = None, True, self._schema is not None
         # `client_composed` keeps the text as it is: no slash command runs, and no @path is read outside the seal.
         message = {"role": "user", "content": content}
         await self._claude.send(type="user", message=message, client_composed=True, **options)
@@ -119,8 +135,6 @@ class ClaudeSession:
                     self._show(role, block)
             case {"type": "system", "subtype": "api_retry"}:
                 self._observe(Activity("retry", f"{heard.get('error')} ({heard.get('error_status') or 'no answer'})"))
-            case {"type": "system", "subtype": "compact_boundary"}:
-                await self._claude.send_request("get_usage", skip_behaviors=True)
             case {"type": "control_response", "response": {"response": {"session": totals}}}:
                 self._meter.on_totals(wire.Totals.model_validate(totals))
             case {"type": "rate_limit_event", "rate_limit_info": info}:
@@ -128,8 +142,8 @@ class ClaudeSession:
                 self._allowance_spent = limit.status == "rejected" and not limit.is_using_overage
                 if (used := limit.used_by(self._assignment.model.name)) is not None:
                     self._observe(Allowance(used))
-            case {"type": "control_request", "request_id": request_id, "request": {"subtype": "hook_callback"}}:
-                await self._keep_to_limit()
+            case {"type": "control_request", "request_id": request_id, "request": {"callback_id": _, "input": hook}}:
+                await self._before_going_on(wire.Hook.model_validate(hook))
                 await self._respond(request_id, {})
             case {"type": "control_request", "request_id": request_id, "request": question}:
                 await self._answer(request_id, wire.Question.model_validate(question))

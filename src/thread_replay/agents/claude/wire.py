@@ -219,6 +219,25 @@ class Question(Wire):
     input: dict[str, Any] = Field(default_factory=dict)
 
 
+class ToolCall(Wire):
+    tool_name: str = ""
+    tool_response: JsonValue = None
+
+
+class Hook(Wire):
+    """A point at which Claude Code waits for its host."""
+
+    hook_event_name: str
+    tool_calls: list[ToolCall] = Field(default_factory=list)
+    stop_hook_active: bool = False
+
+    @property
+    def has_answer(self) -> bool:
+        """A structured answer was accepted, which ends the turn."""
+        accepted = ToolCall(tool_name="StructuredOutput", tool_response="Structured output provided successfully")
+        return accepted in self.tool_calls
+
+
 def plain(model: str) -> str:
     """An id without the suffix that selects a context window, such as `[1m]`."""
     return model.partition("[")[0]

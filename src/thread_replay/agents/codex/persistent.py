@@ -14,6 +14,7 @@ from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.sandbox import sealed_server
 from thread_replay.agents.codex.server import app_server
 from thread_replay.agents.codex.session import CodexSession
+from thread_replay.agents.codex.watchdog import watched
 from thread_replay.agents.protocol import Assignment
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
@@ -87,7 +88,7 @@ async def open_persistent(
     assignment: Assignment, title: str, tool: Tool, resume: str | None
 ) -> AsyncIterator[PersistentSession]:
     """Go on with the thread `resume`, which remembers its tool, or start a new one."""
-    async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server:
+    async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server, watched(server.pid):
         session = PersistentSession(server, assignment)
         server.serves["item/tool/call"] = partial(_call, tool)
         await (session.resume(resume) if resume else session.start(title, tool))

@@ -60,6 +60,7 @@ class AuthStatus(wire.Wire):
 class AppServer:
     def __init__(self, process: Process, stderr: IO[bytes]) -> None:
         assert process.stdin and process.stdout
+        self.pid = process.pid
         self._stdin = process.stdin
         self._stdout = BufferedByteReceiveStream(process.stdout)
         self._stderr = stderr

@@ -16,6 +16,7 @@ from thread_replay.agents.codex.failures import failure
 from thread_replay.agents.codex.sandbox import MANAGED, PROFILE, sealed_server
 from thread_replay.agents.codex.server import AppServer
 from thread_replay.agents.codex.token_budget import TokenBudget
+from thread_replay.agents.codex.watchdog import watched
 from thread_replay.agents.project_docs import standing_instructions
 from thread_replay.agents.protocol import (
     Activity,
@@ -240,7 +241,7 @@ class CodexSession:
 
 @asynccontextmanager
 async def open_session(assignment: Assignment) -> AsyncIterator[CodexSession]:
-    async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server:
+    async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server, watched(server.pid):
         session = CodexSession(server, assignment)
         await session.open()
         try:

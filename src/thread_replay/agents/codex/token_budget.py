@@ -21,13 +21,16 @@ class TokenBudget:
     left_usd: float = 0
     _counted_usd: float = 0
     _spent_usd: float = 0
-    _last_uncounted_usd: float = 0
+    _next_uncounted_usd: float = 0
+    _is_ignored: bool = False
+    """Codex went on past it, as it does when a provider weighs the requests itself."""
 
     def begin(self, limit_usd: float) -> None:
         """Start anew. A conversation that has mostly read its cache gets a smaller part."""
         seen = 0.8 * self._counted_usd / self._spent_usd if self._spent_usd else COUNTED_SHARE
-        part = (limit_usd - self._last_uncounted_usd) * min(seen, COUNTED_SHARE)
+        part = (limit_usd - self._next_uncounted_usd) * min(seen, COUNTED_SHARE)
         self.granted_usd = self.left_usd = max(part, _LEAST_USD)
+        self._is_ignored = False
 
     def config(self, *, quiet: bool) -> dict[str, object]:
         tokens_a_dollar = LIMIT_TOKENS / self.granted_usd
@@ -37,19 +40,22 @@ class TokenBudget:
             "prefill_token_weight": self._counted(Tokens(input=1)) * tokens_a_dollar,
             "sampling_token_weight": self._counted(Tokens(output=1)) * tokens_a_dollar,
             "reminder_at_remaining_tokens": [],
-            **({"reminder_at_context_start": False} if quiet else {}),
+            **({"reminder_at_context_start": False, "enforce_limit": True} if quiet else {}),
         }
 
     def count(self, tokens: Tokens) -> None:
         counted, spent = self._counted(tokens), self.price.of_request(tokens)
+        self._is_ignored = self.left_usd <= 0
         self.left_usd -= counted
         self._counted_usd += counted
         self._spent_usd += spent
-        self._last_uncounted_usd = max(spent - counted, 0)
+        reading_it_again = self.price.of_request(Tokens(cache_read=tokens.all_input))
+        self._next_uncounted_usd = max(spent - counted, reading_it_again)
 
     def is_too_loose(self, limit_left_usd: float) -> bool:
         """Whether one more request could use up the limit without Codex noticing."""
-        return self.left_usd > max(limit_left_usd - self._last_uncounted_usd, _LEAST_USD if limit_left_usd else 0)
+        safe_usd = max(limit_left_usd - self._next_uncounted_usd, _LEAST_USD if limit_left_usd else 0)
+        return self._is_ignored or self.left_usd > safe_usd
 
     def _counted(self, tokens: Tokens) -> float:
         return self.price.cost(Tokens(input=tokens.all_input - tokens.cache_read, output=tokens.output))

@@ -3,7 +3,7 @@
 from thread_replay.api.previews import PlannedRun, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
 from thread_replay.controller.keys import allowance_used, as_previewed, keyed_plan, same_work
 from thread_replay.controller.service import Service
-from thread_replay.costs.budget import LARGE_REQUEST
+from thread_replay.costs.budget import worst_request_usd
 from thread_replay.engine.scheduler import CONCURRENCY, runs_at_once
 from thread_replay.errors import Refusal
 from thread_replay.modes import mode_named
@@ -132,7 +132,7 @@ def _overshoot(plan: Plan) -> str:
     prices = [plan.prices[model.model] for spec in plan.own_runs for model in spec.models]
     if not prices:
         return "No model is called."
-    large, at_once = max(price.of_request(LARGE_REQUEST) for price in prices), runs_at_once(plan)
+    large, at_once = max(map(worst_request_usd, prices)), runs_at_once(plan)
     could = min(sum(1 for spec in plan.own_runs if spec.model and not spec.after), CONCURRENCY)
     return (
         f"The bill can pass the cap by one request. A large one (250,000 uncached tokens in, 5,000 out) costs up to "
