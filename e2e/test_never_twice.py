@@ -20,8 +20,10 @@ from thread_replay.errors import Refusal
 
 def test_the_same_work_is_recognised_in_any_order_while_it_runs_and_afterwards(world):
     gate = world.model.script = Gate(in_order(Reply([say("Done.")])))
-    one_way = {"threads": SIMPLE[:2], "models": [CHEAP, DEAR]}
-    reversed_way = {"threads": [SIMPLE[1][:20], SIMPLE[0]], "models": [f"{DEAR}@low", CHEAP]}
+    world.configure("".join(f'[prices."{model}"]\ninput = 1\noutput = 12\n' for model in (CHEAP, DEAR)))
+    defaults = {"reviewer": None, "follow_ups": "adapted"}  # either model could review, or play the user
+    one_way = {"threads": SIMPLE[:3], "models": [CHEAP, DEAR], **defaults}
+    reversed_way = {"threads": [SIMPLE[2], SIMPLE[1][:20], SIMPLE[0]], "models": [f"{DEAR}@low", CHEAP], **defaults}
     first, early = world.preview(**one_way), world.preview(**reversed_way)
     assert (first.already_running, first.already_done) == (None, None)
 

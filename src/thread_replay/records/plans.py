@@ -152,9 +152,13 @@ class Plan(Stored):
             }
         return {name: digest(value) for name, value in facts.items()}
 
-    def work_digest(self) -> str:
-        """What it would pay for, whatever the order of its threads and models, its cap, and today's prices."""
-        runs = [(s.kind, s.task, s.contender, s.models, s.role == "work" and s.details) for s in self.own_runs]
+    def work_digest(self, *, place_reviews: bool = False) -> str:
+        """What it would pay for, whatever the order of its threads and models, its cap, and today's prices.
+
+        The reviewer is checked on whichever tasks come first, so a review's task is left out. Older batches have it in.
+        """
+        placed = [(s, s.task if place_reviews or s.role != "review" else None) for s in self.own_runs]
+        runs = [(s.kind, task, s.contender, s.models, s.role == "work" and s.details) for s, task in placed]
         tasks = [
             (
                 task.id,

@@ -44,7 +44,7 @@ async def _default_reviewer(planner: Planner, models: list[ModelChoice]) -> Mode
     Codex lists OpenAI's models whatever the provider. Another is sure to have only the configured model and
     the contenders.
     """
-    served, config = [model.model for model in models], planner.caller.codex_config()
+    served, config = sorted(model.model for model in models), planner.caller.codex_config()
     with suppress(Refusal):
         codex = await planner.agent("codex")
         listed = codex.account.login != "provider" and config.get("model_provider", "openai") == "openai"

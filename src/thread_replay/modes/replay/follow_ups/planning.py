@@ -41,8 +41,9 @@ async def choose_simulator(request: ReplayRequest, planner: Planner, models: lis
 
 
 def _cheapest(models: Sequence[ModelChoice], planner: Planner) -> ModelChoice:
-    """A contender is sure to be served, and brings in no other provider."""
-    return min(models, key=lambda model: planner.price(model).input)
+    """A contender is sure to be served, and brings in no other provider. Their order must not matter."""
+    by_effort = sorted(models, key=lambda model: (model.effort != "low", model.effort != "medium", model.label))
+    return min(by_effort, key=lambda model: planner.price(model).input)
 
 
 async def as_in_earlier_batch(
