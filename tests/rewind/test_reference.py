@@ -108,6 +108,12 @@ def test_paths_that_leave_the_repository_or_enter_git_are_not_files_of_it(projec
     said(task, "other repositories or folders")
 
 
+def test_a_folder_in_the_home_of_the_time_is_not_taken_for_the_current_repository(project, monkeypatch):
+    monkeypatch.chdir(project.repo)
+    thread = project.claude().prompt("Go.").bash("cd ~/other && ls").reply()
+    said(project.task(thread), "lacks: ~/other.")
+
+
 @pytest.mark.parametrize("recorded_as", ["events", "calls"])
 def test_codex_hunks_moves_and_deletions(project, recorded_as):
     thread = project.codex(git={"commit_hash": project.start}).prompt("Go.")

@@ -1,6 +1,7 @@
 """The `demo` command: a whole replay on scripted models."""
 
 import shlex
+import shutil
 import signal
 from contextlib import suppress
 from typing import Annotated
@@ -46,11 +47,10 @@ def demo(limit: Annotated[int | None, typer.Option(min=1, help="Replay only this
                     input("\nThe page works for as long as the demo runs. Press Enter to end it. ")
         say(f"\n{LABEL}", "bold yellow")
         say("The results stay until the next demo. To read them, or one task with --task:")
-        say(f"  THREAD_REPLAY_HOME={shlex.quote(str(scratch.state))} thread-replay compare")
+        command = "thread-replay" if shutil.which("thread-replay") else "scripts/run"
+        say(f"  THREAD_REPLAY_HOME={shlex.quote(str(scratch.state))} {command} compare")
         if status.state != "complete":
-            raise Refusal(
-                "The demo did not complete.", "See the runs above; `thread-replay doctor` checks the sandbox."
-            )
+            raise Refusal("The demo did not complete.", f"See the runs above; `{command} doctor` checks the sandbox.")
 
 
 def _replay(client: Client, request: ReplayRequest) -> Status:
