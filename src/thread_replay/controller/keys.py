@@ -48,8 +48,8 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
 
 def same_work(service: Service, plan: Plan) -> BatchRecord | None:
     """The latest batch that does what this plan does: one that is running or, failing that, one that has ended."""
-    work = plan.work_digest(), plan.work_digest(place_reviews=True)
-    found = [batch for batch in reversed(service.store.index.batches.values()) if batch.work in work]
+    work = plan.work_digest()
+    found = [batch for batch in reversed(service.store.index.batches.values()) if batch.work == work]
     return min(found, key=lambda batch: batch.state != "running", default=None)
 
 

@@ -152,12 +152,12 @@ class Plan(Stored):
             }
         return {name: digest(value) for name, value in facts.items()}
 
-    def work_digest(self, *, place_reviews: bool = False) -> str:
+    def work_digest(self) -> str:
         """What it would pay for, whatever the order of its threads and models, its cap, and today's prices.
 
-        The reviewer is checked on whichever tasks come first, so a review's task is left out. Older batches have it in.
+        The reviewer is checked on whichever tasks come first, so a review's task is left out.
         """
-        placed = [(s, s.task if place_reviews or s.role != "review" else None) for s in self.own_runs]
+        placed = [(s, s.task if s.role != "review" else None) for s in self.own_runs]
         runs = [(s.kind, task, s.contender, s.models, s.role == "work" and s.details) for s, task in placed]
         tasks = [
             (
