@@ -15,7 +15,7 @@ from thread_replay.errors import Refusal
 from thread_replay.paths import APP
 from thread_replay.records.caller import Caller
 
-PACKAGE, VERSION = "openai-codex-cli-bin", "0.169.0"
+PACKAGE, VERSION = "openai-codex-cli-bin", "0.173.0"
 
 
 def cache_folder() -> Path:
