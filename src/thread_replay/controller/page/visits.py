@@ -23,6 +23,7 @@ class Slot(Record):
     task: str | None = None
     of: str = Field("", description="The thread or the form that this place is about.")
     again: str = Field("", description="The batch whose work the person has just asked to pay for again.")
+    drawn: set[str] = Field(default_factory=set, description="The versions of the parts that it shows already.")
     draft: Draft = Field(default_factory=Draft)
 
 

@@ -1,6 +1,7 @@
 """What the live page shows, beside the reports that it shares with an export."""
 
 from thread_replay.api.previews import Preview
+from thread_replay.records.base import digest
 from thread_replay.records.runs import BatchRecord
 from thread_replay.web.page.grid import grid_of
 from thread_replay.web.page.labels import folder_labels
@@ -9,7 +10,7 @@ from thread_replay.web.wording import titled
 
 
 def render_view(template: str, /, **values: object) -> str:
-    helpers = {each.__name__: each for each in (batch_link, caveats_of, folder_labels, grid_of, presentable)}
+    helpers = {each.__name__: each for each in (batch_link, caveats_of, digest, folder_labels, grid_of, presentable)}
     return render(f"page/{template}.html", **helpers, **values)
 
 

@@ -28,7 +28,7 @@ function removeAndAdvance(node) {
 }
 
 function update(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
+  if (old.dataset?.version ? old.dataset.version === fresh.dataset.version : old.isEqualNode(fresh)) return;
   if (old.nodeType !== Node.ELEMENT_NODE) {
     old.nodeValue = fresh.nodeValue;
   } else if (!(old.dataset.view && old.dataset.view === fresh.dataset.view)) {

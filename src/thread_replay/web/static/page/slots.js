@@ -5,6 +5,7 @@
 //   data-lazy    queued, and only once it is scrolled to
 // A slot directly inside a closed <details> is filled when that opens.
 // A view that holds data-unfinished is asked for again shortly.
+// A part of a view that has a data-version comes back empty, and is left as it is, until its version changes.
 
 import { NoAnswer, view } from "./controller.js";
 import { paint } from "./controls.js";
@@ -32,7 +33,8 @@ export async function fill(slot) {
   const turn = state.turn;
   const { batch, task } = here();
   const { of, again } = slot.dataset;
-  const answer = await view(slot.dataset.view, { batch, task, of, again, draft }).catch((error) => error);
+  const drawn = [...slot.querySelectorAll("[data-version]")].map((part) => part.dataset.version);
+  const answer = await view(slot.dataset.view, { batch, task, of, again, drawn, draft }).catch((error) => error);
   if (state.turn !== turn || !slot.isConnected) return;
   slot.ariaBusy = null;
   if (answer instanceof NoAnswer && state.shown !== undefined) return;
