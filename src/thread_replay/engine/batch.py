@@ -108,6 +108,12 @@ class Batch:
         """The runs that this batch makes and pays for."""
         return [(spec, run) for spec, run in self.each() if spec.id not in self.inherited]
 
+    def counted(self) -> list[tuple[RunSpec, Run]]:
+        """The runs that its progress is of: its own or, since an import makes none, those that it was given."""
+        own = self.own()
+        is_import = not own and all(spec.is_imported for spec in self.plan.runs)
+        return list(self.each()) if is_import else own
+
     def each(self, *, role: Role | None = None, task: str | None = None) -> Iterator[tuple[RunSpec, Run]]:
         for spec in self.specs.values():
             if role in (None, spec.role) and task in (None, spec.task):

@@ -101,8 +101,7 @@ async def lookup(service: Service, caller: Caller, request: LookupRequest) -> Lo
 
 def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None) -> Status:
     own = batch.own()
-    is_import = not own and all(spec.is_imported for spec in batch.plan.runs)
-    work = [(spec, run) for spec, run in (batch.each() if is_import else own) if spec.role == "work"]
+    work = [(spec, run) for spec, run in batch.counted() if spec.role == "work"]
     shown, next_cursor = page(work, cursor, limit)
     runs = [run for _, run in own]
     spends = [spend for run in runs for spend in run.spends]

@@ -58,9 +58,8 @@ def _building_on(template: str) -> View:
 
 
 def _progress(batch: Batch) -> dict[str, Progress]:
-    """Of what the batch made itself. One that was imported made nothing, and counts what it was given."""
-    made = list(batch.each() if all(spec.is_imported for spec in batch.plan.runs) else batch.own())
-    return {"runs": progress_of(made, "work"), "reviews": progress_of(made, "review")}
+    counted = batch.counted()
+    return {"runs": progress_of(counted, "work"), "reviews": progress_of(counted, "review")}
 
 
 async def steering(visit: Visit) -> str:
