@@ -211,12 +211,17 @@ def _add_files(
 
 
 def _is_confirmed_later(choice: StartCommit, part: Part, kept: Evidence, context: RewindContext) -> bool:
-    """First by the turns up to the next that shows a file, since the person may commit or pull after that."""
-    later = list(enumerate(part.whole.turns, 1))[len(part.thread.turns) :]
-    showing = [count for count, turn in later if any(isinstance(each, Edit | Read) for each in turn.actions)]
-    longer = (up_to(part.whole, count) for count in sorted({*showing[:1], *(count for count, _ in later[-1:])}))
-    evidence = (Evidence.of(thread, kept.path_map, kept.repository, kept.branch) for thread in longer)
-    return any(confirmed_by_later_turns(choice, each, context.blobs) for each in evidence)
+    """By the turns up to the next that shows a file, since the person may commit or pull after that, or else by all."""
+    last = len(part.whole.turns)
+    if len(part.thread.turns) == last:
+        return False
+    later = enumerate(part.whole.turns[len(part.thread.turns) :], len(part.thread.turns) + 1)
+    showing = next((n for n, turn in later if any(isinstance(each, Edit | Read) for each in turn.actions)), last)
+    for count in sorted({showing, last}):
+        evidence = Evidence.of(up_to(part.whole, count), kept.path_map, kept.repository, kept.branch)
+        if confirmed_by_later_turns(choice, evidence, context.blobs):
+            return True
+    return False
 
 
 def _finish_prompts(part: Part, evidence: Evidence, start: Beginning, context: RewindContext) -> Opener:

@@ -114,9 +114,8 @@ class CommitSearch:
         if (command := self.clues.made_by) and re.search("Merge made by|Successfully rebased", command.output):
             since = f"--max-age={int(epoch(command.began_at or command.at)) - CLOCK_SLACK}"
             yield from self.timeline.everywhere(since, before, "--date-order")[:1]
-        if subject := self.clues.subject or (
-            self.clues.shown and self.clues.shown.subject
-        ):  # the recorded commit was rewritten
+        shown = self.clues.shown
+        if subject := self.clues.subject or (shown and shown.subject):  # that commit was rewritten
             yield from (commit for commit in self._authored_before() if commit.subject == subject)
         if branches and (logged := self._logged(branches[0])):
             yield logged
