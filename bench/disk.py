@@ -6,7 +6,7 @@ import subprocess
 from bench.bench import report, scratch_world
 from tests.support.scripts import runs_then_says
 from tests.support.world import CHEAP, Gate, until
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 MODELS = [f"{CHEAP}@{effort}" for effort in ("low", "medium", "high", "xhigh")]
 COMMITS, ASSET_BYTES, ACTIVE = 60, 2**20, 8

@@ -13,7 +13,7 @@ import psutil
 from bench.bench import report, scratch_world
 from tests.support.harbor_jobs import RECORDED, RIGHT, read_export, trial_folder
 from tests.support.world import CHEAP
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 FILES = 50

@@ -8,7 +8,7 @@ from bench.bench import report, scratch_world, seconds
 from tests.support.corpus import SIMPLE
 from tests.support.world import CHEAP
 from thread_replay.demo.responses import Reply, in_order, say, shell
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 MODELS = [f"{CHEAP}@{effort}" for effort in ("low", "medium", "high", "xhigh")]
 ROUNDS = 5

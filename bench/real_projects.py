@@ -16,8 +16,8 @@ from pathlib import Path
 from bench.bench import scratch_world
 from tests.support.scripts import runs_then_says
 from tests.support.world import CHEAP, DEAR
-from thread_replay.scoring.weakening import is_test
-from thread_replay.workspace.git import Git
+from thread_replay.scoring.tests.weakening import is_test
+from thread_replay.workspace.git.commands import Git
 
 COMMITS = 3
 BREAKS = {

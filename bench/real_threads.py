@@ -24,7 +24,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from thread_replay.costs.prices import PriceBook
+from thread_replay.engine.prices import PriceBook
 from thread_replay.history.catalog import Catalog
 from thread_replay.records.caller import Caller
 from thread_replay.records.overrides import Override

@@ -2,7 +2,7 @@
 
 from tests.support.scripts import output_of, runs_then_says
 from tests.support.world import CHEAP, DEAR, Gate, until
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 
 def packs(world):

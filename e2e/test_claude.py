@@ -12,7 +12,7 @@ from tests.support.corpus import SIMPLE
 from tests.support.messages import Reply, ScriptedMessages, say, shell, tool
 from tests.support.world import CHEAP, until
 from thread_replay.records.usage import Tokens
-from thread_replay.scoring.ballots import Ballot
+from thread_replay.scoring.judge.ballots import Ballot
 
 MODEL = f"claude:{HAIKU}"
 

@@ -16,7 +16,7 @@ from tests.support.plugin import CACHE, ROOT, copy_source, installer_env, succee
 from tests.support.programs import require
 from tests.support.world import PATIENCE, until
 from thread_replay.demo.scratch import Scratch
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 
 @pytest.fixture

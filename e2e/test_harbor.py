@@ -20,8 +20,8 @@ from tests.support.harbor_jobs import (
     trial_folder,
 )
 from tests.support.world import CHEAP, DEAR
-from thread_replay.costs.prices import PriceBook
 from thread_replay.demo.model import DemoModels
+from thread_replay.engine.prices import PriceBook
 from thread_replay.errors import Refusal
 from thread_replay.records.usage import Tokens
 

@@ -11,8 +11,8 @@ from tests.support import harbor_jobs
 from tests.support.harbor_jobs import ONE_TURN, REFUSED, RIGHT, SLOW, TWO_TURNS, WRONG, edit_json, trial_folder
 from tests.support.programs import require
 from tests.support.world import DEAR
-from thread_replay.costs.prices import PriceBook
 from thread_replay.demo.responses import HttpError, Reply, say, shell, usage
+from thread_replay.engine.prices import PriceBook
 from thread_replay.records.usage import Tokens
 
 pytestmark = [pytest.mark.harbor, pytest.mark.timeout(1500)]

@@ -10,7 +10,7 @@ from tests.support.world import CHEAP, DEAR, Gate, until
 from thread_replay.demo.responses import HttpError
 from thread_replay.errors import Refusal
 from thread_replay.workspace.folders import remove_folder
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 
 def new_prompt(world, **arguments):

@@ -22,7 +22,7 @@ from tests.support.world import CHEAP, DEAR
 from thread_replay.agents.codex.binary import installation
 from thread_replay.api import OPERATIONS
 from thread_replay.errors import Refusal
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 from thread_replay.workspace.processes import identify
 
 

@@ -13,7 +13,7 @@ from tests.support.scripts import runs_then_says
 from tests.support.world import CHEAP, DEAR, World
 from thread_replay.demo.responses import Reply, ScriptedResponses, say, shell
 from thread_replay.demo.scratch import Scratch
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 
 def test_prompts_go_one_turn_at_a_time_from_the_start_commit(world):

@@ -11,7 +11,7 @@ from tests.support.scripts import output_of, output_only
 from tests.support.world import CHEAP, DEAR
 from thread_replay.demo.responses import HttpError, Reply, say, shell
 from thread_replay.errors import Refusal
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 DISCOUNT = f"""{SHOP}
 

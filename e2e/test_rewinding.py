@@ -12,7 +12,7 @@ from tests.support.transcripts import PNG, Claude
 from tests.support.world import CHEAP
 from thread_replay.api.threads import THREADS as LIST
 from thread_replay.errors import Refusal
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 FREE = ("--model", CHEAP, "--reviewer=none", "--test=none")
 

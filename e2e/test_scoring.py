@@ -13,11 +13,11 @@ from tests.support.scripts import output_of, runs_then_says
 from tests.support.world import CHEAP, DEAR
 from thread_replay.demo.responses import HttpError, Reply, say, shell, usage
 from thread_replay.demo.reviewer import exhibits
-from thread_replay.engine.batch import Batch
-from thread_replay.engine.store import Store
 from thread_replay.errors import Refusal
 from thread_replay.scoring.outcomes import outcomes, reviewer, task_tests
-from thread_replay.workspace.git import Git
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.store import Store
+from thread_replay.workspace.git.commands import Git
 
 EMPTY_MEAN = thread_id("claude-person-commits")  # its reference adds tests/test_empty.py
 REVIEWER = "gpt-5.5"

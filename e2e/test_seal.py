@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.support.corpus import THREADS
 from tests.support.scripts import output_of, runs_then_says
 from tests.support.world import CHEAP, DEAR, Gate, until
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 THREAD = THREADS["codex-person-commits"]
 ANSWER = "(v - m)"

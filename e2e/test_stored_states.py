@@ -10,7 +10,7 @@ from thread_replay.demo.responses import Reply, say
 from thread_replay.demo.scratch import RECORDED_HOME
 from thread_replay.errors import Refusal
 from thread_replay.records.base import FORMAT
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 STATES = Path(__file__).parent.parent / "tests/data/states"
 

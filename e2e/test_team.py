@@ -15,7 +15,7 @@ from tests.support.team import Leader, crew, role, runs, says, writes
 from tests.support.world import CHEAP, PATIENCE, until
 from thread_replay.demo.responses import HttpError, Reply, shell
 from thread_replay.errors import Refusal
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 
 @pytest.fixture

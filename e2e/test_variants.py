@@ -14,7 +14,7 @@ from tests.support.world import CHEAP, DEAR
 from thread_replay.api.previews import Preview
 from thread_replay.demo.responses import Reply, call, js, say, shell
 from thread_replay.errors import Refusal
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 MARKS = ("BASELINE-RULE", "TODAYS-RULE", "TERSE-RULE", "PRUNING-SUMMARY", "mcp__oracle")
 VARIANTS = {

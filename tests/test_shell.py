@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thread_replay.shell import UNKNOWN, invocations
+from thread_replay.history.shell import UNKNOWN, invocations
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from pathlib import Path
 from thread_replay.api import OPERATIONS
 from thread_replay.cli import app
 from thread_replay.controller.dispatch import HANDLERS
+from thread_replay.controller.modes import MODES
 from thread_replay.mcp_server import LISTING
-from thread_replay.modes import MODES
-from thread_replay.web.reports import REPORTS
+from thread_replay.reports.registry import REPORTS
 
 
 def test_every_operation_has_a_handler():

@@ -14,7 +14,7 @@ from tests.support.forge import Forge, on_github
 from tests.support.programs import require
 from tests.support.world import CHEAP, DEAR, Gate, until
 from thread_replay.demo.responses import Reply, say, shell
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 START, LOOKUP = "**/page/do/start", "**/page/do/lookup"
 

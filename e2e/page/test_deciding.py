@@ -14,7 +14,7 @@ from tests.support.transcripts import Claude
 from tests.support.world import CHEAP, DEAR
 from thread_replay.demo.responses import Reply, add_file, say
 from thread_replay.demo.reviewer import exhibits
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 
 def note(number):

@@ -12,7 +12,7 @@ from tests.support.many_threads import add_threads
 from tests.support.plugin import PLUGIN, ROOT, install_plugin
 from tests.support.user_codex import UserCodex
 from tests.support.world import CHEAP, DEAR, Gate, until
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 THREE_TURNS = THREADS["claude-three-commits"]
 

@@ -10,7 +10,7 @@ from tests.support.corpus import SIMPLE
 from tests.support.many_threads import add_threads
 from tests.support.transcripts import Claude
 from tests.support.world import CHEAP, DEAR
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 SEVEN_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.support.browser import set_up
 from tests.support.transcripts import Claude
 from tests.support.world import CHEAP
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 
 def test_a_thread_that_worked_on_two_commits_is_offered_its_split(world, open_page):

@@ -14,7 +14,7 @@ from tests.support.team import Leader, crew, role, runs, says, writes
 from tests.support.world import CHEAP, DEAR, Gate, until
 from thread_replay.demo.responses import HttpError, Reply, add_file, in_order, say
 from thread_replay.records.usage import dollars
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 HOSTILE = "</textarea><img src=x onerror=alert(1)><script>alert(2)</script>\"'&amp;"
 

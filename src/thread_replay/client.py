@@ -20,8 +20,8 @@ from thread_replay.api.upkeep import QUIT
 from thread_replay.errors import Refusal
 from thread_replay.paths import address_file, config_file, log_file, state_folder
 from thread_replay.records.caller import Address, Caller
-from thread_replay.records.files import read_record
 from thread_replay.starting import Detached, start_controller
+from thread_replay.storage.files import read_record
 
 START_SECONDS = 60
 HELLO_SECONDS = 20

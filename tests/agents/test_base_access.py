@@ -3,7 +3,7 @@
 import pytest
 
 from thread_replay.records.tasks import Baseline
-from thread_replay.workspace.bases import build_base
+from thread_replay.workspace.git.bases import build_base
 from thread_replay.workspace.slots import Slots
 
 pytestmark = pytest.mark.anyio

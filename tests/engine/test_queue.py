@@ -11,10 +11,8 @@ from hypothesis import strategies as st
 
 from thread_replay.agents.protocol import Allowance, Used
 from thread_replay.engine import limits
-from thread_replay.engine.batch import Batch
 from thread_replay.engine.queue import Queue
 from thread_replay.engine.scheduler import CONCURRENCY, Hooks
-from thread_replay.engine.store import Store
 from thread_replay.errors import RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import ModelChoice
@@ -22,6 +20,8 @@ from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Price, Tokens
 from thread_replay.settings import Settings
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.store import Store
 
 MODEL = ModelChoice(name="model", effort="low")
 PRICE = Price(input=0, output=1e3)  # a large request costs $5

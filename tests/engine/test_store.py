@@ -1,5 +1,5 @@
-from thread_replay.engine.store import Store
 from thread_replay.records.runs import BatchRecord
+from thread_replay.storage.store import Store
 
 
 def test_deleting_a_retry_keeps_the_first_batch_linked_to_the_last(tmp_path):

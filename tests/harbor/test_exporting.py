@@ -15,9 +15,9 @@ from thread_replay.harbor.exporting.environment import dockerfile, setup_script
 from thread_replay.harbor.exporting.snapshots import Snapshots
 from thread_replay.harbor.exporting.tasks import task_files
 from thread_replay.records.tasks import Baseline, Dependencies, Exchange, Preparation, Prompt, Reference, Task
-from thread_replay.workspace.git import Git
-from thread_replay.workspace.trees import Trees
-from thread_replay.workspace.working_form import working_form_of
+from thread_replay.workspace.git.commands import Git
+from thread_replay.workspace.git.trees import Trees
+from thread_replay.workspace.git.working_form import working_form_of
 
 KEY = "sk-" + "Zq81xT" * 6
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.corpus import THREADS
 from tests.support.world import CHEAP
-from thread_replay.costs.prices import PriceBook
 from thread_replay.demo.scratch import SAMPLE
+from thread_replay.engine.prices import PriceBook
 from thread_replay.harbor.importing.contenders import contenders_of
 from thread_replay.harbor.importing.endings import ending_of
 from thread_replay.harbor.importing.formats import AgentSettings, TrialResult

@@ -7,8 +7,8 @@ import pytest
 from tests.support.corpus import DATA
 from tests.support.rewinding import catalog_of
 from tests.support.transcripts import Claude, Codex
-from thread_replay.history.actions import Command, Edit
-from thread_replay.history.codex.javascript import UNKNOWN, tool_calls
+from thread_replay.agents.codex.reader.javascript import UNKNOWN, tool_calls
+from thread_replay.agents.transcripts.actions import Command, Edit
 
 COMPLETED = "Script completed\nWall time 0.1 seconds\nOutput:\n"
 FAILED = "Script failed\nWall time 0.1 seconds\nOutput:\nScript error:\n"

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from tests.support.corpus import THREADS
 from tests.support.rewinding import PRICES, around, catalog_of
 from tests.support.transcripts import Claude, Codex
+from thread_replay.agents.claude.reader import transcripts as claude
+from thread_replay.agents.codex.reader import transcripts as codex
+from thread_replay.agents.transcripts.lines import MOST_LINE_BYTES
 from thread_replay.errors import Refusal
-from thread_replay.history import claude, codex
-from thread_replay.history.lines import MOST_LINE_BYTES
 from thread_replay.history.pricing import cost_of
 from thread_replay.rewind.tasks import rewind
 

@@ -4,7 +4,7 @@ import psutil
 from tests.support.rewinding import PRICES, catalog_of
 from tests.support.transcripts import Claude
 from tests.support.world import until
-from thread_replay.costs.prices import PriceBook
+from thread_replay.engine.prices import PriceBook
 from thread_replay.history.catalog import Cache, Catalog
 from thread_replay.history.families import families_of, files_in, ties_of
 from thread_replay.history.indexing import helper, index

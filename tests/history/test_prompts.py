@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.rewinding import catalog_of, rewound
 from tests.support.transcripts import Claude, Codex
-from thread_replay.history.actions import Use
+from thread_replay.agents.transcripts.actions import Use
 
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was a file edit). "
 SAID = REFUSED + "To tell you how to proceed, the user said:\n"

@@ -12,7 +12,7 @@ from tests.support.plugin import FORWARDED, ROOT
 from thread_replay import __version__
 from thread_replay.api import OPERATIONS
 from thread_replay.demo import codex
-from thread_replay.sealing.private_paths import BY_VARIABLE
+from thread_replay.workspace.sandbox.private_paths import BY_VARIABLE
 
 CONSTRAINTS = (ROOT / "constraints.txt").read_text().splitlines()
 PINS = dict(line.partition(" ;")[0].split("==") for line in CONSTRAINTS)

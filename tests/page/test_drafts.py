@@ -1,4 +1,4 @@
-from thread_replay.controller.page.drafts import DraftEdit, load_draft, save_draft
+from thread_replay.page.drafts import DraftEdit, load_draft, save_draft
 
 
 def test_one_tabs_changes_leave_anothers_alone(tmp_path):

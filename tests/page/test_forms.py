@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from thread_replay.api.previews import ReplayRequest
-from thread_replay.controller.page.passes import Passes
+from thread_replay.controller.passes import Passes
+from thread_replay.page.amounts import Mistake, cap_from
+from thread_replay.page.forms import ReplayForm
+from thread_replay.page.labels import folder_labels
 from thread_replay.records.caller import Caller
-from thread_replay.web.page.amounts import Mistake, cap_from
-from thread_replay.web.page.forms import ReplayForm
-from thread_replay.web.page.labels import folder_labels
 
 EDITS = {"a": {"setup": " make ", "include": ".env, ,b c", "chunked": "yes", "split_after": ["10", "2"]}}
 

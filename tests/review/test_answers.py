@@ -6,9 +6,9 @@ import pytest
 
 from thread_replay.agents.protocol import Activity
 from thread_replay.errors import RunFailed
-from thread_replay.modes.review.questions import read_findings, read_rulings
-from thread_replay.modes.review.reading import opened_any, outside_reads
-from thread_replay.modes.review.records import Claim
+from thread_replay.review.questions import read_findings, read_rulings
+from thread_replay.review.reading import opened_any, outside_reads
+from thread_replay.review.records import Claim
 
 CODE = "import os\n\n\ndef total(prices):\n    taxed = add_tax(prices)\n    return sum(taxed)\n"
 DIFF = "diff --git a/src/shop.py b/src/shop.py\n@@ -4 +4 @@\n-    return 0\n+    return sum(taxed)\n"

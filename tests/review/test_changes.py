@@ -7,8 +7,8 @@ import pytest
 from tests.support.forge import Forge, on_github
 from tests.support.programs import require
 from thread_replay.errors import Refusal
-from thread_replay.modes.review.changes import diff, find_changes, removed_lines
-from thread_replay.workspace.git import Git
+from thread_replay.review.changes import diff, find_changes, removed_lines
+from thread_replay.workspace.git.commands import Git
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thread_replay.modes.review.pairing import group, likeness
-from thread_replay.modes.review.records import Claim
+from thread_replay.review.pairing import group, likeness
+from thread_replay.review.records import Claim
 
 PLACES = tomllib.loads(Path(__file__).with_name("claims.toml").read_text())["place"]
 

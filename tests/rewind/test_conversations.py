@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.project import said
 from tests.support.rewinding import around, catalog_of
-from thread_replay.history.threads import Turn
+from thread_replay.agents.transcripts.threads import Turn
 from thread_replay.records.overrides import Override
 from thread_replay.rewind.prompts.follow_ups import QUOTE_REMOVED, cut_for
 from thread_replay.rewind.tasks import rewind

@@ -3,8 +3,8 @@
 from tests.support.checkouts import GIT_CRYPT, SUBMODULES
 from tests.support.programs import require
 from tests.support.project import said
-from thread_replay.workspace.patches import file_changes
-from thread_replay.workspace.working_form import working_patch
+from thread_replay.workspace.git.patches import file_changes
+from thread_replay.workspace.git.working_form import working_patch
 
 
 def test_the_reference_is_the_patch_that_a_run_would_make(project):

@@ -8,10 +8,10 @@ from pydantic import ValidationError
 
 from tests.support.ballots import ballot
 from thread_replay.demo.reviewer import exhibits
-from thread_replay.modes.replay.design import pairs
-from thread_replay.scoring.ballots import ballot_schema, read_ballot
-from thread_replay.scoring.blinding import Blinder
-from thread_replay.scoring.review_prompt import LONGEST_INLINE, Case, Entry, brief
+from thread_replay.replay.design import pairs
+from thread_replay.scoring.judge.ballots import ballot_schema, read_ballot
+from thread_replay.scoring.judge.blinding import Blinder
+from thread_replay.scoring.judge.review_prompt import LONGEST_INLINE, Case, Entry, brief
 
 HOME = Path("/home/dev")
 BLINDER = Blinder(["acme-large"], [HOME / "my app", HOME / ".codex/worktrees/1a/my app"], HOME / "state", HOME)

@@ -5,11 +5,11 @@ from statistics import NormalDist, fmean
 
 import pytest
 
-from thread_replay.scoring.audit import pairs_to_plant, passes
 from thread_replay.scoring.evidence import CUT, PADDED, PLANTED
-from thread_replay.scoring.planting import changed_lines, spoilt
-from thread_replay.scoring.review_prompt import Entry
-from thread_replay.scoring.statistics.forecasts import (
+from thread_replay.scoring.judge.audit import pairs_to_plant, passes
+from thread_replay.scoring.judge.planting import changed_lines, spoilt
+from thread_replay.scoring.judge.review_prompt import Entry
+from thread_replay.verdict.statistics.forecasts import (
     chance_to_qualify,
     is_unlikely_to_qualify,
     qualifies,

@@ -2,8 +2,8 @@ import pytest
 
 from thread_replay.demo.responses import Request
 from thread_replay.demo.reviewer import review
-from thread_replay.scoring.ballots import read_ballot
-from thread_replay.scoring.review_prompt import Case, Entry, brief
+from thread_replay.scoring.judge.ballots import read_ballot
+from thread_replay.scoring.judge.review_prompt import Case, Entry, brief
 
 GOOD = Entry(b"+def sign(x):\n+    assert sign(0) == 0\n", "Added it, with a test.", "Result: passed")
 

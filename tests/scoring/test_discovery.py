@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from thread_replay.records.tasks import Baseline, Task
-from thread_replay.scoring.discovery import command_from_repository, command_from_thread, narrowed
-from thread_replay.workspace.git import Git
+from thread_replay.scoring.tests.discovery import command_from_repository, command_from_thread, narrowed
+from thread_replay.workspace.git.commands import Git
 
 TASK = Task(id="t", title="t", repo=Path("/home/dev/app"), former_roots=[Path("/old/app")])
 

@@ -7,8 +7,8 @@ from statistics import fmean
 
 import pytest
 
-from thread_replay.scoring.statistics.figures import mean_score, mean_share, typical
-from thread_replay.scoring.statistics.quality import Duel, findings, loss_bound, sign
+from thread_replay.verdict.statistics.figures import mean_score, mean_share, typical
+from thread_replay.verdict.statistics.quality import Duel, findings, loss_bound, sign
 
 SIZES = (5, 10, 30)
 

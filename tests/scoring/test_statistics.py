@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thread_replay.scoring.statistics import detectable
-from thread_replay.scoring.statistics.bounded import p_above
-from thread_replay.scoring.statistics.figures import (
+from thread_replay.verdict.statistics import detectable
+from thread_replay.verdict.statistics.bounded import p_above
+from thread_replay.verdict.statistics.figures import (
     by_thread,
     mean_score,
     mean_share,
@@ -16,7 +16,7 @@ from thread_replay.scoring.statistics.figures import (
     typical,
     typical_ratio,
 )
-from thread_replay.scoring.statistics.quality import Duel, findings, holm, loss_bound
+from thread_replay.verdict.statistics.quality import Duel, findings, holm, loss_bound
 
 
 def duels(*scores):

@@ -1,6 +1,6 @@
 import pytest
 
-from thread_replay.scoring.suites import (
+from thread_replay.scoring.tests.suites import (
     KEPT_CHARACTERS,
     NEVER_PASSES,
     Execution,

@@ -2,9 +2,9 @@
 
 import pytest
 
+from thread_replay.scoring.tests.weakening import weakening
 from thread_replay.scoring.versions import Versions
-from thread_replay.scoring.weakening import weakening
-from thread_replay.workspace.trees import Trees
+from thread_replay.workspace.git.trees import Trees
 
 PATH = "tests/test_ä b.py"
 ONE = "def test_one():\n    assert one() == 1\n"

@@ -8,19 +8,19 @@ import psutil
 from tests.support import messages
 from tests.support.programs import require
 from tests.support.scripts import output_of
-from thread_replay.agents import AGENTS
 from thread_replay.agents.protocol import Assignment, Used
+from thread_replay.agents.registry import AGENTS
 from thread_replay.demo import responses
 from thread_replay.demo.responses import HttpError, in_order
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.tasks import Baseline, Prompt
-from thread_replay.sealing.access import Access
-from thread_replay.sealing.seal import Seal
 from thread_replay.settings import Settings
-from thread_replay.workspace.bases import build_base
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.bases import build_base
+from thread_replay.workspace.git.commands import Git
+from thread_replay.workspace.git.worktrees import Workspace
+from thread_replay.workspace.sandbox.access import Access
+from thread_replay.workspace.sandbox.seal import Seal
 from thread_replay.workspace.slots import Slots
-from thread_replay.workspace.worktrees import Workspace
 
 HAIKU = "claude-haiku-5-5"
 

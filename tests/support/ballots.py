@@ -3,7 +3,7 @@
 import json
 
 from thread_replay.demo.reviewer import exhibits
-from thread_replay.scoring.ballots import ballot_schema
+from thread_replay.scoring.judge.ballots import ballot_schema
 
 
 def ballot(winner, **fields):

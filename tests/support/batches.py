@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from itertools import cycle
 
 from thread_replay.api.comparisons import Comparison
-from thread_replay.engine.batch import Batch
-from thread_replay.modes.replay.compare import of_batch
 from thread_replay.records.base import new_id
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchRecord, Run
 from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
 from thread_replay.records.usage import Price, Spend, Tokens
-from thread_replay.scoring.ballots import Ballot
+from thread_replay.replay.compare import of_batch
 from thread_replay.scoring.evidence import BALLOTS_FILE, PLANTED, TESTS_FILE, Reviewed, Suite, SuiteResults
+from thread_replay.scoring.judge.ballots import Ballot
 from thread_replay.scoring.outcomes import outcomes, task_tests
+from thread_replay.storage.batch import Batch
 
 PATCH = b'''diff --git a/tally/core.py b/tally/core.py
 index 1111111..2222222 100644

@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 
 from thread_replay.records.tasks import Baseline, Task
-from thread_replay.workspace.bases import build_base
-from thread_replay.workspace.git import Git
-from thread_replay.workspace.results import put_on_branch
-from thread_replay.workspace.worktrees import Workspace
+from thread_replay.workspace.git.bases import build_base
+from thread_replay.workspace.git.commands import Git
+from thread_replay.workspace.git.results import put_on_branch
+from thread_replay.workspace.git.worktrees import Workspace
 
 IDENTITY = {f"GIT_{who}_{what}": "dev" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 GIT_CRYPT = """

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 SHOP = '''"""A small shop."""
 

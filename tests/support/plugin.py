@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from tests.support.world import PATIENCE
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 ROOT = Path(__file__).resolve().parents[2]
 PLUGIN = "thread-replay@thread-replay"

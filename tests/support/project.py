@@ -5,7 +5,7 @@ import subprocess
 from tests.support.rewinding import chunks, rewound
 from tests.support.transcripts import Claude, Clock, Codex
 from thread_replay.demo.scratch import Scratch
-from thread_replay.workspace.trees import Trees
+from thread_replay.workspace.git.trees import Trees
 
 CORE = "".join(f"def step_{number}():\n    return {number}\n\n\n" for number in range(1, 7))
 

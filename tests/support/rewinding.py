@@ -1,11 +1,11 @@
 """Read and rewind the threads of a scratch home in this process."""
 
-from thread_replay.costs.prices import PriceBook
+from thread_replay.engine.prices import PriceBook
 from thread_replay.history.catalog import Catalog
 from thread_replay.records.overrides import Override
 from thread_replay.rewind.tasks import RewindContext, rewind
 from thread_replay.settings import Settings
-from thread_replay.workspace.trees import Trees
+from thread_replay.workspace.git.trees import Trees
 
 PRICES = PriceBook({})
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from thread_replay.costs import budget
+from thread_replay.engine import budget
 from thread_replay.records.usage import Price
 
 AT_ONCE = 8

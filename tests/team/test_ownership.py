@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from tests.support.team import role
 from thread_replay.api.team import Role
 from thread_replay.errors import Refusal
-from thread_replay.modes.team.ownership import covers, normalised, overlap
-from thread_replay.modes.team.plan import checked_roles
+from thread_replay.team.ownership import covers, normalised, overlap
+from thread_replay.team.plan import checked_roles
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from tests.support.checkouts import GIT_CRYPT, sh
 from tests.support.programs import require
 from thread_replay.errors import Refusal
 from thread_replay.rewind.readiness.git_caveats import git_caveats
-from thread_replay.workspace.git import Git, GitError
-from thread_replay.workspace.results import recreate
-from thread_replay.workspace.working_form import working_patch
+from thread_replay.workspace.git.commands import Git, GitError
+from thread_replay.workspace.git.results import recreate
+from thread_replay.workspace.git.working_form import working_patch
 
 ROT13 = """
 printf '#!/bin/sh\\ntr a-z n-za-m' > rot; chmod +x rot; echo '*.rot filter=rot' > .gitattributes

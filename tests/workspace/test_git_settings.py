@@ -2,8 +2,8 @@
 
 import pytest
 
-from thread_replay.workspace.checkouts import uncommitted_tree
-from thread_replay.workspace.trees import Trees
+from thread_replay.workspace.git.checkouts import uncommitted_tree
+from thread_replay.workspace.git.trees import Trees
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from tests.support.checkouts import SUBMODULES, sh
 from thread_replay.errors import Refusal
 from thread_replay.rewind.readiness.git_caveats import git_caveats
 from thread_replay.rewind.repository import Repository
-from thread_replay.workspace.checkouts import changed_submodules
-from thread_replay.workspace.results import recreate
-from thread_replay.workspace.trees import Trees
-from thread_replay.workspace.working_form import working_patch
+from thread_replay.workspace.git.checkouts import changed_submodules
+from thread_replay.workspace.git.results import recreate
+from thread_replay.workspace.git.trees import Trees
+from thread_replay.workspace.git.working_form import working_patch
 
 ADVANCE = """
 (cd vendor/lib; echo LATER > lib.txt; git commit -qam LATER; git tag LATER); git commit -qam LATER

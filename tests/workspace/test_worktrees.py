@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from thread_replay.records.tasks import Baseline
-from thread_replay.workspace.bases import build_base
 from thread_replay.workspace.folders import remove_folder
-from thread_replay.workspace.git import Git, GitError
-from thread_replay.workspace.trees import Trees
-from thread_replay.workspace.worktrees import Workspace
+from thread_replay.workspace.git.bases import build_base
+from thread_replay.workspace.git.commands import Git, GitError
+from thread_replay.workspace.git.trees import Trees
+from thread_replay.workspace.git.worktrees import Workspace
 
 
 def sh(folder, script):

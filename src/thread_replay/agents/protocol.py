@@ -13,7 +13,7 @@ from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo, ModelChoice
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.records.usage import Price, Tokens
-from thread_replay.sealing.seal import Seal
+from thread_replay.workspace.sandbox.seal import Seal
 
 
 @dataclass(frozen=True)

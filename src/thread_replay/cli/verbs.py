@@ -18,7 +18,7 @@ from thread_replay.api.base import Operation, R
 from thread_replay.cli.output import plain
 from thread_replay.client import Client, refuse_broken_text
 from thread_replay.errors import Refusal
-from thread_replay.records.files import first_problem
+from thread_replay.storage.files import first_problem
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 InDetail = Annotated[bool, typer.Option("--details", help="List every run and every caveat.")]

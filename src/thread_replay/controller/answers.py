@@ -11,7 +11,7 @@ from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.paths import log_file
 from thread_replay.records.base import Record
-from thread_replay.records.files import first_problem
+from thread_replay.storage.files import first_problem
 
 log = logging.getLogger(__name__)
 

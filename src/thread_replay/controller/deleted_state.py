@@ -8,12 +8,12 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
-from thread_replay.engine.batch import Batch
 from thread_replay.engine.queue import Queue
 from thread_replay.errors import Refusal
 from thread_replay.paths import lock_file
-from thread_replay.records.files import write_bytes
 from thread_replay.records.usage import dollars
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.files import write_bytes
 from thread_replay.workspace.slots import Slots
 
 CHECK_SECONDS = 0.2

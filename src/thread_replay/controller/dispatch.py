@@ -30,8 +30,8 @@ from thread_replay.controller.handlers import (
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
-from thread_replay.records.files import first_problem
-from thread_replay.workspace.git import GitError
+from thread_replay.storage.files import first_problem
+from thread_replay.workspace.git.commands import GitError
 
 Handler = Callable[[Service, Caller, Q], Awaitable[R]]
 

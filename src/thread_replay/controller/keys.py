@@ -10,18 +10,18 @@ from thread_replay.api.base import Request
 from thread_replay.api.previews import PlanRequest, ReplayRequest
 from thread_replay.api.rehearsals import RehearseRequest
 from thread_replay.controller.deleted_state import leave_if_deleted
+from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
 from thread_replay.engine.sandbox_probe import check_sandbox
 from thread_replay.errors import Refusal
-from thread_replay.modes import mode_named
-from thread_replay.modes.missing import earlier_batch, plan_retry
-from thread_replay.modes.rehearsal.plan import REHEARSAL
+from thread_replay.planning.missing import earlier_batch, plan_retry
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import Account
 from thread_replay.records.plans import Plan
 from thread_replay.records.runs import BatchRecord, PreviewRecord
 from thread_replay.records.usage import dollars
+from thread_replay.replay.rehearsal.plan import REHEARSAL
 
 
 async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanRequest) -> tuple[str, Plan]:

@@ -7,14 +7,14 @@ from anyio import to_thread
 
 from thread_replay.api.comparisons import CompareRequest, Comparison
 from thread_replay.api.exports import Format, ending_of
-from thread_replay.engine.batch import Batch
+from thread_replay.controller.modes import mode_named
 from thread_replay.errors import Refusal
-from thread_replay.modes import mode_named
-from thread_replay.records.files import write_bytes, write_record
 from thread_replay.records.metrics import Attempt, Metrics
 from thread_replay.records.trials import trials_of
-from thread_replay.web.exports import as_csv, as_html, as_json
-from thread_replay.web.summary import as_markdown
+from thread_replay.reports.exports import as_csv, as_html, as_json
+from thread_replay.reports.summary import as_markdown
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.files import write_bytes, write_record
 
 ALWAYS_WRITTEN: tuple[Format, ...] = ("html", "json", "csv")
 log = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ from thread_replay.api.transport import LEAVING, TOKEN_HEADER, Call, proof
 from thread_replay.controller.answers import as_json, explain, refuse
 from thread_replay.controller.dispatch import dispatch
 from thread_replay.controller.guard import Guard
-from thread_replay.controller.page.routes import page_routes
 from thread_replay.controller.service import Service
+from thread_replay.page.routes import page_routes
 
 
 def create_app(service: Service) -> ASGIApp:

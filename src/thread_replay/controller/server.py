@@ -17,7 +17,7 @@ from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.paths import address_file
 from thread_replay.records.caller import Address
-from thread_replay.records.files import read_record, write_record
+from thread_replay.storage.files import read_record, write_record
 
 IDLE_SECONDS = 600
 

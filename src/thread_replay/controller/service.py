@@ -9,21 +9,21 @@ import anyio
 from anyio import to_thread
 from anyio.abc import TaskGroup
 
-from thread_replay.controller.page.passes import Passes
+from thread_replay.controller.modes import mode_named
+from thread_replay.controller.passes import Passes
 from thread_replay.controller.reports import write_reports
-from thread_replay.costs.prices import PriceBook
-from thread_replay.engine.batch import Batch
 from thread_replay.engine.endings import recover
+from thread_replay.engine.prices import PriceBook
 from thread_replay.engine.queue import Queue
 from thread_replay.engine.scheduler import Hooks
-from thread_replay.engine.store import Store
 from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
-from thread_replay.modes import mode_named
-from thread_replay.modes.planner import Planner
+from thread_replay.planning.planner import Planner
 from thread_replay.records.caller import Address, Caller
 from thread_replay.records.usage import Rate
 from thread_replay.settings import load_settings
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.store import Store
 
 log = logging.getLogger(__name__)
 

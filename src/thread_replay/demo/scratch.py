@@ -10,7 +10,7 @@ import zstandard
 
 from thread_replay.client import Client
 from thread_replay.records.caller import Caller
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 SAMPLE = Path(__file__).with_name("sample")
 RECORDED_HOME = "/home/dev"

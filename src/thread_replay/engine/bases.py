@@ -8,12 +8,12 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
-from thread_replay.engine.batch import Batch
 from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.tasks import Task
-from thread_replay.workspace.bases import Base, build_base
+from thread_replay.storage.batch import Batch
+from thread_replay.workspace.git.bases import Base, build_base
 
 
 class Bases:

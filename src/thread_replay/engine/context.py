@@ -8,12 +8,12 @@ from contextlib import suppress
 import anyio
 
 from thread_replay.engine.bases import Bases
-from thread_replay.engine.batch import Batch
 from thread_replay.engine.sandbox_probe import access_for, probed
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
-from thread_replay.sealing.access import Access
 from thread_replay.settings import Settings
+from thread_replay.storage.batch import Batch
+from thread_replay.workspace.sandbox.access import Access
 
 
 class BatchContext:

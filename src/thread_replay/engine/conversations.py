@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import anyio
 
-from thread_replay.agents import AGENTS
 from thread_replay.agents.protocol import Assignment, Session
+from thread_replay.agents.registry import AGENTS
 from thread_replay.engine.job import Job
 from thread_replay.errors import RunFailed
-from thread_replay.sealing.seal import Seal
+from thread_replay.workspace.sandbox.seal import Seal
 
 S = TypeVar("S", bound=Session)
 

@@ -6,18 +6,18 @@ from contextlib import contextmanager
 
 from anyio import to_thread
 
-from thread_replay.engine.batch import Batch
 from thread_replay.engine.meter import Meter
 from thread_replay.engine.scheduler import Hooks
 from thread_replay.engine.states import Progress, move, natural_end
-from thread_replay.engine.store import Store
 from thread_replay.engine.workspaces import keep_patch
 from thread_replay.errors import Refusal
 from thread_replay.records.base import now
 from thread_replay.records.runs import BatchState
-from thread_replay.workspace.git import GitError
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.store import Store
+from thread_replay.workspace.git.commands import GitError
+from thread_replay.workspace.git.worktrees import Workspace
 from thread_replay.workspace.processes import end_strays, sweep
-from thread_replay.workspace.worktrees import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from thread_replay.engine.limits import RunLimit
 from thread_replay.engine.meter import Meter
 from thread_replay.engine.states import Progress
 from thread_replay.records.base import Stored, now
-from thread_replay.records.files import write_record
 from thread_replay.records.plans import RunSpec
+from thread_replay.storage.files import write_record
 from thread_replay.workspace.processes import identify
 
 SHOWN_CHARACTERS = 160

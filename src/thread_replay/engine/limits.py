@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager, contextmanager
 
 import anyio
 
-from thread_replay.costs import budget
-from thread_replay.engine.batch import Batch
+from thread_replay.engine import budget
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.usage import Price
+from thread_replay.storage.batch import Batch
 from thread_replay.workspace.ticks import ticking
 
 TICK_SECONDS = 0.5

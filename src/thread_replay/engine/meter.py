@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from thread_replay.agents.protocol import Event, Lost, Prompted, Used
-from thread_replay.costs import budget
-from thread_replay.engine.batch import Batch
+from thread_replay.engine import budget
 from thread_replay.records.plans import SIMULATOR, RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.usage import Spend
+from thread_replay.storage.batch import Batch
 
 
 @dataclass

@@ -12,20 +12,20 @@ from anyio import to_thread
 
 from thread_replay.agents.codex.sandbox import Finished, run_sealed
 from thread_replay.agents.protocol import Observer, Spawned
-from thread_replay.dependencies.activation import environment_for_setup, variables_for
-from thread_replay.dependencies.discovery import project_of
-from thread_replay.dependencies.files import Files
-from thread_replay.dependencies.project import Installation, Project, Step
-from thread_replay.dependencies.shelf import Shelf
 from thread_replay.engine.context import BatchContext
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import digest
 from thread_replay.records.tasks import Task
-from thread_replay.sealing.seal import Seal
-from thread_replay.sealing.user_shell import shell_environment
+from thread_replay.workspace.dependencies.activation import environment_for_setup, variables_for
+from thread_replay.workspace.dependencies.discovery import project_of
+from thread_replay.workspace.dependencies.files import Files
+from thread_replay.workspace.dependencies.project import Installation, Project, Step
+from thread_replay.workspace.dependencies.shelf import Shelf
+from thread_replay.workspace.git.trees import Trees
+from thread_replay.workspace.git.worktrees import Workspace
 from thread_replay.workspace.preparation import SETUP_SECONDS, include_files, run_setup
-from thread_replay.workspace.trees import Trees
-from thread_replay.workspace.worktrees import Workspace
+from thread_replay.workspace.sandbox.seal import Seal
+from thread_replay.workspace.sandbox.user_shell import shell_environment
 
 SHOWN_OUTPUT = 400
 _NOT_FOUND = 127

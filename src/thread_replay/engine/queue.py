@@ -8,22 +8,22 @@ import anyio
 from anyio import to_thread
 from anyio.abc import TaskGroup
 
-from thread_replay.costs.estimates import with_sample
-from thread_replay.engine.batch import Batch, ChangeSignal
 from thread_replay.engine.context import BatchContext
-from thread_replay.engine.disk_reserve import is_disk_full
 from thread_replay.engine.endings import end_batch
+from thread_replay.engine.estimates import with_sample
 from thread_replay.engine.job import Job
 from thread_replay.engine.keep_awake import keep_awake
 from thread_replay.engine.scheduler import CONCURRENCY, BatchScheduler, Hooks
 from thread_replay.engine.states import Progress, move, natural_end
-from thread_replay.engine.store import Store
 from thread_replay.errors import NO_FAIR_CHANCE, FailureKind, Refusal, RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.settings import Settings
-from thread_replay.workspace.git import GitError
+from thread_replay.storage.batch import Batch, ChangeSignal
+from thread_replay.storage.disk_reserve import is_disk_full
+from thread_replay.storage.store import Store
+from thread_replay.workspace.git.commands import GitError
 
 _FATAL: dict[FailureKind | None, str] = {  # every later run would fail in the same way
     "login": "The provider rejected the login. Log in again, then retry the batch.",

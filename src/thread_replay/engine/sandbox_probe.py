@@ -14,18 +14,18 @@ from anyio import to_thread
 
 from thread_replay.agents.codex.binary import find_codex, installation
 from thread_replay.agents.codex.sandbox import MANAGED, run_sealed
-from thread_replay.dependencies.activation import installed_copies, interpreters
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import digest, new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import Plan
 from thread_replay.records.tasks import Task
-from thread_replay.sealing.access import Access
-from thread_replay.sealing.seal import Seal
 from thread_replay.settings import Settings
-from thread_replay.workspace.git import GitError
+from thread_replay.workspace.dependencies.activation import installed_copies, interpreters
+from thread_replay.workspace.git.commands import GitError
+from thread_replay.workspace.git.worktrees import Workspace
+from thread_replay.workspace.sandbox.access import Access
+from thread_replay.workspace.sandbox.seal import Seal
 from thread_replay.workspace.slots import Slots
-from thread_replay.workspace.worktrees import Workspace
 
 FRESH_SECONDS = 60
 PROBE_SECONDS = 60

@@ -7,8 +7,7 @@ from itertools import chain, islice
 import anyio
 
 from thread_replay.agents.protocol import Allowance, Event
-from thread_replay.costs import budget
-from thread_replay.engine.batch import Batch
+from thread_replay.engine import budget
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.job import Job
 from thread_replay.engine.limits import claim_of, dearest_price
@@ -17,6 +16,7 @@ from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchState, Run, RunState
 from thread_replay.records.usage import dollars
+from thread_replay.storage.batch import Batch
 
 CONCURRENCY = 8
 _CAPPED = "Stopped at the cap."

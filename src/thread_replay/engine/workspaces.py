@@ -6,15 +6,15 @@ from contextlib import asynccontextmanager
 import anyio
 from anyio import to_thread
 
-from thread_replay.dependencies.activation import variables_for
-from thread_replay.engine.batch import Batch
 from thread_replay.engine.job import Job
 from thread_replay.engine.preparing import Preparer
 from thread_replay.errors import RunFailed
-from thread_replay.records.files import write_bytes
 from thread_replay.records.runs import Run
-from thread_replay.sealing.seal import Seal
-from thread_replay.workspace.worktrees import Workspace
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.files import write_bytes
+from thread_replay.workspace.dependencies.activation import variables_for
+from thread_replay.workspace.git.worktrees import Workspace
+from thread_replay.workspace.sandbox.seal import Seal
 
 
 @asynccontextmanager

@@ -9,14 +9,14 @@ import msgspec
 from msgspec import Struct
 
 from thread_replay import __version__
-from thread_replay.costs.prices import PriceBook
+from thread_replay.agents.codex.reader import transcripts as codex
+from thread_replay.agents.transcripts.threads import Thread
+from thread_replay.engine.prices import PriceBook
 from thread_replay.errors import Refusal
-from thread_replay.history import codex
 from thread_replay.history.families import Family, File, families_of, files_in, threads_of, ties_of
 from thread_replay.history.indexing import Entry, Reading, index
-from thread_replay.history.threads import Thread
 from thread_replay.records.base import by_prefix, digest
-from thread_replay.records.files import write_bytes
+from thread_replay.storage.files import write_bytes
 
 READERS_EDITION = 6
 """Raise it when the readers would list a file differently, so that caches are dropped."""

@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
-from thread_replay.costs.prices import AUTO_REVIEW
-from thread_replay.history.actions import Action, Command, Edit
-from thread_replay.history.threads import Thread
+from thread_replay.agents.transcripts.actions import Action, Command, Edit
+from thread_replay.agents.transcripts.threads import Thread
+from thread_replay.engine.prices import AUTO_REVIEW
 from thread_replay.records.tokens import Tokens
 
 CHARACTERS_A_TOKEN = 2.5

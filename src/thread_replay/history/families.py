@@ -10,8 +10,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from thread_replay.history import claude, codex
-from thread_replay.history.threads import Thread
+from thread_replay.agents.claude.reader import transcripts as claude
+from thread_replay.agents.codex.reader import transcripts as codex
+from thread_replay.agents.transcripts.threads import Thread
 
 Writer = Literal["claude", "codex"]
 

@@ -11,11 +11,11 @@ from subprocess import DEVNULL, PIPE, Popen
 
 from msgspec import Struct
 
-from thread_replay.costs.prices import PriceBook
+from thread_replay.agents.transcripts.threads import Source
+from thread_replay.engine.prices import PriceBook
 from thread_replay.history.families import Family
 from thread_replay.history.pricing import priced
 from thread_replay.history.summaries import Summary, summaries_of
-from thread_replay.history.threads import Source
 from thread_replay.records.usage import CostBasis
 
 BYTES_WORTH_A_HELPER = 50_000_000  # about as much as can be read while one starts

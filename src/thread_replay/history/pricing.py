@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from thread_replay.history.threads import Counts, Reported, Request, Thread
+from thread_replay.agents.transcripts.threads import Counts, Reported, Thread, covers, total_of
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
 if TYPE_CHECKING:  # the processes that help with indexing make bills, and have no use for the price table
-    from thread_replay.costs.prices import PriceBook
+    from thread_replay.engine.prices import PriceBook
     from thread_replay.records.usage import CostBasis, Price
 
 _DEARER_TIERS = ("priority", "fast", "ultrafast", "us-only")
@@ -54,7 +54,7 @@ def priced(bill: Bill, prices: PriceBook) -> Cost:
     tokens: dict[str, Tokens] = {}
     costs, unpriced = [], []
     for (model, tier), counts in bill.counts.items():
-        total = _total(counts)
+        total = total_of(counts)
         tokens[model] = tokens[model] + total if model in tokens else total
         if not (price := prices.get(model, tier)):
             unpriced.append((model, tier))
@@ -69,22 +69,6 @@ def priced(bill: Bill, prices: PriceBook) -> Cost:
     if not costs:
         return Cost(None, "shared" if bill.shares_total else "unknown", tokens, unpriced)
     return Cost(sum(costs), "priced" if exact else "lower_bound", tokens, unpriced)
-
-
-def by_model(requests: Iterable[Request]) -> dict[str, Tokens]:
-    counts: dict[str, list[Counts]] = defaultdict(list)
-    for request in requests:
-        counts[request.model].append(request.counts)
-    return {model: _total(each) for model, each in counts.items()}
-
-
-def covers(whole: Mapping[str, Tokens], some: Mapping[str, Tokens]) -> bool:
-    """Whether `whole` has at least as many tokens as `some`, of every kind and model."""
-    return not any(count.beyond(whole.get(model, Tokens())) for model, count in some.items())
-
-
-def _total(counts: Sequence[Counts]) -> Tokens:
-    return Tokens(*map(sum, zip(*counts, strict=True)))
 
 
 def _usd(counts: Sequence[Counts], total: Tokens, price: Price) -> float:

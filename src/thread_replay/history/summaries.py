@@ -11,9 +11,9 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
+from thread_replay.agents.transcripts.threads import Source, Thread
 from thread_replay.history.families import Family, threads_of
 from thread_replay.history.pricing import Bill, bill_of
-from thread_replay.history.threads import Source, Thread
 
 
 @dataclass(frozen=True)

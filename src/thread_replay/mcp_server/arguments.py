@@ -8,7 +8,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import ValidationError
 
 from thread_replay.api.base import Operation, Q
-from thread_replay.records.files import first_problem
+from thread_replay.storage.files import first_problem
 
 
 def request_from(operation: Operation[Q, Any], schema: dict[str, Any], arguments: dict[str, Any]) -> Q:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from thread_replay.agents.transcripts.threads import Start, Thread, by_model, epoch, turn_starts
 from thread_replay.errors import Refusal
-from thread_replay.history.pricing import by_model
-from thread_replay.history.threads import Start, Thread, epoch, turn_starts
 
 
 def split(thread: Thread, after: Sequence[int]) -> list[Thread]:

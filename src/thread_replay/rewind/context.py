@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from thread_replay.costs.prices import PriceBook
+from thread_replay.engine.prices import PriceBook
 from thread_replay.records.caller import Caller
 from thread_replay.settings import Settings
-from thread_replay.workspace.git import repository_root
+from thread_replay.workspace.git.commands import repository_root
 
 
 @dataclass(frozen=True)

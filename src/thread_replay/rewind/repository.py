@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from thread_replay.records.files import keep_blob
-from thread_replay.workspace.git import Git, GitError
-from thread_replay.workspace.trees import SUBMODULE, Trees
+from thread_replay.storage.files import keep_blob
+from thread_replay.workspace.git.commands import Git, GitError
+from thread_replay.workspace.git.trees import SUBMODULE, Trees
 
 LARGEST_TEXT = 2**22
 _OPAQUE = "\0"

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from thread_replay.agents.transcripts.actions import Command, Edit, Read
+from thread_replay.agents.transcripts.threads import Thread, epoch
 from thread_replay.errors import Refusal
-from thread_replay.history.actions import Command, Edit, Read
 from thread_replay.history.expected_usage import expected_usage
 from thread_replay.history.pricing import cost_of
-from thread_replay.history.threads import Thread, epoch
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Check, Exchange, FollowUps, Task
 from thread_replay.records.usage import Tokens
@@ -38,9 +38,9 @@ from thread_replay.rewind.reference.endings import earlier_references, reference
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.setup.included_files import AnswerTraces
 from thread_replay.rewind.setup.preparation import SetupOptions, add_setup_from
-from thread_replay.workspace.checkouts import Checkout
-from thread_replay.workspace.git import GitError
-from thread_replay.workspace.trees import Trees
+from thread_replay.workspace.git.checkouts import Checkout
+from thread_replay.workspace.git.commands import GitError
+from thread_replay.workspace.git.trees import Trees
 
 __all__ = ["RewindContext", "Rewound", "rewind"]
 

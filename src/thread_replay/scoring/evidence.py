@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from thread_replay.engine.batch import Batch
 from thread_replay.records.base import Record, Stored
 from thread_replay.records.plans import RunSpec
-from thread_replay.scoring.ballots import Ballot, Verdict
+from thread_replay.scoring.judge.ballots import Ballot, Verdict
+from thread_replay.storage.batch import Batch
 
 TESTS_FILE, BALLOTS_FILE, VOTES_FILE = "tests.json", "ballots.json", "votes.json"
 REFERENCE = "reference"

@@ -4,14 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from thread_replay.engine.batch import Batch
 from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run, RunState
 from thread_replay.records.tasks import Task
 from thread_replay.records.trials import trials_of
-from thread_replay.scoring.ballots import Side
-from thread_replay.scoring.ballots import Verdict as Verdict
 from thread_replay.scoring.evidence import (
     BALLOTS_FILE,
     PLANTED,
@@ -25,8 +22,11 @@ from thread_replay.scoring.evidence import (
     subjects,
 )
 from thread_replay.scoring.evidence import Passed as Passed
-from thread_replay.scoring.settled import Settled, settled
-from thread_replay.scoring.weakening import bears_on_tests, weakening
+from thread_replay.scoring.judge.ballots import Side
+from thread_replay.scoring.judge.ballots import Verdict as Verdict
+from thread_replay.scoring.judge.settled import Settled, settled
+from thread_replay.scoring.tests.weakening import bears_on_tests, weakening
+from thread_replay.storage.batch import Batch
 
 
 @dataclass(frozen=True)

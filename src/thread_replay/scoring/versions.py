@@ -10,12 +10,12 @@ from anyio import to_thread
 
 from thread_replay.engine.job import Job
 from thread_replay.records.base import digest
-from thread_replay.records.files import write_bytes
 from thread_replay.records.tasks import Reference, Task
-from thread_replay.scoring.weakening import is_test
-from thread_replay.workspace.git import copy_without_objects, printable
-from thread_replay.workspace.trees import Trees
-from thread_replay.workspace.working_form import working_patch
+from thread_replay.scoring.tests.weakening import is_test
+from thread_replay.storage.files import write_bytes
+from thread_replay.workspace.git.commands import copy_without_objects, printable
+from thread_replay.workspace.git.trees import Trees
+from thread_replay.workspace.git.working_form import working_patch
 
 
 def known_reference(task: Task) -> Reference | None:

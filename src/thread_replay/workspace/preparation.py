@@ -11,8 +11,8 @@ import anyio
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import digest
 from thread_replay.records.tasks import Task
+from thread_replay.workspace.git.worktrees import Workspace
 from thread_replay.workspace.processes import OWNER, child_process, end_strays
-from thread_replay.workspace.worktrees import Workspace
 
 SETUP_SECONDS = 20 * 60
 

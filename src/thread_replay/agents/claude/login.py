@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
-from thread_replay.sealing.user_shell import matches
+from thread_replay.workspace.sandbox.user_shell import matches
 
 _SETTINGS = {
     *("apiKeyHelper", "customHeadersHelper", "proxyAuthHelper", "awsAuthRefresh", "awsCredentialExport"),

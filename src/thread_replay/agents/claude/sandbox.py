@@ -8,11 +8,11 @@ from pathlib import Path
 from thread_replay.agents.claude import wire
 from thread_replay.agents.claude.login import Login
 from thread_replay.agents.claude.process import Launch
-from thread_replay.agents.pattern_paths import DenyRules
 from thread_replay.errors import RunFailed
-from thread_replay.sealing.environment import write_environment
-from thread_replay.sealing.seal import Seal
-from thread_replay.sealing.user_shell import matches
+from thread_replay.workspace.sandbox.environment import write_environment
+from thread_replay.workspace.sandbox.pattern_paths import DenyRules
+from thread_replay.workspace.sandbox.seal import Seal
+from thread_replay.workspace.sandbox.user_shell import matches
 
 # Subagents and the web tools are left out, as they are for Codex. They would also call other models.
 READING_TOOLS = ("Bash", "Read", "Glob", "Grep")

@@ -20,11 +20,11 @@ from thread_replay.agents.claude.failures import failure
 from thread_replay.agents.claude.login import Login
 from thread_replay.agents.claude.meter import Meter
 from thread_replay.agents.claude.process import Connection, Message, connect, private_folder
-from thread_replay.agents.pattern_paths import deny_rules, system_bwrap
 from thread_replay.agents.project_docs import standing_instructions
 from thread_replay.agents.protocol import Activity, Allowance, Assignment, Paused, Prompted, Spawned, mcp_prefix
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Prompt
+from thread_replay.workspace.sandbox.pattern_paths import deny_rules, system_bwrap
 
 Schema = dict[str, JsonValue]
 QUIET_SECONDS, LAST_WORDS_SECONDS = 0.05, 2

@@ -18,7 +18,7 @@ from thread_replay.agents.codex.watchdog import watched
 from thread_replay.agents.protocol import Assignment
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
-from thread_replay.records.files import first_problem
+from thread_replay.storage.files import first_problem
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from pathlib import Path
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.binary import find_codex, installation
 from thread_replay.agents.codex.server import AppServer, app_server
-from thread_replay.agents.pattern_paths import deny_rules, system_bwrap
 from thread_replay.agents.protocol import Observer
 from thread_replay.errors import RunFailed
 from thread_replay.records.caller import Caller
-from thread_replay.sealing.environment import write_environment
-from thread_replay.sealing.seal import Seal
+from thread_replay.workspace.sandbox.environment import write_environment
+from thread_replay.workspace.sandbox.pattern_paths import deny_rules, system_bwrap
+from thread_replay.workspace.sandbox.seal import Seal
 
 PROFILE = "thread-replay"
 OUTPUT_BYTES = 2**20

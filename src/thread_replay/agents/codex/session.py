@@ -32,7 +32,7 @@ from thread_replay.agents.protocol import (
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Prompt
 from thread_replay.records.usage import Tokens
-from thread_replay.sealing.user_shell import account_shell, matches
+from thread_replay.workspace.sandbox.user_shell import account_shell, matches
 
 _THREAD_CONFIG = {
     "agents.enabled": False,  # subagents' usage is missing from the totals, and they outlive an interrupt

@@ -11,13 +11,13 @@ from thread_replay.agents.claude.account import NO_EFFORT
 from thread_replay.agents.defaults import KEYS, config_path, defaults_in, read_config, with_defaults
 from thread_replay.api.adoption import Adoption, AdoptRequest
 from thread_replay.api.comparisons import CompareRequest
+from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
-from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
-from thread_replay.modes import mode_named
 from thread_replay.records.caller import Caller
-from thread_replay.records.files import write_bytes
 from thread_replay.records.models import AgentName, Contender, ModelChoice
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.files import write_bytes
 
 BACKUP = ".before-adopt-"
 

@@ -23,16 +23,16 @@ from thread_replay.api.batches import (
 from thread_replay.api.comparisons import CompareRequest, Comparison
 from thread_replay.controller.handlers.paging import page
 from thread_replay.controller.keys import start_key
+from thread_replay.controller.modes import mode_named
 from thread_replay.controller.reports import compare_with_report
 from thread_replay.controller.service import Service
-from thread_replay.engine.batch import Batch
 from thread_replay.engine.steps import steps_of
-from thread_replay.modes import mode_named
-from thread_replay.modes.team.team import Team
 from thread_replay.records.base import by_prefix
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run, RunState
+from thread_replay.storage.batch import Batch
+from thread_replay.team.team import Team
 
 STOP_SECONDS = 30
 

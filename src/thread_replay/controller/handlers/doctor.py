@@ -5,19 +5,19 @@ from contextlib import suppress
 
 from anyio import to_thread
 
-from thread_replay.agents import AGENTS
 from thread_replay.agents.claude.binary import NotInstalled, find_claude
 from thread_replay.agents.codex.binary import find_codex
+from thread_replay.agents.registry import AGENTS
 from thread_replay.api.base import Request
 from thread_replay.api.upkeep import Diagnosis, Finding
 from thread_replay.controller.service import Service
-from thread_replay.costs.model_names import makers_name, undated_name
-from thread_replay.costs.prices import AUTO_REVIEW, how_to_price, why_unpriced
+from thread_replay.engine.prices import AUTO_REVIEW, how_to_price, why_unpriced
 from thread_replay.engine.sandbox_probe import access_for, probed
 from thread_replay.errors import Refusal
-from thread_replay.modes.planner import counted
+from thread_replay.planning.planner import counted
 from thread_replay.records.caller import Caller
-from thread_replay.workspace.git import Git
+from thread_replay.records.model_names import makers_name, undated_name
+from thread_replay.workspace.git.commands import Git
 
 OLDEST_GIT = (2, 32)  # for GIT_CONFIG_GLOBAL
 

@@ -8,8 +8,8 @@ from thread_replay.api.threads import (
     InspectRequest,
 )
 from thread_replay.controller.service import Service
-from thread_replay.modes.planner import Planner
-from thread_replay.modes.replay.threads import surroundings
+from thread_replay.planning.planner import Planner
+from thread_replay.planning.thread_tasks import surroundings
 from thread_replay.records.caller import Caller
 from thread_replay.rewind.tasks import rewind
 

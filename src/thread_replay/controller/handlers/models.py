@@ -1,6 +1,6 @@
 """Listing models."""
 
-from thread_replay.agents import AGENTS
+from thread_replay.agents.registry import AGENTS
 from thread_replay.api.base import Request
 from thread_replay.api.threads import (
     ModelRow,

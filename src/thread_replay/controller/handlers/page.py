@@ -2,8 +2,8 @@
 
 from thread_replay.api.page import Link, OpenRequest
 from thread_replay.controller.service import Service
+from thread_replay.page.views import batch_link
 from thread_replay.records.caller import Caller
-from thread_replay.web.page import batch_link
 
 
 async def open_page(service: Service, caller: Caller, request: OpenRequest) -> Link:

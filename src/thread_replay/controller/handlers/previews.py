@@ -2,12 +2,12 @@
 
 from thread_replay.api.previews import PlannedRun, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
 from thread_replay.controller.keys import allowance_used, as_previewed, keyed_plan, same_work
+from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
-from thread_replay.costs.budget import worst_request_usd
+from thread_replay.engine.budget import worst_request_usd
 from thread_replay.engine.scheduler import CONCURRENCY, runs_at_once
 from thread_replay.errors import Refusal
-from thread_replay.modes import mode_named
-from thread_replay.modes.planner import counted
+from thread_replay.planning.planner import counted
 from thread_replay.records.caller import Caller
 from thread_replay.records.caveats import grouped_caveats
 from thread_replay.records.models import Account

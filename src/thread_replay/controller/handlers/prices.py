@@ -7,7 +7,7 @@ from anyio import to_thread
 
 from thread_replay.api.upkeep import Prices, PricesRequest
 from thread_replay.controller.service import Service
-from thread_replay.costs.prices import AUTO_REVIEW, how_to_price
+from thread_replay.engine.prices import AUTO_REVIEW, how_to_price
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 
@@ -32,7 +32,7 @@ async def _refresh(service: Service, caller: Caller) -> None:
         sys.executable,
         "-P",
         "-m",
-        "thread_replay.costs.refresh",
+        "thread_replay.engine.price_refresh",
         str(service.store.prices),
         *filter(None, [url]),
     ]

@@ -11,13 +11,13 @@ from thread_replay.api.results import (
     RecreateRequest,
 )
 from thread_replay.controller.service import Service
-from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
-from thread_replay.workspace.branches import local_branches
-from thread_replay.workspace.checkouts import find_repository
-from thread_replay.workspace.results import put_on_branch, recreate
+from thread_replay.storage.batch import Batch
+from thread_replay.workspace.git.branches import local_branches
+from thread_replay.workspace.git.checkouts import find_repository
+from thread_replay.workspace.git.results import put_on_branch, recreate
 
 
 async def apply(service: Service, caller: Caller, request: ApplyRequest) -> Applied:

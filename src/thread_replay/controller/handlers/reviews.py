@@ -5,8 +5,8 @@ from thread_replay.api.previews import Preview
 from thread_replay.api.reviews import ProfileText, ReviewRequest
 from thread_replay.controller.handlers.previews import preview
 from thread_replay.controller.service import Service
-from thread_replay.modes.review.profiles import DEFAULT_PROFILE
 from thread_replay.records.caller import Caller
+from thread_replay.review.profiles import DEFAULT_PROFILE
 
 
 async def preview_review(service: Service, caller: Caller, request: ReviewRequest) -> Preview:

@@ -6,8 +6,8 @@ from thread_replay.api.threads import Sample
 from thread_replay.errors import Refusal
 from thread_replay.history.indexing import Entry
 from thread_replay.history.sampling import draw, spend
-from thread_replay.modes.planner import Planner, counted
-from thread_replay.modes.replay.threads import surroundings
+from thread_replay.planning.planner import Planner, counted
+from thread_replay.planning.thread_tasks import surroundings
 from thread_replay.rewind.tasks import rewind
 from thread_replay.scoring.versions import known_reference
 

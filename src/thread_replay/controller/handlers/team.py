@@ -19,13 +19,13 @@ from thread_replay.controller.service import Service
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.scheduler import BatchScheduler
 from thread_replay.errors import Refusal
-from thread_replay.modes.team.mail import from_leader
-from thread_replay.modes.team.merge import merge
-from thread_replay.modes.team.roster import replace_worker, serving_worker
-from thread_replay.modes.team.team import Team
-from thread_replay.modes.team.view import next_step, view
 from thread_replay.records.caller import Caller
 from thread_replay.settings import load_settings
+from thread_replay.team.mail import from_leader
+from thread_replay.team.merge import merge
+from thread_replay.team.roster import replace_worker, serving_worker
+from thread_replay.team.team import Team
+from thread_replay.team.view import next_step, view
 
 MERGE_SECONDS = 270  # Codex gives up on a tool after 300
 _WAIT = "Wait with status and wait_seconds=45."

@@ -17,7 +17,7 @@ from thread_replay.api.threads import (
 from thread_replay.controller.handlers.paging import page
 from thread_replay.controller.handlers.samples import sample_of
 from thread_replay.controller.service import Service
-from thread_replay.costs.prices import PriceBook
+from thread_replay.engine.prices import PriceBook
 from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
 from thread_replay.history.indexing import Entry

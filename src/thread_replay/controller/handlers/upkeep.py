@@ -5,9 +5,9 @@ from anyio import to_thread
 from thread_replay.api.base import Request, Result
 from thread_replay.api.upkeep import DeleteRequest, Reclaimed
 from thread_replay.controller.service import Service
-from thread_replay.engine.housekeeping import leftovers, remove
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
+from thread_replay.storage.housekeeping import leftovers, remove
 
 
 async def delete(service: Service, caller: Caller, request: DeleteRequest) -> Reclaimed:

@@ -5,13 +5,13 @@ from anyio import to_thread
 from thread_replay.api.votes import BlindPairRequest, VoteRequest, Voting
 from thread_replay.controller.reports import write_reports
 from thread_replay.controller.service import Service
-from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
 from thread_replay.records.base import by_prefix
 from thread_replay.records.caller import Caller
-from thread_replay.scoring.audit import audit_of
+from thread_replay.scoring.judge.audit import audit_of
+from thread_replay.scoring.judge.voting import blind_pair, open_pairs, record_vote
 from thread_replay.scoring.outcomes import Outcome, outcomes
-from thread_replay.scoring.voting import blind_pair, open_pairs, record_vote
+from thread_replay.storage.batch import Batch
 
 
 async def next_pair(service: Service, caller: Caller, request: BlindPairRequest) -> Voting:

@@ -7,21 +7,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from thread_replay.api.harbor import HarborFolder
-from thread_replay.engine.batch import Batch
 from thread_replay.errors import Refusal
 from thread_replay.harbor.exporting.job import JOB_FILE, JOBS_FOLDER, budgets, job_settings
 from thread_replay.harbor.exporting.snapshots import Snapshots
 from thread_replay.harbor.exporting.tasks import harbor_digest, task_files
 from thread_replay.harbor.exports import Export, ExportedTask, export_path, task_name
-from thread_replay.modes.planner import counted
-from thread_replay.modes.rehearsal.plan import REHEARSAL, rehearsed_plan
-from thread_replay.modes.replay.sources import require_baselines
+from thread_replay.planning.planner import counted
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
-from thread_replay.records.files import write_record
 from thread_replay.records.plans import Plan
+from thread_replay.replay.rehearsal.plan import REHEARSAL, rehearsed_plan
+from thread_replay.replay.sources import require_baselines
 from thread_replay.settings import load_settings
-from thread_replay.workspace.working_form import working_form_of
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.files import write_record
+from thread_replay.workspace.git.working_form import working_form_of
 
 
 def export_folder(batch: Batch, target: Path, caller: Caller) -> HarborFolder:

@@ -8,13 +8,13 @@ import tarfile
 from dataclasses import dataclass, field
 
 from thread_replay.records.tasks import Task
+from thread_replay.scoring.tests.weakening import is_test
 from thread_replay.scoring.versions import known_reference
-from thread_replay.scoring.weakening import is_test
 from thread_replay.secrets import masked, named_like_a_secret
-from thread_replay.workspace.filters import encrypts
-from thread_replay.workspace.git import printable
-from thread_replay.workspace.trees import Entry, Files, Trees
-from thread_replay.workspace.working_form import WorkingForm
+from thread_replay.workspace.git.commands import printable
+from thread_replay.workspace.git.filters import encrypts
+from thread_replay.workspace.git.trees import Entry, Files, Trees
+from thread_replay.workspace.git.working_form import WorkingForm
 
 
 @dataclass(frozen=True)

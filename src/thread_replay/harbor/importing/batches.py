@@ -4,24 +4,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from thread_replay.costs.prices import PriceBook
-from thread_replay.engine.batch import Batch
 from thread_replay.engine.events import log_event
+from thread_replay.engine.prices import PriceBook
 from thread_replay.engine.states import natural_end
 from thread_replay.harbor.importing.contenders import contenders_of, settings_key
 from thread_replay.harbor.importing.job_folder import JobFolder, TrialFolder, damaged
 from thread_replay.harbor.importing.trials import ImportedRun, TaskFiles, imported_run, unfinished_run
-from thread_replay.modes.planner import counted, refuse_too_many
-from thread_replay.modes.replay.design import Options
-from thread_replay.modes.replay.sources import require_baselines
+from thread_replay.planning.planner import counted, refuse_too_many
 from thread_replay.records.base import digest, new_id, now
 from thread_replay.records.caller import Caller
-from thread_replay.records.files import write_bytes, write_record
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchRecord
+from thread_replay.replay.design import Options
+from thread_replay.replay.sources import require_baselines
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.files import write_bytes, write_record
 from thread_replay.workspace.folders import remove_folder
-from thread_replay.workspace.working_form import working_form_of
+from thread_replay.workspace.git.working_form import working_form_of
 
 Made = dict[str, TrialFolder]
 """The trial behind each run, by the run's id."""

@@ -11,7 +11,7 @@ from thread_replay.errors import Refusal
 from thread_replay.harbor.exports import Export, export_of, export_path
 from thread_replay.harbor.importing.formats import JobLock, TrialLock, TrialResult
 from thread_replay.records.base import Record
-from thread_replay.records.files import first_problem, read_record
+from thread_replay.storage.files import first_problem, read_record
 
 R = TypeVar("R", bound=Record)
 LARGEST_FILE = 256 * 2**20

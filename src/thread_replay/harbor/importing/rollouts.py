@@ -9,14 +9,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
+from thread_replay.agents.claude.reader import transcripts as claude
+from thread_replay.agents.codex.reader import transcripts as codex
 from thread_replay.agents.protocol import Activity, Event, Prompted
-from thread_replay.costs.prices import PriceBook
+from thread_replay.agents.transcripts.actions import Action, Command, Edit, Read
+from thread_replay.agents.transcripts.threads import Request, Thread, epoch
+from thread_replay.engine.prices import PriceBook
 from thread_replay.harbor.importing.formats import AgentSettings, Trajectory, TrajectoryStep
 from thread_replay.harbor.importing.job_folder import read_file, read_json
-from thread_replay.history import claude, codex
-from thread_replay.history.actions import Action, Command, Edit, Read
 from thread_replay.history.pricing import cost_of
-from thread_replay.history.threads import Request, Thread, epoch
 from thread_replay.records.models import HARBOR_NAMES
 from thread_replay.records.usage import Spend, Tokens
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from thread_replay.agents.protocol import Event
-from thread_replay.costs.prices import PriceBook
+from thread_replay.engine.prices import PriceBook
 from thread_replay.harbor.exports import RESULT_FOLDER, ROOT, step_names
 from thread_replay.harbor.importing.endings import ending_of, harbors_fault
 from thread_replay.harbor.importing.job_folder import TrialFolder, damaged, read_file
 from thread_replay.harbor.importing.rollouts import read_rollout
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
-from thread_replay.workspace.git import GitError, printable
-from thread_replay.workspace.patches import file_changes
+from thread_replay.workspace.git.commands import GitError, printable
+from thread_replay.workspace.git.patches import file_changes
+from thread_replay.workspace.git.trees import Trees
 from thread_replay.workspace.prompt_paths import localise
-from thread_replay.workspace.trees import Trees
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from thread_replay.history.threads import epoch
+from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Baseline, Check
 from thread_replay.rewind.baseline.confirmation import confirmation_of
@@ -24,7 +24,7 @@ from thread_replay.rewind.readiness.file_caveats import start_checks
 from thread_replay.rewind.reference.outcome import outcome_of
 from thread_replay.rewind.repository import Files
 from thread_replay.secrets import adds_a_secret, holds_a_secret, named_like_a_secret
-from thread_replay.workspace.git import printable
+from thread_replay.workspace.git.commands import printable
 
 MOST_RECOVERED = 60
 _INSTALLED = re.compile(r"(^|/)(node_modules|\.?venv|site-packages|vendor|target|dist|build|__pycache__|\.next)/")

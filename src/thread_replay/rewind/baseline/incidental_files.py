@@ -1,6 +1,6 @@
 """Files in a thread's commits that it did not write, such as the person's own that `git add -A` picked up."""
 
-from thread_replay.history.actions import Edit
+from thread_replay.agents.transcripts.actions import Edit
 from thread_replay.rewind.events.file_events import FileEvents, ShellEvent
 from thread_replay.rewind.events.text_changes import explains
 from thread_replay.rewind.events.timeline import Timeline

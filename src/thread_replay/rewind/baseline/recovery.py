@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from thread_replay.history.actions import Edit, Replacement
-from thread_replay.history.threads import epoch
+from thread_replay.agents.transcripts.actions import Edit, Replacement
+from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.rewind.events.command_output import diffs_shown
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.first_seen import FirstSeen, telling_lines

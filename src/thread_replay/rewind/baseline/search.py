@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from thread_replay.history.actions import Command
-from thread_replay.history.threads import epoch
+from thread_replay.agents.transcripts.actions import Command
+from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.head_moves import HeadMove
 from thread_replay.rewind.events.shown_head import ShownHead

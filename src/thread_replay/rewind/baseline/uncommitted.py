@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from thread_replay.history.actions import Read
+from thread_replay.agents.transcripts.actions import Read
 from thread_replay.rewind.events.file_events import covers
 from thread_replay.rewind.events.first_seen import FirstSeen
 from thread_replay.rewind.events.text_changes import explains, only_reformatted

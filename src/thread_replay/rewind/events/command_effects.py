@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, takewhile
 
-from thread_replay.shell import UNKNOWN, Invocation, absolute, invocations
+from thread_replay.history.shell import UNKNOWN, Invocation, absolute, invocations
 
 _HARMLESS = frozenset(
     """: [ [[ ack actionlint ag awk base64 basename bat break cat cmp column comm command continue curl cut date df

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from thread_replay.history.actions import Command, Read, Replacement
-from thread_replay.history.codex.patches import hunks
-from thread_replay.shell import Invocation, absolute
+from thread_replay.agents.codex.reader.patches import hunks
+from thread_replay.agents.transcripts.actions import Command, Read, Replacement
+from thread_replay.history.shell import Invocation, absolute
 
 _CUT_SHORT = re.compile(
     r"\d+ (tokens|chars|characters|lines|bytes) truncated|truncated output|omitted \d+ of \d+ lines"

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from thread_replay.history.actions import Edit, Read
-from thread_replay.history.threads import Thread, epoch
+from thread_replay.agents.transcripts.actions import Edit, Read
+from thread_replay.agents.transcripts.threads import Thread, epoch
+from thread_replay.history.shell import UNKNOWN
 from thread_replay.rewind.events.file_events import Event, FileEvents, ShellEvent
 from thread_replay.rewind.events.first_seen import FirstSeen, first_seen_in
 from thread_replay.rewind.events.head_moves import HeadMove, head_moves, with_persons_moves
@@ -15,7 +16,6 @@ from thread_replay.rewind.events.reading import file_events
 from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.repository import Repository
-from thread_replay.shell import UNKNOWN
 
 
 @dataclass(frozen=True)

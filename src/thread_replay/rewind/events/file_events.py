@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from thread_replay.history.actions import Command, Edit, Read
+from thread_replay.agents.transcripts.actions import Command, Edit, Read
 from thread_replay.rewind.events.command_effects import Effects
 from thread_replay.rewind.events.text_changes import new_words
 from thread_replay.rewind.repository import Change

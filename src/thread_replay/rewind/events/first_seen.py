@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from thread_replay.history.actions import Edit, Read
+from thread_replay.agents.transcripts.actions import Edit, Read
 from thread_replay.rewind.events.file_events import FileEvents, ShellEvent
 from thread_replay.rewind.events.text_changes import edited
 from thread_replay.rewind.repository import Change

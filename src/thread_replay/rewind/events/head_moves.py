@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from thread_replay.history.actions import Command
-from thread_replay.history.threads import Thread, epoch, turn_starts
+from thread_replay.agents.transcripts.actions import Command
+from thread_replay.agents.transcripts.threads import Thread, epoch, turn_starts
 from thread_replay.rewind.events.command_effects import Effects, Switch
 from thread_replay.rewind.events.file_events import FileEvents, ShellEvent
 from thread_replay.rewind.repository import ReflogEntry

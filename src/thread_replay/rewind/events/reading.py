@@ -8,8 +8,8 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
-from thread_replay.history.actions import Action, Command, Edit, Read, Use
-from thread_replay.history.threads import Turn
+from thread_replay.agents.transcripts.actions import Action, Command, Edit, Read, Use
+from thread_replay.agents.transcripts.threads import Turn
 from thread_replay.rewind.events.command_effects import Effects, Switch, effects_of
 from thread_replay.rewind.events.command_output import ShownLines, lines_shown
 from thread_replay.rewind.events.file_events import Event, FileEvents, ShellEvent

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from thread_replay.history.threads import epoch
+from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import ShellEvent
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from thread_replay.history.actions import Edit, Replacement
+from thread_replay.agents.transcripts.actions import Edit, Replacement
 
 _WORD = re.compile(r"\w+")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from thread_replay.history.threads import epoch
+from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.rewind.events.file_events import FileEvents, ShellEvent
 from thread_replay.rewind.repository import Commit, Repository
 

@@ -8,15 +8,15 @@ from dataclasses import replace
 from os.path import isdir
 from pathlib import Path
 
-from thread_replay.history.actions import Command, Edit
-from thread_replay.history.threads import Thread
+from thread_replay.agents.transcripts.actions import Command, Edit
+from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.records.overrides import Override
 from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.locate.path_map import PathMap, path_map_for, real
 from thread_replay.rewind.locate.worktrees import worktrees_edited
 from thread_replay.rewind.readiness.checks import Blocked
 from thread_replay.rewind.repository import blob_name
-from thread_replay.workspace.git import Git, GitError, repository_root
+from thread_replay.workspace.git.commands import Git, GitError, repository_root
 
 MOST_SEARCHED = 40
 START_EMPTY = 'If it began in an empty folder, confirm that with the override `baseline` set to "empty".'

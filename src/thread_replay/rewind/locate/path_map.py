@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from thread_replay.history.actions import Edit, Read
-from thread_replay.history.threads import Thread
-from thread_replay.workspace.git import Git
+from thread_replay.agents.transcripts.actions import Edit, Read
+from thread_replay.agents.transcripts.threads import Thread
+from thread_replay.workspace.git.commands import Git
 
 NESTED_WORKTREE = re.compile(r"(\.claude/worktrees|\.worktrees)/[^/]+/")
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from thread_replay.history.actions import Command, Edit
-from thread_replay.history.threads import Thread
+from thread_replay.agents.transcripts.actions import Command, Edit
+from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.rewind.events.command_effects import effects_of
 from thread_replay.rewind.locate.path_map import NESTED_WORKTREE, PathMap
-from thread_replay.workspace.git import Git
+from thread_replay.workspace.git.commands import Git
 
 _LISTED = re.compile(r"^worktree (/.+?)\r?$|^(/.+?) +[0-9a-f]{7,64} [\[(]", re.MULTILINE)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from thread_replay.history.actions import Edit
-from thread_replay.history.threads import Turn
+from thread_replay.agents.transcripts.actions import Edit
+from thread_replay.agents.transcripts.threads import Turn
 from thread_replay.records.tasks import Check, FollowUps
 from thread_replay.rewind.prompts.plans import hands_over_a_plan
 from thread_replay.rewind.readiness.checks import caveat, listed

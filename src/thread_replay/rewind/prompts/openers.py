@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from thread_replay.history.actions import Action, Command, Edit, Read, Use
-from thread_replay.history.threads import Thread, Turn
+from thread_replay.agents.transcripts.actions import Action, Command, Edit, Read, Use
+from thread_replay.agents.transcripts.threads import Thread, Turn
 from thread_replay.records.tasks import Check
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.prompts.plans import hands_over_a_plan

@@ -4,12 +4,12 @@ import base64
 from collections.abc import Sequence
 from pathlib import Path
 
-from thread_replay.history.threads import Thread, Turn
-from thread_replay.records.files import keep_blob
+from thread_replay.agents.transcripts.threads import Thread, Turn
 from thread_replay.records.tasks import Check, FollowUps, Prompt
 from thread_replay.rewind.prompts.follow_ups import verbatim_caveats, without_quotes
 from thread_replay.rewind.prompts.plans import GO_AHEAD, hands_over_a_plan, without_pointer
 from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.storage.files import keep_blob
 
 LARGEST_IMAGE = 2**25
 _IMAGE_SUFFIXES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"GIF8": ".gif", b"RIFF": ".webp"}

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from thread_replay.history.actions import Edit
+from thread_replay.agents.transcripts.actions import Edit
+from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.history.expected_usage import expected_usage
-from thread_replay.history.threads import Thread
 from thread_replay.records.tasks import FollowUps
 from thread_replay.records.tokens import Tokens
 from thread_replay.rewind.chunks import up_to

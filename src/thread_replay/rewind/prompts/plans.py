@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from thread_replay.history.actions import Use
-from thread_replay.history.threads import Thread, Turn, epoch
+from thread_replay.agents.transcripts.actions import Use
+from thread_replay.agents.transcripts.threads import Thread, Turn, epoch
 from thread_replay.records.tasks import Check, Reference
 from thread_replay.records.tokens import Tokens
 from thread_replay.rewind.readiness.checks import caveat

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from thread_replay.records.tasks import Check, Rank
-from thread_replay.workspace.git import printable
+from thread_replay.workspace.git.commands import printable
 
 MOST_LISTED = 5
 Name = TypeVar("Name", str, Path, int)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from thread_replay.costs.prices import price_key, why_unpriced
+from thread_replay.agents.transcripts.threads import UNKNOWN_MODEL, Thread
+from thread_replay.engine.prices import price_key, why_unpriced
 from thread_replay.history.pricing import Cost
-from thread_replay.history.threads import UNKNOWN_MODEL, Thread
 from thread_replay.records.tasks import Check
 from thread_replay.records.tokens import STANDARD_TIER
 from thread_replay.rewind.readiness.checks import caveat, listed
-from thread_replay.workspace.git import printable
+from thread_replay.workspace.git.commands import printable
 
 
 def cost_caveats(thread: Thread, cost: Cost) -> Iterator[Check]:

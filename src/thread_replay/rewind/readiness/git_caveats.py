@@ -5,9 +5,9 @@ from pathlib import Path
 
 from thread_replay.records.tasks import Baseline, Check
 from thread_replay.rewind.readiness.checks import caveat, listed
-from thread_replay.workspace.checkouts import Checkout
-from thread_replay.workspace.filters import LFS, encrypts
-from thread_replay.workspace.working_form import WorkingForm
+from thread_replay.workspace.git.checkouts import Checkout
+from thread_replay.workspace.git.filters import LFS, encrypts
+from thread_replay.workspace.git.working_form import WorkingForm
 
 
 def git_caveats(repo: Path, commit: str, env: Mapping[str, str]) -> Iterator[Check]:

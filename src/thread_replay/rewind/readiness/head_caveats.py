@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from thread_replay.history.actions import Edit, Read
+from thread_replay.agents.transcripts.actions import Edit, Read
 from thread_replay.records.tasks import Check
 from thread_replay.rewind.baseline.search import StartCommit
 from thread_replay.rewind.baseline.start_commit import commit_after

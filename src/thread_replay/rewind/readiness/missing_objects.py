@@ -6,8 +6,8 @@ from thread_replay.errors import Refusal
 from thread_replay.records.tasks import Check
 from thread_replay.rewind.readiness.checks import blocked, listed
 from thread_replay.rewind.repository import Repository
-from thread_replay.workspace.git import GitError
-from thread_replay.workspace.trees import Trees
+from thread_replay.workspace.git.commands import GitError
+from thread_replay.workspace.git.trees import Trees
 
 
 def require_objects(repo: Path, commit: str) -> None:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from thread_replay.history.actions import Action, Read, Use
-from thread_replay.history.threads import Thread
+from thread_replay.agents.transcripts.actions import Action, Read, Use
+from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.records.tasks import Check
 from thread_replay.rewind.events.file_events import FileEvents
 from thread_replay.rewind.readiness.checks import caveat, listed

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from thread_replay.history.actions import Edit, Read
-from thread_replay.history.threads import epoch
+from thread_replay.agents.transcripts.actions import Edit, Read
+from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.rewind.events.file_events import ShellEvent, covers
 from thread_replay.rewind.events.first_seen import same_when_read
 from thread_replay.rewind.events.text_changes import edited, only_reformatted

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from thread_replay.costs.prices import PriceBook
+from thread_replay.agents.transcripts.threads import Thread
+from thread_replay.engine.prices import PriceBook
 from thread_replay.history.pricing import cost_of
-from thread_replay.history.threads import Thread
 from thread_replay.records.tasks import Reference
 from thread_replay.rewind.baseline.building import Beginning
 from thread_replay.rewind.chunks import up_to

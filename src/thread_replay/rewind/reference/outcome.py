@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from thread_replay.history.threads import epoch
+from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.rewind.events.file_events import ShellEvent, covers
 from thread_replay.rewind.events.text_changes import explains, only_reformatted
 from thread_replay.rewind.events.timeline import DAY, Timeline

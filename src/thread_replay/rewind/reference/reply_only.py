@@ -2,10 +2,10 @@
 
 import re
 
-from thread_replay.history.actions import Use
+from thread_replay.agents.transcripts.actions import Use
+from thread_replay.history.shell import UNKNOWN
 from thread_replay.rewind.events.command_output import status_shown
 from thread_replay.rewind.events.evidence import Evidence
-from thread_replay.shell import UNKNOWN
 
 _ASKS_FOR_AN_OPINION = re.compile(
     r"review|\b(audit|critique|assess|evaluate|analy[sz]e|explain|summari[sz]e|investigate|look (at|over|through))\b"

@@ -5,14 +5,14 @@ import shutil
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from thread_replay.dependencies.discovery import find_projects
-from thread_replay.dependencies.files import Files
-from thread_replay.dependencies.python.virtualenvs import NAMES
 from thread_replay.records.caller import Caller
 from thread_replay.records.tasks import Check, Task
 from thread_replay.rewind.readiness.checks import caveat, listed
-from thread_replay.sealing.user_shell import shell_environment
-from thread_replay.workspace.trees import Trees
+from thread_replay.workspace.dependencies.discovery import find_projects
+from thread_replay.workspace.dependencies.files import Files
+from thread_replay.workspace.dependencies.python.virtualenvs import NAMES
+from thread_replay.workspace.git.trees import Trees
+from thread_replay.workspace.sandbox.user_shell import shell_environment
 
 _NOT_INFERRED = {"Gemfile": r"^\s*gem ", "composer.json": r'"require'}
 

@@ -12,7 +12,7 @@ from thread_replay.rewind.events.file_events import covers
 from thread_replay.rewind.readiness.checks import caveat, listed
 from thread_replay.rewind.repository import Repository
 from thread_replay.secrets import holds_a_secret, named_like_a_secret
-from thread_replay.workspace.git import GitError, printable
+from thread_replay.workspace.git.commands import GitError, printable
 from thread_replay.workspace.preparation import is_plain_file
 
 INCLUDE_FILE = ".worktreeinclude"

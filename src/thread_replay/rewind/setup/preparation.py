@@ -15,8 +15,8 @@ from thread_replay.rewind.setup.dependencies import add_dependencies
 from thread_replay.rewind.setup.environment_file import ENVIRONMENT_FILE, setup_script
 from thread_replay.rewind.setup.included_files import AnswerTraces, included
 from thread_replay.rewind.setup.instruction_files import garbled_instructions
+from thread_replay.workspace.git.trees import Trees
 from thread_replay.workspace.preparation import stamp
-from thread_replay.workspace.trees import Trees
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Reads Claude Code's transcripts into threads."""

@@ -1,0 +1,1 @@
+"""Reads Codex's transcripts into threads."""

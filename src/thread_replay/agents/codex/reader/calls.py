@@ -1,0 +1,193 @@
+"""Commands and edits, worked out from the calls that the model made and the output that it got."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from thread_replay.agents.codex.reader.javascript import UNKNOWN, tool_calls
+from thread_replay.agents.codex.reader.patches import edits_in
+from thread_replay.agents.codex.reader.rows import Record, Timed
+from thread_replay.agents.transcripts.actions import Action, Command, Use, commits_in
+from thread_replay.agents.transcripts.lines import part
+
+_SHELLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec", "unified_exec")
+_SCRIPTS = ("exec", "js_repl")
+_EXIT_CODE = re.compile(
+    r'(?:exited with code|\bexit[_ ]code\\?"?[:=]|^exit=) ?(-?\d{1,9})', re.IGNORECASE | re.MULTILINE
+)
+_STILL_RUNNING = re.compile(r'(?:running with (?:cell|session) ID|session_id"?[:=]) ?([\w-]+)', re.IGNORECASE)
+_COMPLAINT = re.compile(r"^(fatal|error|mv|rm|cp|sed|cd): |^(--- )?FAIL|: command not found", re.MULTILINE)
+_PATCH_FAILED = re.compile(
+    r"apply_patch verification failed|patch rejected|invalid patch|Failed to find", re.IGNORECASE
+)
+_HEADER = re.compile(
+    r"(?:\A|\n)(?:(?:Chunk ID|Command|Wall time|Process|Original token count|Exit code|Total output)\b.*\n)+Output:\n"
+)
+_APPLIES_PATCH = re.compile(r"\A\s*\*\*\* Begin Patch|\bapply_?patch\b.*\s*\*\*\* Begin Patch")
+_MAKES_COMMITS = re.compile(r"\b(commit|cherry-pick|revert|merge|rebase)\b")
+_INTERACTIVE_SHELL = re.compile(r"(\S*/)?(ba|z)?sh( -\S+)*")
+_JSON: "msgspec.json.Decoder[Any]" = msgspec.json.Decoder()
+
+
+@dataclass
+class Call:
+    tool: str
+    given: dict[Any, Any]
+    """A tool that takes bare text has it under `input`."""
+    began_at: datetime | None
+    ended_at: datetime | None
+    output: str
+    succeeded: bool = False
+    """What to take it for when the output has no exit code."""
+    shares_output: bool = False
+    """Its script made other calls too, so the output is not its alone."""
+
+    @property
+    def text(self) -> str | None:
+        """The command, patch or script."""
+        given = next(filter(None, map(self.given.get, ("cmd", "command", "input", "patch", "code"))), None)
+        is_words = isinstance(given, list) and all(isinstance(word, str) for word in given)
+        return command_line(given) if given and (is_words or isinstance(given, str)) else None
+
+    @property
+    def is_patch(self) -> bool:
+        text = self.text or ""
+        in_shell = self.tool in _SHELLS and re.search(r"^\*\*\* (Add|Update|Delete) File: ", text, re.MULTILINE)
+        return self.tool == "apply_patch" or bool(in_shell and _APPLIES_PATCH.search(text))
+
+
+def actions_of_calls(records: Sequence[Timed], cwd: str) -> Iterator[Action]:
+    whole_scripts = _with_later_output(_calls(records), "wait", "cell_id")
+    calls = (each for call in whole_scripts for each in (_script_calls(call) if call.tool in _SCRIPTS else [call]))
+    for call in _with_later_output(calls, "write_stdin", "session_id"):
+        yield from _actions(call, cwd)
+
+
+def command_line(command: str | list[str]) -> str:
+    match command:
+        case str():
+            return command
+        case [_, "-lc" | "-c" | "-ic" | "-lic", script] | [_, "-l", "-c", script] | ["apply_patch", script]:
+            return script
+    return shlex.join(command)
+
+
+def _calls(records: Sequence[Timed]) -> Iterator[Call]:
+    """A call counts once its output is in."""
+    waiting: dict[str | None, Timed] = {}
+    for at, record in records:
+        if record.call_id and (record.name or record.type == "local_shell_call") and record.type.endswith("_call"):
+            waiting[record.call_id] = at, record
+        elif record.type.endswith("_call_output") and record.call_id in waiting:
+            began_at, call = waiting.pop(record.call_id)
+            name = call.name.removeprefix("functions.") or "local_shell"
+            server = call.namespace if (call.namespace or "").startswith("mcp__") else None
+            yield Call(server or name, _arguments(call), began_at, at, record.output_text)
+
+
+def _arguments(call: Record) -> dict[Any, Any]:
+    given = call.input or part(call.action, _JSON) or part(call.arguments, _JSON)
+    if isinstance(given, str) and given.lstrip().startswith("{"):
+        given = part(given, _JSON) or given
+    return given if isinstance(given, dict) else {"input": given}
+
+
+def _with_later_output(calls: Iterable[Call], poll: str, key: str) -> list[Call]:
+    """A slow script or command answers with an id. The rest of its output comes from calls of `poll` with that id."""
+    found: list[Call] = []
+    running: dict[str, Call] = {}
+    for call in calls:
+        if call.tool != poll:
+            found.append(call)
+            running |= dict.fromkeys(_STILL_RUNNING.findall(call.output), call)
+        elif first := running.get(str(call.given.get(key))):
+            typed = call.given.get("chars")
+            if isinstance(typed, str) and typed.strip() and _INTERACTIVE_SHELL.fullmatch(first.text or ""):
+                given = first.given | {"cmd": typed.strip()}
+                found.append(replace(call, tool=first.tool, given=given, succeeded=not _COMPLAINT.search(call.output)))
+            else:
+                first.output, first.ended_at = f"{first.output}\n{call.output}", call.ended_at
+    return found
+
+
+def _script_calls(script: Call) -> Iterator[Call]:
+    """The calls inside a script. Its output is only what it chose to print, which often lacks the exit codes."""
+    source, output = script.text or "", script.output
+    error = output.partition("Script error:")[2] if re.search(r"^Script failed", output, re.MULTILINE) else None
+    inner = tool_calls(source)
+    if inner is None:
+        if "SyntaxError" not in (error or ""):  # otherwise nothing ran
+            yield replace(script, tool="exec_command", given={})
+        return
+    calls = [
+        replace(
+            script,
+            tool=each.name or "exec_command",
+            given=each.argument if isinstance(each.argument, dict) else {"input": each.argument},
+            succeeded=error is None and not each.conditional,
+            shares_output=len(inner) > 1,
+        )
+        for each in inner
+    ]
+    if error and _PATCH_FAILED.search(error):
+        calls = _before_failed_patch(calls, error)
+    _judge_commands([call for call in calls if call.tool in _SHELLS and not call.is_patch], output)
+    for index, call in enumerate(calls):
+        if not call.is_patch and any(later.is_patch for later in calls[index:]):
+            call.ended_at = call.began_at  # so that it stays before the patch, whose own event has an earlier time
+        yield call
+
+
+def _before_failed_patch(calls: list[Call], error: str) -> list[Call]:
+    """A patch that does not apply ends its script. The error names its file."""
+    patches = [index for index, call in enumerate(calls) if call.is_patch]
+    named = (i for i in patches if any(e.path in error for e in edits_in(calls[i].text or "", "", None)))
+    return [replace(call, succeeded=True) for call in calls[: next(named, patches[0] if patches else 0)]]
+
+
+def _judge_commands(commands: list[Call], output: str) -> None:
+    """By their exit codes, if the script printed one for each. Otherwise any sign of failure counts against all."""
+    codes = _EXIT_CODE.findall(output)
+    for index, command in enumerate(commands):
+        if len(codes) == len(commands):
+            command.succeeded = codes[index] == "0"
+        elif set(codes) - {"0"} or _COMPLAINT.search(output):
+            command.succeeded = False
+
+
+def _actions(call: Call, cwd: str) -> Iterator[Action]:
+    at, text = call.ended_at, call.text
+    workdir = call.given.get("workdir") or call.given.get("working_directory") or ""
+    if call.tool in ("apply_patch", *_SHELLS) and (text is None or workdir is UNKNOWN):
+        yield Use(at, "unread", call.tool)
+    elif text and (call.is_patch or call.tool in _SHELLS):
+        folder = posixpath.join(cwd, workdir if isinstance(workdir, str) else "")
+        if not call.is_patch:
+            yield _command(call, text, folder)
+        elif "Success. Updated" in call.output or (call.succeeded and not _PATCH_FAILED.search(call.output)):
+            yield from edits_in(text, folder, at)
+        elif call.output.startswith("Script ") and not _PATCH_FAILED.search(call.output):
+            yield Use(at, "unread", "apply_patch")  # the script may or may not have reached it
+    elif call.tool.startswith("mcp__"):
+        yield Use(at, "mcp", call.tool.split("__")[1], str(call.given), "" if call.shares_output else call.output)
+    elif call.tool.startswith("web__"):
+        yield Use(at, "web")
+    elif call.tool.startswith("request_user_input"):
+        yield Use(at, "question")
+
+
+def _command(call: Call, text: str, folder: str) -> Command:
+    code = None if call.shares_output else _EXIT_CODE.search(call.output)
+    printed = re.sub(r'"output": ?"|\\n', "\n", call.output)  # it may be JSON
+    commits = {} if call.shares_output and not _MAKES_COMMITS.search(text) else commits_in(text, printed)
+    succeeded = code[1] == "0" if code else call.succeeded
+    # Only output that begins with Codex's header is the command's alone, and just as it was printed.
+    is_exact = not call.shares_output and bool(_HEADER.match(call.output))
+    output = _HEADER.sub("", call.output) if is_exact else printed
+    return Command(call.ended_at, text, folder, call.began_at, succeeded, commits, output, is_exact)

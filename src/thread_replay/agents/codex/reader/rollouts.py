@@ -1,0 +1,214 @@
+"""Read one rollout file into steps, each with its prompts, requests and actions."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from thread_replay.agents.codex.reader import tools
+from thread_replay.agents.codex.reader.other_routes import OtherRoutes
+from thread_replay.agents.codex.reader.rows import LINE, META, PAYLOAD, Content, Item, Line, Meta, Payload
+from thread_replay.agents.codex.reader.typed import said_in
+from thread_replay.agents.transcripts.actions import Action
+from thread_replay.agents.transcripts.lines import Damage, all_rows, moment, part, rows
+from thread_replay.agents.transcripts.threads import UNKNOWN_MODEL, Request, Turn
+from thread_replay.agents.transcripts.wrappers import Said
+from thread_replay.records.tokens import STANDARD_TIER
+
+
+@dataclass(eq=False)
+class Step:
+    """What Codex calls a turn. It has one `Turn` for its prompt, and another for each prompt typed while it ran."""
+
+    id: str | None = None
+    ordinal: int = 0
+    started_at: float | None = None
+    rolled_back: bool = False
+    turns: list[Turn] = field(default_factory=list)
+    recorded: dict[object, Request] = field(default_factory=dict)
+    """From usage records, by response id. Only newer versions write them."""
+    counted: list[Request] = field(default_factory=list)
+    """From the running token counts, which serve where there are no records."""
+    actions: list[Action] = field(default_factory=list)
+
+    @property
+    def imported(self) -> bool:
+        return (self.id or "").startswith("external-import")
+
+    @property
+    def requests(self) -> list[Request]:
+        return list(self.recorded.values()) or self.counted
+
+
+@dataclass
+class Rollout:
+    meta: Meta
+    steps: list[Step]
+    damage: Damage
+    records_tier: bool = False
+
+
+def meta_of(path: Path, damage: Damage) -> Meta | None:
+    """Only the first session_meta names the thread: later ones are copies of a parent's."""
+    first = next((line for line in rows(path, LINE, damage) if line.type == "session_meta"), None)
+    meta = part(first.payload, META) if first else None
+    if meta and first:
+        meta.timestamp = meta.timestamp or first.timestamp or ""
+    return meta
+
+
+def read_rollout(path: Path, problems: list[str], *, details: bool) -> Rollout | None:
+    damage = Damage()
+    meta = meta_of(path, damage)
+    if meta is None:
+        damage.add(path, "it names no thread", hides_usage=True)
+        problems += damage.problems
+        return None
+    home = next((each.parent for each in path.parents if each.name in ("sessions", "archived_sessions")), path.parent)
+    reader = _Reader(Rollout(meta, [Step()], Damage()), home / "attachments", details)
+    for line in all_rows(path, LINE, reader.rollout.damage):
+        reader.take(line)
+    reader.finish()
+    if reader.bad_usage:
+        reader.rollout.damage.add(path, f"skipped {reader.bad_usage} unreadable usage record(s)", hides_usage=True)
+    problems += reader.rollout.damage.problems
+    return reader.rollout
+
+
+class _Reader:
+    def __init__(self, rollout: Rollout, attachments: Path, details: bool) -> None:
+        self.rollout, self.attachments, self.details = rollout, attachments, details
+        self.bad_usage = 0
+        self._model, self._cwd = UNKNOWN_MODEL, rollout.meta.cwd or ""
+        self._tier = STANDARD_TIER
+        self._total: object = None
+        self._lines: list[Line] = []
+        self._others = OtherRoutes(attachments)
+        self._waiting: Turn | None = None
+        """A goal or a review is recorded before the step that works on it has begun."""
+
+    @property
+    def step(self) -> Step:
+        return self.rollout.steps[-1]
+
+    def take(self, line: Line) -> None:
+        if line.type == "response_item":
+            if said := self._others.in_response_item(line):
+                self._add(self._turn(said, moment(line.timestamp)), line)
+        elif line.type not in ("session_meta", "compacted", "world_state"):
+            if payload := part(line.payload, PAYLOAD):
+                self._take(line, payload)
+            elif line.type == "token_usage_record" or b'"token_count"' in bytes(line.payload)[:40]:
+                self.bad_usage += 1
+        if self.details and line.type in ("response_item", "event_msg"):
+            self._lines.append(line)
+
+    def finish(self) -> None:
+        self._add_waiting()
+        self._end_step()
+
+    def _end_step(self) -> None:
+        records, self._lines = tools.decoded(self._lines), []
+        self.step.actions += tools.actions_in(records, self._cwd)
+        embedded = tools.images_in(records)
+        if len(embedded) == sum(len(turn.images) for turn in self.step.turns):
+            for turn in self.step.turns:
+                turn.images = [embedded.pop(0) for _ in turn.images]
+
+    def _take(self, line: Line, payload: Payload) -> None:
+        if payload.type in ("task_started", "turn_started"):
+            self._begin(Step(payload.turn_id, line.ordinal or 0, payload.started_at))
+        elif line.type == "turn_context":
+            self._model, self._cwd = payload.model or self._model, payload.cwd or self._cwd
+            if payload.service_tier:
+                self._set_tier(payload.service_tier)
+        elif payload.thread_settings:
+            self._set_tier(payload.thread_settings.service_tier)
+        elif line.type == "token_usage_record" and payload.usage:
+            tier = _tier(payload.service_tier) if payload.service_tier else self._tier
+            request = Request(payload.model or self._model, payload.usage.counts(), line.timestamp, tier)
+            self.step.recorded[payload.response_id or len(self.step.recorded)] = request
+        elif payload.info and payload.info.total_token_usage != self._total:  # the same count is often repeated
+            self._total = payload.info.total_token_usage
+            if any(counts := payload.info.last_token_usage.counts()):
+                self.step.counted.append(Request(self._model, counts, line.timestamp, self._tier))
+        elif payload.type == "thread_rolled_back" and payload.num_turns:
+            standing = [step for step in self.rollout.steps if step.turns and not step.rolled_back]
+            for step in standing[-payload.num_turns :]:
+                step.rolled_back = True
+        elif payload.type.startswith("thread_goal_"):
+            if said := self._others.in_goal(payload.goal):
+                self._add_waiting()
+                self._waiting = self._turn(said, moment(line.timestamp))
+        elif payload.type != "item_started":
+            self._converse(line, payload.item or _as_item(payload))
+
+    def _set_tier(self, recorded: str | None) -> None:
+        self._tier, self.rollout.records_tier = _tier(recorded), True
+
+    def _begin(self, step: Step) -> None:
+        self._end_step()
+        self.rollout.steps.append(step)
+
+    def _converse(self, line: Line, item: Item) -> None:
+        if item.type in ("entered_review_mode", "EnteredReviewMode"):
+            self._add_waiting()
+            self._waiting = Turn(self._others.in_review(item), moment(line.timestamp))
+        if item.type not in ("user_message", "UserMessage", "agent_message", "AgentMessage"):
+            return
+        text = "\n".join(content.text for content in item.content if content.text)
+        at = moment(line.timestamp)
+        if self.step.imported and self.step.started_at:  # its lines carry the time of the import
+            at = datetime.fromtimestamp(self.step.started_at, UTC)
+        if item.type.lower().startswith("user"):
+            self._prompt(text, item, at, line)
+        elif self.step.imported and text.startswith(("[external_agent_", "<EXTERNAL SESSION")):
+            self.step.actions += filter(None, [tools.imported_action(text, self._cwd, at)])
+        else:
+            self._reply(text, at)
+
+    def _prompt(self, text: str, item: Item, at: datetime | None, line: Line) -> None:
+        images = [each.image_url or each.path for each in item.content if "image" in each.type.lower()]
+        said = said_in(text, images, self.attachments)
+        said.supplied += ("a recording" for each in item.content if "audio" in each.type.lower())
+        if said.words.strip() or images:
+            if self._others.restates(said.words):
+                self._waiting = None
+            turn = self._turn(said, at)
+            turn.images = images
+            self._add(turn, line)
+
+    def _reply(self, text: str, at: datetime | None) -> None:
+        self._add_waiting()
+        self._others.end_review()
+        # Codex begins further steps by itself until a goal is met. They belong to the turn before.
+        steps = reversed(self.rollout.steps) if self._others.has_goal else [self.step]
+        if turn := next((step.turns[-1] for step in steps if step.turns and not step.rolled_back), None):
+            turn.reply, turn.ended_at = text, None if self.step.imported else at
+
+    def _turn(self, said: Said, at: datetime | None) -> Turn:
+        turn = Turn(said.words, at)
+        turn.note_supplied(said.supplied if self.details else [])
+        return turn
+
+    def _add(self, turn: Turn, line: Line) -> None:
+        self._add_waiting()
+        last = self.step.turns[-1] if self.step.turns else None
+        if last and not last.reply and (last.prompt, last.images) == (turn.prompt, turn.images):
+            return  # a review's prompt is written twice
+        if self.step.id is None and last:  # the oldest rollouts do not mark where turns start
+            self._begin(Step(ordinal=line.ordinal or 0))
+        self.step.turns.append(turn)
+
+    def _add_waiting(self) -> None:
+        self.step.turns += filter(None, [self._waiting])
+        self._waiting = None
+
+
+def _tier(recorded: str | None) -> str:
+    return STANDARD_TIER if recorded in (None, "", "default", "auto") else str(recorded).lower()
+
+
+def _as_item(payload: Payload) -> Item:
+    """Convert a legacy event to an item of the paginated format."""
+    images = [Content("image", image_url=each) for each in [*(payload.images or []), *(payload.local_images or [])]]
+    return Item(payload.type, [Content(text=payload.message), *images], payload.target, payload.user_facing_hint)

@@ -1,0 +1,1 @@
+"""What the transcript readers of all agents share: the thread that they make, and the decoding of lines."""

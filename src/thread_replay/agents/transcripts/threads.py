@@ -1,0 +1,191 @@
+"""A thread, in the same terms whichever agent wrote it."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import accumulate
+from typing import Literal
+
+from msgspec import Struct
+
+from thread_replay.agents.transcripts.actions import Action, Command, Edit, Use
+from thread_replay.agents.transcripts.lines import moment
+from thread_replay.records.model_names import makers_name
+from thread_replay.records.tokens import STANDARD_TIER, Tokens
+
+Source = Literal["claude", "codex", "imported"]
+Counts = tuple[int, int, int, int, int]
+"""The fields of `Tokens`, in their order."""
+TITLE_LENGTH = 100
+UNKNOWN_MODEL = "unknown"
+
+
+class Request(Struct, gc=False):
+    """One call to a model. A history has hundreds of thousands, so it keeps plain values and converts on demand."""
+
+    model: str
+    counts: Counts
+    timestamp: str | None
+    tier: str = STANDARD_TIER
+    """The service tier or speed that it was served at, such as `priority`, `flex` or `fast`."""
+    by_subagent: bool = False
+    unfinished: bool = False
+    """Its response has no final row, so the output count may be the one from the start of the stream."""
+    written: int = 0
+    """The size of the text, thinking and tool calls in its response, in characters. Claude Code's only."""
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(*self.counts)
+
+    @property
+    def at(self) -> datetime | None:
+        return moment(self.timestamp)
+
+    @property
+    def undercounted(self) -> bool:
+        """Whether the output count may be too low. It surely is when it implies twenty characters to a token."""
+        return self.unfinished or self.written > 2_000 + 20 * self.counts[4]
+
+
+@dataclass(slots=True)
+class Turn:
+    prompt: str
+    """As typed."""
+    at: datetime | None
+    reply: str = ""
+    ended_at: datetime | None = None
+    expansion: str | None = None
+    """What a custom slash command sent in place of the prompt."""
+    images: list[str] = field(default_factory=list)
+    """Each is a data URL, or else the path or address of an image that the transcript does not hold."""
+    actions: list[Action] = field(default_factory=list)
+    """What the agent and its subagents did."""
+    ended_in_a_call: bool | None = None
+    """Whether the agent's last output was a tool call. None where the transcript has only times to go by."""
+
+    @property
+    def is_finished(self) -> bool:
+        """False where the person interrupted the agent, or typed while it worked."""
+        if self.ended_in_a_call is not None:
+            return not self.ended_in_a_call
+        began = [each.began_at or each.at if isinstance(each, Command) else each.at for each in self.actions]
+        return bool(self.reply) and not (self.ended_at and any(epoch(at) > epoch(self.ended_at) for at in began))
+
+    @property
+    def sent(self) -> str:
+        return self.expansion or self.prompt
+
+    def note_supplied(self, names: Iterable[str]) -> None:
+        self.actions += (Use(self.at, "supplied", name) for name in names)
+
+
+@dataclass(slots=True)
+class Reported:
+    """The cost and usage that the agent itself summed up, which also cover requests that left no row."""
+
+    usd: float | None
+    tokens: dict[str, Tokens]
+
+
+@dataclass(slots=True)
+class Start:
+    """What the agent recorded about git before the first prompt."""
+
+    commit: str | None = None
+    subject: str | None = None
+    uncommitted: dict[str, str] | None = None
+    """Git's two-letter status by path, where the whole list was recorded."""
+
+
+@dataclass(slots=True)
+class Thread:
+    """One conversation. Its actions, images and `start` are filled only when it is read in detail."""
+
+    id: str
+    source: Source
+    cwd: str | None = None
+    branch: str | None = None
+    given_title: str | None = None
+    start: Start = field(default_factory=Start)
+    turns: list[Turn] = field(default_factory=list)
+    inherited: list[Turn] = field(default_factory=list)
+    """The conversation before a fork or a chunk began."""
+    summary: str = ""
+    """What the agent was told of a compacted conversation that came before the first prompt."""
+    requests: list[Request] = field(default_factory=list)
+    """Every request that it paid for, including those of subagents and of turns that the person rewound."""
+    reported: Reported | None = None
+    lacks_requests: bool = False
+    """Some requests are known to have left no row."""
+    shares_total: bool = False
+    """The agent's own total exists, but also covers another thread or chunk."""
+    rewound_edits: bool = False
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return title_of(self.given_title or self.turns[0].prompt or "An image")
+
+    @property
+    def started_at(self) -> datetime | None:
+        return self.turns[0].at
+
+    @property
+    def seconds(self) -> float | None:
+        """The time the agent worked, without the person's pauses."""
+        spans = [max((t.ended_at - t.at).total_seconds(), 0) for t in self.turns if t.at and t.ended_at]
+        return sum(spans) if spans else None
+
+    @property
+    def actions(self) -> list[Action]:
+        return [action for turn in self.turns for action in turn.actions]
+
+    @property
+    def main_model(self) -> str | None:
+        """The model that answered most often, as a preview would name it."""
+        counts = Counter(makers_name(r.model) for r in self.requests if not r.by_subagent and r.model != UNKNOWN_MODEL)
+        prefix = "claude:" if self.source == "claude" else ""
+        return prefix + counts.most_common(1)[0][0] if counts else None
+
+    def add_actions(self, actions: Iterable[Action], rewound: Sequence[Turn] = ()) -> None:
+        """Give each action to the turn that was under way. Those of `rewound` turns are dropped."""
+        turns = sorted([*rewound, *self.turns], key=lambda turn: epoch(turn.at)) if rewound else self.turns
+        starts = turn_starts(turns)
+        for action in actions if turns else ():
+            turns[max(bisect_right(starts, epoch(action.at)) - 1, 0)].actions.append(action)
+        for turn in turns:
+            turn.actions.sort(key=lambda action: epoch(action.at))
+        self.rewound_edits = any(isinstance(action, Edit) for turn in rewound for action in turn.actions)
+
+
+def title_of(text: str) -> str:
+    words = " ".join(text.lstrip()[: TITLE_LENGTH * 4].split())
+    return words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1] + "…"
+
+
+def epoch(at: datetime | None) -> float:
+    return at.timestamp() if at else 0
+
+
+def turn_starts(turns: Sequence[Turn]) -> list[float]:
+    """When each turn began, in seconds. The list is sorted even where the clock was set back."""
+    return list(accumulate((epoch(turn.at) for turn in turns), max))
+
+
+def by_model(requests: Iterable[Request]) -> dict[str, Tokens]:
+    counts: dict[str, list[Counts]] = defaultdict(list)
+    for request in requests:
+        counts[request.model].append(request.counts)
+    return {model: total_of(each) for model, each in counts.items()}
+
+
+def covers(whole: Mapping[str, Tokens], some: Mapping[str, Tokens]) -> bool:
+    """Whether `whole` has at least as many tokens as `some`, of every kind and model."""
+    return not any(count.beyond(whole.get(model, Tokens())) for model, count in some.items())
+
+
+def total_of(counts: Sequence[Counts]) -> Tokens:
+    return Tokens(*map(sum, zip(*counts, strict=True)))

@@ -1,1 +1,0 @@
-"""Prices, estimates and the budget rule."""

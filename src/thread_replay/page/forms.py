@@ -1,0 +1,251 @@
+"""What a person has typed and chosen on the page, and the arguments that it stands for.
+
+Every field holds whatever was typed. What cannot become an argument raises a `Mistake`, which names its field.
+"""
+
+import re
+from collections.abc import Mapping
+
+from pydantic import Field, field_validator
+
+from thread_replay.page.amounts import Mistake, cap_from, repeats_from
+from thread_replay.planning.planner import counted
+from thread_replay.records.base import Record
+
+Arguments = dict[str, object]
+VARIANT_NAME = r"[A-Za-z0-9][A-Za-z0-9_.\-]{0,39}"
+
+
+class Filters(Record):
+    query: str = ""
+    repo: str = ""
+    source: str = ""
+    since: str = ""
+    model: str = ""
+    limit: int = 50
+
+    def arguments(self) -> Arguments:
+        return _given(**self.model_dump())
+
+
+class Edits(Record):
+    """Corrections to one thread."""
+
+    prompts: dict[int, str | None] = Field(default_factory=dict, description="Those that were changed, by turn from 0.")
+    repo: str = ""
+    baseline: str = ""
+    end_commit: str = ""
+    include: str = ""
+    test: str = ""
+    setup: str = ""
+    chunked: str = ""
+    split_after: list[int] = Field(default_factory=list)
+
+    @field_validator("prompts", mode="before")
+    @classmethod
+    def _by_turn(cls, prompts: object) -> object:
+        """The first release kept a list."""
+        return dict(enumerate(prompts)) if isinstance(prompts, list) else prompts
+
+    @property
+    def split(self) -> list[int]:
+        return sorted(self.split_after) if self.chunked else []
+
+    @property
+    def empty_prompts(self) -> list[int]:
+        return [turn for turn, text in self.prompts.items() if text is not None and not text.strip()]
+
+    @property
+    def changed(self) -> list[str]:
+        """What differs from the thread as it was found, in the page's words."""
+        names = {"repo": "repository", "end_commit": "reference", "include": "copied files", "test": "test command"}
+        typed = _given(**self.model_dump(include={"baseline", "setup", *names}))
+        return ["prompts"] * any(self.prompts.values()) + [names.get(name, name) for name in typed]
+
+    def override(self, own_prompts: list[str]) -> Arguments:
+        """The edits are laid over the prompts that the thread has now, which may be more than it had then."""
+        edited = {turn: text for turn, text in self.prompts.items() if text and text.strip()}
+        prompts = [edited.get(turn, text) for turn, text in enumerate(own_prompts)]
+        fields = self.model_dump(include={"repo", "baseline", "end_commit", "test"})
+        return _given(**fields, include=_items(self.include), prompts=prompts != own_prompts and prompts)
+
+
+class Form(Record):
+    cap_usd: str = ""
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """By field, each setting that is not the default, so that none is approved unseen."""
+        return {}
+
+    def arguments(self) -> Arguments:
+        return _given(cap_usd=cap_from(self.cap_usd))
+
+
+class VariantFields(Record):
+    name: str = ""
+    instructions: str = ""
+    skills: str = ""
+    mcp_servers: str = ""
+
+    def arguments(self) -> Arguments:
+        return _given(instructions=self.instructions, skills=_items(self.skills), mcp_servers=_items(self.mcp_servers))
+
+
+class ScoredForm(Form):
+    models: list[str] = Field(default_factory=list)
+    variants: dict[str, VariantFields] = Field(default_factory=dict)
+    variants_only: bool = False
+    reviewer: str = ""
+    repeats: str = ""
+    test: str = ""
+    network: bool = False
+    margin: str = ""
+
+    @property
+    def filled_variants(self) -> list[tuple[str, Arguments]]:
+        """One that is given no name goes by its letter."""
+        typed = sorted(self.variants.items())
+        return [(each.name.strip() or letter, each.arguments()) for letter, each in typed if each.arguments()]
+
+    @property
+    def contenders(self) -> list[str]:
+        """Each model as it is, and with each variant."""
+        endings = [f"+{name}" for name, _ in self.filled_variants]
+        plain = [] if endings and self.variants_only else [""]
+        return [model + ending for model in self.models for ending in plain + endings]
+
+    @property
+    def choices(self) -> dict[str, str]:
+        test, variants = self.test.strip(), ", ".join(name for name, _ in self.filled_variants)
+        said = {
+            "reviewer": self.reviewer and ("No review" if self.reviewer == "none" else f"Reviewed by {self.reviewer}"),
+            "test": test and ("No tests" if test == "none" else f"Tested with {test}"),
+            "repeats": self.repeats.strip() and f"{self.repeats.strip()} runs of each",
+            "network": "Network on" * self.network,
+            "variants": variants and f"Variants: {variants}",
+            "margin": self.margin and f"A margin of {float(self.margin):.0%}",
+        }
+        return {field: text for field, text in said.items() if text}
+
+    def arguments(self) -> Arguments:
+        for name, _ in self.filled_variants:
+            if not re.fullmatch(VARIANT_NAME, name):
+                raise Mistake("variants", f"“{name}” cannot name a variant.", "Use letters, digits, - and _.")
+        fields = self.model_dump(include={"reviewer", "test", "network", "margin"})
+        fields["repeats"] = repeats_from(self.repeats)
+        return super().arguments() | _given(**fields, models=self.contenders, variants=dict(self.filled_variants))
+
+
+class DrawnSample(Record):
+    summary: str = ""
+
+
+class ReplayForm(ScoredForm):
+    sample: DrawnSample | None = None
+    threads: list[str] = Field(default_factory=list)
+    edits: dict[str, Edits] = Field(default_factory=dict)
+    cheapest_first: bool = False
+    follow_ups: str = ""
+    simulator: str = ""
+
+    def edits_of(self, thread: str) -> Edits:
+        return self.edits.get(thread, Edits())
+
+    @property
+    def strategy(self) -> str | None:
+        return "cheapest_first" if self.cheapest_first and len(self.contenders) > 1 else None
+
+    @property
+    def split_after(self) -> list[int]:
+        """Only a thread that is replayed alone can be split."""
+        return self.edits_of(self.threads[0]).split if len(self.threads) == 1 else []
+
+    @property
+    def choices(self) -> dict[str, str]:
+        edits = [self.edits_of(thread) for thread in self.threads]
+        said = [f"{counted(count, 'thread')} edited"] if (count := sum(bool(e.changed) for e in edits)) else []
+        if self.split_after:
+            said.append(f"Split after turn {', '.join(map(str, self.split_after))}")
+        elif any(each.split for each in edits):
+            said.append("A split is set aside, since several threads replay whole")
+        follow_ups = {"first": "Opening only", "adapted": "Adapted follow-ups"}.get(self.follow_ups)
+        own = {"follow_ups": follow_ups, "cheapest_first": self.strategy and "Cheapest first", "edits": ". ".join(said)}
+        return super().choices | {field: text for field, text in own.items() if text}
+
+    @property
+    def setup(self) -> dict[str, str]:
+        """The setup commands typed on the page, by thread.
+
+        They run outside the sandbox, so they are passed in the `Caller`. As tool arguments, a model could set them.
+        """
+        return {thread: command for thread in self.threads if (command := self.edits_of(thread).setup.strip())}
+
+    def arguments(self) -> Arguments:
+        own = _given(threads=self.threads, split_after=self.split_after, strategy=self.strategy)
+        own |= _given(follow_ups=self.follow_ups, simulator=self.simulator if self.follow_ups == "adapted" else "")
+        return super().arguments() | own | {"skip_blocked": True}
+
+    def overrides(self, own_prompts: Mapping[str, list[str]]) -> dict[str, Arguments]:
+        """`own_prompts` are those of each thread whose prompts were edited."""
+        if any(self.edits_of(thread).empty_prompts for thread in self.threads):
+            raise Mistake("prompts", "A prompt is empty.", "Fill it in under `prompts`, or undo that edit.")
+        found = {thread: self.edits_of(thread).override(own_prompts.get(thread, [])) for thread in self.threads}
+        return {thread: override for thread, override in found.items() if override}
+
+
+class ExtendForm(ScoredForm):
+    adds_threads: bool = False
+
+    def additions(self, selected: list[str]) -> Arguments:
+        """`selected` are the threads that are ticked, here as in a new replay."""
+        threads = {"threads": selected, "skip_blocked": True} if self.adds_threads and selected else {}
+        return self.arguments() | threads
+
+
+class ComposeForm(ScoredForm):
+    prompt: str = ""
+    repo: str = ""
+    base: str = ""
+    include_uncommitted: bool = False
+
+    def arguments(self) -> Arguments:
+        own = _given(repo=self.repo, base=self.base, include_uncommitted=self.include_uncommitted)
+        return super().arguments() | own | {"prompt": self.prompt}
+
+
+class ReviewForm(Form):
+    repo: str = ""
+    changes: str = ""
+    old: str = ""
+    new: str = ""
+
+    def arguments(self) -> Arguments:
+        changes = self.changes.replace(",", " ").split()
+        return super().arguments() | _given(repo=self.repo, changes=changes, old=self.old, new=self.new)
+
+
+class Rehearsed(Record):
+    """The latest rehearsal that was begun on the page, and the address of its price."""
+
+    batch: str = ""
+    origin: str = ""
+
+
+class Draft(Record):
+    filters: Filters = Field(default_factory=Filters)
+    replay: ReplayForm = Field(default_factory=ReplayForm)
+    compose: ComposeForm = Field(default_factory=ComposeForm)
+    review: ReviewForm = Field(default_factory=ReviewForm)
+    extend: ExtendForm = Field(default_factory=ExtendForm)
+    retry: Form = Field(default_factory=Form)
+    rehearsal: Rehearsed = Field(default_factory=Rehearsed)
+
+
+def _given(**values: object) -> Arguments:
+    trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+    return {name: value for name, value in trimmed.items() if value}
+
+
+def _items(typed: str) -> list[str]:
+    return [item.strip() for item in typed.split(",") if item.strip()]

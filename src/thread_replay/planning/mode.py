@@ -1,0 +1,33 @@
+"""A mode turns a request into a plan, makes the plan's runs, and turns finished runs into a comparison."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from thread_replay.api.base import Request
+from thread_replay.api.batches import Status
+from thread_replay.api.comparisons import CompareRequest, Comparison
+from thread_replay.engine.job import Job
+from thread_replay.planning.planner import Planner
+from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.runs import BatchState
+from thread_replay.records.tasks import Task
+from thread_replay.storage.batch import Batch
+
+
+async def _nothing_to_finish(batch: Batch) -> BatchState:
+    return batch.record.state
+
+
+@dataclass(frozen=True)
+class Mode:
+    request: type[Request]
+    plan: Callable[[Any, Planner], Awaitable[Plan]]
+    perform: Callable[[Job], Awaitable[None]]
+    compare: Callable[[Batch, CompareRequest], Awaitable[Comparison]]
+    finish: Callable[[Batch], Awaitable[BatchState]] = _nothing_to_finish
+    extend_status: Callable[[Batch, Status], Status] = lambda batch, status: status
+    renew: Callable[[list[Task], Planner], list[Task]] = lambda tasks, planner: tasks
+    """Brings the tasks of an earlier batch up to date with the settings. It may block."""
+    begin: Callable[[Batch, Callable[[RunSpec], None]], None] = lambda batch, enqueue: None
+    """Called before the first run, with the means to queue more. See `Queue.enqueue`."""

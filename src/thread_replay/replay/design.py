@@ -1,0 +1,182 @@
+"""What a replay compares, and how it is scored: as a request says, on top of the batch that it extends."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+from anyio import to_thread
+from pydantic import Field
+
+from thread_replay.api.previews import ReplayRequest
+from thread_replay.errors import Refusal
+from thread_replay.planning.planner import Planner, refuse_too_many
+from thread_replay.records.base import Record, digest
+from thread_replay.records.models import Contender, ModelChoice
+from thread_replay.records.plans import Plan, RunSpec, Strategy
+from thread_replay.records.tasks import FollowUps, Task
+from thread_replay.records.trials import trials_of
+from thread_replay.replay.follow_ups.planning import as_in_earlier_batch, choose_simulator
+from thread_replay.replay.reviews import choose_reviewer, with_planted_pairs
+from thread_replay.replay.sources import earlier_tasks, find_tasks, require_baselines
+from thread_replay.replay.testing import choose_tests
+from thread_replay.replay.variants.planning import choose_contenders
+from thread_replay.rewind.tasks import Rewound
+from thread_replay.scoring.evidence import PLANTED
+from thread_replay.scoring.versions import known_reference
+from thread_replay.storage.batch import Batch
+
+NEIGHBOURS = 2
+
+
+class Options(Record):
+    """The details of a replay's plan."""
+
+    margin: float
+    reviewer: ModelChoice | None = None
+    test: str | None = Field(None, description="The command that was given for every task.")
+    follow_ups: FollowUps = "verbatim"
+    simulator: ModelChoice | None = None
+    strategy: Strategy = "all"
+    usual: list[str] | None = Field(None, description="The contenders at the effort that the person's agent is set to.")
+    added_later: list[str] = Field(default_factory=list, description="What extensions have changed.")
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Options":
+        reviewer = next((spec.model for spec in plan.runs if spec.role == "review"), None)
+        return cls.model_validate({"reviewer": reviewer, **plan.details})  # the first release stored only the margin
+
+    @property
+    def caveats(self) -> list[str]:
+        if not self.added_later:
+            return []
+        return [
+            f"This is a second look: the batch was extended after its results could be seen "
+            f"({', '.join(dict.fromkeys(self.added_later))}). Its intervals and p-values assume one look, so they no "
+            "longer hold, and a narrow win may be chance. Confirm it on new threads."
+        ]
+
+
+@dataclass(frozen=True)
+class Design:
+    contenders: list[Contender]
+    found: list[Rewound]
+    repeats: int
+    options: Options
+    blocked: list[Task]
+    untested: list[Task]
+    """The new tasks for which no test command could be found."""
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [each.task for each in self.found]
+
+    def runs(self) -> list[RunSpec]:
+        """Task by task, so that a batch cut short holds whole comparisons. They have no estimates yet."""
+        runs = [spec for each in self.found for _ in range(self.repeats) for spec in self._round(each)]
+        return with_planted_pairs(runs, self.tasks)
+
+    def _round(self, found: Rewound) -> list[RunSpec]:
+        """Each contender once, then the tests, then each result against the reference or else against the others."""
+        task, reviewer = found.task, None if found.task.is_kept_out else self.options.reviewer
+        work = [
+            RunSpec(
+                kind="task",
+                task=task.id,
+                model=each.model,
+                variant=each.variant,
+                details={"control": each.model.model == found.original_model and not each.variant},
+            )
+            for each in self.contenders
+        ]
+        tests = [RunSpec(kind="tests", role="tests", task=task.id, after=[spec.id]) for spec in work if task.test]
+        groups = [(index,) for index in range(len(work))] if known_reference(task) else pairs(len(work))
+        inputs = [[runs[index].id for runs in (work, tests) if runs for index in group] for group in groups if reviewer]
+        reviews = [RunSpec(kind="blind_review", role="review", task=task.id, model=reviewer, after=i) for i in inputs]
+        return [*work, *tests, *reviews]
+
+
+def pairs(count: int) -> list[tuple[int, ...]]:
+    """Seated in a ring, each meets its neighbours: that is every pair of up to five, and four opponents beyond."""
+    return [(a, b) for a, b in combinations(range(count), 2) if min(b - a, count - (b - a)) <= NEIGHBOURS]
+
+
+async def new_design(request: ReplayRequest, planner: Planner) -> Design:
+    refuse_too_many(len(request.threads) * len(request.models) * request.repeats)  # before the slow part
+    contenders = await choose_contenders(request, {}, planner)
+    reviewer = await choose_reviewer(request, planner, [each.model for each in contenders])
+    simulator = await choose_simulator(request, planner, [each.model for each in contenders])
+    found, blocked = _without_blocked(await find_tasks(request, planner), request)
+    untested = await to_thread.run_sync(choose_tests, found, request.test, planner)
+    options = Options(margin=request.margin or planner.settings.margin, reviewer=reviewer, test=request.test)
+    options.follow_ups, options.simulator = request.follow_ups or "verbatim", simulator
+    options.strategy = request.strategy or "all"
+    return Design(contenders, _in_order(found, options), request.repeats, options, blocked, untested)
+
+
+async def extended_design(request: ReplayRequest, earlier: Batch, planner: Planner) -> Design:
+    """Models and threads that the batch has already are not added twice."""
+    if earlier.plan.mode != "replay":
+        raise Refusal(f"Batch {earlier.id} is a {earlier.plan.mode}, and only a replay can be extended.", "Start anew.")
+    if retry := planner.store.retry_of(earlier.id):  # `earlier_batch` has passed over those that have ended
+        cause = f"Batch {earlier.id} is being retried as {retry.id}, which is still running."
+        raise Refusal(cause, "Let it end, so that its results are kept and not paid for again.")
+    old, trials = Options.of(earlier.plan), trials_of(earlier.plan.runs).values()
+    request = await as_in_earlier_batch(request, old.follow_ups, old.simulator, planner)
+    had = list(dict.fromkeys(trial.contender for trial in trials if trial.contender))
+    named = await choose_contenders(request, earlier.plan.variants, planner)
+    contenders = list(dict.fromkeys(had + named))
+    repeats = max(trial.repeat for trial in trials)
+    if 1 < request.repeats < repeats:
+        raise Refusal(f"Batch {earlier.id} has {repeats} repeats, and none can be taken away.", "Leave out `repeats`.")
+    options = old.model_copy(update=request.model_dump(include={"margin", "test", "strategy"}, exclude_none=True))
+    if request.reviewer is not None:
+        options.reviewer = await choose_reviewer(request, planner, [each.model for each in contenders])
+
+    kept, whole = earlier_tasks(earlier), {task.thread or task.id for task in earlier.plan.tasks}
+    named_tasks = await find_tasks(request, planner, optional=True)
+    added, blocked = _without_blocked([e for e in named_tasks if (e.task.thread or e.task.id) not in whole], request)
+    untested = await to_thread.run_sync(choose_tests, added, options.test, planner)
+    if request.test is not None:
+        for each in kept:
+            each.task.test = None
+        await to_thread.run_sync(choose_tests, kept, request.test, planner)
+
+    changes = {
+        "more models": contenders != had,
+        "more threads": bool(added),
+        "more repeats": request.repeats > repeats,
+        "another reviewer": options.reviewer != old.reviewer,
+        "another test command": any(each.task.test != earlier.tasks[each.task.id].test for each in kept),
+        "another margin": options.margin != old.margin,
+    }
+    lacks_audit = request.reviewer and options.reviewer and not any(s.kind in PLANTED for s in earlier.plan.runs)
+    is_unscored = all(spec.is_imported for spec in earlier.plan.runs)  # an import brings no tests or reviews
+    scores_at_last = is_unscored and (options.reviewer or any(each.task.test for each in kept))
+    if not (any(changes.values()) or scores_at_last or lacks_audit or options.strategy != old.strategy):
+        remedy = "Give new `models` or `threads`, or another `reviewer`, `test` or `margin`. Or use `retry`."
+        raise Refusal(f"That adds nothing to batch {earlier.id}.", remedy)
+    if is_unscored or any(made for name, made in changes.items() if name not in ("more threads", "another margin")):
+        await to_thread.run_sync(require_baselines, earlier.plan.tasks)
+    if is_unscored:  # choosing how to score it for the first time is no second look
+        changes |= dict.fromkeys(("another reviewer", "another test command", "another margin"), False)
+    options.added_later = [*old.added_later, *(name for name, changed in changes.items() if changed)]
+    seen = {task.id for task in (*blocked, *(each.task for each in added))}
+    blocked += [task for task in earlier.plan.skipped_tasks if task.id not in seen]
+    return Design(
+        contenders, kept + _in_order(added, options), max(request.repeats, repeats), options, blocked, untested
+    )
+
+
+def _in_order(found: list[Rewound], options: Options) -> list[Rewound]:
+    """A model may be dropped on its first threads, so those must be a fair draw: they are shuffled by their ids."""
+    shuffled = sorted(found, key=lambda each: digest(each.task.thread or each.task.id))
+    return shuffled if options.strategy == "cheapest_first" else found
+
+
+def _without_blocked(found: list[Rewound], request: ReplayRequest) -> tuple[list[Rewound], list[Task]]:
+    blocked = [each.task for each in found if each.task.readiness == "blocked"]
+    others = [each for each in found if each.task.readiness != "blocked"]
+    if blocked and not (request.skip_blocked and others):
+        blocks = [(task, check) for task in blocked for check in task.checks if check.level == "blocked"]
+        reasons = " ".join(f"Thread {task.id} is blocked: {check.message} {check.remedy}" for task, check in blocks)
+        raise Refusal(reasons, f"Or {'set skip_blocked to replay only the' if others else 'choose'} other threads.")
+    return others, blocked

@@ -1,0 +1,120 @@
+"""Plan a replay: price what its design needs, and say what to know before approving it."""
+
+from collections import Counter
+from contextlib import suppress
+
+from anyio import to_thread
+
+from thread_replay.agents.defaults import configured_effort
+from thread_replay.api.previews import ReplayRequest
+from thread_replay.errors import Refusal
+from thread_replay.planning.missing import Wanted, earlier_batch, plan_missing
+from thread_replay.planning.planner import Planner, counted, refuse_too_many
+from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.usage import Estimate
+from thread_replay.replay.cheapest_first import describe_strategy, in_waves
+from thread_replay.replay.design import Design, extended_design, new_design
+from thread_replay.replay.follow_ups.planning import describe_follow_ups, plan_simulator
+from thread_replay.replay.reviews import describe_reviews, estimate_review
+from thread_replay.replay.sources import estimate_trial, renew
+from thread_replay.replay.testing import untested_caveats
+from thread_replay.replay.variants.planning import describe_variants, resolve_variants
+from thread_replay.scoring.versions import known_reference
+from thread_replay.verdict.saving import recent_spend
+from thread_replay.verdict.statistics import detectable
+
+
+async def plan(request: ReplayRequest, planner: Planner) -> Plan:
+    earlier = None if request.extend is None else await earlier_batch(request.extend, planner)
+    design = await (extended_design(request, earlier, planner) if earlier else new_design(request, planner))
+    tasks, found = design.tasks, {each.task.id: each for each in design.found}
+    refuse_too_many(len(tasks) * len(design.contenders) * design.repeats)
+
+    variants = await resolve_variants(request, earlier.plan.variants if earlier else {}, tasks, planner)
+
+    def estimate(spec: RunSpec) -> Estimate:
+        priced = estimate_trial if spec.role == "work" else estimate_review
+        return priced(found[spec.task], spec.model, planner) if spec.model else Estimate()
+
+    runs = design.runs()
+    for spec in runs:
+        if design.options.simulator and spec.role == "work":
+            sizes = [len(prompt.text) for prompt in found[spec.task].task.prompts]
+            spec.simulator = plan_simulator(sizes, design.options.simulator, planner)
+    if stepwise := design.options.strategy == "cheapest_first":
+        order = await _cheapest_first(design, planner)
+        runs = in_waves(runs, {task.id: task.thread or task.id for task in tasks}, order)
+    wanted = Wanted("replay", _title(design), tasks, runs, estimate, renew)
+    planned = await plan_missing(wanted, earlier, request, planner)
+    planned.skipped_tasks = design.blocked
+    design.options.usual = await _usual(design, planner)
+    await to_thread.run_sync(planner.catalog.refresh, planner.prices)
+    planned.recent_spend = recent_spend(planner.catalog.entries(), tasks)
+    planned.details = design.options.model_dump(mode="json")
+    if request.prompt and (start := tasks[-1].baseline):
+        planned.summary.append(f"Every model starts from commit {str(start.commit)[:12]} of {tasks[-1].repo}.")
+    planned.summary.append("Replays use the standard service tier at its prices, never a fast or priority one.")
+    planned.caveats += untested_caveats(design.untested) + design.options.caveats
+    describe_follow_ups(planned, design.found, design.options.follow_ups, planner)
+    describe_reviews(planned, design.options.reviewer)
+    await to_thread.run_sync(describe_variants, planned, variants, planner.caller)
+    if any(spec.role != "work" for spec in planned.runs):
+        planned.summary.append(
+            detectable(len({t.thread or t.id for t in tasks if not t.is_kept_out}), len(design.contenders))
+        )
+    planned.summary += await _control_advice(design, planner)
+    if stepwise:
+        await to_thread.run_sync(describe_strategy, planned, design.options.margin)
+    return planned
+
+
+async def _cheapest_first(design: Design, planner: Planner) -> list[str]:
+    """The contenders' labels by their estimates and, on one model, by effort."""
+    if not any(map(known_reference, design.tasks)):
+        raise Refusal("cheapest_first needs past work to set each model against.", "Leave out `strategy`.")
+    if len(design.contenders) > 1 and len({each.model for each in design.contenders}) == 1:
+        raise Refusal("Variants are compared with each other, so all of them must run.", "Leave out `strategy`.")
+    if any(each.model.harbor_agent for each in design.contenders):
+        raise Refusal("Harbor's trials were all made already, so none can be saved.", "Leave out `strategy`.")
+    costs = {}
+    for each in design.contenders:
+        offered = next(m for m in (await planner.agent(each.model.agent)).models if m.name == each.model.name)
+        usd = sum(estimate_trial(found, each.model, planner).usd for found in design.found)
+        costs[each.label] = usd, offered.efforts.index(each.model.effort)
+    return sorted(costs, key=costs.__getitem__)
+
+
+async def _usual(design: Design, planner: Planner) -> list[str]:
+    """The models that held these threads, at the effort that is set. Another effort of the same model is a switch."""
+    labels = []
+    for model in {each.model for each in design.contenders}:
+        if (local := model.local) and any(found.original_model == local.model for found in design.found):
+            with suppress(Refusal):
+                effort = configured_effort(model.agent, planner.caller) or (await planner.choose(local.model)).effort
+                labels += [model.label] if model.effort == effort else []
+    return sorted(labels)
+
+
+async def _control_advice(design: Design, planner: Planner) -> list[str]:
+    """About the model that held most of the threads, among those that can still be run."""
+    why, total = "a fresh run of the same model shows how much of a difference is noise", len(design.found)
+    plain = [each.model.local for each in design.contenders if not each.variant]
+    for original, count in Counter(each.original_model for each in design.found if each.original_model).most_common():
+        held = "this work" if count == total else f"{count} of these {total} tasks"
+        if any(model.model == original for model in plain if model):
+            return [f"{original} did {held} originally, so it is the control: {why}."]
+        with suppress(Refusal):
+            await planner.choose(original)
+            return [f"Consider adding {original} as a control. It did {held} originally, and {why}."]
+    return []
+
+
+def _title(design: Design) -> str:
+    tasks = design.tasks
+    threads = {task.thread for task in tasks}
+    if threads != {None}:
+        what = counted(len(tasks), "thread" if len(threads - {None}) == len(tasks) else "chunk")
+    else:
+        what = counted(len(tasks), "commit") if len(tasks) > 1 or tasks[0].reference else f"“{tasks[0].title}”"
+    repeats = f", {design.repeats} times each" if design.repeats > 1 else ""
+    return f"{what} on {', '.join(each.label for each in design.contenders)}{repeats}"

@@ -1,0 +1,38 @@
+"""What a rehearsal found."""
+
+from anyio import to_thread
+
+from thread_replay.api.comparisons import CompareRequest, Comparison, TaskSummary
+from thread_replay.api.rehearsals import Rehearsed
+from thread_replay.records.runs import Run
+from thread_replay.replay.rehearsal.perform import OUTPUT, Rehearsal
+from thread_replay.storage.batch import Batch
+
+_REMEDIES = {
+    "setup": 'Mend that, or give the repository a `setup` command in your settings. `setup = "none"` installs nothing.',
+    "sandbox": "Run `thread-replay doctor`.",
+}
+
+
+async def compare(batch: Batch, request: CompareRequest) -> Comparison:
+    task = batch.find_task(request.task) if request.task else None
+    found = [each.result for each in await to_thread.run_sync(rehearsals, batch, task)]
+    if not batch.ended:
+        next_step = "Tasks appear here as they are done. Wait with status."
+    elif all(each.works for each in found):
+        next_step = f"It works. After the user's yes to its cap, start the preview's key {batch.plan.details['key']}."
+    else:
+        next_step = "Give the user each problem with its remedy. After a change, preview and rehearse again."
+    tasks = [TaskSummary(id=each.task, title=batch.tasks[each.task].title, caveats=[]) for each in found]
+    return Comparison(batch=batch.id, state=batch.record.state, rehearsal=found, tasks=tasks, next_step=next_step)
+
+
+def rehearsals(batch: Batch, task: str | None = None) -> list[Rehearsal]:
+    """Of the tasks whose runs have ended. It reads files."""
+    ended = ((spec, run) for spec, run in batch.each(task=task) if run.ended)
+    return [batch.output(run.id, OUTPUT, Rehearsal) or _cut_short(spec.task, run) for spec, run in ended]
+
+
+def _cut_short(task: str, run: Run) -> Rehearsal:
+    remedy = _REMEDIES.get(run.failure or "", "Preview and rehearse again.")
+    return Rehearsal(result=Rehearsed(task=task, works=False, problem=run.error, remedy=remedy))

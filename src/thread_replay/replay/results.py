@@ -1,0 +1,102 @@
+"""Each run's own verdict, and the ranking of a task that has no reference."""
+
+from collections import Counter, defaultdict
+from math import inf
+from textwrap import shorten
+
+from thread_replay.api.comparisons import ReviewReasons, RunResult
+from thread_replay.api.verdicts import named
+from thread_replay.replay.follow_ups.reporting import corrections, prompts_of
+from thread_replay.scoring.evidence import REFERENCE
+from thread_replay.scoring.outcomes import Outcome, TaskTests, Verdict
+from thread_replay.scoring.versions import known_reference
+from thread_replay.storage.batch import Batch
+from thread_replay.verdict.duels import against_reference, average, between
+from thread_replay.verdict.statistics.quality import sign
+
+_VERDICTS: dict[int, Verdict] = {1: "win", 0: "tie", -1: "loss"}
+
+
+def run_results(batch: Batch, outcomes: list[Outcome], tests: dict[str, TaskTests]) -> list[RunResult]:
+    """Task by task: in the plan's order where there is a reference, and best first where there is none."""
+    by_task = defaultdict(list)
+    for each in outcomes:
+        by_task[each.task.id].append(each)
+    return [result for task, runs in by_task.items() for result in _of_task(batch, runs, tests[task])]
+
+
+def _of_task(batch: Batch, outcomes: list[Outcome], known: TaskTests) -> list[RunResult]:
+    if any(known_reference(each.task) for each in outcomes):
+        duels = [(each, *against_reference(each, known)) for each in outcomes]
+        return [_result(batch, each, duel.score, basis, None) for each, duel, basis in duels]
+    scores = {
+        each.run.id: average([between(each, o, known) for o in outcomes if o.repeat == each.repeat and o is not each])
+        for each in outcomes
+    }
+    ranked = sorted(outcomes, key=lambda each: _merit(each, scores[each.run.id]))
+    none_works = ranked[0].tests.suite == "failed"
+    return [
+        _result(batch, each, scores[each.run.id], _basis(each, scores[each.run.id]), None if none_works else rank)
+        for rank, each in enumerate(ranked, 1)
+    ]
+
+
+def _merit(outcome: Outcome, score: float | None) -> tuple[float, ...]:
+    """Tests, then reviews, and then cost and time. A failing suite ranks below one whose result is unknown."""
+    run, fails = outcome.run, outcome.tests.suite == "failed"
+    return run.state != "done", fails, -(score or 0), run.spend.known_usd or inf, run.agent_seconds or inf
+
+
+def _basis(outcome: Outcome, score: float | None) -> str:
+    if outcome.run.state != "done":
+        return f"run {outcome.run.state}"
+    states = Counter(review.state for review in outcome.reviews)
+    if score is not None:
+        return "tests" if not states["done"] else "tests, then reviews" if outcome.tests.suite else "reviews"
+    return f"review {next(iter(states))}" if states else "no review"
+
+
+def review_reasons(outcome: Outcome) -> list[ReviewReasons]:
+    return [
+        ReviewReasons(against=review.against or REFERENCE, shown_as=side, reasons=reasons)
+        for review in outcome.reviews
+        for side, reasons in zip(review.shown_as, review.reasons, strict=True)
+    ]
+
+
+def _first_reason(outcome: Outcome) -> str | None:
+    for ballot in review_reasons(outcome):
+        return f"As {ballot.shown_as}: {shorten(' '.join(ballot.reasons.values()), 300, placeholder='…')}"
+    return None
+
+
+def _result(batch: Batch, outcome: Outcome, score: float | None, basis: str, rank: int | None) -> RunResult:
+    run = outcome.run
+    return RunResult(
+        id=run.id,
+        task=outcome.task.id,
+        **named(outcome.contender),
+        agent_version=run.agent_version,
+        repeat=outcome.repeat,
+        control=outcome.control,
+        state=run.state,
+        error=run.error,
+        cost_usd=run.spend.known_usd,
+        seconds=run.agent_seconds,
+        files=run.files,
+        patch_path=batch.patch_path(run.id),
+        notes=run.notes,
+        tests=outcome.tests.suite,
+        tests_note=outcome.tests.note,
+        reference_tests=outcome.tests.reference_tests,
+        weakened_tests=outcome.tests.weakened,
+        verdict=None if score is None else _VERDICTS[sign(score)],
+        verdict_basis=basis,
+        rank=rank if run.state == "done" else None,
+        uses=run.uses,
+        reason=_first_reason(outcome),
+        reply=run.reply,
+        corrections=corrections(run),
+        prompts=prompts_of(outcome),
+        historical_usd=outcome.task.reference and outcome.task.reference.cost_usd,
+    )

@@ -1,0 +1,1 @@
+"""A batch's results as HTML, CSV, JSON and Markdown."""

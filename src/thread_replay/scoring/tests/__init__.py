@@ -1,0 +1,1 @@
+"""Runs a project's tests on each result."""

@@ -1,0 +1,1 @@
+"""The state folder: its files, its index and its clean-up."""

@@ -1,0 +1,33 @@
+"""Space set aside for the moment the disk fills, so that paid-for results and the batch's ending can be written."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from thread_replay.workspace.git.commands import GitError
+
+RESERVED_BYTES = 4 * 2**20
+
+
+class DiskReserve:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.spent_on: str | None = None
+        """The error that used it up. The batch should then end."""
+
+    def set_aside(self) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.write_bytes(bytes(RESERVED_BYTES))
+
+    def write(self, write: Callable[[], object]) -> None:
+        try:
+            write()
+        except (OSError, GitError) as error:
+            if not is_disk_full(error):
+                raise
+            self.spent_on = str(error)
+            self._path.unlink(missing_ok=True)
+            write()
+
+
+def is_disk_full(error: Exception) -> bool:
+    return any(words in str(error) for words in ("No space left on device", "Disk quota exceeded"))

@@ -1,0 +1,133 @@
+"""The state folder: replay.json, and the plans of previews and batches."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+from thread_replay.errors import Refusal
+from thread_replay.records.base import by_prefix, new_id, now
+from thread_replay.records.plans import Plan
+from thread_replay.records.runs import BatchRecord, PreviewRecord, StateIndex
+from thread_replay.storage.batch import Batch
+from thread_replay.storage.files import read_record, write_record
+
+PREVIEW_LIFE = timedelta(days=7)
+PREVIEWS_KEPT = 100
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.blobs = folder / "blobs"
+        """Patches and images that plans point to, named by their hashes."""
+        self.prices = folder / "prices.json"
+        self._path = folder / "replay.json"
+        self._index = StateIndex()
+        self._seen: tuple[int, ...] | None = None
+
+    @property
+    def index(self) -> StateIndex:
+        """Read again whenever someone else changed the file, so that a damaged one is never overwritten."""
+        stamp = self._stamp()
+        if stamp != self._seen:
+            self._index = read_record(self._path, StateIndex) if stamp else StateIndex()
+            self._seen = stamp
+        return self._index
+
+    @contextmanager
+    def editing(self) -> Iterator[StateIndex]:
+        """Change a copy, which counts only once it is on disk."""
+        old = self.index
+        index = StateIndex(previews=dict(old.previews), batches=dict(old.batches), rates=dict(old.rates))
+        yield index
+        write_record(self._path, index)
+        self._index, self._seen = index, self._stamp()
+
+    def add_preview(self, preview: PreviewRecord, plan: Plan) -> None:
+        running = {batch.key for batch in self.index.batches.values() if batch.state == "running"}
+        write_record(self._preview_path(preview.key), plan)
+        with self.editing() as index:
+            index.previews.pop(preview.key, None)  # the latest come last
+            index.previews[preview.key] = preview
+            for age, old in enumerate(reversed(list(index.previews.values()))):
+                if old.key not in running and (age >= PREVIEWS_KEPT or now() - old.made_at > PREVIEW_LIFE):
+                    del index.previews[old.key]
+                    self._preview_path(old.key).unlink(missing_ok=True)
+
+    def previewed_plan(self, key: str) -> Plan:
+        return read_record(self._preview_path(key), Plan)
+
+    def find_key(self, prefix: str) -> str:
+        keys = {*self.index.previews, *(batch.key for batch in self.index.batches.values())}
+        return by_prefix(prefix, keys, "key", "Only what was previewed in the last week can start: preview again.")
+
+    def batch_of(self, key: str) -> BatchRecord | None:
+        return next((batch for batch in self.index.batches.values() if batch.key == key), None)
+
+    def find_batch(self, prefix: str | None) -> BatchRecord:
+        """The batch that `prefix` names, or the latest."""
+        batches = self.index.batches
+        if prefix:
+            return batches[by_prefix(prefix, batches, "batch", "`thread-replay batches` lists those not deleted.")]
+        if not batches:
+            raise Refusal("No batch has been started yet.", "Preview one, and start its key.")
+        return next(reversed(batches.values()))
+
+    def find_run(self, prefix: str) -> tuple[BatchRecord, str]:
+        """Of the batches that share a run, the latest."""
+        batches = self.index.batches
+        owners = {path.name: batch for batch in batches for path in self.folder.glob(f"batches/{batch}/runs/*")}
+        run = by_prefix(prefix, owners, "run", "A batch's status lists its runs.")
+        return batches[owners[run]], run
+
+    def retry_of(self, batch: str) -> BatchRecord | None:
+        return next((record for record in self.index.batches.values() if record.retry_of == batch), None)
+
+    def lay_out_batch(self, key: str, plan: Plan, leader: str | None) -> Batch:
+        """Write a new batch's folder. It blocks, and the batch exists only once its record is saved."""
+        record = BatchRecord(
+            id=new_id(),
+            key=key,
+            work=plan.work_digest(),
+            mode=plan.mode,
+            title=plan.title,
+            cap_usd=plan.cap_usd,
+            repos=sorted({task.repo for task in plan.tasks if task.repo}),
+            leader=leader,
+            retry_of=plan.retry_of,
+            extends=plan.extends,
+        )
+        batches = self.folder / "batches"
+        write_record(batches / record.id / "plan.json", plan)
+        for run in plan.inherited:  # copies, so that either batch can be deleted
+            shutil.copytree(
+                batches / str(plan.retry_of or plan.extends) / "runs" / run, batches / record.id / "runs" / run
+            )
+        batch = Batch.read(record, self.folder)
+        batch.disk_reserve.set_aside()
+        return batch
+
+    def forget_batch(self, record: BatchRecord) -> None:
+        """Its key goes too: starting that again would pay again."""
+        with self.editing() as index:
+            del index.batches[record.id]
+            if record.retry_of and (later := self.retry_of(record.id)):  # or the first would be paid for again
+                index.batches[later.id] = later.model_copy(update={"retry_of": record.retry_of})
+            index.previews.pop(record.key, None)
+        self._preview_path(record.key).unlink(missing_ok=True)
+
+    def save_batch(self, record: BatchRecord) -> None:
+        with self.editing() as index:
+            index.batches[record.id] = record
+
+    def _preview_path(self, key: str) -> Path:
+        return self.folder / "previews" / f"{key}.json"
+
+    def _stamp(self) -> tuple[int, ...] | None:
+        try:
+            stat = self._path.stat()
+        except FileNotFoundError:
+            return None
+        return stat.st_ino, stat.st_mtime_ns, stat.st_size

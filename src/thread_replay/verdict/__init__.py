@@ -1,0 +1,1 @@
+"""Turns a batch's evidence into a decision and a saving."""

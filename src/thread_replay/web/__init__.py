@@ -1,1 +1,0 @@
-"""HTML: the reports, and the live page that shows them."""

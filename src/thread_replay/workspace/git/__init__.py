@@ -1,0 +1,1 @@
+"""Git: reading the person's repository, and building the private ones that runs work in."""

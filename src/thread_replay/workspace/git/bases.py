@@ -1,0 +1,96 @@
+"""A base: a repository with one baseline, its past and the user's git settings, and nothing later.
+
+All that is the same for each run of a task is done here, once. Runs may read their base, so it holds no key and no path
+of the user's.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from thread_replay.records.tasks import Baseline
+from thread_replay.workspace.git.ancestry import branch_of, copy_history, tags_up_to
+from thread_replay.workspace.git.checkouts import Checkout
+from thread_replay.workspace.git.commands import SUBMODULES_FOLDER, GitError, init_bare
+from thread_replay.workspace.git.settings import add_config
+from thread_replay.workspace.git.working_form import WorkingForm, submodule_names
+
+
+@dataclass(frozen=True)
+class Base:
+    folder: Path
+    commit: str
+    branch: str
+    committed_tree: str
+    """The commit's files, in their working form."""
+    tree: str
+    """Those, plus the restored ones."""
+    submodules: dict[str, Path | None]
+    """The repository of each, by path, parents first. None where the user has no copy."""
+    converted: bool
+    """Whether a file's working form may differ from its stored one."""
+
+
+def build_base(folder: Path, repo: Path | None, baseline: Baseline, env: Mapping[str, str] | None = None) -> Base:
+    """Fill an empty folder. `env` is the user's environment, which leads to their global settings."""
+    checkout = _source(folder, repo, baseline, env)
+    with WorkingForm.of(checkout, baseline, folder) as form:
+        committed_tree = form.tree(form.committed)
+        tree = form.tree(form.baseline) if baseline.patch_path else committed_tree
+        _fill(folder, form, [committed_tree, tree], tagged=bool(baseline.commit))
+        submodules: dict[str, Path | None] = {}
+        for prefix, parent in form.walk():
+            for path, submodule in parent.submodules.items():
+                place = folder / SUBMODULES_FOLDER / str(len(submodules))
+                submodules[prefix + path] = place if submodule else None
+                if submodule:
+                    init_bare(place, checkout.hashing)
+                    _fill(place, submodule, [], tagged=True)
+                    add_config(place, [("core.bare", "false")])
+        branch = branch_of(checkout, baseline.commit, baseline.branch)
+        converted = bool(submodules) or form.filters.may_apply
+        return Base(folder, form.commit, branch, committed_tree, tree, submodules, converted)
+
+
+def _source(folder: Path, repo: Path | None, baseline: Baseline, env: Mapping[str, str] | None) -> Checkout:
+    """Starts the base, which stands in for the user's repository where a task needs none and has none."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not baseline.commit and not (repo and (repo / ".git").exists()):
+        init_bare(folder, "sha1")
+        return Checkout.read(folder, env)
+    if not repo or not repo.is_dir():
+        raise GitError(f"The repository {repo} was moved or deleted.")
+    checkout = Checkout.read(repo, env)
+    if baseline.commit and not checkout.git.commit(baseline.commit):
+        raise GitError(f"{repo} no longer has commit {baseline.commit[:12]}; was it garbage-collected?")
+    init_bare(folder, checkout.hashing)
+    return checkout
+
+
+def _fill(folder: Path, form: WorkingForm, trees: list[str], *, tagged: bool) -> None:
+    scratch = form.trees.git
+    refs = tags_up_to(form.checkout, scratch, form.commit) if tagged else {}
+    if form.smudged:
+        refs[f"refs/replace/{form.commit}"] = _stand_in(form)
+    copy_history(scratch, folder, form.commit, [*refs.values(), *trees])
+    (folder / "HEAD").write_text(f"{form.commit}\n")
+    if refs:
+        (folder / "packed-refs").write_bytes(os.fsencode("".join(f"{target} {ref}\n" for ref, target in refs.items())))
+    form.checkout.settings.write_to(folder)
+    for name in form.filters.of(form.smudged):  # or a setup, which has the user's global config, would filter twice
+        add_config(folder, [(f"filter.{name}.process", ""), (f"filter.{name}.required", "false")])
+    if filled := [path for path, submodule in form.submodules.items() if submodule]:
+        names = submodule_names(form.trees, form.commit)
+        add_config(folder, [(f"submodule.{names[path]}.active", "true") for path in filled if path in names])
+
+
+def _stand_in(form: WorkingForm) -> str:
+    """The commit with its filtered files in their working form, for git to show in its place.
+
+    HEAD keeps its hash and its history, and yet status, diff and restore need no filter inside the seal.
+    """
+    scratch, tree = form.trees.git, form.trees.with_entries(form.commit, form.smudged)
+    text = re.sub(rb"^tree \w+", f"tree {tree}".encode(), scratch.raw("cat-file", "commit", form.commit))
+    return scratch("hash-object", "-w", "-t", "commit", "--literally", "--stdin", stdin=text)

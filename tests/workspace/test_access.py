@@ -1,0 +1,135 @@
+"""Which paths and variables a sealed command gets."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.machine import without_privileges, write
+from thread_replay.demo.scratch import Scratch
+from thread_replay.errors import RunFailed
+from thread_replay.settings import Settings
+from thread_replay.workspace.folders import remove_folder
+from thread_replay.workspace.sandbox.access import Access
+from thread_replay.workspace.sandbox.pattern_paths import deny_rules
+from thread_replay.workspace.sandbox.toolchain import program_folders
+from thread_replay.workspace.sandbox.user_shell import shell_environment, without_secrets
+from thread_replay.workspace.slots import Slots
+
+
+def is_denied(path, rules):
+    return any(path.is_relative_to(rule) for rule in rules)
+
+
+@pytest.mark.parametrize("where", ["folder", "tmp_path"], ids=["usual home", "home in the temporary folder"])
+def test_no_ancestor_of_a_writable_folder_is_denied_and_all_other_slots_are(request, where):
+    """macOS would refuse even lstat on the way to it."""
+    scratch = Scratch(request.getfixturevalue(where).resolve() / "home", "codex")
+    slots = Slots.of(scratch.state)
+    own = slots.take(scratch.state / "work/own")
+
+    rules = Access.of(scratch.client().caller, scratch.state, [], Settings()).denied([own])
+    later = [slots.take(scratch.state / f"work/{number}") for number in range(63)]
+
+    assert not is_denied(own, rules)
+    assert all(is_denied(path, rules) for path in (scratch.state, *later))
+    with pytest.raises(RunFailed, match="in use"):
+        slots.take(scratch.state / "work/one-more")
+    slots.release(scratch.state / "work")
+    assert list(slots.folder.iterdir()) == []
+
+
+def test_the_slots_of_another_state_folder_are_denied_and_go_once_that_is_deleted(folder):
+    ours, theirs = (Slots.of(folder / name) for name in ("ours", "theirs"))
+    other = theirs.take(theirs.state / "work/run")
+    access = Access.of(Scratch(folder / "home", "codex").client().caller, ours.state, [], Settings())
+    assert is_denied(other, access.denied([ours.take(ours.state / "work/run")]))
+
+    ours.release(ours.state / "work")
+    remove_folder(theirs.state)
+    ours.take(ours.state / "work/run")
+
+    assert not other.exists()
+
+
+def test_the_home_is_hidden_but_for_the_toolchain_and_what_a_setting_adds(folder):
+    home = folder / "home"
+    shown = [".nvm/versions/v20/bin/node", ".local/pipx/venvs/poetry/lib/a.py", ".cargo/bin/cargo", "data/set.csv"]
+    shown += [".fnm-data/v22/lib/npm.js"]
+    hidden = ["src/clone/lib/answer.py", ".local/state/nvim/undo/answer", ".cargo/credentials.toml", "data/shop/a.py"]
+    hidden += ["Library/Application Support/Code/User/History/answer", "../disk/code/answer", "src/clone/.git/HEAD"]
+    for name in (*shown, *hidden, "src/clone/bin/run"):
+        write(home / name, "")
+    for link, target in {
+        ".local/bin/poetry": write(home / ".local/pipx/venvs/poetry/bin/poetry", ""),
+        ".local/state/fnm/123": write(home / ".fnm-data/v22/bin/node", "").parent.parent,
+        "code": folder / "disk/code",
+    }.items():
+        (home / link).parent.mkdir(parents=True, exist_ok=True)
+        (home / link).symlink_to(target)
+    entries = (".local/bin", ".cargo/bin", "src/clone/bin", ".local/state/fnm/123/bin")
+    caller = Scratch(home, "codex").client(PATH=":".join(str(home / entry) for entry in entries)).caller
+
+    rules = Access.of(caller, home / "state", [home / "data/shop"], Settings(readable=["~/data"])).denied([])
+
+    assert [name for name in (*shown, ".local/state/fnm/123") if is_denied(home / name, rules)] == []
+    assert [name for name in hidden if not is_denied((home / name).resolve(), rules)] == []
+
+
+@pytest.mark.parametrize(
+    ("policy", "kept"),
+    [
+        ({}, {"PATH", "EDITOR", "ACME_ID", "PIP_INDEX_URL"}),
+        ({"exclude": ["acme_*"]}, {"PATH", "EDITOR", "PIP_INDEX_URL"}),
+        ({"filters": {"ACME_*": "include"}}, {"PATH", "ACME_ID"}),
+        ({"include_only": ["EDITOR"]}, {"PATH", "EDITOR"}),
+        ({"inherit": "core", "set": {"MODE": "1", "MY_KEY": "x"}}, {"PATH", "MODE"}),
+    ],
+)
+def test_the_users_own_filters_hold_beside_ours(policy, kept):
+    env = {"PATH": "/bin", "EDITOR": "vi", "ACME_ID": "1", "PIP_INDEX_URL": "http://me:hunter22@127.0.0.1/simple"}
+    env |= {"db_password": "x", "DATABASE": "postgres://me:hunter22@127.0.0.1", "MOCK": "x", "SSH_AUTH_SOCK": "/s"}
+    config = {"shell_environment_policy": policy, "model_providers": {"mock": {"env_key": "MOCK"}}}
+
+    found = without_secrets(env, config)
+
+    assert found.keys() == kept
+    assert "hunter22" not in str(found)
+
+
+def test_a_shell_that_resets_path_or_fails_loses_none_of_the_callers_tools(folder):
+    write(folder / ".profile", "PATH=$HOME/new:/usr/local/bin:/usr/bin:/bin")
+    client = Scratch(folder, "codex").client
+    for shell, first in (("/bin/sh", [f"{folder}/new"]), ("/bin/false", []), ("/missing", [])):
+        path = shell_environment(client(SHELL=shell, PATH="/own/bin:/usr/bin").caller)["PATH"].split(":")
+        assert path[: len(first) + 2] == [*first, "/own/bin", "/usr/bin"]
+
+
+def test_a_shell_that_will_not_write_over_files_still_gives_its_path(folder):
+    write(folder / ".profile", "set -o noclobber; PATH=$HOME/new:$PATH")
+    caller = Scratch(folder, "codex").client(SHELL="/bin/sh").caller
+    assert f"{folder}/new" in shell_environment(caller)["PATH"].split(":")
+
+
+def test_folders_that_the_user_cannot_read_and_links_in_a_loop_stop_nothing():
+    with without_privileges() as folder:
+        home, closed = folder / "home", write(folder / "root/.cargo/bin/cargo", "").parent
+        tools = write(home / "Documents/tools/bin/tool", "").parent
+        (tools / "loop").symlink_to("loop")
+        (folder / "root").chmod(0)
+        (home / "Documents").chmod(0o111)
+
+        assert program_folders(home, {"PATH": f"{closed}:{tools}"}) == {tools}
+        assert Access(home, Slots.of(home / "state"), (), (home,), (tools,), {}).denied([]) == [home / "Documents"]
+
+
+def test_homebrew_is_an_installation_although_it_is_a_checkout(folder):
+    for name in (".git/HEAD", "Cellar/node/bin/node", "bin/node", "lib/node_modules/shop/index.js"):
+        write(folder / "brew" / name, "")
+    assert program_folders(folder / "home", {"PATH": f"{folder}/brew/bin"}) == {folder / "brew"}
+
+
+def test_on_a_mac_a_path_with_brackets_becomes_a_pattern_that_matches_it():
+    denied = deny_rules([Path("/Users/dev/[a] b?"), Path("/Users/dev/plain")], None, "darwin")
+    assert (denied.rules, denied.wrapper) == (["/Users/dev/plain", "/Users/dev/?a? b?", "/Users/dev/?a? b?/**"], [])
+    with pytest.raises(RunFailed, match="bubblewrap"):
+        deny_rules([Path("/home/dev/[a]")], None, "linux")
