@@ -14,12 +14,12 @@ def task_of(project):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('[Setup]\nscript = "x"', "line 1: unknown key 'Setup'. Did you mean 'setup'?"),
-        ('[set-up]\nscript = "x"', "Did you mean 'setup'?"),
-        ('[setup]\nSCRIPT = "x"', "line 2: unknown key 'SCRIPT'. Did you mean 'script'?"),
-        ('[setup]\nscirpt = "x"', "Did you mean 'script'?"),
+        ('[Setup]\nscript = "x"', "line 1: unknown key 'Setup'."),
+        ('[set-up]\nscript = "x"', "unknown key 'set-up'"),
+        ('[setup]\nSCRIPT = "x"', "line 2: unknown key 'SCRIPT'."),
+        ('[setup]\nscirpt = "x"', "unknown key 'scirpt'"),
         ('[setup]\ncommand = "x"', "unknown key 'command'"),
-        ('[setup.Linux]\nscript = "x"', "Did you mean 'linux'?"),
+        ('[setup.Linux]\nscript = "x"', "unknown key 'Linux'"),
         ('[setup.macos]\nscript = "x"', "unknown key 'macos'"),
         ('script = "x"', "unknown key 'script'"),
     ],
@@ -50,7 +50,7 @@ def test_files_that_cannot_be_read_as_meant_are_named_before_any_spend(project):
     task = task_of(project)
 
     said(task, "not saved as UTF-8: AGENTS.md, CLAUDE.md.")
-    assert said(task, "No setup runs").remedy == "Did you mean 'setup'?"
+    assert "unknown key" in said(task, "No setup runs").message
     assert said(task, ".worktreeinclude is not used, as it seems to be UTF-16").remedy == "Save it as UTF-8."
 
 

@@ -7,6 +7,7 @@ sandbox. So a workspace is never trusted, and its instructions are passed on fro
 from pathlib import Path
 
 from thread_replay.agents.protocol import Assignment
+from thread_replay.text import read_text
 
 INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 
@@ -19,7 +20,7 @@ def standing_instructions(assignment: Assignment, names: tuple[str, ...]) -> str
         for folder in (path for path in (*reversed(cwd.parents), cwd) if path.is_relative_to(root)):
             sources = {folder / name: _source(assignment, folder / name) for name in names}
             for doc, source in [(doc, source) for doc, source in sources.items() if source][:1]:
-                text = source.read_text(encoding="utf-8-sig", errors="replace")
+                text = read_text(source, "replace")
                 parts.append(f"The project's instructions, from {doc}:\n\n{text}")
     return "\n\n".join(filter(None, parts))
 

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from thread_replay.records.base import Record, Stored
+from thread_replay.text import read_text
 
 
 class Caller(Record):
@@ -32,7 +33,7 @@ class Caller(Record):
 
     def codex_config(self) -> dict[str, Any]:
         try:
-            return tomllib.loads((self.codex_home / "config.toml").read_text(encoding="utf-8-sig"))
+            return tomllib.loads(read_text(self.codex_home / "config.toml"))
         except (OSError, ValueError):  # Codex itself reports a config that it cannot read
             return {}
 

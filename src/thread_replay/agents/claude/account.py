@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,30 +13,28 @@ from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.login import Login
 from thread_replay.agents.claude.process import Launch, connect, private_folder
 from thread_replay.errors import Refusal, RunFailed
-from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import Account, AgentInfo, ModelAllowance, OfferedModel
+from thread_replay.records.recent import Recent
 
-FRESH_SECONDS = 60
 USUAL_EFFORT = "medium"
 NO_EFFORT = "none"
 _UNSEALED = "Claude Code cannot be sealed here."
 _FIND_THE_SETTING = "Run `claude doctor` to find invalid or managed settings, or use Codex models."
 _PROBE = ("--unshare-user", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--proc", "/proc", "true")
-_answers: dict[str, tuple[float, AgentInfo]] = {}
+_answers = Recent[AgentInfo](seconds=60)
 
 
 async def describe(caller: Caller) -> AgentInfo:
     """Asking costs a start, so an answer is reused briefly while the binary, settings and login are unchanged."""
     login = Login.of(caller)
     files = (find_claude(caller), caller.claude_home / ".credentials.json")
-    key = digest([login, *((file, file.exists() and file.stat().st_mtime_ns) for file in files)])
-    if key not in _answers or time.monotonic() - _answers[key][0] > FRESH_SECONDS:
-        if sys.platform == "linux":
-            await _check_bubblewrap(caller)
-        info = await _ask(caller, login)
-        _answers[key] = time.monotonic(), info
-    return _answers[key][1]
+    key = Recent.key(login, files)
+    if known := _answers.get(key):
+        return known
+    if sys.platform == "linux":
+        await _check_bubblewrap(caller)
+    return _answers.keep(key, await _ask(caller, login))
 
 
 async def _check_bubblewrap(caller: Caller) -> None:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
+from thread_replay.text import read_text
 from thread_replay.workspace.sandbox.user_shell import matches
 
 _SETTINGS = {
@@ -56,7 +57,7 @@ def _is_provider(variable: str) -> bool:
 def _read(path: Path) -> _SettingsFile:
     """Passing over a broken file could send the user's code to another provider than the one it names."""
     try:
-        return _SettingsFile.model_validate_json(path.read_text(encoding="utf-8-sig").strip() or "{}")
+        return _SettingsFile.model_validate_json(read_text(path).strip() or "{}")
     except FileNotFoundError:
         return _SettingsFile()
     except (OSError, UnicodeError, ValidationError) as error:

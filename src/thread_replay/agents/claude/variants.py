@@ -9,6 +9,7 @@ from thread_replay.agents.claude.session import open_session
 from thread_replay.agents.protocol import Assignment, Given, McpServers
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
+from thread_replay.text import read_text
 
 
 class _Scope(wire.Wire):
@@ -23,7 +24,7 @@ def mcp_servers(caller: Caller, repo: Path | None) -> McpServers:
     """Those that `claude mcp add` saved for the user, or for this repository."""
     path = (caller.claude_home if caller.env.get("CLAUDE_CONFIG_DIR") else caller.home) / ".claude.json"
     try:
-        config = _Config.model_validate_json(path.read_text(encoding="utf-8-sig"))
+        config = _Config.model_validate_json(read_text(path))
     except FileNotFoundError:
         return {}
     except (OSError, UnicodeError, ValidationError):  # a validation error's text quotes the input, which may be a key

@@ -1,7 +1,6 @@
 """Ask Codex for its models and login. No model is called."""
 
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,28 +11,24 @@ from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.binary import find_codex
 from thread_replay.agents.codex.server import AppServer, app_server
 from thread_replay.errors import Refusal, RunFailed
-from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import Account, AgentInfo, ModelAllowance, OfferedModel
+from thread_replay.records.recent import Recent
 
-FRESH_SECONDS = 60
 ANSWER_SECONDS = 40
 USUAL_EFFORTS = ("low", "medium", "high")
 REFUSED_EFFORTS = {
     "ultra": "it works through subagents, which are off in a run, so a lower effort would be measured under its name",
     "persistent": "it tells the model that it has a whole day, and a run ends at its time limit",
 }
-_answers: dict[str, tuple[float, AgentInfo]] = {}
+_answers = Recent[AgentInfo](seconds=60)
 
 
 async def describe(caller: Caller) -> AgentInfo:
     """Asking costs a Codex start, so an answer is reused briefly while the binary, config and login are unchanged."""
     files = (find_codex(caller), caller.codex_home / "config.toml", caller.codex_home / "auth.json")
-    key = digest([sorted(caller.env), *((file, file.exists() and file.stat().st_mtime_ns) for file in files)])
-    if key not in _answers or time.monotonic() - _answers[key][0] > FRESH_SECONDS:
-        info = await _ask(caller)
-        _answers[key] = time.monotonic(), info
-    return _answers[key][1]
+    key = Recent.key(sorted(caller.env), files)
+    return _answers.get(key) or _answers.keep(key, await _ask(caller))
 
 
 async def _ask(caller: Caller) -> AgentInfo:

@@ -12,6 +12,7 @@ from thread_replay.harbor.exports import Export, export_of, export_path
 from thread_replay.harbor.importing.formats import JobLock, TrialLock, TrialResult
 from thread_replay.records.base import Record
 from thread_replay.storage.files import first_problem, read_record
+from thread_replay.text import as_text
 
 R = TypeVar("R", bound=Record)
 LARGEST_FILE = 256 * 2**20
@@ -71,7 +72,7 @@ def read_file(path: Path) -> bytes:
 
 def read_json(path: Path, kind: type[R]) -> R:
     try:
-        return kind.model_validate_json(read_file(path).decode("utf-8-sig", errors="replace"))
+        return kind.model_validate_json(as_text(read_file(path), "replace"))
     except ValidationError as error:
         raise damaged(path, first_problem(error)) from error
 

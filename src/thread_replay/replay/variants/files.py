@@ -13,6 +13,7 @@ from thread_replay.records.tasks import Task
 from thread_replay.records.variants import KeptFile, Skill, Variant
 from thread_replay.secrets import holds_a_secret, named_like_a_secret
 from thread_replay.storage.files import keep_blob
+from thread_replay.text import read_text
 from thread_replay.workspace.sandbox.private_paths import private_paths
 
 MOST_FILES, MOST_BYTES = 200, 2**20
@@ -95,7 +96,7 @@ def _kept(path: Path, planner: Planner) -> KeptFile:
 
 def _text(path: Path) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_text(path)
     except UnicodeError:
         text = "\0"
     except OSError as error:

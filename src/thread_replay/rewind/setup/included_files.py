@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from thread_replay.rewind.events.file_events import covers
 from thread_replay.rewind.readiness.checks import caveat, listed
 from thread_replay.rewind.repository import Repository
 from thread_replay.secrets import holds_a_secret, named_like_a_secret
+from thread_replay.text import read_text
 from thread_replay.workspace.git.commands import GitError, printable
 from thread_replay.workspace.preparation import is_plain_file
 
@@ -74,7 +74,7 @@ def _from_worktreeinclude(repository: Repository) -> Included:
     if not is_plain_file(repo, INCLUDE_FILE):
         message = f"{repo / INCLUDE_FILE} is not used, as it is a link, a folder or unreadable."
         return Included(checks=[caveat(message, "Make it a plain file.")])
-    patterns = (repo / INCLUDE_FILE).read_bytes().removeprefix(BOM_UTF8)
+    patterns = read_text(repo / INCLUDE_FILE, "replace").encode()
     if b"\0" in patterns:
         message = f"{repo / INCLUDE_FILE} is not used, as it seems to be UTF-16, which git cannot read."
         return Included(checks=[caveat(message, "Save it as UTF-8.")])

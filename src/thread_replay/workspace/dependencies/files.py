@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Any
 
+from thread_replay.text import as_text
 from thread_replay.workspace.git.commands import Git
 
 _MANIFESTS = re.compile(r"(^|/)(package\.json|pyproject\.toml|setup\.(cfg|py)|go\.mod|Cargo\.toml)$")
@@ -38,7 +39,7 @@ class Files:
     def text(self, path: str | PurePosixPath) -> str:
         """Empty for a file that is missing."""
         self._load([str(path)])
-        return self._contents.get(str(path), b"").decode("utf-8-sig", errors="replace")
+        return as_text(self._contents.get(str(path), b""), "replace")
 
     def table(self, path: str | PurePosixPath) -> dict[str, Any]:
         """A JSON or TOML file. One that is damaged is empty here, and its own tool will say what is wrong with it."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from thread_replay.text import read_text
 from thread_replay.workspace.dependencies.copying import copy, relocate, remove
 from thread_replay.workspace.dependencies.files import dig
 from thread_replay.workspace.dependencies.project import Installation, Project, Step
@@ -201,7 +202,7 @@ class NodeProject(Project):
     def _matches(self, checkout: Path) -> bool:
         """Whether the user's node_modules holds just what this tree's lockfile asks for."""
         for path in self._read_whole:
-            if _text(checkout / path) != self.files.text(path).replace("\r\n", "\n"):
+            if _text(checkout / path) != self.files.text(path):
                 return False
         lock = self.files.text(self.folder / (self._lockfile or ""))
         for folder, package in self._packages.items():
@@ -240,7 +241,7 @@ class NodeProject(Project):
 
 
 def _text(path: Path) -> str | None:
-    return path.read_text(encoding="utf-8-sig", errors="replace") if os.path.isfile(path) else None
+    return read_text(path, "replace") if os.path.isfile(path) else None
 
 
 def _table(path: Path) -> dict[str, Any]:

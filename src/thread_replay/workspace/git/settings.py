@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from thread_replay.text import read_text
+
 _ALLOWED = {
     "core": "autocrlf eol safecrlf checkroundtripencoding filemode symlinks ignorecase precomposeunicode quotepath"
     " abbrev whitespace commentchar",
@@ -90,7 +92,7 @@ def _quoted(text: str) -> str:
 def _lines(path: Path) -> bytes:
     """A file's content, fit to be joined to another's. Like git, it takes one that it cannot read as empty."""
     try:
-        content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+        content = read_text(path, "replace").encode()
     except OSError:
         return b""
     return content and content.removesuffix(b"\n") + b"\n"
