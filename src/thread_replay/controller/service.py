@@ -76,8 +76,9 @@ class Service:
             return scheduler.batch
         return await to_thread.run_sync(Batch.read, record, self.store.folder)
 
-    def hooks(self, mode: str) -> Hooks:
-        return Hooks(mode_named(mode).perform, mode_named(mode).finish, write_reports)
+    def hooks(self, name: str) -> Hooks:
+        mode = mode_named(name)
+        return Hooks(mode.perform, mode.finish, write_reports, mode.select)
 
     def catalog(self, caller: Caller) -> Catalog:
         homes = caller.claude_home, caller.codex_home

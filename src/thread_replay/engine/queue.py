@@ -84,6 +84,14 @@ class Queue:
             if scheduler.is_over:
                 scheduler.closed = True
                 scheduler.finishing.set()
+            elif scheduler.awaits_selection and not scheduler.asking:
+                scheduler.asking = True
+                self._tasks.start_soon(self._select, scheduler)
+
+    async def _select(self, scheduler: BatchScheduler) -> None:
+        await scheduler.select()
+        scheduler.asking = False
+        self.advance()
 
     def _start(self, scheduler: BatchScheduler, spec: RunSpec) -> None:
         job = Job(scheduler.context, spec, scheduler.enforce_cap, self.advance)
@@ -108,6 +116,7 @@ class Queue:
             failure = _as_failure(error)
             move(run, Progress("unknown" if failure.kind in NO_FAIR_CHANCE else "failed", str(failure), failure.kind))
         del scheduler.jobs[run.id]
+        scheduler.outdated = True
         self._record(scheduler, job)
         if fatal := _FATAL.get(run.failure):
             scheduler.abort("partial", f"{fatal} ({run.error})", f"a {run.failure} failure ended the batch")

@@ -1,10 +1,12 @@
 """One running batch in the queue: which of its runs may start, and when it must end."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+import logging
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
 import anyio
+from anyio import to_thread
 
 from thread_replay.agents.protocol import Allowance, Event
 from thread_replay.engine import budget
@@ -20,6 +22,18 @@ from thread_replay.storage.batch import Batch
 
 CONCURRENCY = 8
 _CAPPED = "Stopped at the cap."
+_NOT_NEEDED = "Not needed: the batch had its answer without it."
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A mode's answer to "what is still worth running?". Pending runs that it does not name wait."""
+
+    start: Collection[str] = ()
+    """The runs that may start now. They start in the plan's order, each once its `after` runs have ended."""
+    unneeded: Mapping[str, str] = field(default_factory=dict)
+    """The runs that will never be needed, each with the reason."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,8 @@ class Hooks:
     finish: Callable[[Batch], Awaitable[BatchState]]
     """Called when no run is open, also after a crash, while the work folder exists. Returns the batch's last state."""
     write_reports: Callable[[Batch], Awaitable[None]]
+    select: Callable[[Batch], Selection] | None = None
+    """Called in a worker thread when the batch begins and after runs end. Without it, every run is made."""
 
 
 class BatchScheduler:
@@ -44,18 +60,61 @@ class BatchScheduler:
         self.closed = False
         self.finishing = anyio.Event()
         self.end_state: BatchState | None = None
+        self.outdated = True
+        """Runs have ended since the mode was last asked what is worth running."""
+        self.asking = False
+        self._selected: dict[str, RunSpec] = {}
         context.withdraw = self.withdraw_unneeded
 
     @property
     def is_over(self) -> bool:
         return not self.jobs and not self.waiting and (self.closed or not self.batch.plan.open_ended)
 
+    @property
+    def awaits_selection(self) -> bool:
+        """True while the mode has yet to answer for the latest results. No run starts meanwhile."""
+        return bool(self.hooks.select and self.waiting and (self.outdated or self.asking))
+
+    async def select(self) -> None:
+        """Ask the mode what is still worth running, and follow its answer."""
+        assert self.hooks.select
+        self.outdated = False
+        view = self.batch.with_record(self.batch.record)  # in which no run ends while the mode reads it
+        view.runs = self.batch.runs | {name: job.run.model_copy() for name, job in self.jobs.items()}
+        try:
+            selection = await to_thread.run_sync(self.hooks.select, view)
+        except Exception as error:
+            log.error("Selecting the runs of batch %s failed", self.batch.id, exc_info=error)
+            problem = f"The next runs could not be chosen: {error}.{self.batch.retry_hint}"
+            self.close("partial", problem, "the next runs could not be chosen", paid_only=False)
+        else:
+            self._follow(selection)
+
+    def _follow(self, selection: Selection) -> None:
+        for run_id, why in selection.unneeded.items():
+            self.withdraw_unneeded(run_id, why)
+        allowed, self._selected = set(selection.start), {}
+        for spec in self.waiting.values():
+            if spec.id in allowed and all(run in self._selected or run not in self.waiting for run in spec.after):
+                self._selected[spec.id] = spec
+        if not (self.jobs or self._selected or self.outdated):
+            for run_id in list(self.waiting):
+                self.withdraw_unneeded(run_id, _NOT_NEEDED)
+
+    def _in_line(self) -> Iterable[RunSpec]:
+        """The waiting runs that may start. Only they have money set aside for them."""
+        if not self.hooks.select:
+            return self.waiting.values()
+        return (spec for spec in self._selected.values() if spec.id in self.waiting)
+
     def next_run(self) -> RunSpec | None:
         """The first run that is ready and fits. Paid runs keep their order, so a capped batch holds whole tasks."""
+        if self.awaits_selection:
+            return None
         paid = [job.spec for job in self.jobs.values() if job.spec.model]
         held_up = bool(self._paused())
         reserved = 0.0  # for earlier runs that are not ready yet, such as a task's reviews
-        for spec in self.waiting.values():
+        for spec in self._in_line():
             if held_up and spec.model:
                 continue
             if not all(self.batch.runs[other].ended for other in spec.after):
@@ -76,7 +135,7 @@ class BatchScheduler:
         """What a paid run could be given to spend now, leaving a fair share to those that would go beside it."""
         batch, dearest, active = self.batch, self.batch.dearest_usd, self._active()
         # In a team, any worker may be woken at any time.
-        later = batch.specs.values() if batch.plan.open_ended else self.waiting.values()
+        later = batch.specs.values() if batch.plan.open_ended else self._in_line()
         others = chain((job.spec for job in self._paused()), (each for each in later if each.id not in self.jobs))
         following = islice(
             (each for each in others if each.model and each.id != spec.id), CONCURRENCY - len(active) - 1
@@ -132,6 +191,7 @@ class BatchScheduler:
 
     def withdraw(self, run_id: str, state: RunState, why: str) -> None:
         del self.waiting[run_id]
+        self.outdated = True
         move(self.batch.runs[run_id], Progress(state, why))
         self.unsaved.append(self.batch.runs[run_id])
         self.batch.announce()

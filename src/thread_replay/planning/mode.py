@@ -8,6 +8,7 @@ from thread_replay.api.base import Request
 from thread_replay.api.batches import Status
 from thread_replay.api.comparisons import CompareRequest, Comparison
 from thread_replay.engine.job import Job
+from thread_replay.engine.scheduler import Selection
 from thread_replay.planning.planner import Planner
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchState
@@ -31,3 +32,5 @@ class Mode:
     """Brings the tasks of an earlier batch up to date with the settings. It may block."""
     begin: Callable[[Batch, Callable[[RunSpec], None]], None] = lambda batch, enqueue: None
     """Called before the first run, with the means to queue more. See `Queue.enqueue`."""
+    select: Callable[[Batch], Selection] | None = None
+    """Says which pending runs may start now, and which are unneeded. It may block. See `Hooks.select`."""
