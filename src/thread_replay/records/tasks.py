@@ -51,6 +51,7 @@ class Reference(Record):
     files: list[str] = Field(default_factory=list)
     patch_path: Path | None = None
     reply: str | None = None
+    earlier_replies: list[str] = Field(default_factory=list, description="The replies before `reply`, in order.")
     seconds: float | None = None
     cost_usd: float | None = None
     cost_basis: CostBasis = "unknown"

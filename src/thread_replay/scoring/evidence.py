@@ -11,6 +11,7 @@ from thread_replay.storage.batch import Batch
 
 TESTS_FILE, BALLOTS_FILE, VOTES_FILE = "tests.json", "ballots.json", "votes.json"
 REFERENCE = "reference"
+KNOWN_ANSWER = "known_answer"
 PLANTED = CUT, PADDED = "planted_cut", "planted_padded"
 """The kinds of review whose right answer is known: A on the first ballot, and B on the second."""
 
