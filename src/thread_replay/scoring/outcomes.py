@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from thread_replay.records.models import Contender, ModelChoice
+from thread_replay.records.models import ModelChoice
+from thread_replay.records.outcomes import Judged as Judged
+from thread_replay.records.outcomes import Outcome as Outcome
+from thread_replay.records.outcomes import TaskTests as TaskTests
+from thread_replay.records.outcomes import Tested as Tested
 from thread_replay.records.plans import RunSpec
-from thread_replay.records.runs import Run, RunState
+from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
 from thread_replay.records.trials import trials_of
 from thread_replay.scoring.evidence import (
@@ -27,73 +30,6 @@ from thread_replay.scoring.judge.ballots import Verdict as Verdict
 from thread_replay.scoring.judge.settled import Settled, settled
 from thread_replay.scoring.tests.weakening import bears_on_tests, weakening
 from thread_replay.storage.batch import Batch
-
-
-@dataclass(frozen=True)
-class Tested:
-    suite: Passed = None
-    reference_tests: Passed = None
-    """The reference's own new tests, which a correct result may fail by using other names."""
-    weakened: list[str] = field(default_factory=list)
-    """Signs that the result deleted or weakened tests."""
-    note: str | None = None
-    output: str = ""
-    reference_tests_output: str = ""
-    obstructed: bool = False
-    """See `Suite`."""
-
-
-@dataclass(frozen=True)
-class TaskTests:
-    """What a task's results are measured against."""
-
-    baseline: Tested = field(default_factory=Tested)
-    reference: Tested = field(default_factory=Tested)
-    reference_test_files: list[str] = field(default_factory=list)
-    """The reference's new or changed tests, where they fail on the baseline and pass on the reference."""
-
-
-@dataclass(frozen=True)
-class Judged:
-    """One blind review of a pair, in both orders, from this result's side."""
-
-    against: str | None
-    """The other run's id, or None for the reference."""
-    verdict: Verdict | None
-    """None while it is pending, and when it failed."""
-    orders_disagreed: bool = False
-    reasons: list[dict[str, str]] = field(default_factory=list)
-    """For each order, a short reason by criterion."""
-    shown_as: list[Side] = field(default_factory=list)
-    """For each order, what the reasons call this result."""
-    error: str | None = None
-    state: RunState = "done"
-    """The review's own."""
-    obstructed: bool = False
-    """It ended by a fault that is no model's."""
-    id: str = ""
-    """The review's run."""
-    vote: Verdict | None = None
-    """The person's own, on the same pair."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A trial with its evidence."""
-
-    task: Task
-    contender: Contender
-    run: Run
-    repeat: int = 1
-    tests: Tested = field(default_factory=Tested)
-    reviews: list[Judged] = field(default_factory=list)
-    control: bool = False
-    """Whether this is a fresh run of the model that held the thread."""
-    failed_before: list[float] = field(default_factory=list)
-    """See `RunSpec`."""
-    own_reference: Tested | None = None
-    """For a run that ended early, the tests on the reference up to there."""
-    settled: Settled = None
 
 
 def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
@@ -183,4 +119,6 @@ def _judgements(batch: Batch, spec: RunSpec, run: Run) -> Iterator[tuple[str, Ju
         reasons = [ballot.reasons for ballot in reviewed.ballots]
         vote = (batch.output(subject, VOTES_FILE, Votes) or Votes()).against.get(against or REFERENCE)
         verdict = first if first == second else "tie"
-        yield subject, Judged(against, verdict, first != second, reasons, shown_as, id=run.id, vote=vote)
+        maker = batch.specs[subject].model
+        own = bool(spec.model and maker and spec.model.model == maker.model)
+        yield subject, Judged(against, verdict, first != second, reasons, shown_as, id=run.id, vote=vote, own=own)

@@ -5,10 +5,10 @@ from statistics import fmean
 
 from thread_replay.api.verdicts import Extension, Recommendation, ReviewAudit
 from thread_replay.planning.planner import counted
+from thread_replay.records.outcomes import Outcome
 from thread_replay.records.usage import dollars
 from thread_replay.replay.design import Options
 from thread_replay.scoring.evidence import PLANTED
-from thread_replay.scoring.outcomes import Outcome
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.recommendation import Decision
 from thread_replay.verdict.saving import saving_of

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from thread_replay.records.outcomes import Judged, Outcome, TaskTests, Tested
 from thread_replay.records.tasks import Task
-from thread_replay.scoring.outcomes import Judged, Outcome, TaskTests, Tested
 from thread_replay.scoring.versions import known_reference
 from thread_replay.verdict.statistics.figures import TaskKey
 from thread_replay.verdict.statistics.quality import Duel, sign

@@ -7,8 +7,8 @@ from itertools import combinations, permutations
 from statistics import fmean
 
 from thread_replay.api.verdicts import AtLeast, Figure, HeadToHead, ModelTotals, Use, named
+from thread_replay.records.outcomes import Outcome, TaskTests
 from thread_replay.replay.follow_ups.reporting import total_corrections
-from thread_replay.scoring.outcomes import Outcome, TaskTests
 from thread_replay.scoring.versions import known_reference
 from thread_replay.verdict.duels import against_reference, between, key_of, matched
 from thread_replay.verdict.statistics.figures import TaskKey, by_task, by_thread, mean_share, typical, typical_ratio
