@@ -15,7 +15,7 @@ from thread_replay.agents.transcripts.threads import Source
 from thread_replay.engine.prices import PriceBook
 from thread_replay.history.families import Family
 from thread_replay.history.pricing import priced
-from thread_replay.history.summaries import Summary, summaries_of
+from thread_replay.history.summaries import Summary, TurnEntry, summaries_of
 from thread_replay.records.usage import CostBasis
 
 BYTES_WORTH_A_HELPER = 50_000_000  # about as much as can be read while one starts
@@ -36,6 +36,7 @@ class Entry(Struct, array_like=True):
     models: list[str]
     """The one that read the most tokens comes first."""
     words: str
+    turn_entries: list[TurnEntry] = []
 
 
 class Reading(Struct, array_like=True):
@@ -90,6 +91,9 @@ def _reading(summaries: list[Summary], problems: list[str], prices: PriceBook) -
 
 
 def _entry(summary: Summary, prices: PriceBook) -> Entry:
+    for turn, bill in summary.turns:
+        own = priced(bill, prices)
+        turn.cost_usd, turn.is_lower_bound = own.usd, own.basis == "lower_bound"
     cost = priced(summary.bill, prices)
     return Entry(
         id=summary.id,
@@ -97,9 +101,10 @@ def _entry(summary: Summary, prices: PriceBook) -> Entry:
         title=summary.title,
         repo=summary.repo,
         started_at=summary.started_at,
-        turns=summary.turns,
+        turns=len(summary.turns),
         cost_usd=cost.usd,
         cost_basis=cost.basis,
         models=sorted(cost.tokens, key=lambda model: -cost.tokens[model].all_input),
         words=summary.words,
+        turn_entries=[turn for turn, _ in summary.turns],
     )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from thread_replay.agents.transcripts.threads import Counts, Reported, Thread, covers, total_of
+from thread_replay.agents.transcripts.threads import Counts, Reported, Request, Thread, covers, total_of
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
 if TYPE_CHECKING:  # the processes that help with indexing make bills, and have no use for the price table
@@ -42,12 +42,21 @@ def cost_of(thread: Thread, prices: PriceBook) -> Cost:
 
 
 def bill_of(thread: Thread) -> Bill:
+    return Bill(*_counted(thread.requests, thread.lacks_requests), thread.reported, thread.shares_total)
+
+
+def turn_bills(thread: Thread) -> list[Bill]:
+    """Return each turn's bill. The agent's own total can only serve a turn that is the whole thread."""
+    if len(thread.turns) == 1:
+        return [bill_of(thread.between(0, 1))]
+    return [Bill(*_counted(turn.requests, turn.lacks_requests), None, False) for turn in thread.turns]
+
+
+def _counted(requests: Sequence[Request], lacks_some: bool) -> tuple[dict[tuple[str, str], list[Counts]], bool]:
     counts: dict[tuple[str, str], list[Counts]] = defaultdict(list)
-    complete = not thread.lacks_requests
-    for request in thread.requests:
+    for request in requests:
         counts[request.model, request.tier].append(request.counts)
-        complete = complete and not request.undercounted
-    return Bill(counts, complete, thread.reported, thread.shares_total)
+    return counts, not (lacks_some or any(request.undercounted for request in requests))
 
 
 def priced(bill: Bill, prices: PriceBook) -> Cost:

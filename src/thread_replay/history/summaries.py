@@ -11,9 +11,23 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
-from thread_replay.agents.transcripts.threads import Source, Thread
+from msgspec import Struct
+
+from thread_replay.agents.transcripts.threads import AllowanceUse, Source, Thread
 from thread_replay.history.families import Family, threads_of
-from thread_replay.history.pricing import Bill, bill_of
+from thread_replay.history.pricing import Bill, bill_of, turn_bills
+
+
+class TurnEntry(Struct, array_like=True):
+    """A turn as the index holds it. Its cost includes its subagents', and is filled in when the thread is priced."""
+
+    at: datetime | None
+    model: str | None
+    effort: str | None
+    seems_to_edit: bool
+    allowance: AllowanceUse | None = None
+    cost_usd: float | None = None
+    is_lower_bound: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,7 +37,7 @@ class Summary:
     title: str
     repo: str | None
     started_at: datetime | None
-    turns: int
+    turns: list[tuple[TurnEntry, Bill]]
     words: str
     """What a search looks in: each word of the title, the prompts and the repository's name, once."""
     bill: Bill
@@ -45,7 +59,11 @@ def _summary(thread: Thread) -> Summary:
     title, repo = thread.title, _repository_of(thread.cwd) if thread.cwd else None
     text = " ".join([title, Path(repo or "").name, *(turn.prompt for turn in thread.turns)])
     words = " ".join(dict.fromkeys(text.casefold().split()))
-    return Summary(thread.id, thread.source, title, repo, thread.started_at, len(thread.turns), words, bill_of(thread))
+    turns = [
+        (TurnEntry(turn.at, *thread.model_and_effort(turn.requests), turn.seems_to_edit, turn.allowance), bill)
+        for turn, bill in zip(thread.turns, turn_bills(thread), strict=True)
+    ]
+    return Summary(thread.id, thread.source, title, repo, thread.started_at, turns, words, bill_of(thread))
 
 
 @cache

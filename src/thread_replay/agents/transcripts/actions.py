@@ -6,6 +6,11 @@ from datetime import datetime
 from typing import Literal
 
 _COMMITTED = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,64})\] (.*)$", re.MULTILINE)
+WRITES_FILES = re.compile(
+    rb"\*\*\* Begin Patch|sed -i|perl -\w*i|git (?:apply|mv|rm) |write_text\(|writeFile"
+    rb"|(?:cat >>?|tee(?: -a)?|EOF\W{0,2} >>?) ?(?![\\\"' ]*/(?:tmp|dev|private|var)/)[\w/.\\\"'$]"
+)
+"""Finds, in a command that is still JSON, the usual ways to edit a file from a shell."""
 
 
 @dataclass(frozen=True, slots=True)

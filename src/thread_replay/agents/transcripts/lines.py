@@ -38,6 +38,7 @@ class Damage:
 
     problems: list[str] = field(default_factory=list)
     hides_usage: bool = False
+    is_cut: bool = False
 
     def add(self, path: Path, problem: str, *, hides_usage: bool) -> None:
         self.problems.append(f"{printable(str(path))}: {problem}.")
@@ -101,8 +102,10 @@ def rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> Iter
                         raise _TooLarge(f"{MOST_BAD_LINES:,} unreadable lines") from None
     except _TooLarge as limit:
         damage.add(path, f"read only up to the limit of {limit}", hides_usage=True)
+        damage.is_cut = True
     except (OSError, zstandard.ZstdError) as error:
         damage.add(path, f"could not be read ({getattr(error, 'strerror', error)})", hides_usage=True)
+        damage.is_cut = True
     if bad:
         problem = f"skipped {len(bad)} unreadable or oversized line(s), the first being line {bad[0]}"
         damage.add(path, problem, hides_usage=hides_usage)

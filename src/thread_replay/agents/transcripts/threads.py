@@ -2,8 +2,8 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import accumulate
 from typing import Literal
@@ -11,7 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from thread_replay.agents.transcripts.actions import Action, Command, Edit, Use
-from thread_replay.agents.transcripts.lines import moment
+from thread_replay.agents.transcripts.lines import Damage, moment
 from thread_replay.records.model_names import makers_name
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
@@ -35,6 +35,9 @@ class Request(Struct, gc=False):
     """Its response has no final row, so the output count may be the one from the start of the stream."""
     written: int = 0
     """The size of the text, thinking and tool calls in its response, in characters. Claude Code's only."""
+    effort: str | None = None
+    delegated_at: str | None = None
+    """When its subagent was set to work. It counts for that turn, even if it ran on into the next."""
 
     @property
     def tokens(self) -> Tokens:
@@ -50,8 +53,20 @@ class Request(Struct, gc=False):
         return self.unfinished or self.written > 2_000 + 20 * self.counts[4]
 
 
+class AllowanceUse(Struct, frozen=True, array_like=True):
+    """How full a subscription's longest window was after a turn's first request, and after its last."""
+
+    plan: str | None
+    minutes: int
+    resets_at: float
+    first_percent: float
+    last_percent: float
+
+
 @dataclass(slots=True)
 class Turn:
+    """One prompt of the person's, and all that the agent did until the next."""
+
     prompt: str
     """As typed."""
     at: datetime | None
@@ -65,6 +80,24 @@ class Turn:
     """What the agent and its subagents did."""
     ended_in_a_call: bool | None = None
     """Whether the agent's last output was a tool call. None where the transcript has only times to go by."""
+    requests: list[Request] = field(default_factory=list)
+    """Its own and its subagents'."""
+    lacks_requests: bool = False
+    """Some of its requests are known to have left no row."""
+    seems_to_edit: bool = False
+    """It called an editing tool, or a command that looks as if it writes. Known without a detailed reading."""
+    waited: float = 0
+    """The seconds between `at` and `ended_at` in which the agent was idle, as at a question or a permission prompt."""
+    compaction: str = ""
+    """The last summary of the conversation that was recorded in or after this turn, and before the next."""
+    hooked: bool = False
+    """One of the person's hooks ran after an edit or as the turn ended, and may have reformatted files."""
+    allowance: AllowanceUse | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        """The time the agent worked."""
+        return max((self.ended_at - self.at).total_seconds() - self.waited, 0) if self.at and self.ended_at else None
 
     @property
     def is_finished(self) -> bool:
@@ -123,6 +156,8 @@ class Thread:
     shares_total: bool = False
     """The agent's own total exists, but also covers another thread or chunk."""
     rewound_edits: bool = False
+    is_cut: bool = False
+    """Its transcript was read only up to a limit, so what came later is unknown."""
     problems: list[str] = field(default_factory=list)
 
     @property
@@ -136,7 +171,7 @@ class Thread:
     @property
     def seconds(self) -> float | None:
         """The time the agent worked, without the person's pauses."""
-        spans = [max((t.ended_at - t.at).total_seconds(), 0) for t in self.turns if t.at and t.ended_at]
+        spans = [seconds for turn in self.turns if (seconds := turn.seconds) is not None]
         return sum(spans) if spans else None
 
     @property
@@ -146,19 +181,66 @@ class Thread:
     @property
     def main_model(self) -> str | None:
         """The model that answered most often, as a preview would name it."""
-        counts = Counter(makers_name(r.model) for r in self.requests if not r.by_subagent and r.model != UNKNOWN_MODEL)
-        prefix = "claude:" if self.source == "claude" else ""
-        return prefix + counts.most_common(1)[0][0] if counts else None
+        return self.model_and_effort(self.requests)[0]
 
-    def add_actions(self, actions: Iterable[Action], rewound: Sequence[Turn] = ()) -> None:
-        """Give each action to the turn that was under way. Those of `rewound` turns are dropped."""
-        turns = sorted([*rewound, *self.turns], key=lambda turn: epoch(turn.at)) if rewound else self.turns
-        starts = turn_starts(turns)
-        for action in actions if turns else ():
-            turns[max(bisect_right(starts, epoch(action.at)) - 1, 0)].actions.append(action)
-        for turn in turns:
+    def model_and_effort(self, requests: Iterable[Request]) -> tuple[str | None, str | None]:
+        """The model that answered most of these requests, as a preview would name it, and its most usual effort."""
+        used = Counter((r.model, r.effort) for r in requests if not r.by_subagent and r.model != UNKNOWN_MODEL)
+        models = Counter[str]()
+        for (model, _), count in used.items():
+            models[makers_name(model)] += count
+        if not models:
+            return None, None
+        main = max(models, key=models.__getitem__)
+        effort = next(effort for (model, effort), _ in used.most_common() if makers_name(model) == main)
+        return f"claude:{main}" if self.source == "claude" else main, effort
+
+    def between(self, first: int, end: int) -> "Thread":
+        """Return `turns[first:end]` as a thread that inherits the turns before, and has only their own cost."""
+        turns = self.turns[first:end]
+        requests = [request for turn in turns for request in turn.requests]
+        is_whole = len(turns) == len(self.turns) and len(requests) == len(self.requests)
+        return replace(
+            self,
+            start=Start() if first else self.start,
+            summary="" if first else self.summary,
+            turns=turns,
+            inherited=[*self.inherited, *self.turns[:first]],
+            requests=requests,
+            reported=self.reported if is_whole else None,
+            shares_total=self.shares_total or bool(not is_whole and self.reported and self.reported.usd),
+            lacks_requests=any(turn.lacks_requests for turn in turns),
+        )
+
+    def note_damage(self, damage: Damage) -> None:
+        self.problems += damage.problems
+        self.is_cut |= damage.is_cut
+        if damage.hides_usage:
+            self.lacks_requests = True
+            for turn in self.turns:
+                turn.lacks_requests = True
+
+    def share_out(self, rewound: Sequence[Turn], edited_at: Iterable[str | None], actions: Iterable[Action]) -> None:
+        """Give each request, sign of an edit and action to the turn under way. Those of `rewound` turns go to none."""
+        if not self.turns:
+            return
+        turn_at = turn_finder(self.turns, rewound)
+        for request in self.requests:
+            turn_at(moment(request.delegated_at or request.timestamp)).requests.append(request)
+        for timestamp in edited_at:
+            turn_at(moment(timestamp)).seems_to_edit = True
+        for action in actions:
+            turn_at(action.at).actions.append(action)
+        for turn in self.turns:
             turn.actions.sort(key=lambda action: epoch(action.at))
         self.rewound_edits = any(isinstance(action, Edit) for turn in rewound for action in turn.actions)
+
+
+def turn_finder(live: Sequence[Turn], rewound: Sequence[Turn] = ()) -> Callable[[datetime | None], Turn]:
+    """Return a function that gives the turn under way at a time. A time before the first turn gives that turn."""
+    turns = sorted([*rewound, *live], key=lambda turn: epoch(turn.at)) if rewound else live
+    later_starts = turn_starts(turns)[1:]
+    return lambda at: turns[bisect_right(later_starts, at.timestamp() if at else 0)]
 
 
 def title_of(text: str) -> str:

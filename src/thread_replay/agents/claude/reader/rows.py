@@ -126,6 +126,8 @@ class Row(Struct, rename="camel", gc=False):
     is_compact_summary: bool | None = False
     origin: Origin | None = None
     request_id: str | None = None
+    agent_id: str | None = None
+    effort: str | int | None = None
     message: Message | None = None
     attachment: Raw = NULL
     data: Raw = NULL
@@ -155,11 +157,13 @@ class Row(Struct, rename="camel", gc=False):
         if not progress or not progress.message:
             return None
         row = progress.message
+        row.agent_id = progress.agent_id
         row.is_sidechain, row.cwd, row.timestamp = True, row.cwd or self.cwd, row.timestamp or self.timestamp
         return row
 
 
-class Progress(Struct, gc=False):
+class Progress(Struct, rename="camel", gc=False):
+    agent_id: str | None = None
     message: Row | None = None
 
 

@@ -10,9 +10,9 @@ from thread_replay.agents.claude.reader.git_status import recorded_start
 from thread_replay.agents.claude.reader.rows import ROW, Row
 from thread_replay.agents.claude.reader.tools import actions_in
 from thread_replay.agents.claude.reader.typed import with_queued_prompts
-from thread_replay.agents.claude.reader.usage import lacks_requests, own_share, requests_in, totals_in
-from thread_replay.agents.transcripts.lines import Damage, all_rows, files_below, rows
-from thread_replay.agents.transcripts.threads import Reported, Thread
+from thread_replay.agents.claude.reader.usage import edited_at, own_share, requests_in, totals_in, unrecorded_at
+from thread_replay.agents.transcripts.lines import Damage, all_rows, files_below, moment, rows
+from thread_replay.agents.transcripts.threads import Reported, Thread, turn_finder
 from thread_replay.workspace.git.commands import printable
 
 
@@ -89,13 +89,20 @@ def _thread(session: Session, copied: set[str], earlier_totals: list[Reported], 
     shared, own = map(_with_subagents, _divided(session.rows, copied))
     main = [row for row in session.rows if row.uuid and not row.is_sidechain]
     chain = with_queued_prompts(live_chain(main), session.rows)
-    thread = Thread(session.id, "claude", problems=session.damage.problems, requests=requests_in(own))
+    thread = Thread(session.id, "claude", requests=requests_in(own))
     before_fork, after_fork = _divided(chain, copied)
     thread.inherited, thread.turns = turns_in(before_fork, details=False), turns_in(after_fork, details=details)
     thread.given_title = next((row.custom_title for row in reversed(own) if row.custom_title), None)
     if first := next((row for row in own if row.cwd), None):
         thread.cwd, thread.branch = first.cwd, first.git_branch
-    thread.lacks_requests = session.damage.hides_usage or lacks_requests(own)
+    live = {row.uuid for row in chain} | copied
+    rewound = turns_in([row for row in main if row.uuid not in live], details=False)
+    thread.share_out(rewound, edited_at(own), actions_in(own) if details else ())
+    unrecorded, turn_at = unrecorded_at(own), turn_finder(thread.turns, rewound)
+    for timestamp in unrecorded if thread.turns else ():
+        turn_at(moment(timestamp)).lacks_requests = True
+    thread.lacks_requests = bool(unrecorded)
+    thread.note_damage(session.damage)
     if totals := totals_in(own):
         inherited = requests_in(shared)
         thread.reported = own_share(totals[-1], earlier_totals, thread.requests, inherited) if inherited else totals[-1]
@@ -103,9 +110,7 @@ def _thread(session: Session, copied: set[str], earlier_totals: list[Reported], 
     if details:
         if not thread.inherited:  # a fork carries its parent's status
             thread.start, thread.summary = recorded_start(main), opening_summary(chain)
-        live = {row.uuid for row in chain} | copied
-        thread.add_actions(actions_in(own), turns_in([row for row in main if row.uuid not in live], details=False))
-        Thread(session.id, "claude", turns=thread.inherited).add_actions(actions_in(shared))
+        Thread(session.id, "claude", turns=thread.inherited).share_out((), (), actions_in(shared))
     return thread
 
 

@@ -1,8 +1,9 @@
 """The requests that a Claude Code thread made, and its own total."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from thread_replay.agents.claude.reader.rows import Row
+from thread_replay.agents.transcripts.actions import WRITES_FILES
 from thread_replay.agents.transcripts.threads import Reported, Request, by_model, covers
 from thread_replay.records.model_names import undated_name
 from thread_replay.records.tokens import Tokens
@@ -13,19 +14,28 @@ _BILLED_APART = ("advisor_message", "compaction")  # the top-level counts leave 
 def requests_in(rows: Iterable[Row]) -> list[Request]:
     """Each content block of a response has a row, which repeats the response's usage.
 
-    Gateways can give two responses one id, so the input counts are part of what identifies one.
+    Gateways can give two responses one id, so the input counts are part of what identifies one. A side question's
+    file repeats its parent's rows under new request ids, so a row counts only once.
     """
     requests: dict[object, Request] = {}
+    seen, delegated_at = set[str | None](), dict[str, str | None]()
     for row in rows:
         message = row.message
         if row.type != "assistant" or not message or not (usage := message.usage):
             continue
         if not (model := message.model) or model == "<synthetic>":
             continue
+        if not row.is_sidechain:
+            seen.add(row.uuid)
+        elif row.uuid in seen:
+            continue
         counts = usage.counts()
         key = (message.id or row.uuid, row.request_id, counts[0], counts[1] + counts[2] + counts[3])
         if (request := requests.get(key)) is None:
             request = requests[key] = Request(model, counts, row.timestamp, usage.tier(), bool(row.is_sidechain), True)
+            request.effort = row.effort if isinstance(row.effort, str) else None
+            if row.agent_id:
+                request.delegated_at = delegated_at.setdefault(row.agent_id, row.timestamp)
         elif counts[4] > request.counts[4] or (message.stop_reason and counts[4] == request.counts[4]):
             request.counts, request.tier = counts, usage.tier() if usage.speed else request.tier
         if message.stop_reason:
@@ -40,19 +50,22 @@ def requests_in(rows: Iterable[Row]) -> list[Request]:
     return [request for request in requests.values() if any(request.counts)]
 
 
-def lacks_requests(rows: Sequence[Row]) -> bool:
-    """Whether some requests left no row: a compaction never does, and a subagent's file may be gone."""
-    delegated = has_subagent_rows = False
+def unrecorded_at(rows: Sequence[Row]) -> list[str | None]:
+    """When requests were made that left no row: a compaction never leaves one, and a subagent's file may be gone."""
+    times = [row.timestamp for row in rows if row.is_compact_summary]
+    if not any(row.is_sidechain for row in rows):
+        times += (row.timestamp for row in rows for block in row.blocks if block.name in ("Task", "Agent"))
+    return times
+
+
+def edited_at(rows: Sequence[Row]) -> Iterator[str | None]:
     for row in rows:
-        if row.is_compact_summary:
-            return True
-        if row.is_sidechain:
-            has_subagent_rows = True
-        elif row.type == "assistant" and row.message:
-            for block in row.message.blocks:
-                if block.name in ("Task", "Agent"):
-                    delegated = True
-    return delegated and not has_subagent_rows
+        for block in row.blocks if row.type == "assistant" else ():
+            if block.name.endswith(("Edit", "Write")) and block.name != "TodoWrite":
+                if b"/.claude/p" not in bytes(block.input)[:200]:
+                    yield row.timestamp
+            elif block.name == "Bash" and WRITES_FILES.search(memoryview(block.input)):
+                yield row.timestamp
 
 
 def totals_in(rows: Sequence[Row]) -> list[Reported]:

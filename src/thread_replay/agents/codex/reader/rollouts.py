@@ -1,18 +1,21 @@
 """Read one rollout file into steps, each with its prompts, requests and actions."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 from thread_replay.agents.codex.reader import tools
 from thread_replay.agents.codex.reader.other_routes import OtherRoutes
-from thread_replay.agents.codex.reader.rows import LINE, META, PAYLOAD, Content, Item, Line, Meta, Payload
+from thread_replay.agents.codex.reader.rows import LINE, META, PAYLOAD, RATE_LIMITS, Content, Item, Line, Meta, Payload
 from thread_replay.agents.codex.reader.typed import said_in
-from thread_replay.agents.transcripts.actions import Action
+from thread_replay.agents.transcripts.actions import WRITES_FILES, Action
 from thread_replay.agents.transcripts.lines import Damage, all_rows, moment, part, rows
-from thread_replay.agents.transcripts.threads import UNKNOWN_MODEL, Request, Turn
+from thread_replay.agents.transcripts.threads import UNKNOWN_MODEL, AllowanceUse, Request, Turn
 from thread_replay.agents.transcripts.wrappers import Said
 from thread_replay.records.tokens import STANDARD_TIER
+
+_CALL = re.compile(rb'"type": ?"\w+_call"')
 
 
 @dataclass(eq=False)
@@ -29,6 +32,7 @@ class Step:
     counted: list[Request] = field(default_factory=list)
     """From the running token counts, which serve where there are no records."""
     actions: list[Action] = field(default_factory=list)
+    edited_at: list[str | None] = field(default_factory=list)
 
     @property
     def imported(self) -> bool:
@@ -80,6 +84,7 @@ class _Reader:
         self.bad_usage = 0
         self._model, self._cwd = UNKNOWN_MODEL, rollout.meta.cwd or ""
         self._tier = STANDARD_TIER
+        self._effort: str | None = None
         self._total: object = None
         self._lines: list[Line] = []
         self._others = OtherRoutes(attachments)
@@ -94,6 +99,8 @@ class _Reader:
         if line.type == "response_item":
             if said := self._others.in_response_item(line):
                 self._add(self._turn(said, moment(line.timestamp)), line)
+            elif _CALL.search(payload_bytes := memoryview(line.payload), 0, 200) and WRITES_FILES.search(payload_bytes):
+                self.step.edited_at.append(line.timestamp)
         elif line.type not in ("session_meta", "compacted", "world_state"):
             if payload := part(line.payload, PAYLOAD):
                 self._take(line, payload)
@@ -119,18 +126,22 @@ class _Reader:
             self._begin(Step(payload.turn_id, line.ordinal or 0, payload.started_at))
         elif line.type == "turn_context":
             self._model, self._cwd = payload.model or self._model, payload.cwd or self._cwd
+            self._effort = payload.effort
             if payload.service_tier:
                 self._set_tier(payload.service_tier)
         elif payload.thread_settings:
             self._set_tier(payload.thread_settings.service_tier)
         elif line.type == "token_usage_record" and payload.usage:
             tier = _tier(payload.service_tier) if payload.service_tier else self._tier
-            request = Request(payload.model or self._model, payload.usage.counts(), line.timestamp, tier)
+            request = Request(
+                payload.model or self._model, payload.usage.counts(), line.timestamp, tier, effort=self._effort
+            )
             self.step.recorded[payload.response_id or len(self.step.recorded)] = request
         elif payload.info and payload.info.total_token_usage != self._total:  # the same count is often repeated
             self._total = payload.info.total_token_usage
             if any(counts := payload.info.last_token_usage.counts()):
-                self.step.counted.append(Request(self._model, counts, line.timestamp, self._tier))
+                self.step.counted.append(Request(self._model, counts, line.timestamp, self._tier, effort=self._effort))
+                self._note_allowance(payload)
         elif payload.type == "thread_rolled_back" and payload.num_turns:
             standing = [step for step in self.rollout.steps if step.turns and not step.rolled_back]
             for step in standing[-payload.num_turns :]:
@@ -141,6 +152,18 @@ class _Reader:
                 self._waiting = self._turn(said, moment(line.timestamp))
         elif payload.type != "item_started":
             self._converse(line, payload.item or _as_item(payload))
+
+    def _note_allowance(self, payload: Payload) -> None:
+        limits, turn = part(payload.rate_limits, RATE_LIMITS), self._current_turn()
+        if limits and turn and (window := limits.longest):
+            first = turn.allowance.first_percent if turn.allowance else window.used_percent
+            turn.allowance = AllowanceUse(
+                limits.plan_type, window.window_minutes, window.resets_at, first, window.used_percent
+            )
+
+    def _current_turn(self) -> Turn | None:
+        steps = reversed(self.rollout.steps)
+        return next((step.turns[-1] for step in steps if step.turns and not step.rolled_back), None)
 
     def _set_tier(self, recorded: str | None) -> None:
         self._tier, self.rollout.records_tier = _tier(recorded), True
@@ -153,6 +176,8 @@ class _Reader:
         if item.type in ("entered_review_mode", "EnteredReviewMode"):
             self._add_waiting()
             self._waiting = Turn(self._others.in_review(item), moment(line.timestamp))
+        if item.type in ("FileChange", "patch_apply_end"):
+            self.step.edited_at.append(line.timestamp)
         if item.type not in ("user_message", "UserMessage", "agent_message", "AgentMessage"):
             return
         text = "\n".join(content.text for content in item.content if content.text)

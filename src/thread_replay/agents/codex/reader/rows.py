@@ -99,6 +99,25 @@ class Settings(Struct):
     service_tier: str | None = None
 
 
+class Window(Struct, gc=False):
+    used_percent: Annotated[float, msgspec.Meta(ge=0, le=1000)]
+    window_minutes: Annotated[int, msgspec.Meta(gt=0, le=10**7)]
+    resets_at: Seconds
+
+
+class RateLimits(Struct, gc=False):
+    limit_id: str | None = None
+    plan_type: str | None = None
+    primary: Window | None = None
+    secondary: Window | None = None
+
+    @property
+    def longest(self) -> Window | None:
+        """The longest window of the allowance that models share. A model with its own has another `limit_id`."""
+        windows = filter(None, [self.primary, self.secondary] if self.limit_id in (None, "codex") else [])
+        return max(windows, key=lambda window: window.window_minutes, default=None)
+
+
 class Payload(Struct, gc=False):
     """What listing needs of every kind of line but `response_item`."""
 
@@ -106,6 +125,8 @@ class Payload(Struct, gc=False):
     turn_id: str | None = None
     response_id: str | None = None
     model: str | None = None
+    effort: str | None = None
+    rate_limits: Raw = NULL
     cwd: str | None = None
     message: str = ""
     images: list[str] | None = None
@@ -169,4 +190,5 @@ Timed = tuple[datetime | None, Record]
 LINE = msgspec.json.Decoder(Line)
 META = msgspec.json.Decoder(Meta)
 PAYLOAD = msgspec.json.Decoder(Payload)
+RATE_LIMITS = msgspec.json.Decoder(RateLimits)
 RECORD = msgspec.json.Decoder(Record)

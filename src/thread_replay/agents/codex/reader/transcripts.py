@@ -114,9 +114,9 @@ def _thread(conversation: Conversation, subagents: list[Conversation]) -> Thread
         start=Start(None if imported else git.commit_hash),  # an import records HEAD at import time
         turns=[turn for step in conversation.live if step in own for turn in step.turns],
         requests=[request for step in conversation.own for request in step.requests],
-        lacks_requests=imported or any(damage.hides_usage for damage in damages),
-        problems=[problem for damage in damages for problem in damage.problems],
     )
+    for damage in (*damages, Damage(hides_usage=imported)):
+        thread.note_damage(damage)
     thread.requests += [request for each in subagents for request in _delegated_requests(each, thread.requests)]
     for step in conversation.live:
         if step not in own and step.turns:
@@ -125,13 +125,19 @@ def _thread(conversation: Conversation, subagents: list[Conversation]) -> Thread
     if meta.forked_from_id and not thread.inherited:
         thread.problems.append(f"It is a fork of {meta.forked_from_id}, whose conversation is gone.")
     reverted = [turn for step in conversation.own if step not in live for turn in step.turns]
-    thread.add_actions((action for step in (*conversation.own, *delegated) for action in step.actions), reverted)
+    steps = [*conversation.own, *delegated]
+    edited_at = (timestamp for step in steps for timestamp in step.edited_at)
+    thread.share_out(reverted, edited_at, (action for step in steps for action in step.actions))
     return thread
 
 
 def _delegated_requests(subagent: Conversation, parents: Sequence[Request]) -> list[Request]:
     """A subagent whose file names no tier was served at the one that its parent had when it began."""
-    requests = [structs.replace(request, by_subagent=True) for step in subagent.own for request in step.requests]
+    requests = [
+        structs.replace(request, by_subagent=True, delegated_at=made[0].timestamp)
+        for made in (step.requests for step in subagent.own)
+        for request in made
+    ]
     if parents and not any(rollout.records_tier for rollout in subagent.rollouts):
         earlier = [request for request in parents if (request.timestamp or "") <= subagent.meta.timestamp]
         for request in requests:
