@@ -38,9 +38,52 @@ def test_the_same_work_is_recognised_in_any_order_while_it_runs_and_afterwards(w
 
     after = world.preview(**reversed_way)
     assert (after.already_running, after.already_done) == (None, batch)
-    assert f"Batch {batch} was started for this same work" in after.caveats[0]
+    assert after.notices[0].code == "tried_before"
     assert world.preview(threads=SIMPLE[:2]).already_done is None
     assert world.start(after) != batch
+
+
+def test_the_same_work_under_another_cap_gives_the_first_batch_unless_asked_again(world):
+    one, other = world.preview(cap_usd=3), world.preview(cap_usd=4)
+    batch = world.start(one)
+    assert world.start(other) == batch
+    world.finish(batch)
+    paid = len(world.model.requests)
+
+    later = world.preview(cap_usd=5)
+    assert later.notices[0].code == "already_done"
+    assert (world.start(later), len(world.model.requests)) == (batch, paid)
+    assert world.start(cap_usd=5, again=True) != batch
+
+
+@pytest.mark.parametrize("override", [{"end_commit": "HEAD"}, {"include": ["notes.local"]}], ids=str)
+def test_another_reference_or_other_included_files_are_other_work(world, override):
+    (world.repo / "notes.local").write_text("Mine.")
+    batch = world.finish(world.start(threads=SIMPLE[:1])).batch
+    assert world.preview(threads=SIMPLE[:1]).already_done == batch
+    assert world.preview(threads=SIMPLE[:1], overrides={SIMPLE[0]: override}).already_done is None
+
+
+def test_a_trial_that_any_batch_of_the_family_holds_is_taken_over(world):
+    working = world.model.script
+    gate = world.model.script = Gate(working)
+    base = world.start(threads=SIMPLE[:1], models=[CHEAP])
+    until(lambda: gate.waiting)
+    world.call("stop")
+    world.model.script = working
+    gate.open()
+    extension = world.finish(world.start(world.call("preview", extend=base, models=[DEAR]))).batch
+    too_early = world.call("preview", retry=base)
+    world.finish(world.start(world.call("preview", retry=extension)))
+    paid = len(world.model.requests)
+
+    with pytest.raises(Refusal, match="taken over"):
+        world.start(too_early)
+    retry = world.call("preview", retry=base)
+    assert (too_early.runs, retry.runs) == (1, 0)
+    assert world.finish(world.start(retry)).state == "complete"
+    assert [model.done for model in world.call("compare").models] == [1]
+    assert len(world.model.requests) == paid
 
 
 def test_a_repeated_preview_has_todays_caveats(world):

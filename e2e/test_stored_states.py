@@ -9,13 +9,12 @@ from tests.support.ballots import asks_for_ballot, ballot
 from thread_replay.demo.responses import Reply, say
 from thread_replay.demo.scratch import RECORDED_HOME
 from thread_replay.errors import Refusal
-from thread_replay.records.base import FORMAT
 from thread_replay.workspace.git.commands import Git
 
 STATES = Path(__file__).parent.parent / "tests/data/states"
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=[1])
 def batches(request, world):
     """The stored batches' ids, oldest first. The folder has also moved since it was written."""
     shutil.copytree(STATES / f"format-{request.param}", world.state)

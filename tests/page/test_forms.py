@@ -32,7 +32,7 @@ def test_edits_count_only_while_they_apply():
     assert (deselected.setup, deselected.overrides({})) == ({}, {})
 
 
-@pytest.mark.parametrize("edited", [{"1": "Two!"}, [None, "Two!"], ["One", "Two!"]])
+@pytest.mark.parametrize("edited", [{"1": "Two!"}, {"0": None, "1": "Two!"}, {"0": "One", "1": "Two!"}])
 def test_edited_prompts_are_laid_over_those_that_the_thread_has_now(edited):
     form = ReplayForm(threads=["a"], edits={"a": {"prompts": edited}})
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thread_replay.planning.missing import taken_over
+from thread_replay.planning.missing import Wanted, is_settled, taken_over
 from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.records.plans import Plan
 from thread_replay.records.runs import BatchRecord
@@ -43,7 +43,7 @@ def test_an_extension_is_the_whole_design_and_makes_nothing_twice(old, new, chan
     earlier, wanted = ended(old, chance), new.runs()
     held = purposes_of(earlier.plan.runs, old.tasks)
 
-    runs = taken_over(wanted, new.tasks, earlier, retry=False)
+    runs = taken_over(Wanted("replay", "", new.tasks, wanted, None, None, {}), [earlier], retry=False)
 
     purposes = purposes_of(runs, new.tasks)
     assert list(purposes.values()) == list(purposes_of(wanted, new.tasks).values())
@@ -53,11 +53,11 @@ def test_an_extension_is_the_whole_design_and_makes_nothing_twice(old, new, chan
 
 
 @given(designs(), st.randoms())
-def test_a_retry_keeps_what_is_done_unless_its_trial_is_made_again(design, chance):
+def test_a_retry_keeps_what_is_settled_unless_its_trial_is_made_again(design, chance):
     earlier = ended(design, chance)
 
-    runs = taken_over(earlier.plan.runs, design.tasks, earlier, retry=True)
+    runs = taken_over(Wanted("replay", "", design.tasks, earlier.plan.runs, None, None, {}), [earlier], retry=True)
 
     for old, new in zip(earlier.plan.runs, runs, strict=True):
         rests_on = [old.id, *(run for run in old.after if earlier.specs[run].role == "work")]
-        assert (new.id == old.id) == all(earlier.runs[run].state == "done" for run in rests_on)
+        assert (new.id == old.id) == all(is_settled(earlier.specs[run], earlier.runs[run]) for run in rests_on)

@@ -31,4 +31,4 @@ def test_it_says_where_earlier_runs_had_a_new_variants_skill(tmp_path, skill, ea
 
     describe_variants(plan, {"pruning": variant}, caller)
 
-    assert any("earlier runs could read it" in caveat for caveat in plan.caveats) == could_read
+    assert any(caveat.code == "skill_seen_earlier" for caveat in plan.briefing.caveats) == could_read

@@ -9,6 +9,7 @@ from thread_replay.api.base import CapUsd, Operation, Request, Result
 from thread_replay.records.base import Record
 from thread_replay.records.caveats import CaveatGroup
 from thread_replay.records.follow_ups import FollowUpAdvice
+from thread_replay.records.notices import Notice
 from thread_replay.records.overrides import Override
 from thread_replay.records.plans import Strategy
 from thread_replay.records.tasks import FollowUps, Readiness
@@ -18,7 +19,9 @@ class PlanRequest(Request):
     """What every mode's preview takes."""
 
     cap_usd: CapUsd | None = Field(None, description="The most the batch may spend. Default: twice the estimate.")
-    again: bool = Field(False, description="Get a new key although the same work is running.")
+    again: bool = Field(
+        False, description="Pay for the same work once more, although a batch is doing it or has done it."
+    )
 
 
 class VariantRequest(Request):
@@ -74,7 +77,7 @@ class TaskRow(Record):
     repo: Path | None
     commit: str | None = Field(description="Where it starts.")
     readiness: Readiness
-    fit_for_verdict: bool = True
+    fit_for_verdict: bool
     caveats: list[str]
     setup: str | None
     setup_inferred: bool = Field(
@@ -127,6 +130,9 @@ class Preview(Result):
     providers: list[Provider]
     rate_bases: list[str]
     caveats: list[str]
+    notices: list[Notice] = Field(
+        default_factory=list, description="The caveats that are about no one task, as records."
+    )
     caveat_groups: list[CaveatGroup] = Field(default_factory=list, description="Those of the tasks, gravest first.")
     summary: list[str] = Field(description="What else to tell the user before they approve.")
     understood: dict[str, JsonValue] = Field(description="The arguments that were recognised.")

@@ -14,13 +14,15 @@ from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
 from thread_replay.engine.sandbox_probe import check_sandbox
 from thread_replay.errors import Refusal
-from thread_replay.planning.missing import earlier_batch, plan_retry
+from thread_replay.planning.missing import earlier_batch, is_settled, plan_retry
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import Account
 from thread_replay.records.plans import Plan
 from thread_replay.records.runs import BatchRecord, PreviewRecord
+from thread_replay.records.trials import Trial, trials_of
 from thread_replay.records.usage import dollars
+from thread_replay.records.work import changes, work_digest
 from thread_replay.replay.rehearsal.plan import REHEARSAL
 
 
@@ -28,34 +30,38 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
     """Plan a request. The same plan keeps its key until it is started, and the same work until its batch has ended."""
     store = service.store
     plan = await _plan(service, caller, mode, request)
-    plan.caveats += await _try_sandbox(service, caller, plan)
-    arguments = request.model_dump(mode="json", exclude_defaults=True, exclude={"again"})
+    for text in await _try_sandbox(service, caller, plan):
+        plan.warn("sandbox", text)
+    arguments = request.model_dump(mode="json", exclude_defaults=True)
     preview = PreviewRecord(key=new_id(), mode=mode, request=arguments, folder=caller.folder, setup=caller.setup)
-    twin = same_work(service, plan)
-    if twin and twin.state == "running" and not request.again and _asks_the_same_cap(service, request, twin):
+    for twin in [] if request.again else same_work(service, plan):
         # A running batch moves the measured rates, and so the default cap, without being different work.
-        kept = store.previewed_plan(twin.key)
-        return twin.key, plan.model_copy(update={"cap_usd": kept.cap_usd, "runs": kept.runs})
+        if (running := service.queue.schedulers.get(twin.id)) and request.cap_usd in (None, twin.cap_usd):
+            return twin.key, plan.model_copy(update={"cap_usd": twin.cap_usd, "runs": running.batch.plan.runs})
     for earlier in reversed(store.index.previews.values()):
         if earlier.request == arguments and not store.batch_of(earlier.key):
             kept = store.previewed_plan(earlier.key)
-            if not plan.moved_since(kept) and (plan.cap_usd, plan.estimate_usd) == (kept.cap_usd, kept.estimate_usd):
+            if not changes(kept, plan) and (plan.cap_usd, plan.estimate_usd) == (kept.cap_usd, kept.estimate_usd):
                 preview.key = earlier.key
                 break
     store.add_preview(preview, plan)  # also under an old key, whose caveats may be out of date
     return preview.key, plan
 
 
-def same_work(service: Service, plan: Plan) -> BatchRecord | None:
-    """The latest batch that does what this plan does: one that is running or, failing that, one that has ended."""
-    work = plan.work_digest()
+def same_work(service: Service, plan: Plan) -> list[BatchRecord]:
+    """The batches that do what this plan does: any that is running, and then the others, latest first."""
+    work = work_digest(plan)
     found = [batch for batch in reversed(service.store.index.batches.values()) if batch.work == work]
-    return min(found, key=lambda batch: batch.state != "running", default=None)
+    return sorted(found, key=lambda batch: batch.state != "running")
 
 
-def _asks_the_same_cap(service: Service, request: PlanRequest, batch: BatchRecord) -> bool:
-    preview = service.store.index.previews.get(batch.key)
-    return preview is not None and request.cap_usd in (batch.cap_usd, preview.request.get("cap_usd"))
+async def stand_in(service: Service, twins: list[BatchRecord]) -> BatchRecord | None:
+    """The first of these that makes another batch needless. One that ended with no result does not."""
+    for twin in twins:
+        own = (await service.batch(twin.id)).own()
+        if twin.state in ("running", "complete") or any(spec.model and is_settled(spec, run) for spec, run in own):
+            return twin
+    return None
 
 
 async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: float) -> tuple[BatchRecord, bool]:
@@ -67,16 +73,33 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
             _check_cap(cap_usd, record.cap_usd)
             return record, True
         # The stored plan is the one that runs, so its estimates and cap stay as they were approved.
-        plan = store.previewed_plan(key)
+        plan, preview = store.previewed_plan(key), store.index.previews[key]
         _check_cap(cap_usd, plan.cap_usd)
-        if plan.retry_of and (other := store.retry_of(plan.retry_of)):
-            raise Refusal(f"Batch {plan.retry_of} was already retried, as {other.id}.", "Follow or retry that batch.")
-        twin, previewed_at = same_work(service, plan), store.index.previews[key].made_at
-        if twin and twin.cap_usd == plan.cap_usd and twin.started_at > previewed_at:
-            return twin, True  # its preview could not say so
+        if not preview.request.get("again"):
+            twins = same_work(service, plan)
+            unseen = next((twin for twin in twins if twin.started_at > preview.made_at), None)
+            if twin := unseen or await stand_in(service, twins):
+                return twin, True
+            _refuse_runs_in_the_making(service, plan)
+        if plan.builds_on and plan.builds_on.kind == "retry" and (other := store.retry_of(plan.builds_on.batch)):
+            cause = f"Batch {plan.builds_on.batch} was already retried, as {other.id}."
+            raise Refusal(cause, "Follow or retry that batch.")
         _check_allowance(await _planned_again(service, caller, key))
         caller = _approved(service, caller, key, plan)
         return await _launch(service, caller, key, plan), False
+
+
+def _refuse_runs_in_the_making(service: Service, plan: Plan) -> None:
+    """Refuse a plan that would pay for a trial which a running batch of its family is making."""
+
+    def own_trials(plan: Plan) -> set[Trial]:
+        inherited = set(plan.inherited)
+        return {trial for run, trial in trials_of(plan.runs).items() if run not in inherited}
+
+    for record in service.store.family_of(plan.builds_on.batch) if plan.builds_on else []:
+        if (running := service.queue.schedulers.get(record.id)) and own_trials(running.batch.plan) & own_trials(plan):
+            cause = f"Batch {record.id} is making some of these runs now, so nothing was started."
+            raise Refusal(cause, "Let it end, and price this once more: its runs will then be taken over.")
 
 
 async def rehearse_key(service: Service, caller: Caller, prefix: str) -> BatchRecord:
@@ -107,7 +130,7 @@ async def _planned_again(service: Service, caller: Caller, key: str) -> Plan:
             fresh = await _plan(service, as_previewed(caller, preview), preview.mode, request)
     except ExceptionGroup as group:
         raise group.exceptions[0] from None
-    if moved := fresh.moved_since(plan):
+    if moved := changes(plan, fresh):
         cause = f"The preview is out of date. Changed since: {'; '.join(moved)}."
         raise Refusal(cause, "Nothing was started. Preview again, and approve the new key.")
     return fresh
@@ -139,13 +162,13 @@ def _approved(service: Service, caller: Caller, key: str, plan: Plan) -> Caller:
     """Refuse a cap that the settings keep for a person. When one approves it, the thread that asked leads the batch."""
     most = service.planner(caller).settings.approve_above_usd
     if most is not None and plan.cap_usd > most and not caller.in_person:
-        service.awaiting_approval[plan.work_digest()] = key, caller.thread
+        service.awaiting_approval[work_digest(plan)] = key, caller.thread
         raise Refusal(
             f"A cap above {dollars(most)} needs the user's own approval (approve_above_usd), so nothing was started.",
             "The user can approve it on the page, which `open` now links to, or run this in a terminal of their own: "
             f"thread-replay start {key} --cap-usd {plan.cap_usd}",
         )
-    _, asker = service.awaiting_approval.pop(plan.work_digest(), (key, None))
+    _, asker = service.awaiting_approval.pop(work_digest(plan), (key, None))
     return caller.model_copy(update={"thread": asker}) if asker and caller.in_person else caller
 
 

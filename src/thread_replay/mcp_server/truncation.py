@@ -13,7 +13,7 @@ LONGEST_REPLY = 7_600
 _STEPS = ((2000, 200), (600, 100), (600, 40), (300, 24), (300, 16), (200, 10), (160, 6), (120, 3), (80, 1))
 """Ever tighter limits on the characters of a text and the items of a list."""
 _KEPT_WHOLE = ("next_step", "omitted", "recommendation", "sample", "url")
-_DETAILS = ("planned", "rate_bases", "caveat_groups")
+_DETAILS = ("notices", "planned", "rate_bases", "caveat_groups")
 """Lists that repeat others, and so are cut first."""
 _FEWEST = {"models": 6, "summary": 6}
 FEWEST_CAVEATS = 12

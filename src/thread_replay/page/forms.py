@@ -6,7 +6,7 @@ Every field holds whatever was typed. What cannot become an argument raises a `M
 import re
 from collections.abc import Mapping
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from thread_replay.page.amounts import Mistake, cap_from, repeats_from
 from thread_replay.planning.planner import counted
@@ -40,12 +40,6 @@ class Edits(Record):
     setup: str = ""
     chunked: str = ""
     split_after: list[int] = Field(default_factory=list)
-
-    @field_validator("prompts", mode="before")
-    @classmethod
-    def _by_turn(cls, prompts: object) -> object:
-        """The first release kept a list."""
-        return dict(enumerate(prompts)) if isinstance(prompts, list) else prompts
 
     @property
     def split(self) -> list[int]:

@@ -41,7 +41,7 @@ def _headed(template: str) -> View:
             status=status_of(batch, limit=1),
             record=batch.record,
             retry=visit.service.store.retry_of(batch.id) if batch.ended else None,
-            total=await in_all(visit.service, batch.record) if batch.plan.retry_of or batch.plan.extends else None,
+            total=await in_all(visit.service, batch.record) if batch.plan.builds_on else None,
             all_runs=progress_of(list(batch.each()), "work"),
             **_progress(batch),
         )

@@ -1,11 +1,14 @@
-"""Plan what is missing: set the runs that are wanted against those that an earlier batch holds.
+"""Plan what is missing: set the runs that are wanted against those that earlier batches hold.
 
-A first batch holds nothing yet. A retry wants the same runs, and takes over those that are done. An extension wants
-others, and takes over all that have ended. The new batch gets copies, so that either batch can be deleted.
+A first batch holds nothing yet. An extension wants more runs, and takes over all that have ended. A retry is an
+extension that wants the same runs, and makes again those that a fault of ours or the provider's cut off. What any other
+batch of the family has settled is taken over too. The new batch gets copies, so that any of them can be deleted.
 """
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from anyio import to_thread
 
@@ -15,10 +18,14 @@ from thread_replay.errors import Refusal
 from thread_replay.planning.mode import Mode
 from thread_replay.planning.planner import Planner, counted
 from thread_replay.records.base import new_id
-from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.notices import Notice
+from thread_replay.records.plans import TRIAL, Extension, Plan, RunSpec
+from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
-from thread_replay.records.trials import purposes_of
+from thread_replay.records.trials import Evidence, Trial, purposes_of
 from thread_replay.records.usage import Estimate
+from thread_replay.records.variants import Variant
+from thread_replay.records.work import task_facts
 from thread_replay.storage.batch import Batch
 
 _RESCORING = {"extend", "margin", "test", "cap_usd", "again"}
@@ -36,6 +43,7 @@ class Wanted:
     estimate: Callable[[RunSpec], Estimate]
     renew: Callable[[list[Task], Planner], list[Task]]
     """See `Mode`."""
+    variants: dict[str, Variant]
 
 
 async def earlier_batch(prefix: str, planner: Planner) -> Batch:
@@ -57,27 +65,42 @@ async def plan_retry(request: ReplayRequest, earlier: Batch, mode: Mode, planner
     old = earlier.plan
     if old.open_ended:
         raise Refusal(f"Batch {earlier.id} is a {old.mode}, which cannot be retried.", "Preview a new one.")
-    if earlier.record.state == "complete" or all(run.state == "done" for run in earlier.runs.values()):
-        raise Refusal(f"Batch {earlier.id} has nothing to retry.", "Compare it.")
-    if all(spec.is_imported for spec, run in earlier.each() if run.state != "done"):
+    open_runs = [spec for spec, run in earlier.each() if not is_settled(spec, run) and not run.unneeded]
+    if earlier.record.state == "complete" or not open_runs:
+        lost = sum(run.counts_as_lost for _, run in earlier.each(role="work"))
+        why = f": {counted(lost, 'run')} failed by the model's own fault, which stands" if lost else ""
+        raise Refusal(f"Batch {earlier.id} has nothing to retry{why}.", "Compare it.")
+    if all(spec.is_imported for spec in open_runs):
         cause = f"The unfinished runs of batch {earlier.id} are Harbor's trials, which cannot be made here."
         raise Refusal(cause, "Resume the job on Harbor, and import it again.")
     title = f"Retry of {old.title.removeprefix('Retry of ')}"
-    wanted = Wanted(old.mode, title, old.tasks, old.runs, lambda s: corrected(s.estimate, planner.rates), mode.renew)
-    new = await plan_missing(wanted, earlier, request, planner, retry=True)
-    new.likely_usd = None
-    new.caveats = list(dict.fromkeys(old.caveats + new.caveats))
-    return old.model_copy(update={name: getattr(new, name) for name in (*new.model_fields_set, "follow_ups")})
+    wanted = Wanted(
+        old.mode, title, old.tasks, old.runs, lambda s: corrected(s.estimate, planner.rates), mode.renew, old.variants
+    )
+    plan = await plan_missing(wanted, earlier, request, planner, retry=True)
+    caveats = {notice.text: notice for notice in old.briefing.caveats + plan.briefing.caveats}
+    plan.briefing.caveats, plan.briefing.receives = list(caveats.values()), old.briefing.receives
+    kept = ("skipped_tasks", "variants", "details", "sources", "recent_spend")
+    return plan.model_copy(update={name: getattr(old, name) for name in kept})
+
+
+def is_settled(spec: RunSpec, run: Run) -> bool:
+    """Whether making a run again could mend nothing. A contender's own failure is its result."""
+    return run.state == "done" or (spec.kind == TRIAL and run.counts_as_lost)
 
 
 async def plan_missing(
     wanted: Wanted, earlier: Batch | None, request: PlanRequest, planner: Planner, *, retry: bool = False
 ) -> Plan:
     rescore = not retry and request.model_dump(exclude_defaults=True).keys() <= _RESCORING
-    runs = taken_over(wanted.runs, wanted.tasks, earlier, retry=retry, rescore=rescore) if earlier else wanted.runs
+    family = [earlier] if earlier else []
+    if earlier and not request.again:
+        family += await to_thread.run_sync(_ended_relatives, earlier, planner)
+    runs = taken_over(wanted, family, retry=retry, rescore=rescore) if family else wanted.runs
     if {task.id for task in wanted.tasks} - {spec.task for spec in runs}:
         raise Refusal("Harbor's contenders cannot run new tasks here.", "Add a local model too, or export anew.")
-    missing = [spec for spec in runs if not earlier or spec.id not in earlier.runs]
+    holders = {run: batch for batch in reversed(family) for run in batch.runs}
+    missing = [spec for spec in runs if spec.id not in holders]
     for label in dict.fromkeys(model.label for spec in missing for model in spec.models):
         await planner.choose(label)  # is it still offered, priced and logged in?
     for spec in missing:
@@ -87,79 +110,105 @@ async def plan_missing(
         reopened = {spec.task for spec in missing} & earlier.tasks.keys()
         renewed = await to_thread.run_sync(wanted.renew, [task for task in plan.tasks if task.id in reopened], planner)
         plan.tasks = list({task.id: task for task in (*plan.tasks, *renewed)}.values())
-        plan.runs, plan.inherited = runs, [spec.id for spec in runs if spec.id in earlier.runs]
-        plan.retry_of, plan.extends = (earlier.id, None) if retry else (None, earlier.id)
-        _note_earlier_prices(plan, earlier, planner)
-        plan.summary = list(_summary(plan, earlier))
-        plan.caveats += await _version_caveats(plan, earlier, planner) + price_caveats(plan)
+        plan.runs, plan.inherited = runs, [spec.id for spec in runs if spec.id in holders]
+        plan.builds_on = Extension(batch=earlier.id, kind="retry" if retry else _kind_of_extension(plan, earlier))
+        kept = [(spec, holders[spec.id].runs[spec.id]) for spec in plan.work if spec.id in holders]
+        _note_earlier_prices(plan, holders, planner)
+        plan.briefing.summary = list(_summary(kept, earlier))
+        plan.briefing.caveats += await _version_caveats(plan, kept, planner) + price_caveats(plan)
     return plan
 
 
-def taken_over(
-    wanted: list[RunSpec], tasks: list[Task], earlier: Batch, *, retry: bool, rescore: bool = False
-) -> list[RunSpec]:
-    """`wanted`, with an earlier run in place of each that it can stand in for. The others get new ids.
+def _ended_relatives(batch: Batch, planner: Planner) -> list[Batch]:
+    records = planner.store.family_of(batch.id)[1:]
+    return [Batch.read(record, planner.store.folder) for record in records if record.state != "running"]
 
-    Harbor's trials cannot be made here. Those that the batch has stay as they ended, and the others are dropped.
+
+def _kind_of_extension(plan: Plan, earlier: Batch) -> Literal["addition", "rescore"]:
+    return "rescore" if all(spec.id in earlier.runs for spec in plan.work) else "addition"
+
+
+def taken_over(wanted: Wanted, family: Sequence[Batch], *, retry: bool, rescore: bool = False) -> list[RunSpec]:
+    """The wanted runs, with an earlier run in place of each that it can stand in for. The others get new ids.
+
+    `family` starts with the batch that is built on. Harbor's trials cannot be made here: those that the batch has stay
+    as they ended, and the others are dropped.
     """
-    held = {purpose: run for run, purpose in purposes_of(earlier.plan.runs, earlier.plan.tasks).items()}
-    purposes, placed = purposes_of(wanted, tasks), dict[str, RunSpec]()
-    for spec in wanted:
-        if (spec.is_imported and purposes[spec.id] not in held) or not all(run in placed for run in spec.after):
+    held, purposes = _held_runs(wanted, family), purposes_of(wanted.runs, wanted.tasks)
+    placed: dict[str, RunSpec] = {}
+    for spec in wanted.runs:
+        candidates = held[purposes[spec.id]]
+        if (spec.is_imported and not candidates) or not all(run in placed for run in spec.after):
             continue
-        inputs = [placed[run] for run in spec.after]
-        changes: dict[str, object] = {"after": [each.id for each in inputs]}
-        old = earlier.runs.get(held.get(purposes[spec.id], ""))
-        outdated = any(each.role == "work" and each.id not in earlier.runs for each in inputs)
-        decided_anew = not rescore and (spec.role == "decision" or (old and old.unneeded))
-        stands = old and (old.state == "done" if retry and not spec.is_imported else old.ended)
-        if old and stands and not outdated and not decided_anew:
-            placed[spec.id] = earlier.specs[old.id].model_copy(update=changes)
-            continue
-        if old and old.counts_as_lost:  # a retry must not hide it, or failing the hard tasks would look cheap
-            changes["failed_before"] = [*spec.failed_before, old.spend.charged_usd]
-        placed[spec.id] = spec.model_copy(update=changes | {"id": new_id(), "earlier_price": None})
+        after = [placed[run].id for run in spec.after]
+        trials = {placed[run].id for run in spec.after if placed[run].role == "work"}
+        about_these = [(old, run) for old, run in candidates if trials <= set(old.after)]
+        decided_anew = not rescore and spec.role == "decision"
+        stand_ins = [old for old, run in about_these if is_settled(old, run) and not decided_anew]
+        if not retry or spec.is_imported:  # what did not finish stays so, unless it was only left out as needless
+            own = [(old, run) for old, run in about_these if old.id in family[0].runs and not decided_anew]
+            stand_ins += [old for old, run in own if run.ended and (rescore or not run.unneeded)]
+        if stand_ins:
+            placed[spec.id] = stand_ins[0].model_copy(update={"after": after})
+        else:
+            placed[spec.id] = spec.model_copy(update={"after": after, "id": new_id(), "earlier_price": None})
     return list(placed.values())
 
 
-def price_caveats(plan: Plan) -> list[str]:
+def _held_runs(wanted: Wanted, family: Sequence[Batch]) -> defaultdict[Trial | Evidence, list[tuple[RunSpec, Run]]]:
+    """The family's runs by their purpose. Two branches of it may each have their own task or variant of one name."""
+    facts = {task.id: task_facts(task) for task in wanted.tasks}
+    held = defaultdict(list)
+    for batch in family:
+        alike = {task.id for task in batch.plan.tasks if batch is family[0] or facts.get(task.id) == task_facts(task)}
+        for run, purpose in purposes_of(batch.plan.runs, batch.plan.tasks).items():
+            spec = batch.specs[run]
+            variants = [each.variants.get(spec.variant or "") for each in (batch.plan, wanted)]
+            if spec.task in alike and (batch is family[0] or variants[0] == variants[1]):
+                held[purpose].append((spec, batch.runs[run]))
+    return held
+
+
+def price_caveats(plan: Plan) -> list[Notice]:
     models = dict.fromkeys(spec.model.model for spec in plan.work if spec.model and spec.earlier_price)
     return [
-        f"This comparison mixes prices: the price of {model} has changed since its earlier runs, which keep the cost "
-        "that they had then."
+        Notice(
+            code="mixed_prices",
+            text=f"This comparison mixes prices: the price of {model} has changed since its earlier runs, which keep "
+            "the cost that they had then.",
+        )
         for model in models
     ]
 
 
-def _note_earlier_prices(plan: Plan, earlier: Batch, planner: Planner) -> None:
+def _note_earlier_prices(plan: Plan, holders: dict[str, Batch], planner: Planner) -> None:
     """Only new work brings today's prices into a comparison: a rescore keeps its batch's own."""
-    inherited, new_work = set(plan.inherited), any(spec.role == "work" for spec in plan.own_runs)
+    new_work = any(spec.role == "work" for spec in plan.own_runs)
     for spec in plan.runs:
-        if spec.model and spec.id in inherited and not spec.is_imported:
-            listed = earlier.plan.prices[spec.model.model]
+        if spec.model and (holder := holders.get(spec.id)) and not spec.is_imported:
+            listed = holder.plan.prices[spec.model.model]
             today = planner.prices.get(spec.model.name) if new_work else None
             current, paid = plan.prices.setdefault(spec.model.model, today or listed), spec.earlier_price or listed
-            spec.earlier_price = paid if paid != current and earlier.runs[spec.id].spend.requests else None
+            spec.earlier_price = paid if paid != current and holder.runs[spec.id].spend.requests else None
 
 
-async def _version_caveats(plan: Plan, earlier: Batch, planner: Planner) -> list[str]:
+async def _version_caveats(plan: Plan, kept: list[tuple[RunSpec, Run]], planner: Planner) -> list[Notice]:
     caveats = []
     for agent in dict.fromkeys(spec.model.agent for spec in plan.own_runs if spec.model and spec.role == "work"):
-        kept = [run for s, run in earlier.each(role="work") if s.model and s.model.agent == agent and not s.is_imported]
+        runs = [run for spec, run in kept if spec.model and spec.model.agent == agent and not spec.is_imported]
         today = (await planner.agent(agent)).version
-        if others := {run.agent_version for run in kept if run.state == "done"} - {today}:
+        if others := {run.agent_version for run in runs if run.state == "done"} - {today}:
             before = ", ".join(sorted(version or "a version that was not recorded" for version in others))
-            caveats.append(f"This comparison mixes versions of {agent}: earlier runs used {before}; new ones, {today}.")
+            text = f"This comparison mixes versions of {agent}: earlier runs used {before}; new ones, {today}."
+            caveats.append(Notice(code="mixed_versions", text=text))
     return caveats
 
 
-def _summary(plan: Plan, earlier: Batch) -> Iterator[str]:
-    inherited = set(plan.inherited)
-    kept = [(spec, run) for spec, run in earlier.each(role="work") if spec.id in inherited]
-    states = [run.state for spec, run in kept if run.state == "done" or not spec.is_imported]
+def _summary(kept: list[tuple[RunSpec, Run]], earlier: Batch) -> Iterator[str]:
+    done = sum(run.state == "done" for _, run in kept)
     yield (
-        f"{counted(states.count('done'), 'finished run')} of batch {earlier.id}, with the tests and reviews that "
-        "still apply, will be kept and not paid for again."
+        f"{counted(done, 'finished run')} of batch {earlier.id}, with the tests and reviews that still apply, will be "
+        "kept and not paid for again."
     )
-    if unfinished := len(states) - states.count("done"):
+    if unfinished := sum(not (is_settled(spec, run) or spec.is_imported or run.unneeded) for spec, run in kept):
         yield f"{counted(unfinished, 'run')} of that batch did not finish, and will stay so until you retry this one."

@@ -14,7 +14,8 @@ from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo, AgentName, ModelChoice, OfferedModel
-from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.notices import Notice
+from thread_replay.records.plans import Briefing, Plan, RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Price, Rate, dollars
 from thread_replay.settings import Settings
@@ -103,7 +104,9 @@ class Planner:
             run_seconds=self.settings.run_minutes * 60,
             task_seconds=self._longer_limits(tasks),
             allowance_share=self.settings.allowance_share,
-            caveats=self.settings.missing_paths(self.caller),
+            briefing=Briefing(
+                caveats=[Notice(code="missing_path", text=text) for text in self.settings.missing_paths(self.caller)]
+            ),
         )
 
     def _longer_limits(self, tasks: list[Task]) -> dict[str, float]:

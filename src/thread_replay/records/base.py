@@ -10,7 +10,8 @@ from pydantic_core import to_json
 
 from thread_replay.errors import Refusal
 
-FORMAT = 1
+FORMAT = 2
+"""Of stored files. To raise it, add a step to storage/migrations.py."""
 
 
 class Record(BaseModel):

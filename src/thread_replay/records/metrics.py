@@ -32,6 +32,7 @@ class Attempt(Record):
 class Metrics(Stored):
     """One model group: the runs of the batch's first task."""
 
+    format: int = Field(1, description="Its own, since other programs read it.")
     mode: str
     state: BatchState
     groups: int = Field(description="How many groups the batch has. The reports hold them all.")

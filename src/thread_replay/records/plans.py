@@ -1,13 +1,14 @@
 """A plan: the runs that a request needs, priced."""
 
 from datetime import date
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field, JsonValue
+from pydantic import Field, JsonValue
 
-from thread_replay.records.base import Record, Stored, digest, new_id
+from thread_replay.records.base import Record, Stored, new_id
 from thread_replay.records.follow_ups import FollowUpAdvice
 from thread_replay.records.models import Account, Contender, ModelChoice
+from thread_replay.records.notices import Action, Notice, Rank
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Price
 from thread_replay.records.variants import Variant
@@ -15,10 +16,8 @@ from thread_replay.records.variants import Variant
 Role = Literal["work", "tests", "review", "decision"]
 Strategy = Literal["all", "cheapest_first"]
 SIMULATOR = "simulator"
-
-
-def _renamed(role: object) -> object:
-    return "tests" if role == "check" else role  # the first release's name
+TRIAL = "task"
+"""The kind of run in which a contender does a task."""
 
 
 class Simulator(Record):
@@ -33,9 +32,7 @@ class RunSpec(Record):
 
     id: str = Field(default_factory=new_id)
     kind: str
-    role: Annotated[Role, BeforeValidator(_renamed)] = Field(
-        "work", description="Only work counts towards a batch's runs."
-    )
+    role: Role = Field("work", description="Only work counts towards a batch's runs.")
     task: str
     label: str = Field("", description="What the run is for, where its task and model do not say.")
     model: ModelChoice | None = Field(None, description="None for a run that calls no model.")
@@ -83,6 +80,23 @@ class RecentSpend(Record):
     lower_bound: bool
 
 
+class Briefing(Record):
+    """What a preview tells the person. No key covers it, since it decides nothing."""
+
+    caveats: list[Notice] = Field(default_factory=list)
+    summary: list[str] = Field(default_factory=list, description="What else the preview should say.")
+    receives: str = "the prompts, and whatever the agent reads in its copy of the repository"
+    follow_ups: FollowUpAdvice | None = None
+    shared_runs: int = 0
+
+
+class Extension(Record):
+    """The earlier batch that a plan builds on, and how."""
+
+    batch: str
+    kind: Literal["retry", "addition", "rescore"]
+
+
 class Plan(Stored):
     mode: str
     title: str
@@ -97,18 +111,17 @@ class Plan(Stored):
     task_seconds: dict[str, float] = Field(default_factory=dict, description="Longer limits for these tasks' work.")
     allowance_share: float
     open_ended: bool = Field(False, description="The batch outlives its runs, until it is told to end.")
-    caveats: list[str] = Field(default_factory=list)
-    summary: list[str] = Field(default_factory=list, description="What else the preview should say.")
-    follow_ups: FollowUpAdvice | None = None
-    receives: str = "the prompts, and whatever the agent reads in its copy of the repository"
-    shared_runs: int = 0
+    briefing: Briefing = Field(default_factory=Briefing)
     likely_usd: float | None = Field(None, description="Where some of the runs may turn out not to be needed.")
     recent_spend: RecentSpend | None = None
     details: dict[str, JsonValue] = Field(default_factory=dict, description="The mode's own. Covered by the key.")
     sources: dict[str, str] = Field(default_factory=dict, description="Digests of other inputs, by their names.")
-    retry_of: str | None = None
-    extends: str | None = None
-    inherited: list[str] = Field(default_factory=list, description="Runs taken over from either of those batches.")
+    builds_on: Extension | None = None
+    inherited: list[str] = Field(default_factory=list, description="Runs taken over from that batch's family.")
+
+    def warn(self, code: str, text: str, *, rank: Rank = "verdict", action: Action | None = None) -> None:
+        """Add a caveat to the preview."""
+        self.briefing.caveats.append(Notice(code=code, text=text, rank=rank, action=action))
 
     @property
     def own_runs(self) -> list[RunSpec]:
@@ -127,54 +140,3 @@ class Plan(Stored):
     def seconds_for(self, spec: RunSpec) -> float:
         """A run's time limit."""
         return self.task_seconds.get(spec.task, self.run_seconds) if spec.role == "work" else self.run_seconds
-
-    def facts(self) -> dict[str, str]:
-        """A digest of each thing that decides what runs and what it costs, under the name a person would use."""
-        facts: dict[str, object] = {
-            "the models": sorted({model.label for spec in self.runs for model in spec.models}),
-            "the providers": [(account.provider, account.login) for account in self.accounts],
-            "the runs": [(s.kind, s.task, s.contender, s.details) for s in self.runs],
-            "the options": self.details,
-            "the limits": (self.run_seconds, self.task_seconds, self.allowance_share),
-            "the earlier batch": (self.retry_of, self.extends, self.inherited),
-            **{f"the price of {model}": price for model, price in self.prices.items()},
-            **{f"the variant {name}": variant for name, variant in self.variants.items()},
-            **self.sources,
-        }
-        for task in self.tasks:
-            baseline, reference = task.baseline, task.reference
-            facts |= {
-                f"the prompts of {task.id}": (task.prompts, task.context),
-                f"the baseline of {task.id}": baseline and (task.repo, baseline.commit, baseline.patch_path),
-                f"the reference of {task.id}": reference and (reference.patch_path, reference.reply),
-                f"the setup of {task.id}": task.preparation,
-                f"the test command of {task.id}": task.test,
-            }
-        return {name: digest(value) for name, value in facts.items()}
-
-    def work_digest(self) -> str:
-        """What it would pay for, whatever the order of its threads and models, its cap, and today's prices.
-
-        The reviewer is checked on whichever tasks come first, so a review's task is left out.
-        """
-        placed = [(s, s.task if s.role != "review" else None) for s in self.own_runs]
-        runs = [(s.kind, task, s.contender, s.models, s.role == "work" and s.details) for s, task in placed]
-        tasks = [
-            (
-                task.id,
-                task.repo,
-                task.prompts,
-                task.context,
-                task.test,
-                task.preparation.command,
-                task.preparation.network,
-            )
-            for task in self.tasks
-        ]
-        starts = [(task.id, task.baseline.commit, task.baseline.patch_path) for task in self.tasks if task.baseline]
-        parts = [*runs, *tasks, *starts, *self.variants.items(), *self.sources.items()]
-        return digest((self.mode, self.retry_of, self.extends, sorted(map(digest, parts))))
-
-    def moved_since(self, earlier: "Plan") -> list[str]:
-        before, after = earlier.facts(), self.facts()
-        return [name for name in before | after if before.get(name) != after.get(name)]

@@ -4,12 +4,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, computed_field
 
 from thread_replay.errors import THE_MODELS_OWN, FailureKind
 from thread_replay.records.base import Record, Stored, now
 from thread_replay.records.follow_ups import SentPrompt
-from thread_replay.records.plans import RunSpec
+from thread_replay.records.plans import Extension, RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Price, Rate, Spend
 from thread_replay.records.variants import Variant
@@ -42,6 +42,7 @@ class Run(Stored):
     activity: str | None = None
     active_at: datetime | None = None
     reply: str | None = None
+    earlier_replies: list[str] = Field(default_factory=list, description="The replies before `reply`, in order.")
     files: list[str] = Field(default_factory=list)
     tree: str | None = Field(None, description="The git tree of the result. Set once patch.diff is written.")
     ignored_files: list[str] = Field(default_factory=list, description="New files that .gitignore kept out.")
@@ -68,7 +69,11 @@ class Run(Stored):
 
     @property
     def counts_as_lost(self) -> bool:
-        return self.state == "failed" and self.failure in (None, *THE_MODELS_OWN)
+        return self.failure in THE_MODELS_OWN or (self.state == "failed" and self.failure is None)
+
+    @property
+    def is_worth_a_retry(self) -> bool:
+        return self.ended and self.state != "done" and not (self.counts_as_lost or self.unneeded)
 
     @property
     def ended(self) -> bool:
@@ -98,9 +103,24 @@ class BatchRecord(Record):
     repos: list[Path] = Field(default_factory=list)
     leader: str | None = Field(None, description="The Codex thread that started it.")
     stop_reason: str | None = None
-    retry_of: str | None = None
-    extends: str | None = None
+    builds_on: Extension | None = None
+    origin: str | None = Field(None, description="The first batch of its family, which may have been deleted since.")
     problems: list[str] = Field(default_factory=list)
+
+    @property
+    def family(self) -> str:
+        """A batch, and all that retry or extend it or each other."""
+        return self.origin or self.id
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def retry_of(self) -> str | None:
+        return self.builds_on.batch if self.builds_on and self.builds_on.kind == "retry" else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def extends(self) -> str | None:
+        return self.builds_on.batch if self.builds_on and self.builds_on.kind != "retry" else None
 
 
 class PreviewRecord(Record):

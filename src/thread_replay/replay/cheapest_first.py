@@ -71,13 +71,13 @@ def describe_strategy(plan: Plan, margin: float) -> None:
     reached = {label: (1 - chance) * (1 - chance / 2) ** (n - 1) if n else 1 for n, label in enumerate(order)}
     shares = {run: made * reached[label] for run, label in owners.items()}
     plan.likely_usd = sum(spec.estimate_usd * shares.get(spec.id, 1) for spec in plan.own_runs)
-    plan.summary.insert(
+    plan.briefing.summary.insert(
         0,
         f"Cheapest first ({', '.join(order)}): likely about {dollars(plan.likely_usd)}, and at worst "
         f"{dollars(plan.estimate_usd)}. Models dearer than the one that qualifies stay unmeasured.",
     )
     if threads < FEWEST_THREADS:
-        plan.caveats.append(f"No model can qualify on under {FEWEST_THREADS} threads, so every one will be run.")
+        plan.warn("too_few_tasks", f"No model can qualify on under {FEWEST_THREADS} threads, so every one will be run.")
 
 
 def _unneeded(batch: Batch) -> dict[str, str]:

@@ -115,7 +115,7 @@ def _mixtures(batch: Batch, found: list[Outcome]) -> Iterator[str]:
         if len(counts) > 1:
             used = ", ".join(f"{counted(count, 'run')} on {version}" for version, count in counts.items())
             yield f"This comparison mixes versions of {agent} ({used}), which may explain part of a difference."
-    yield from price_caveats(batch.plan)
+    yield from (notice.text for notice in price_caveats(batch.plan))
     if imported := [each.run for each in found if each.contender.model.harbor_agent and each.run.started_at]:
         yield (
             f"Harbor made {counted(len(imported), 'run')}, with other tools and machines than yours. They reported "

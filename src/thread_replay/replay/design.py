@@ -41,8 +41,7 @@ class Options(Record):
 
     @classmethod
     def of(cls, plan: Plan) -> "Options":
-        reviewer = next((spec.model for spec in plan.runs if spec.role == "review"), None)
-        return cls.model_validate({"reviewer": reviewer, **plan.details})  # the first release stored only the margin
+        return cls.model_validate(plan.details)
 
     @property
     def caveats(self) -> list[str]:

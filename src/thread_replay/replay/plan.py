@@ -10,6 +10,7 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.planning.missing import Wanted, earlier_batch, plan_missing
 from thread_replay.planning.planner import Planner, counted, refuse_too_many
+from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.usage import Estimate
 from thread_replay.replay.cheapest_first import describe_strategy, in_waves
@@ -44,7 +45,7 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     if stepwise := design.options.strategy == "cheapest_first":
         order = await _cheapest_first(design, planner)
         runs = in_waves(runs, {task.id: task.thread or task.id for task in tasks}, order)
-    wanted = Wanted("replay", _title(design), tasks, runs, estimate, renew)
+    wanted = Wanted("replay", _title(design), tasks, runs, estimate, renew, variants)
     planned = await plan_missing(wanted, earlier, request, planner)
     planned.skipped_tasks = design.blocked
     design.options.usual = await _usual(design, planner)
@@ -52,17 +53,20 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     planned.recent_spend = recent_spend(planner.catalog.entries(), tasks)
     planned.details = design.options.model_dump(mode="json")
     if request.prompt and (start := tasks[-1].baseline):
-        planned.summary.append(f"Every model starts from commit {str(start.commit)[:12]} of {tasks[-1].repo}.")
-    planned.summary.append("Replays use the standard service tier at its prices, never a fast or priority one.")
-    planned.caveats += untested_caveats(design.untested) + design.options.caveats
+        planned.briefing.summary.append(f"Every model starts from commit {str(start.commit)[:12]} of {tasks[-1].repo}.")
+    planned.briefing.summary.append(
+        "Replays use the standard service tier at its prices, never a fast or priority one."
+    )
+    planned.briefing.caveats += untested_caveats(design.untested)
+    planned.briefing.caveats += [Notice(code="second_look", text=text) for text in design.options.caveats]
     describe_follow_ups(planned, design.found, design.options.follow_ups, planner)
     describe_reviews(planned, design.options.reviewer)
     await to_thread.run_sync(describe_variants, planned, variants, planner.caller)
     if any(spec.role != "work" for spec in planned.runs):
-        planned.summary.append(
+        planned.briefing.summary.append(
             detectable(len({t.thread or t.id for t in tasks if not t.is_kept_out}), len(design.contenders))
         )
-    planned.summary += await _control_advice(design, planner)
+    planned.briefing.summary += await _control_advice(design, planner)
     if stepwise:
         await to_thread.run_sync(describe_strategy, planned, design.options.margin)
     return planned

@@ -95,30 +95,35 @@ def describe_reviews(plan: Plan, reviewer: ModelChoice | None) -> None:
     reviews = [spec for spec in plan.own_runs if spec.role == "review"]
     if reviewer is None:
         tested = any(task.test for task in plan.tasks)
-        plan.summary.append(
+        plan.briefing.summary.append(
             f"Blind review is off, so {'only tests' if tested else 'nothing'} can detect a difference in quality."
         )
         return
     if unknown := [task.id for task in plan.tasks if task.reference and not known_reference(task)]:
         which = unknown[0] if len(unknown) == 1 else counted(len(unknown), "task")
-        plan.caveats.append(f"{which}: The historical result is unknown, so nothing is reviewed against it.")
+        plan.warn("unknown_reference", f"{which}: The historical result is unknown, so nothing is reviewed against it.")
     if not reviews:
         kept = any(spec.role == "review" for spec in plan.runs)
         none = "There is no pair to review blind: that takes a reference, or a second model."
-        plan.summary.append(f"The reviews by {reviewer.label} stand as they were made." if kept else none)
+        plan.briefing.summary.append(f"The reviews by {reviewer.label} stand as they were made." if kept else none)
         return
     planted = [spec for spec in reviews if spec.kind in PLANTED]
     audit = f" That includes {_price(planted)} for {len(planted)} planted pairs, which check it." * bool(planted)
-    plan.summary.append(
+    plan.briefing.summary.append(
         f"Reviewer: {reviewer.label} judges {counted(len(reviews) - len(planted), 'pair')} blind, in both orders, for "
         f'about {_price(reviews)}.{audit} Set `reviewer` to another model, or to "none".'
     )
     if any(spec.model and spec.model.model == reviewer.model for spec in plan.work):
-        plan.caveats.append(f"The reviewer {reviewer.model} is also a contender, and may favour its own style.")
+        plan.warn(
+            "reviewer_contends", f"The reviewer {reviewer.model} is also a contender, and may favour its own style."
+        )
     if any(task.reference and reviewer.name in task.reference.tokens for task in plan.tasks):
-        plan.caveats.append(f"The reviewer {reviewer.model} wrote some historical results, and may favour them.")
+        plan.warn(
+            "reviewer_wrote_history",
+            f"The reviewer {reviewer.model} wrote some historical results, and may favour them.",
+        )
     historical = ", the historical one included" * any(map(known_reference, plan.tasks))
-    plan.receives += (
+    plan.briefing.receives += (
         f"; the provider of the reviewer ({reviewer.model}) also gets both patches of each pair{historical}, "
         "with their last replies and test output"
     )

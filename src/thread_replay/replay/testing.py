@@ -2,6 +2,7 @@
 
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, counted
+from thread_replay.records.notices import Action, Notice
 from thread_replay.records.tasks import Task
 from thread_replay.rewind.tasks import Rewound
 from thread_replay.scoring.tests.discovery import command_from_repository, command_from_thread
@@ -22,6 +23,9 @@ def choose_tests(found: list[Rewound], typed: str | None, planner: Planner) -> l
     return untested
 
 
-def untested_caveats(untested: list[Task]) -> list[str]:
+def untested_caveats(untested: list[Task]) -> list[Notice]:
+    if not untested:
+        return []
     which = untested[0].id if len(untested) == 1 else counted(len(untested), "task")
-    return [f"{which}: No test command was found, so no tests will run. Give one as `test`."] if untested else []
+    text = f"{which}: No test command was found, so no tests will run. Give one as `test`."
+    return [Notice(code="no_test_command", text=text, action=Action(argument="test"))]

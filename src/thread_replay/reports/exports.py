@@ -12,7 +12,7 @@ from pydantic_core import to_json, to_jsonable_python
 
 from thread_replay import __version__
 from thread_replay.api.comparisons import Comparison
-from thread_replay.records.base import FORMAT, now
+from thread_replay.records.base import now
 from thread_replay.reports import registry as reports
 from thread_replay.reports.rendering import STATIC, render
 from thread_replay.secrets import masked
@@ -36,7 +36,7 @@ def as_html(batch: Batch) -> str:
 
 def as_json(batch: Batch, comparison: Comparison) -> str:
     document = {
-        "format": FORMAT,
+        "format": 1,
         "batch": batch.record.model_dump(exclude={"key", "leader"}),
         "spent_usd": batch.spent_usd,
         "prices": batch.plan.prices,

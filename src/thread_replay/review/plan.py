@@ -44,13 +44,17 @@ async def plan(request: ReviewRequest, planner: Planner) -> Plan:
     names = {side: Path(profile.name).name for side, profile in profiles.items()}
     title = f"Review of {counted(len(planned), 'change')}: {names['old']} against {names['new']}"
     result = planner.plan("review", title, request, [task for task, _ in planned], runs)
-    result.shared_runs = sum(len(Brief.of(spec).names) > 1 for spec in runs)
+    result.briefing.shared_runs = sum(len(Brief.of(spec).names) > 1 for spec in runs)
     result.sources = {f"the {side} profile": profile.digest for side, profile in profiles.items()}
     result.details = {side: profile.name for side, profile in profiles.items()}
-    result.receives = "the profiles' instructions, each change's diff and description, and the files a reviewer opens"
-    result.summary = [_summary(side, profile) for side, profile in profiles.items()]
-    if result.shared_runs == len(runs):
-        result.caveats.append("The two profiles are the same on these changes, so there will be no difference to see.")
+    result.briefing.receives = (
+        "the profiles' instructions, each change's diff and description, and the files a reviewer opens"
+    )
+    result.briefing.summary = [_summary(side, profile) for side, profile in profiles.items()]
+    if result.briefing.shared_runs == len(runs):
+        result.warn(
+            "same_profiles", "The two profiles are the same on these changes, so there will be no difference to see."
+        )
     return result
 
 

@@ -1,6 +1,7 @@
 """Reading and writing state files: versioned, owner-only and replaced atomically."""
 
 import hashlib
+import json
 import os
 import threading
 from pathlib import Path
@@ -28,11 +29,22 @@ def read_record(path: Path, kind: type[S]) -> S:
             )
         if "format" not in version.model_fields_set:
             raise _corrupt(path, "it has no format number")
+        if version.format < FORMAT:
+            return kind.model_validate(_migrated(data, kind, path))
         return kind.model_validate_json(data)
     except ValidationError as error:
         raise _corrupt(path, first_problem(error)) from error
     except OSError as error:
         raise Refusal(f"Cannot read {path}: {error.strerror}.", "Restore the file or its permissions.") from error
+
+
+def _migrated(data: bytes, kind: type[Stored], path: Path) -> object:
+    from thread_replay.storage.migrations import migrate  # it reads files too, and a client seldom needs it
+
+    try:
+        return migrate(kind.__name__, json.loads(data), path)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise _corrupt(path, f"it has no valid {error}") from error
 
 
 def write_record(path: Path, record: Stored) -> None:

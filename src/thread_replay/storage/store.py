@@ -10,6 +10,7 @@ from thread_replay.errors import Refusal
 from thread_replay.records.base import by_prefix, new_id, now
 from thread_replay.records.plans import Plan
 from thread_replay.records.runs import BatchRecord, PreviewRecord, StateIndex
+from thread_replay.records.work import work_digest
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.files import read_record, write_record
 
@@ -85,26 +86,32 @@ class Store:
     def retry_of(self, batch: str) -> BatchRecord | None:
         return next((record for record in self.index.batches.values() if record.retry_of == batch), None)
 
+    def family_of(self, batch: str) -> list[BatchRecord]:
+        """That batch, and then the others of its family, latest first."""
+        record = self.find_batch(batch)
+        others = [each for each in self.index.batches.values() if each.family == record.family and each.id != record.id]
+        return [record, *reversed(others)]
+
     def lay_out_batch(self, key: str, plan: Plan, leader: str | None) -> Batch:
         """Write a new batch's folder. It blocks, and the batch exists only once its record is saved."""
+        family = self.family_of(plan.builds_on.batch) if plan.builds_on else []
         record = BatchRecord(
             id=new_id(),
             key=key,
-            work=plan.work_digest(),
+            work=work_digest(plan),
             mode=plan.mode,
             title=plan.title,
             cap_usd=plan.cap_usd,
             repos=sorted({task.repo for task in plan.tasks if task.repo}),
             leader=leader,
-            retry_of=plan.retry_of,
-            extends=plan.extends,
+            builds_on=plan.builds_on,
+            origin=family[0].family if family else None,
         )
         batches = self.folder / "batches"
         write_record(batches / record.id / "plan.json", plan)
         for run in plan.inherited:  # copies, so that either batch can be deleted
-            shutil.copytree(
-                batches / str(plan.retry_of or plan.extends) / "runs" / run, batches / record.id / "runs" / run
-            )
+            holder = next(each for each in family if (batches / each.id / "runs" / run).exists())
+            shutil.copytree(batches / holder.id / "runs" / run, batches / record.id / "runs" / run)
         batch = Batch.read(record, self.folder)
         batch.disk_reserve.set_aside()
         return batch
@@ -114,7 +121,7 @@ class Store:
         with self.editing() as index:
             del index.batches[record.id]
             if record.retry_of and (later := self.retry_of(record.id)):  # or the first would be paid for again
-                index.batches[later.id] = later.model_copy(update={"retry_of": record.retry_of})
+                index.batches[later.id] = later.model_copy(update={"builds_on": record.builds_on})
             index.previews.pop(record.key, None)
         self._preview_path(record.key).unlink(missing_ok=True)
 

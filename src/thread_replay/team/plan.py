@@ -14,6 +14,7 @@ from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, counted, refuse_repeats
 from thread_replay.planning.thread_tasks import surroundings
 from thread_replay.records.models import ModelChoice
+from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Baseline, Prompt, Task
 from thread_replay.records.usage import Estimate, dollars
@@ -40,12 +41,15 @@ async def plan(request: TeamRequest, planner: Planner) -> Plan:
     goal = _title(charter.goal) if charter.goal else ", ".join(task.id for task in tasks)
     planned = planner.plan("team", f"Team of {len(tasks)} on {model.label}: {goal}", request, tasks, runs)
     planned.open_ended, planned.details = True, charter.model_dump(mode="json")
-    planned.receives = "the briefs and messages, and whatever the workers read in their copies of the repository"
-    planned.summary = list(_summary(charter, model))
-    planned.caveats += await to_thread.run_sync(lambda: list(_caveats(charter, planner)))
+    planned.briefing.receives = (
+        "the briefs and messages, and whatever the workers read in their copies of the repository"
+    )
+    planned.briefing.summary = list(_summary(charter, model))
+    planned.briefing.caveats += await to_thread.run_sync(lambda: list(_caveats(charter, planner)))
     if estimate != usual:
-        planned.caveats.append(
-            f"A middling task costs about {dollars(usual.usd)} on {model.model}, so the cap may end the team early."
+        planned.warn(
+            "low_cap",
+            f"A middling task costs about {dollars(usual.usd)} on {model.model}, so the cap may end the team early.",
         )
     return planned
 
@@ -143,15 +147,17 @@ def _summary(charter: Charter, model: ModelChoice) -> Iterator[str]:
     yield f"Merges go to a new branch, {charter.branch or 'team/BATCH'}, in {charter.repo}. Your checkout is untouched."
 
 
-def _caveats(charter: Charter, planner: Planner) -> Iterator[str]:
+def _caveats(charter: Charter, planner: Planner) -> Iterator[Notice]:
     if not charter.verify:
-        yield "There is no `verify` command, so merges are checked only for conflicts."
+        yield Notice(code="no_verify", text="There is no `verify` command, so merges are checked only for conflicts.")
     if Git(charter.repo, user_env=planner.caller.env).maybe("status", "--porcelain", "--ignore-submodules"):
-        yield "The checkout has uncommitted changes, which the workers will not see."
+        yield Notice(
+            code="uncommitted_changes", text="The checkout has uncommitted changes, which the workers will not see."
+        )
     yield from _unfinished_teams(charter.repo, planner.store)
 
 
-def _unfinished_teams(repo: Path, store: Store) -> Iterator[str]:
+def _unfinished_teams(repo: Path, store: Store) -> Iterator[Notice]:
     for batch in [each for each in store.index.batches.values() if each.mode == "team" and each.state != "complete"]:
         folder = store.folder / "batches" / batch.id
         try:
@@ -160,8 +166,11 @@ def _unfinished_teams(repo: Path, store: Store) -> Iterator[str]:
             path = folder / "team.json"
             unmerged = read_record(path, TeamRecord).unmerged if path.exists() else []
         except Refusal as damage:
-            yield f"The earlier team {batch.id} cannot be read: {damage.cause}"
+            yield Notice(code="unreadable_team", text=f"The earlier team {batch.id} cannot be read: {damage.cause}")
             continue
         if unmerged or batch.state == "running":
             work = f", with unmerged work on {', '.join(unmerged)}" if unmerged else ""
-            yield f"The earlier team {batch.id} in this repository is unfinished: it is {batch.state}{work}."
+            yield Notice(
+                code="unfinished_team",
+                text=f"The earlier team {batch.id} in this repository is unfinished: it is {batch.state}{work}.",
+            )

@@ -1,8 +1,8 @@
-"""What a team agreed to, and team.json: what has happened since. Aliases are the first release's names."""
+"""What a team agreed to, and team.json: what has happened since."""
 
 from pathlib import Path
 
-from pydantic import AliasChoices, Field
+from pydantic import Field
 
 from thread_replay.agents.codex.binary import find_codex
 from thread_replay.api.team import Merge, Message, Role
@@ -30,7 +30,7 @@ class Worker(Record):
     branch: str
     start: str
     handover: str = Field("", description="What a replacement is told of the worker before it.")
-    has_workspace: bool = Field(False, validation_alias=AliasChoices("has_workspace", "has_desk"))
+    has_workspace: bool = False
     at_work: bool = Field(False, description="Its workspace may hold work that its branch lacks.")
     threads: list[str] = Field(default_factory=list, description="The last is current; any others got no answer.")
     briefed: bool = False
@@ -82,9 +82,9 @@ class TeamRecord(Stored):
     unanswered: list[Message] = Field(default_factory=list)
     merges: list[Merge] = Field(default_factory=list)
     unmerged: list[str] = Field(default_factory=list)
-    leader_folder: Path | None = Field(None, validation_alias=AliasChoices("leader_folder", "review_folder"))
+    leader_folder: Path | None = None
     """Recorded before it is filled, so that it is always removed."""
-    leader_workspace: Workspace | None = Field(None, validation_alias=AliasChoices("leader_workspace", "review"))
+    leader_workspace: Workspace | None = None
     host: Host | None = None
 
     @property

@@ -41,7 +41,10 @@ async def start(service: Service, caller: Caller, request: StartRequest) -> Star
     record, already_started = await start_key(service, caller, request.key, request.cap_usd)
     next_step = "It runs in the background and outlives Codex. Check its status, then compare."
     if record.state != "running":
-        next_step = "This key's batch has ended, so nothing was started. Compare it, or preview again."
+        next_step = (
+            "This work was done before, so nothing was started. Compare or retry that batch. "
+            "To pay for it once more, preview with `again`."
+        )
     return Started(batch=record.id, state=record.state, already_started=already_started, next_step=next_step)
 
 
@@ -159,8 +162,7 @@ async def _wound_up(service: Service, batch: Batch) -> None:
 
 def _counts(runs: list[tuple[RunSpec, Run]]) -> dict[RunState, int]:
     counts = Counter(run.state for _, run in runs)
-    # Programs that were written before there was `unknown` expect just the other states.
-    return {state: counts[state] for state in get_args(RunState) if counts[state] or state != "unknown"}
+    return {state: counts[state] for state in get_args(RunState)}
 
 
 def _row(spec: RunSpec, run: Run) -> RunRow:

@@ -1,7 +1,9 @@
 """Show a plan for approval."""
 
+from collections.abc import Iterator
+
 from thread_replay.api.previews import PlannedRun, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
-from thread_replay.controller.keys import allowance_used, as_previewed, keyed_plan, same_work
+from thread_replay.controller.keys import allowance_used, as_previewed, keyed_plan, same_work, stand_in
 from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
 from thread_replay.engine.budget import worst_request_usd
@@ -11,7 +13,9 @@ from thread_replay.planning.planner import counted
 from thread_replay.records.caller import Caller
 from thread_replay.records.caveats import grouped_caveats
 from thread_replay.records.models import Account
+from thread_replay.records.notices import Action, Notice
 from thread_replay.records.plans import Plan
+from thread_replay.records.runs import BatchRecord
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import dollars
 
@@ -33,28 +37,26 @@ async def preview_again(service: Service, caller: Caller, key: str, *, again: bo
 async def preview(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Preview:
     key, plan = await keyed_plan(service, caller, mode, request)
     work = [spec for spec in plan.own_runs if spec.role == "work"]
-    twin = None if request.again else same_work(service, plan)
+    twins = [] if request.again else same_work(service, plan)
+    standing = await stand_in(service, twins)
+    twin = standing or next(iter(twins), None)
     running = twin.id if twin and twin.state == "running" else None
     done = twin.id if twin and not running else None
-    caveats = _caveats(plan)
-    if running:
-        how = "" if service.store.batch_of(key) else ", under another cap"
-        caveats.insert(0, f"Batch {running} is already making these runs{how}.")
-    elif twin and done:
-        rest = "" if twin.state == "complete" else f" It ended {twin.state}: a retry pays only for what it left undone."
-        caveats.insert(0, f"Batch {done} was started for this same work, so starting this pays for it again.{rest}")
+    notices = [*_same_work_notice(twin, stands_in=bool(standing)), *_notices(plan)]
+    of_tasks = [group.line for group in grouped_caveats(plan.tasks)]
+    of_tasks += [f"{task.id} is skipped: {' '.join(task.caveats)}" for task in plan.skipped_tasks]
     return Preview(
         already_running=running,
         already_done=done,
         key=key,
         title=plan.title,
         runs=len(work),
-        shared=plan.shared_runs,
+        shared=plan.briefing.shared_runs,
         estimate_usd=plan.estimate_usd,
         likely_usd=plan.likely_usd,
         review_estimate_usd=sum(spec.estimate.usd for spec in plan.own_runs if spec.role == "review"),
         simulator_estimate_usd=sum(spec.simulator.estimate.usd for spec in plan.own_runs if spec.simulator),
-        follow_ups=plan.follow_ups,
+        follow_ups=plan.briefing.follow_ups,
         cap_usd=plan.cap_usd,
         rehearsal_advised=_is_first_there(service, plan),
         overshoot=_overshoot(plan),
@@ -62,9 +64,10 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         run_minutes=max(map(plan.seconds_for, plan.own_runs), default=plan.run_seconds) / 60,
         providers=[_provider(plan, account) for account in plan.accounts],
         rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.own_runs if spec.model)),
-        caveats=caveats,
+        caveats=[notice.text for notice in notices] + of_tasks,
+        notices=notices,
         caveat_groups=grouped_caveats(plan.tasks),
-        summary=_variants(plan) + plan.summary,
+        summary=_variants(plan) + plan.briefing.summary,
         understood=request.model_dump(mode="json", exclude_defaults=True),
         tasks=[_task(task, plan.task_seconds.get(task.id, plan.run_seconds) / 60) for task in plan.tasks],
         skipped=[_task(task) for task in plan.skipped_tasks],
@@ -124,7 +127,7 @@ def _provider(plan: Plan, account: Account) -> Provider:
         allowance_left=None if used is None else max(1 - used, 0),
         credits=account.credits,
         models=list(dict.fromkeys(models)),
-        receives=plan.receives,
+        receives=plan.briefing.receives,
     )
 
 
@@ -140,15 +143,33 @@ def _overshoot(plan: Plan) -> str:
     ) + (f" This cap covers {counted(at_once, 'run')} at a time; a higher one is faster." if at_once < could else "")
 
 
-def _caveats(plan: Plan) -> list[str]:
-    caveats = list(plan.caveats)
+def _same_work_notice(twin: BatchRecord | None, *, stands_in: bool) -> list[Notice]:
+    if twin is None:
+        return []
+    if not stands_in:
+        text = f"Batch {twin.id} was started for this same work, but ended {twin.state} with no result."
+        return [Notice(code="tried_before", text=text, rank="minor")]
+    if twin.state == "running":
+        text = f"Batch {twin.id} is already making these runs, so starting this gives that batch."
+        return [Notice(code="already_running", text=text, action=Action(argument="again"))]
+    text = f"Batch {twin.id} was started for this same work, so starting this gives that batch and pays nothing."
+    if twin.state == "complete":
+        return [Notice(code="already_done", text=text, action=Action(argument="again"))]
+    text += f" It ended {twin.state}: a retry pays only for what it left undone."
+    return [Notice(code="already_done", text=text, action=Action(argument="retry", value=twin.id))]
+
+
+def _notices(plan: Plan) -> Iterator[Notice]:
+    yield from plan.briefing.caveats
+    raise_it = Action(argument="cap_usd")
     if (first := next((spec.estimate_usd for spec in plan.own_runs if spec.model), 0)) > plan.cap_usd:
-        caveats.append(f"The cap is below the estimate of the first run, {dollars(first)}, so nothing will start.")
-    elif plan.cap_usd < plan.estimate_usd:
-        caveats.append("The cap is below the estimate, so the batch will probably end before every run is made.")
-    caveats += dict.fromkeys(_how_it_is_paid(plan, each) for each in plan.accounts if each.login == "subscription")
-    caveats += [group.line for group in grouped_caveats(plan.tasks)]
-    return caveats + [f"{task.id} is skipped: {' '.join(task.caveats)}" for task in plan.skipped_tasks]
+        text = f"The cap is below the estimate of the first run, {dollars(first)}, so nothing will start."
+        yield Notice(code="cap_below_first_run", text=text, action=raise_it)
+    elif plan.cap_usd < (plan.likely_usd or plan.estimate_usd):
+        text = "The cap is below the estimate, so the batch will probably end before every run is made."
+        yield Notice(code="cap_below_estimate", text=text, action=raise_it)
+    for text in dict.fromkeys(_how_it_is_paid(plan, each) for each in plan.accounts if each.login == "subscription"):
+        yield Notice(code="subscription", text=text, rank="minor")
 
 
 def _how_it_is_paid(plan: Plan, account: Account) -> str:

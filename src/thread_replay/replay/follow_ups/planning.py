@@ -68,22 +68,28 @@ def plan_simulator(prompt_sizes: Sequence[int], model: ModelChoice, planner: Pla
 
 
 def describe_follow_ups(plan: Plan, found: Sequence[Rewound], chosen: FollowUps, planner: Planner) -> None:
-    plan.summary += _summary(plan)
+    plan.briefing.summary += _summary(plan)
     if kept_out := sum(task.is_kept_out for task in plan.tasks):
-        plan.caveats.append(
+        plan.warn(
+            "unfit_tasks",
             f"{kept_out} of {counted(len(plan.tasks), 'task')} cannot be replayed fairly, and will stay out of the "
-            "verdict. Leave those out, or you pay for their runs all the same."
+            "verdict. Leave those out, or you pay for their runs all the same.",
         )
     if any(spec.simulator for spec in plan.own_runs):
-        plan.receives += "; the provider of the simulator gets the prompts, and each run's replies and added lines"
+        plan.briefing.receives += (
+            "; the provider of the simulator gets the prompts, and each run's replies and added lines"
+        )
     outlooks = [each.outlook for each in found if each.outlook]
-    if plan.extends or not any(outlook.turns["verbatim"] > 1 for outlook in outlooks):
+    if plan.builds_on or not any(outlook.turns["verbatim"] > 1 for outlook in outlooks):
         return
     proposed, reason = _proposal(outlooks)
     estimates = {mode: _estimate(plan, found, mode, chosen, planner) for mode in get_args(FollowUps)}
-    plan.follow_ups = FollowUpAdvice(chosen=chosen, proposed=proposed, reason=reason, estimates_usd=estimates)
+    plan.briefing.follow_ups = FollowUpAdvice(chosen=chosen, proposed=proposed, reason=reason, estimates_usd=estimates)
     if chosen == "verbatim" != proposed:
-        plan.caveats.append(f'Consider `follow_ups` "{proposed}", for about {dollars(estimates[proposed])}. {reason}')
+        plan.warn(
+            "other_follow_ups",
+            f'Consider `follow_ups` "{proposed}", for about {dollars(estimates[proposed])}. {reason}',
+        )
 
 
 def _summary(plan: Plan) -> Iterator[str]:

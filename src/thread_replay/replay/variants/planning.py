@@ -15,6 +15,7 @@ from thread_replay.planning.planner import Planner, counted, refuse_repeats
 from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentName, Contender
+from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan
 from thread_replay.records.tasks import Task
 from thread_replay.records.variants import Variant
@@ -76,36 +77,48 @@ def describe_variants(plan: Plan, variants: dict[str, Variant], caller: Caller) 
     """It blocks."""
     used = {spec.variant for spec in plan.work}
     plan.variants = {name: variant for name, variant in variants.items() if name in used}
-    plan.caveats += [f"No model uses the variant {n}. To run it, add MODEL+{n}." for n in variants if n not in used]
+    for name in sorted(variants.keys() - used):
+        plan.warn("unused_variant", f"No model uses the variant {name}. To run it, add MODEL+{name}.")
     tasks = {task.id: task for task in plan.tasks}
     sent = {(s.variant, s.model.agent, tasks[s.task].repo): s for s in plan.own_runs if s.model and s.variant}
     for (name, agent, repo), spec in sent.items():
         for server, definition in servers_of(variants[name], agent, tasks[spec.task], caller).items():
             plan.sources[f"the MCP server {server} of {agent} in {repo}"] = digest(definition)
     for name in dict.fromkeys(name for name, _, _ in sent):
-        plan.caveats[:0] = _caveats(name, variants[name], plan.tasks)  # first, since a long reply is cut at its end
+        plan.briefing.caveats[:0] = _caveats(name, variants[name], plan.tasks)  # first, as the gravest
     if any(variants[name].files for name, _, _ in sent):
-        plan.receives += "; a run of a variant also gets that variant's files"
-    plan.caveats += [*_skills_seen_earlier(plan), *_home_instructions(plan, caller)]
+        plan.briefing.receives += "; a run of a variant also gets that variant's files"
+    plan.briefing.caveats += [*_skills_seen_earlier(plan), *_home_instructions(plan, caller)]
 
 
-def _caveats(name: str, variant: Variant, tasks: list[Task]) -> Iterator[str]:
+def _caveats(name: str, variant: Variant, tasks: list[Task]) -> Iterator[Notice]:
     for server in variant.mcp_servers:
-        yield (
-            f"The MCP server {server} runs outside the seal, with your access, and could reach the answer. "
-            "The model calls its tools without asking you."
+        yield Notice(
+            code="unsealed_server",
+            text=f"The MCP server {server} runs outside the seal, with your access, and could reach the answer. "
+            "The model calls its tools without asking you.",
         )
     if variant.files and any(task.reference for task in tasks):
-        yield f"The files of {name} may be newer than this work. If they tell how it was done, they favour {name}."
+        yield Notice(
+            code="newer_variant_files",
+            text=f"The files of {name} may be newer than this work. If they tell how it was done, they favour {name}.",
+        )
     if variant.instructions != "baseline":
         docs = {task.id: {str(f / doc) for f in way_down(task) for doc in INSTRUCTION_FILES} for task in tasks}
         if edited := sum(bool(task.reference and docs[task.id] & set(task.reference.files)) for task in tasks):
-            yield f"{counted(edited, 'task')} edited an instruction file, which {name} takes out of the workspace."
+            yield Notice(
+                code="edited_instructions",
+                text=f"{counted(edited, 'task')} edited an instruction file, which {name} takes out of the workspace.",
+            )
         if variant.instructions == "none" and not any(_starts_with(task, docs[task.id]) for task in tasks):
-            yield f'No task starts with an AGENTS.md or CLAUDE.md, so {name} takes none away. "current" gives today\'s.'
+            yield Notice(
+                code="no_instructions_to_remove",
+                text=f'No task starts with an AGENTS.md or CLAUDE.md, so {name} takes none away. "current" gives '
+                "today's.",
+            )
 
 
-def _skills_seen_earlier(plan: Plan) -> Iterator[str]:
+def _skills_seen_earlier(plan: Plan) -> Iterator[Notice]:
     """A skill that lives in the repository is taken out of every side, but not of runs that were made before."""
     inherited = set(plan.inherited)
     earlier = [spec for spec in plan.work if spec.id in inherited]
@@ -118,9 +131,11 @@ def _skills_seen_earlier(plan: Plan) -> Iterator[str]:
             for task in tasks
             if task.repo and task.repo in folder.parents
         ):
-            yield (
-                f"The skill {folder.name} is in the baseline of {counted(count, 'task')}, so the earlier runs could "
-                "read it too. For sides without it, preview a new batch."
+            yield Notice(
+                code="skill_seen_earlier",
+                text=f"The skill {folder.name} is in the baseline of {counted(count, 'task')}, so the earlier runs "
+                "could "
+                "read it too. For sides without it, preview a new batch.",
             )
 
 
@@ -131,18 +146,27 @@ def _starts_with(task: Task, paths: set[str]) -> bool:
     return bool(tracked or paths & set(task.baseline.restored_files))
 
 
-def _home_instructions(plan: Plan, caller: Caller) -> Iterator[str]:
+def _home_instructions(plan: Plan, caller: Caller) -> Iterator[Notice]:
     """Codex has no switch to leave its own out, and Claude Code none to load its own alone."""
     agents = {spec.model.agent for spec in plan.work if spec.model}
     homes = (caller.codex_home / "AGENTS.override.md", caller.codex_home / "AGENTS.md")
     if "codex" in agents and (doc := next(filter(_has_text, homes), None)):
         plan.sources[f"the instructions in {doc}"] = digest(doc.read_bytes().hex())
         if "claude" in agents:
-            yield f"Codex models also get your instructions in {doc}, and Claude Code models do not."
+            yield Notice(
+                code="home_instructions_uneven",
+                text=f"Codex models also get your instructions in {doc}, and Claude Code models do not.",
+            )
         elif plan.variants:
-            yield f"Codex gives every side your instructions in {doc}, whatever its variant."
+            yield Notice(
+                code="home_instructions_everywhere",
+                text=f"Codex gives every side your instructions in {doc}, whatever its variant.",
+            )
     if "claude" in agents and _has_text(doc := caller.claude_home / "CLAUDE.md"):
-        yield f"Your instructions in {doc} reach no model, unless a variant names that file."
+        yield Notice(
+            code="home_instructions_unused",
+            text=f"Your instructions in {doc} reach no model, unless a variant names that file.",
+        )
 
 
 def _has_text(path: Path) -> bool:

@@ -1,0 +1,71 @@
+"""What makes two plans the same work, and what a key covers beyond that.
+
+Both are told by facts: digests, each under the name that a person would use for the thing. A key covers the work and
+its terms. Two plans with the same work would pay for the same thing, whatever their terms, caps and order.
+"""
+
+from thread_replay.records.base import digest
+from thread_replay.records.plans import Plan
+from thread_replay.records.tasks import Task
+
+Facts = dict[str, str]
+
+
+def work_digest(plan: Plan) -> str:
+    return digest(sorted(_work_facts(plan).items()))
+
+
+def changes(before: Plan, after: Plan) -> list[str]:
+    """The names of all that a key covers and that differs between two plans."""
+    old, new = (_work_facts(plan) | _terms(plan) for plan in (before, after))
+    return [name for name in old | new if old.get(name) != new.get(name)]
+
+
+def task_facts(task: Task) -> Facts:
+    """What a run of a task is asked, given and measured against. Patches and images are named by their hashes."""
+    baseline, reference, preparation = task.baseline, task.reference, task.preparation
+    start = baseline and (task.repo, baseline.commit, baseline.patch_path and baseline.patch_path.name)
+    end = reference and (reference.patch_path and reference.patch_path.name, reference.reply)
+    prompts = [(prompt.text, [image.name for image in prompt.images]) for prompt in task.prompts]
+    facts = {
+        "prompts": (prompts, task.context),
+        "baseline": start,
+        "reference": end,
+        "included files": (preparation.included_files, preparation.included_stamp),
+        "network": preparation.network,
+    }
+    return {f"the {name} of {task.id}": digest(value) for name, value in facts.items()}
+
+
+def _work_facts(plan: Plan) -> Facts:
+    # The reviewer is checked on whichever tasks come first, so a review's task is left out.
+    runs = [
+        (spec.kind, spec.role != "review" and (spec.task, spec.details), spec.contender, spec.models)
+        for spec in plan.runs
+    ]
+    facts: dict[str, object] = {
+        "the runs": (plan.mode, sorted(map(digest, runs))),
+        "the earlier batch": plan.builds_on,
+        **{f"the variant {name}": variant for name, variant in plan.variants.items()},
+        **plan.sources,
+    }
+    if plan.builds_on and plan.builds_on.kind == "rescore":  # it has little to tell it apart by, but its options
+        facts["the scoring"] = plan.details
+    for task in plan.tasks:
+        facts |= task_facts(task)
+        facts[f"the commands of {task.id}"] = task.preparation.command, task.test
+    return {name: digest(value) for name, value in facts.items()}
+
+
+def _terms(plan: Plan) -> Facts:
+    """What else decides how the work is done and what it costs."""
+    terms: dict[str, object] = {
+        "the providers": [(account.provider, account.login) for account in plan.accounts],
+        "the order of the runs": [(spec.kind, spec.task, spec.contender, spec.details) for spec in plan.runs],
+        "the options": plan.details,
+        "the limits": (plan.run_seconds, plan.task_seconds, plan.allowance_share),
+        "the runs that are taken over": plan.inherited,
+        **{f"the price of {model}": price for model, price in plan.prices.items()},
+        **{f"the setup of {task.id}": task.preparation for task in plan.tasks},
+    }
+    return {name: digest(value) for name, value in terms.items()}

@@ -1,0 +1,119 @@
+"""Brings files of older formats up to date as they are read. No other module knows an old shape.
+
+A file is never rewritten for this, so one state folder may hold several formats. Format 1 has two shapes under one
+number: an early one, and a later one with more fields and some new names.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from thread_replay.errors import Refusal
+from thread_replay.records.base import FORMAT
+from thread_replay.records.plans import Plan
+from thread_replay.records.work import work_digest
+from thread_replay.storage.files import read_record
+
+Json = dict[str, Any]
+
+
+def migrate(record: str, data: Json, path: Path) -> Json:
+    """`data`, which was read from `path` for the record class of that name, in today's shape."""
+    if record == "StateIndex":
+        _index(data, path.parent)
+    elif step := _FROM_FORMAT_1.get(record):
+        step(data)
+    return data | {"format": FORMAT}
+
+
+def _index(index: Json, state: Path) -> None:
+    batches = index.get("batches", {})
+    for batch in batches.values():  # oldest first
+        batch["work"] = None
+        _builds_on(batch)
+        with suppress(Refusal):  # a damaged batch is refused when it is opened
+            plan = read_record(state / "batches" / batch["id"] / "plan.json", Plan)
+            batch["work"] = work_digest(plan)
+            batch["builds_on"] = batch["builds_on"] and batch["builds_on"] | {"kind": _kind(plan)}
+        if batch["builds_on"]:
+            earlier = batch["builds_on"]["batch"]
+            batch["origin"] = batches.get(earlier, {}).get("origin") or earlier
+
+
+def _kind(plan: Plan) -> str:
+    return plan.builds_on.kind if plan.builds_on else "retry"
+
+
+def _builds_on(data: Json, extension: str = "addition") -> None:
+    retried, extended = data.pop("retry_of", None), data.pop("extends", None)
+    earlier = retried or extended
+    data["builds_on"] = {"batch": earlier, "kind": "retry" if retried else extension} if earlier else None
+
+
+def _plan(plan: Json) -> None:
+    for spec in plan["runs"]:
+        _spec(spec)
+    for task in (*plan.get("tasks", []), *plan.get("skipped_tasks", [])):
+        _task(task)
+    inherited = set(plan.get("inherited", []))
+    adds_work = any(spec["role"] == "work" and spec["id"] not in inherited for spec in plan["runs"])
+    _builds_on(plan, "addition" if adds_work else "rescore")
+    plan["briefing"] = {
+        name: plan[name] for name in ("summary", "receives", "follow_ups", "shared_runs") if name in plan
+    }
+    plan["briefing"]["caveats"] = [{"code": "stored", "text": text} for text in plan.get("caveats", [])]
+    details = plan["details"]
+    if plan["mode"] == "replay":
+        details.setdefault("reviewer", next((s["model"] for s in plan["runs"] if s["role"] == "review"), None))
+    if "preview" in details:  # a rehearsal's
+        _plan(details["preview"])
+    plan["format"] = FORMAT
+
+
+def _spec(spec: Json) -> None:
+    if spec["role"] == "check":
+        spec["role"] = "tests"
+
+
+def _task(task: Json) -> None:
+    """Tasks have only gained fields with defaults."""
+
+
+def _run(run: Json) -> None:
+    if run.get("failure") == "model":  # it stood for any error that was not listed, most often the provider's
+        run["failure"] = "network"
+
+
+def _description(description: Json) -> None:
+    _spec(description["spec"])
+    _task(description["task"])
+
+
+def _team(team: Json) -> None:
+    _rename(team, review_folder="leader_folder", review="leader_workspace")
+    for worker in team["workers"]:
+        _rename(worker, has_desk="has_workspace")
+
+
+def _draft(node: Json) -> None:
+    """A thread's edited prompts were a list, and are now kept by turn."""
+    for name, value in node.items():
+        if name == "prompts" and isinstance(value, list):
+            node[name] = {str(turn): text for turn, text in enumerate(value)}
+        elif isinstance(value, dict):
+            _draft(value)
+
+
+def _rename(data: Json, **names: str) -> None:
+    data.update({new: data.pop(old) for old, new in names.items() if old in data})
+
+
+_FROM_FORMAT_1: dict[str, Callable[[Json], None]] = {
+    "Plan": _plan,
+    "Export": lambda export: _plan(export["plan"]),
+    "Run": _run,
+    "RunDescription": _description,
+    "TeamRecord": _team,
+    "SavedDraft": _draft,
+}
