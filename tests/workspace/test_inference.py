@@ -255,3 +255,42 @@ def test_a_version_manager_chooses_the_python_by_the_projects_folder(tmp_path):
     write(tmp_path / "shop/.python-version", f"{sys.executable}\n")
     write(tmp_path / "shop/json.py", "raise SystemExit")
     assert str(Environment.on_path({"PATH": f"{tmp_path}/shims"}, tmp_path / "shop").python) == sys.executable
+
+
+MEMBERS = ["apps/web", "apps/old", "libs/core", "libs/core/fixture", "tools/lint"]
+
+
+@pytest.mark.parametrize(
+    ("files", "members"),
+    [
+        ({"package.json": package(workspaces=["{apps,libs}/*"])}, ["apps/old", "apps/web", "libs/core"]),
+        ({"package.json": package(workspaces={"packages": ["./apps/*/", "!apps/old"]})}, ["apps/web"]),
+        ({"package.json": package(workspaces=["@(libs|tools)/[cl]*"])}, ["libs/core", "tools/lint"]),
+        (
+            {
+                "pnpm-lock.yaml": "",
+                "pnpm-workspace.yaml": "\ufeffpackages: # all\r\n- '{libs,x}/**'\r\n- '!**/fixture'",
+            },
+            ["libs/core"],
+        ),
+        ({"pnpm-lock.yaml": "", "pnpm-workspace.yaml": "'packages': [tools/*]\ncatalog: {a: ^1}"}, ["tools/lint"]),
+        ({"pnpm-lock.yaml": "", "pnpm-workspace.yaml": "packages: [unclosed"}, []),
+    ],
+)
+def test_a_workspaces_patterns_find_its_members(tmp_path, files, members):
+    files = {"package.json": package(), **files, **{f"{name}/package.json": package() for name in MEMBERS}}
+    project = projects_in(tmp_path, files)[0]
+    assert list(project.inputs[1]) == [".", *members]
+
+
+@pytest.mark.parametrize(
+    "line", ["./libs/core", "-e libs/core", "libs/core/", "--editable=./libs/core[fast]", "core @ file:libs/core"]
+)
+def test_a_local_package_in_requirements_is_part_of_the_project(tmp_path, line):
+    files = {
+        "requirements.txt": f"{line}  # ours\n",
+        "libs/core/pyproject.toml": '[project]\nname = "core"',
+        "libs/core/src/core/__init__.py": "",
+    }
+    [project] = projects_in(tmp_path, files, changed=["libs/core/src/core/__init__.py"])
+    assert project.import_folders == [".", "libs/core/src"]

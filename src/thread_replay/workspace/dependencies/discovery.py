@@ -48,7 +48,7 @@ def project_of(recorded: Dependencies, files: Files) -> Project:
 
 
 def _roots(kind: type[Project], files: Files, checkout: Path) -> list[Project]:
-    """A member of a workspace is installed with that."""
+    """The projects of one kind, without those that a project above them installs for."""
     pattern = rf"(^|/)({kind.manifests})$"
     folders = {re.sub(pattern, "", path) for path in files.matching("", pattern)}
     if kind is PythonProject and any(os.path.isfile(checkout / name / "pyvenv.cfg") for name in (".venv", "venv")):
@@ -57,7 +57,9 @@ def _roots(kind: type[Project], files: Files, checkout: Path) -> list[Project]:
         kind(files, folder) for folder in sorted(folders) if not re.search(r"(^|/)(tests?|vendor)(/|$)", folder)
     ]
     workspaces = {project.folder for project in projects if project.has_members}
-    return [each for each in projects if each.is_locked or workspaces.isdisjoint(each.folder.parents)]
+    served = {folder for project in projects for folder in project.local_packages if project.folder in folder.parents}
+    projects = [project for project in projects if project.folder not in served]
+    return [project for project in projects if project.is_locked or workspaces.isdisjoint(project.folder.parents)]
 
 
 def _nearest(projects: list[Project], project: Project, path: str) -> bool:

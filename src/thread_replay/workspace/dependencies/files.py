@@ -4,15 +4,20 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 from typing import Any
+
+import yaml
+from wcmatch import glob
 
 from thread_replay.text import as_text
 from thread_replay.workspace.git.commands import Git
 
 _MANIFESTS = re.compile(r"(^|/)(package\.json|pyproject\.toml|setup\.(cfg|py)|go\.mod|Cargo\.toml)$")
 _OF_OTHERS = re.compile(r"(^|/)(node_modules|site-packages)/")
+_READERS: dict[str, Callable[[str], object]] = {".json": json.loads, ".yaml": yaml.safe_load}
+_GLOB = glob.GLOBSTAR | glob.BRACE | glob.EXTGLOB | glob.NEGATE
 
 
 class Files:
@@ -42,12 +47,18 @@ class Files:
         return as_text(self._contents.get(str(path), b""), "replace")
 
     def table(self, path: str | PurePosixPath) -> dict[str, Any]:
-        """A JSON or TOML file. One that is damaged is empty here, and its own tool will say what is wrong with it."""
+        """A JSON, YAML or TOML file. A damaged one is empty here, and its own tool will say what is wrong with it."""
         try:
-            found = (json.loads if str(path).endswith(".json") else tomllib.loads)(self.text(path))
-        except (ValueError, RecursionError):
+            return dig(_READERS.get(PurePosixPath(path).suffix, tomllib.loads)(self.text(path)))
+        except (ValueError, RecursionError, yaml.YAMLError):
             return {}
-        return found if isinstance(found, dict) else {}
+
+    def members(self, folder: PurePosixPath, manifest: str, patterns: object) -> list[PurePosixPath]:
+        """The folders below `folder` that have the file `manifest` and match the glob patterns. A `!` excludes."""
+        typed = map(str, patterns if isinstance(patterns, list) else [])
+        globs = [re.sub(r"^(!?)\./", r"\1", pattern).rstrip("/") + f"/{manifest}" for pattern in typed]
+        paths = [os.path.relpath(path, folder) for path in self.matching(folder, f"/{re.escape(manifest)}$")]
+        return [(folder / path).parent for path in glob.globfilter(paths, globs, flags=_GLOB)]
 
     def _load(self, paths: list[str]) -> None:
         wanted = [path for path in paths if path in self.blobs and path not in self._contents]

@@ -77,8 +77,7 @@ class NodeProject(Project):
 
     @property
     def has_members(self) -> bool:
-        lists_packages = re.search(r"(?m)^packages\s*:", self.files.text(self.folder / "pnpm-workspace.yaml"))
-        return bool(lists_packages or self._manifest.get("workspaces"))
+        return bool(self._member_patterns)
 
     @property
     def is_locked(self) -> bool:
@@ -152,24 +151,14 @@ class NodeProject(Project):
     @cached_property
     def _packages(self) -> dict[PurePosixPath, dict[str, Any]]:
         """This package first, then its members."""
-        paths = self.files.matching(self.folder, r"/package\.json$") if self.has_members else []
-        folders = (PurePosixPath(path).parent for path in paths)
-        members = [folder for folder in folders if self._is_member(str(folder.relative_to(self.folder)))]
+        members = self.files.members(self.folder, "package.json", self._member_patterns)
         return {folder: self.files.table(folder / "package.json") for folder in (self.folder, *members)}
 
-    def _is_member(self, folder: str) -> bool:
-        listed = self._manifest.get("workspaces") or []
-        patterns = dig(self._manifest, "workspaces").get("packages") or listed
-        if self.manager == "pnpm":
-            text = self.files.text(self.folder / "pnpm-workspace.yaml")
-            block = re.search(r"(?ms)^packages\s*:(.*?)(?=^\w|\Z)", re.sub(r"#.*", "", text))
-            patterns = re.findall(r"[!\w.*@][^\s'\",\]]*", block[1]) if block else patterns
-        found = False
-        for pattern in map(str, patterns if isinstance(patterns, list) else []):
-            glob = re.escape(pattern.lstrip("!").removeprefix("./").rstrip("/"))
-            if re.fullmatch(glob.replace(r"\*\*/", "(.+/)?").replace(r"\*\*", ".+").replace(r"\*", "[^/]+"), folder):
-                found = not pattern.startswith("!")
-        return found
+    @cached_property
+    def _member_patterns(self) -> object:
+        of_pnpm = self.files.table(self.folder / "pnpm-workspace.yaml").get("packages")
+        own = dig(self._manifest, "workspaces").get("packages") or self._manifest.get("workspaces")
+        return (of_pnpm or own) if self.manager == "pnpm" else (own or of_pnpm)
 
     @property
     def _runner(self) -> str:

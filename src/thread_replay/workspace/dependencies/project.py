@@ -94,6 +94,11 @@ class Project(ABC):
         """Whether it also installs for the projects below it that have no lockfile."""
         return False
 
+    @cached_property
+    def local_packages(self) -> list[PurePosixPath]:
+        """The other folders of the repository that it names as dependencies, and so installs for."""
+        return []
+
     @property
     def is_locked(self) -> bool:
         return True

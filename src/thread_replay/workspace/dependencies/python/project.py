@@ -11,7 +11,13 @@ from packaging.utils import canonicalize_name
 
 from thread_replay.workspace.dependencies.files import dig
 from thread_replay.workspace.dependencies.project import Installation, Project, Step
-from thread_replay.workspace.dependencies.python.requirements import Declared, declared_in, listed_in, parsed
+from thread_replay.workspace.dependencies.python.requirements import (
+    Declared,
+    declared_in,
+    listed_in,
+    local_folder,
+    parsed,
+)
 from thread_replay.workspace.dependencies.python.virtualenvs import (
     NAMES,
     Environment,
@@ -77,6 +83,7 @@ class PythonProject(Project):
         members = {str(folder): (each.name, each.build) for folder, each in self._packages.items()}
         tools = dig(self.files.table(self.folder / "pyproject.toml"), "tool")
         unlocked = None if self.is_locked else (dig(tools, "poetry"), dig(tools, "uv"))
+        listed += [text for folder in self.local_packages for text in self._packages[folder].requirements]
         return self.command, listed, self.files.hashes(sorted(read)), members, unlocked, self.import_folders
 
     @property
@@ -94,6 +101,12 @@ class PythonProject(Project):
     @property
     def installed_as(self) -> list[str]:
         return [f"{site}/{name}{end}" for site in _SITE_PACKAGES for name in self._own_names for end in ("", ".py")]
+
+    @cached_property
+    def local_packages(self) -> list[PurePosixPath]:
+        paths = filter(None, map(local_folder, self._listed(set())))
+        folders = (PurePosixPath(os.path.normpath(self.folder / path)) for path in paths)
+        return [folder for folder in folders if folder != self.folder and self._is_package(folder)]
 
     @cached_property
     def import_folders(self) -> list[str]:
@@ -148,11 +161,15 @@ class PythonProject(Project):
 
     @cached_property
     def _packages(self) -> dict[PurePosixPath, Declared]:
-        """This project first, then the members of its uv workspace."""
-        patterns = dig(self.files.table(self.folder / "pyproject.toml"), "tool", "uv", "workspace").get("members", [])
-        folders = (PurePosixPath(path).parent for path in self.files.matching(self.folder, r"/pyproject\.toml$"))
-        members = [each for each in folders if any(("/" / each).match(f"/{self.folder / str(p)}") for p in patterns)]
+        """This project first, then the members of its uv workspace and its local packages."""
+        workspace = dig(self.files.table(self.folder / "pyproject.toml"), "tool", "uv", "workspace")
+        members = self.files.members(self.folder, "pyproject.toml", workspace.get("members"))
+        excluded = self.files.members(self.folder, "pyproject.toml", workspace.get("exclude"))
+        members = [*(folder for folder in members if folder not in excluded), *self.local_packages]
         return {self.folder: self._declared} | {folder: declared_in(self.files, folder) for folder in members}
+
+    def _is_package(self, folder: PurePosixPath) -> bool:
+        return any(folder / name in self.files for name in ("pyproject.toml", "setup.py"))
 
     @property
     def _built(self) -> dict[PurePosixPath, Declared]:
@@ -186,7 +203,12 @@ class PythonProject(Project):
 
     def _plain_python(self, installation: Installation) -> Environment | None:
         """The one on PATH. Nobody made it for this project, so all that the project asks for must be checked."""
-        lines = (line for line in self._listed(set()) if not re.match(r"(-e\s*)?\.|--|-[if]", line))
+        own = {os.path.relpath(folder, self.folder) for folder in self._packages}
+        lines = [
+            line
+            for line in self._listed(set())
+            if not re.match(r"--(?!editable)|-[if]", line) and os.path.normpath(local_folder(line) or "/") not in own
+        ]
         found = Environment.on_path(installation.user_env, installation.checkout / self.folder)
         wanted = parsed(f"python{self._declared.python}")
         fits = found and wanted and wanted.specifier.contains(found.version) and all(map(parsed, lines))

@@ -18,6 +18,9 @@ from thread_replay.workspace.dependencies.files import Files, dig
 _FOR_TESTS = re.compile(r"(?i)(^|[-_./])(tests?|testing|pytest)($|[-_./])")
 _FOR_EITHER = re.compile(r"(?i)(^|[-_./])(tests?|testing|pytest|dev|develop|development|local|ci)($|[-_./])")
 _LISTS = r"^(([\w.]+[-_])?requirements([-_.][\w.-]+)?|requirements/[\w.-]+|tests?/requirements)\.txt$"
+_LOCAL = re.compile(
+    r"(?:(?:-e|--editable)[\s=]*|(?:[\w.-]+\s*@\s*)?file:|(?=\.|[\w-]+/))(?:file:)?([^:\[;#]+?)\s*(?:[\[;#].*)?"
+)
 _FOR_RUNNING = r"^requirements(/(base|common|main|default|requirements))?\.txt$"
 
 
@@ -75,6 +78,12 @@ def listed_in(files: Files, path: str, seen: set[str]) -> Iterator[str]:
             yield from lines if "-c" not in included[1] else ()
         elif text:
             yield text
+
+
+def local_folder(line: str) -> str | None:
+    """The path that a line such as `./libs/core[fast]` or `-e libs/core` installs from."""
+    found = _LOCAL.fullmatch(line)
+    return found[1] if found else None
 
 
 def parsed(text: str) -> Requirement | None:
