@@ -34,15 +34,15 @@ def snapshot(trees: Trees, folder: Path, tracked: str, skipped: Iterable[str] = 
     Any other that is in `skipped`, or beneath a folder that is, is not even listed.
     """
     sizes = trees.sizes(tracked)
-    submodules = [path for path, size in sizes.items() if size is None]  # only in the first release's workspaces
+    submodules = [path for path, size in sizes.items() if size is None]  # only in a worktree that the agent added
     others = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={ignore_rule(p)}" for p in skipped))
     with trees.index(tracked) as index:
         git = Git(folder, index.env).with_env(GIT_DIR=trees.git.folder, GIT_WORK_TREE=folder)
         if respelt := _respelt(folder, sizes):
             git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(respelt))
         new = _untracked(git, others)
-        too_large = _too_large(folder, sizes, new)
-        unread = {*submodules, *too_large}
+        large = too_large(_growths(folder, sizes, new))
+        unread = {*submodules, *large}
         try:
             _add(git, sizes.keys() & unread, set(new) - unread)
         except GitError:
@@ -58,8 +58,15 @@ def snapshot(trees: Trees, folder: Path, tracked: str, skipped: Iterable[str] = 
         trees.with_entries(tree, untouched) if untouched else tree,
         [printable(path) for path in changes if path not in untouched],
         list(map(printable, ignored)),
-        list(map(printable, too_large)),
+        list(map(printable, large)),
     )
+
+
+def too_large(growths: dict[str, int]) -> list[str]:
+    """The files to leave out so that the rest fit in a patch: those that grew by the most bytes."""
+    ordered = sorted((max(growth, 0), path) for path, growth in growths.items())
+    totals = accumulate(growth for growth, _ in ordered)
+    return [path for (_, path), total in zip(ordered, totals, strict=True) if total > MOST_NEW_BYTES]
 
 
 def ignore_rule(path: str) -> str:
@@ -114,15 +121,12 @@ def _respelt(folder: Path, tracked: Collection[str]) -> list[str]:
     return list(filter(is_respelt, tracked))
 
 
-def _too_large(folder: Path, before: dict[str, int | None], new: list[str]) -> list[str]:
-    """The files that grew the most, until the rest fit in a patch."""
-    growths = []
+def _growths(folder: Path, before: dict[str, int | None], new: list[str]) -> dict[str, int]:
+    growths = {}
     for path in (*before, *new):
         with suppress(OSError):  # deleted
-            growths.append((max((folder / path).lstat().st_size - (before.get(path) or 0), 0), path))
-    growths.sort()
-    totals = accumulate(growth for growth, _ in growths)
-    return [path for (_, path), total in zip(growths, totals, strict=True) if total > MOST_NEW_BYTES]
+            growths[path] = (folder / path).lstat().st_size - (before.get(path) or 0)
+    return growths
 
 
 def _untracked(git: Git, command: tuple[str, ...]) -> list[str]:

@@ -13,6 +13,7 @@ from thread_replay.records.base import Stored
 from thread_replay.storage.files import read_record, write_record
 from thread_replay.workspace.git.bases import Base
 from thread_replay.workspace.git.commands import Git, copy_without_objects
+from thread_replay.workspace.git.elsewhere import AgentRepository, whole_work
 from thread_replay.workspace.git.settings import add_config
 from thread_replay.workspace.git.snapshots import ignore_rule, snapshot
 from thread_replay.workspace.git.trees import Trees
@@ -145,11 +146,12 @@ class Workspace(Stored):
         self._save()
 
     def capture(self) -> Capture:
-        """The agent's work as a patch against the baseline, committed or not."""
+        """The agent's work as a patch against the baseline, committed or not, and wherever in its repository."""
         trees = self.trees
         self.check_intact()
         self.root.mkdir(parents=True, exist_ok=True)
-        found = snapshot(trees, self.root, self.prepared_tree, self.included)
+        theirs = AgentRepository(self.repository.resolve(), self.reachable.resolve())
+        found = whole_work(trees, theirs, self.root.resolve(), self.prepared_tree, self.included)
         tree, files = found.tree, found.changed
         if self.prepared_tree != self.baseline_tree:
             tree = trees.with_changes(self.baseline_tree, self.prepared_tree, tree, lambda p: p not in self.included)
