@@ -1,5 +1,6 @@
 """threads, inspect and models."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,12 +26,12 @@ def show_threads(result: Threads) -> None:
         for thread in result.threads
     )
     console.print(table(("Thread", "Source", "Started", "Turns>", "Cost>", "Title~"), rows))
-    more = f" More: --cursor {result.next_cursor}" if result.next_cursor else ""
+    more = f" More: --cursor {shlex.quote(result.next_cursor)}" if result.next_cursor else ""
     say(f"\n{len(result.threads)} of {result.total}{' so far; still indexing' if result.indexing else ''}.{more}")
     _show_problems(result.problems)
     if result.sample:
         say(result.sample.summary, "bold")
-    chosen = " ".join(map(short_id, result.sample.threads)) if result.sample else "THREAD..."
+    chosen = shlex.join(map(short_id, result.sample.threads)) if result.sample else "THREAD..."
     say(f"Next: thread-replay preview {chosen} --model MODEL --model MODEL", "dim")
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -74,7 +75,8 @@ class PullRequests:
                 remote("fetch", "--quiet", "--no-tags", "--prune", "source", "+refs/heads/*:refs/heads/*", *refspecs)
             except GitError as error:
                 said = re.sub(r"(?<=://)[^/@\s]+@", "", str(error))  # a URL may hold a token
-                remedy = f"Check that `git fetch {self._remote}` works without a prompt, or give BASE..HEAD ranges."
+                fetch = shlex.join(["git", "fetch", self._remote])
+                remedy = f"Check that `{fetch}` works without a prompt, or give BASE..HEAD ranges."
                 raise Refusal(f"Cannot fetch from the remote {self._remote}: {said}", remedy) from error
         self._default_branch = head[1] if head else "main" if self._branch("main") else "master"
 

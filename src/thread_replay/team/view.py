@@ -1,5 +1,6 @@
 """A team as its leader sees it: signals, and what to do next."""
 
+import shlex
 import time
 
 from thread_replay.api.batches import Status
@@ -73,7 +74,8 @@ def next_step(team: TeamView, *, ended: bool) -> str:
 
     if ended:
         merged = f"The merged work is on {team.branch}." if team.commit != team.base else "Nothing was merged."
-        rest = f" Unmerged: {', '.join(team.unmerged)}. Merge still works, or `git fetch {team.branches_path} BRANCH`."
+        fetch = shlex.join(["git", "fetch", str(team.branches_path), "BRANCH"])
+        rest = f" Unmerged: {', '.join(team.unmerged)}. Merge still works, or `{fetch}`."
         return f"{merged}{rest if team.unmerged else ''} Report to the user."
     reported = [row for row in team.workers if row.state == "reported"]
     steps = {

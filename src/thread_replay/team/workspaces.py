@@ -128,7 +128,8 @@ class WorkerWorkspace:
             path = batch.folder / "submodules" / f"{branch}.diff"
             await to_thread.run_sync(write_bytes, path, patch)
             names = ", ".join(change.path for change in file_changes(patch))
-            batch.report(f"{branch} changed {names} in a submodule, which no merge takes. `git apply {path}` adds it.")
+            command = shlex.join(["git", "apply", str(path)])
+            batch.report(f"{branch} changed {names} in a submodule, which no merge takes. `{command}` adds it.")
 
     def _patch(self, *, in_submodules: bool) -> bytes:
         trees, baseline = self.files.trees, self.files.baseline_tree

@@ -1,5 +1,7 @@
 """Keeping a run's result."""
 
+import shlex
+
 from anyio import to_thread
 
 from thread_replay.api.results import (
@@ -30,7 +32,7 @@ async def apply(service: Service, caller: Caller, request: ApplyRequest) -> Appl
     message = f"{task.title}\n\nMade by {maker} in Thread Replay run {spec.id}.{unfinished}\n"
     commits = await to_thread.run_sync(put_on_branch, task, patch, branch, message, caller.env)
     assert task.repo
-    next_step = f"Review the branch, then merge it or run `git switch {branch}`.{unfinished}"
+    next_step = f"Review the branch, then merge it or run `git switch {shlex.quote(branch)}`.{unfinished}"
     if submodules := ", ".join(str(folder) for folder in commits if folder != task.repo):
         next_step += f" These submodules have that branch too, so run `git submodule update` after: {submodules}."
     return Applied(branch=branch, commit=commits[task.repo], repo=task.repo, files=run.files, next_step=next_step)

@@ -23,8 +23,14 @@ def check_new_branch(repo: Path, branch: str) -> None:
     git = Git(repo)
     if not is_branch_name(repo, branch):
         raise Refusal(f"{branch!r} is not a valid branch name.", "Choose a name such as replay/winner.")
-    if git.commit(f"refs/heads/{branch}") or branch in _checked_out(git):
+    taken = {*local_branches(repo), *_checked_out(git)}
+    if branch in taken or git.commit(f"refs/heads/{branch}"):  # a Mac finds it in any letter case
         raise Refusal(f"The branch {branch} already exists in {repo}, and is never overwritten.", "Choose a new name.")
+    for other in sorted(taken):
+        if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
+            cause = f"{repo} has a branch {other}, so git cannot also have one named {branch}."
+            free = branch.replace("/", "-") if len(branch) > len(other) else f"{branch}-replay"
+            raise Refusal(cause, f"Choose another name, such as {free}.")
 
 
 def create_branch(repo: Path, branch: str, commit: str) -> None:
@@ -42,7 +48,7 @@ def advance_branch(repo: Path, branch: str, commit: str, expected: str) -> None:
 def local_branches(repo: Path) -> list[str]:
     """The current branch first, then the latest."""
     listing = Git(repo)("for-each-ref", "--sort=-committerdate", "--sort=-HEAD", "--format=%(refname)", "refs/heads")
-    return [name.removeprefix("refs/heads/") for name in listing.split()]
+    return [name.removeprefix("refs/heads/") for name in listing.split("\n") if name]
 
 
 def _move(repo: Path, branch: str, commit: str, expected: str) -> None:

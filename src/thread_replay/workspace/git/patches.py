@@ -14,6 +14,10 @@ class FileChange:
     remarks: list[str]
     body: str
     """The hunks, as git wrote them."""
+    former_path: str
+    """The same as `path`, unless the file was renamed."""
+    section: bytes
+    """Its whole part of the patch. The sections of some files, joined, are a patch of just those."""
 
     @property
     def added(self) -> int:
@@ -33,12 +37,18 @@ class FileChange:
 
 
 def file_changes(patch: bytes) -> list[FileChange]:
-    sections = re.split(r"(?<=\n)(?=diff --git )", patch.decode(errors="replace"))
+    sections = re.split(rb"(?<=\n)(?=diff --git )", patch)
     return [_file_change(section) for section in sections if section.strip()]
 
 
-def _file_change(section: str) -> FileChange:
-    head, mark, hunks = section.partition("\n@@ ")
+def added_lines(patch: bytes) -> list[str]:
+    """The lines that a patch adds, without their indentation."""
+    lines = (line for change in file_changes(patch) for line in change.body.split("\n"))
+    return [line[1:].strip() for line in lines if line.startswith("+")]
+
+
+def _file_change(section: bytes) -> FileChange:
+    head, mark, hunks = section.decode(errors="replace").partition("\n@@ ")
 
     def line(start: str) -> str | None:
         found = re.search(rf"^{start}(.*)$", head, re.MULTILINE)
@@ -62,7 +72,7 @@ def _file_change(section: str) -> FileChange:
     else:
         both = line("diff --git ") or ""  # the same name twice, which may itself hold " b/"
         path = _unquoted(both[len(both) // 2 + 1 :]).removeprefix("b/")
-    return FileChange(path or "(unnamed)", remarks, mark[1:] + hunks)
+    return FileChange(path or "(unnamed)", remarks, mark[1:] + hunks, _unquoted(former or "") or path, section)
 
 
 def _unquoted(name: str) -> str:
