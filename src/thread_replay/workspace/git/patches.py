@@ -14,9 +14,9 @@ class FileChange:
     remarks: list[str]
     body: str
     """The hunks, as git wrote them."""
-    former_path: str
+    former_path: str = ""
     """The same as `path`, unless the file was renamed."""
-    section: bytes
+    section: bytes = b""
     """Its whole part of the patch. The sections of some files, joined, are a patch of just those."""
 
     @property
