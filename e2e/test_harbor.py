@@ -57,7 +57,7 @@ def test_a_job_becomes_a_batch_that_can_be_tested_reviewed_and_extended(world, j
     assert any("Harbor" in caveat for caveat in comparison.recommendation.caveats)
     assert "harbor:codex:" in comparison.report_path.read_text()
     status = world.call("status", batch=imported.batch)
-    assert (status.spent_usd, status.counts["done"], status.counts["failed"]) == (0, 6, 2)
+    assert (status.spent_usd, status.counts["done"], status.counts["failed"]) == (0, 6, 1)
     assert imported.imported_usd > 6 * request_usd and not imported.unpriced_trials
 
     again = world.cli("import", shutil.copytree(job, job.with_name("a copy")))

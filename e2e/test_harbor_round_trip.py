@@ -94,7 +94,12 @@ def test_a_round_trip(world, folder):
     assert runs[RIGHT, ONE_TURN].cost_usd == pytest.approx(2 * request_usd)
     assert runs[RIGHT, TWO_TURNS].cost_usd == pytest.approx(4 * request_usd)
     assert runs[RIGHT, TWO_TURNS].files == ["README.md", "tally/core.py"]
-    assert [runs[each, ONE_TURN].state for each in (RIGHT, WRONG, REFUSED, SLOW)] == ["done"] * 2 + ["failed"] * 2
+    assert [runs[each, ONE_TURN].state for each in (RIGHT, WRONG, REFUSED, SLOW)] == [
+        "done",
+        "done",
+        "unknown",
+        "failed",
+    ]
 
     if os.environ.get("RECORD_HARBOR_JOB"):
         places = {str(folder): "/home/dev", str(world.scratch.codex): "/usr/local/bin/codex"}

@@ -117,7 +117,7 @@ def test_a_retry_makes_only_what_is_missing_and_compares_the_whole(world):
         HttpError(500, {"message": "Oops."}) if request.model == DEAR else working(request)
     )
     first = world.replay(models=[CHEAP, DEAR])
-    assert [run.state for run in first.runs] == ["done", "failed"]
+    assert [run.state for run in first.runs] == ["done", "unknown"]
 
     gate = world.model.script = Gate(working)
     world.model.requests.clear()
@@ -154,7 +154,7 @@ def test_a_repository_moved_mid_batch_fails_only_the_runs_that_had_no_workspace(
     status = world.finish()
     assert [(run.state, run.failure, run.assumed_usd) for run in status.runs] == [
         ("done", None, 0),
-        ("failed", "workspace", 0),
+        ("unknown", "workspace", 0),
     ]
     assert "moved or deleted" in status.runs[1].error
 

@@ -183,7 +183,7 @@ def test_no_review_is_falsely_clean_and_a_retry_completes_it(world, forge):
 
     status = world.finish(world.start(preview(world, [1], old, new, cap_usd=5)))
 
-    errors = {run.label: run.error for run in status.runs if run.state == "failed"}
+    errors = {run.label: run.error for run in status.runs if run.failure}
     assert (status.state, len(errors)) == ("partial", 4)
     assert "opened neither the diff nor any changed file" in errors["blind (old)"]
     assert 'neither findings nor an explicit "none"' in errors["silent (old)"]

@@ -86,7 +86,7 @@ def test_a_batch_is_stopped_exported_retried_and_deleted(world, window, open_pag
     assert world.call("status").state == "running"
     button(tab, "Stop all").click()
     answer(tab, "Stop all")
-    expect(tab.locator(".run .badge")).to_have_text(["failed", "stopped"])
+    expect(tab.locator(".run .badge")).to_have_text(["unknown", "stopped"])
     gate.open()
 
     check_accessibility(tab)

@@ -3,14 +3,18 @@
 from typing import Literal
 
 FailureKind = Literal[
-    "login",  # the provider rejected the credentials
-    "quota",  # the plan or the account has nothing left
-    "rate_limit",
     "timeout",  # the run passed its time limit
-    "model",  # unknown model, server error, broken stream, or an answer that cannot be used
     "context",  # the conversation outgrew the context window
+    "model",  # it gave an answer that cannot be used
+    "runaway",  # it was stopped, unfinished, far beyond its estimate
+    "login",  # the provider rejected the credentials
+    "quota",  # a usage or spend limit is reached
+    "unavailable",  # the account may not use this model
+    "rate_limit",
+    "provider",  # a server error, a content filter, or any error that we do not know
     "network",
-    "agent",  # the agent program crashed or would not start
+    "machine",  # it slept during the run
+    "agent",  # the agent program crashed, was killed or would not start
     "workspace",
     "setup",
     "sandbox",  # it did not start, or did not hold
@@ -20,10 +24,8 @@ FailureKind = Literal[
     "disk",
     "internal",
 ]
-THE_MODELS_OWN: tuple[FailureKind, ...] = ("timeout", "context", "model")
-"""Only these count against a model."""
-NO_FAIR_CHANCE: tuple[FailureKind, ...] = ("setup", "sandbox", "rerouted", "simulator")
-"""A run that ends with one of these is unknown, not failed."""
+THE_MODELS_OWN: tuple[FailureKind, ...] = ("timeout", "context", "model", "runaway")
+"""Only these count against a model. Any other failure leaves its run unknown, and is worth a retry."""
 
 
 class Refusal(Exception):
@@ -38,6 +40,8 @@ class Refusal(Exception):
 class RunFailed(Exception):
     """Ends one run. The queue stores it on the run as data."""
 
-    def __init__(self, kind: FailureKind, message: str) -> None:
+    def __init__(self, kind: FailureKind, message: str, *, family: str | None = None) -> None:
         super().__init__(message)
         self.kind: FailureKind = kind
+        self.family = family
+        """The model or family of models that the provider turned away, if it was not the whole account."""

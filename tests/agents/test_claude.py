@@ -153,7 +153,7 @@ async def test_a_subscription_reports_its_allowance_and_its_end(claude):
         await claude.ask()
 
     assert (account.login, account.allowance_used) == ("subscription", None)
-    assert raised.value.kind == "quota"
+    assert (raised.value.kind, raised.value.family) == ("quota", None)
     assert [event.used for event in claude.events if isinstance(event, Allowance)] == [0.42, 1]
     assert claude.model.requests[0].headers["authorization"] == "Bearer scripted"
 
@@ -172,7 +172,7 @@ def test_a_weekly_window_for_one_model_counts_only_for_that_model():
     note_allowance(account, limits, models)
 
     assert [account.allowance_used_by([model]) for model in models] == [0.97, 0.5, 0.1]
-    assert [event.used_by(model) for model in models] == [0.97, None, None]
+    assert [event.used_by(model) for model in models] == [{"opus": 0.97}, {}, {}]
     assert account.credits == "paid extra usage"
 
 

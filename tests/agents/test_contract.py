@@ -137,8 +137,11 @@ async def test_each_failure_has_its_kind(rig):
         (HttpError(401, {"message": "Bad key."}), "login"),
         (HttpError(429, {"message": "Slow down."}), "rate_limit"),
         (rig.no_credit, "quota"),
-        (HttpError(500, {"message": "Oops."}), "model"),
-        (rig.dropped, "model"),
+        (rig.spend_limit, "quota"),
+        (HttpError(403, {"message": "Not for you."}), "unavailable"),
+        (rig.unsupported, "unavailable"),
+        *((HttpError(status, {"message": "Oops."}), "provider") for status in (400, 500, 502, 503, 529)),
+        (rig.dropped, "network"),
         (rig.overflow, "context"),
     ]
     for fault, kind in faults:
@@ -148,8 +151,9 @@ async def test_each_failure_has_its_kind(rig):
         with pytest.raises(RunFailed) as raised:
             await rig.ask()
 
-        assert (raised.value.kind, bool(str(raised.value))) == (kind, True)
-        assert 1 <= len(rig.model.requests) <= 4
+        assert (raised.value.kind, bool(str(raised.value))) == (kind, True), raised.value
+        assert raised.value.family == (rig.choice.name if kind == "unavailable" else None)
+        assert 1 <= len(rig.model.requests) <= 5
     assert not any(rig.used)
 
 

@@ -25,7 +25,7 @@ from thread_replay.storage.store import Store
 
 MODEL = ModelChoice(name="model", effort="low")
 PRICE = Price(input=0, output=1e3)  # a large request costs $5
-EVENTS = ["done"] * 16 + ["spend"] * 8 + ["skip", "model", "login", "allowance", "stop one", "stop all"]
+EVENTS = ["done"] * 16 + ["spend"] * 8 + ["skip", "model", "disk", "login", "allowance", "stop one", "stop all"]
 amounts = st.integers(1, 20)
 
 

@@ -38,8 +38,8 @@ def result_of(*exceptions, message=""):
         (result_of("RewardFileNotFoundError"), "unknown", False),  # the second turn never ran
         (result_of("AgentTimeoutError", None), "failed", True),
         (result_of(None, "AgentSafetyRefusalError"), "failed", True),
-        (result_of("ApiUsageLimitError", "AgentTimeoutError"), "failed", False),
-        (result_of("NonZeroAgentExitCodeError"), "failed", False),
+        (result_of("ApiUsageLimitError", "AgentTimeoutError"), "unknown", False),
+        (result_of("NonZeroAgentExitCodeError"), "unknown", False),
         (result_of("NonZeroAgentExitCodeError", message="rollout budget exhausted"), "stopped", False),
         (result_of("CancelledError"), "stopped", False),
         (result_of("EnvironmentStartTimeoutError"), "unknown", False),

@@ -93,6 +93,10 @@ class CodexRig(Rig):
         end="failed", usage=None, extra={"error": {"code": "context_length_exceeded", "message": "Too long."}}
     )
     no_credit = HttpError(429, {"type": "usage_limit_reached", "message": "No more."})
+    spend_limit = HttpError(
+        429, {"type": "insufficient_quota", "code": "project_spend_limit_exceeded", "message": "No more."}
+    )
+    unsupported = HttpError(400, {"message": "This model is not supported when using Codex with a ChatGPT account."})
 
     def __init__(self, scratch, model):
         super().__init__(scratch, model)
@@ -122,6 +126,8 @@ class ClaudeRig(Rig):
     dropped = messages.Reply([messages.say("Half a")], dropped=True)
     overflow = HttpError(400, {"message": "prompt is too long: 1200000 tokens > 1000000 maximum"})
     no_credit = HttpError(400, {"message": "Your credit balance is too low to access the Anthropic API."})
+    spend_limit = HttpError(400, {"message": "You have reached your specified API usage limits."})
+    unsupported = HttpError(404, {"type": "not_found_error", "message": f"model: {HAIKU}"})
 
     def __init__(self, scratch, model):
         super().__init__(scratch, model)

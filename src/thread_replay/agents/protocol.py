@@ -58,8 +58,8 @@ class Allowance:
     """The share of a subscription's allowance that is used, from 0 to 1."""
 
     used: float
-    shared: bool = True
-    """False for an allowance that only the run's model draws on."""
+    family: str | None = None
+    """The model or family of models that it is for. None for the allowance that the account's models share."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ LARGE_REQUEST = Tokens(input=250_000, output=5_000)
 REQUESTS_HELD_BACK = 2
 LEAST_LIMIT = 2  # times what a run is still expected to cost, so that few runs ever reach theirs
 LEAST_UNREPORTED = 0.08  # of the estimate
+RUNAWAY = 5  # times the estimate
 _ROUNDING = 1e-9
 
 
@@ -57,6 +58,11 @@ def worst_request_usd(price: Price) -> float:
 
 def fits(estimate_usd: float, left_usd: float) -> bool:
     return left_usd > 0 and estimate_usd <= left_usd + _ROUNDING
+
+
+def ran_away(spend: Spend, estimate_usd: float) -> bool:
+    """True if a run has gone on to spend far more than its estimate. One dear request is not running away."""
+    return spend.requests > 1 and spend.reported_usd > RUNAWAY * estimate_usd > 0
 
 
 def side_by_side(claims: Sequence[Claim], free_usd: float) -> int:

@@ -1,6 +1,6 @@
 """A run's conversation with its agent: under the time limit, and charged however it ends."""
 
-import time
+import math
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import TypeVar
@@ -10,10 +10,12 @@ import anyio
 from thread_replay.agents.protocol import Assignment, Session
 from thread_replay.agents.registry import AGENTS
 from thread_replay.engine.job import Job
+from thread_replay.engine.mishaps import Mishaps
 from thread_replay.errors import RunFailed
 from thread_replay.workspace.sandbox.seal import Seal
 
 S = TypeVar("S", bound=Session)
+START_SECONDS = 600
 
 
 def assignment_of(job: Job, seal: Seal) -> Assignment:
@@ -27,11 +29,12 @@ def converse(job: Job, assignment: Assignment) -> AbstractAsyncContextManager[Se
 
 @asynccontextmanager
 async def metered(job: Job, opening: AbstractAsyncContextManager[S]) -> AsyncIterator[S]:
-    limit = job.limit
+    """Open a session, hold it to the run's time limit, and make its final charge however it ends."""
+    limit, seconds = job.limit, job.batch.plan.seconds_for(job.spec)
     if not limit.left_usd():  # an earlier conversation of this run used it up
         await limit.renew()
-    seconds, began, cut_short = job.batch.plan.seconds_for(job.spec), time.monotonic() - limit.paused_seconds, True
-    time_limit = anyio.move_on_after(seconds)  # the monotonic clock stands still while the machine sleeps
+    began, cut_short, mishaps = limit.clock(), True, None
+    time_limit = anyio.move_on_after(max(seconds, START_SECONDS))
     limit.time_limits.append(time_limit)
     try:
         job.show("Starting the agent")
@@ -39,14 +42,18 @@ async def metered(job: Job, opening: AbstractAsyncContextManager[S]) -> AsyncIte
             async with AsyncExitStack() as stack:
                 async with job.context.starting:
                     session = await stack.enter_async_context(opening)
+                time_limit.deadline = anyio.current_time() + seconds  # the wait to start is not the model's
+                began, mishaps = limit.clock(), Mishaps(limit.clock, job.batch.slots.folder)
+                job.watchers.append(mishaps.notice)
                 try:
                     yield session
                 finally:
+                    job.watchers.remove(mishaps.notice)
                     job.run.agent_version = session.version
-                cut_short = False
+                time_limit.deadline, cut_short = math.inf, False
         if cut_short:
-            raise RunFailed("timeout", f"The run passed its time limit of {seconds / 60:g} minutes (run_minutes).")
+            raise mishaps.timeout(seconds) if mishaps else RunFailed("agent", "The agent did not finish starting.")
     finally:
         limit.time_limits.remove(time_limit)
-        job.run.agent_seconds = (job.run.agent_seconds or 0) + max(time.monotonic() - limit.paused_seconds - began, 0)
+        job.run.agent_seconds = (job.run.agent_seconds or 0) + max(limit.clock() - began, 0)
         job.meter.settle(cut_short=cut_short and not limit.paused)

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import anyio
 
-from thread_replay.agents.protocol import Event, Lost, Observer, Prompted, Spawned, Used
+from thread_replay.agents.protocol import Allowance, Event, Lost, Observer, Prompted, Spawned, Used
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.events import activity_of, log_event
 from thread_replay.engine.limits import RunLimit
 from thread_replay.engine.meter import Meter
 from thread_replay.engine.states import Progress
+from thread_replay.errors import RunFailed
 from thread_replay.records.base import Stored, now
 from thread_replay.records.plans import RunSpec
 from thread_replay.storage.files import write_record
@@ -20,7 +21,12 @@ SHOWN_CHARACTERS = 160
 
 class Job:
     def __init__(
-        self, context: BatchContext, spec: RunSpec, on_charge: Callable[[float], None], on_pause: Callable[[], None]
+        self,
+        context: BatchContext,
+        spec: RunSpec,
+        on_charge: Callable[[float], None],
+        on_pause: Callable[[], None],
+        on_account_limit: Callable[[RunSpec, Allowance | RunFailed], None],
     ) -> None:
         self.context, self.batch, self.caller, self.spec = context, context.batch, context.caller, spec
         self.run = self.batch.runs[spec.id]
@@ -28,6 +34,7 @@ class Job:
         self.folder = self.batch.run_folder(spec.id)
         self.meter = Meter(self.batch, spec, on_charge)
         self.limit = RunLimit(self.batch, spec, on_pause)
+        self.on_account_limit = on_account_limit
         self.watchers: list[Observer] = [self.meter.count]
         self.scope = anyio.CancelScope()
         self.stop_reason: str | None = None
@@ -52,6 +59,8 @@ class Job:
     def observe(self, event: Event) -> None:
         if isinstance(event, Spawned):
             self.run.processes += filter(None, [identify(event.pid)])
+        if isinstance(event, Allowance):
+            self.on_account_limit(self.spec, event)
         if activity := activity_of(event):
             self.show(activity)
         for watcher in self.watchers:

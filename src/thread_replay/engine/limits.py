@@ -37,6 +37,10 @@ class RunLimit:
     def left_usd(self) -> float:
         return max(self._ceiling_usd - self._run.charged_usd, 0)
 
+    def clock(self) -> float:
+        """Seconds on a clock that stands still while the run is paused, and while the machine sleeps."""
+        return time.monotonic() - self.paused_seconds
+
     def grant(self, usd: float) -> None:
         self._ceiling_usd, self.paused = self._run.charged_usd + usd, False
         self._granted.set()

@@ -2,23 +2,24 @@
 
 import logging
 import os
-from functools import partial
 
 import anyio
 from anyio import to_thread
 from anyio.abc import TaskGroup
 
+from thread_replay.engine import budget
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.endings import end_batch
 from thread_replay.engine.estimates import with_sample
 from thread_replay.engine.job import Job
 from thread_replay.engine.keep_awake import keep_awake
 from thread_replay.engine.scheduler import CONCURRENCY, BatchScheduler, Hooks
-from thread_replay.engine.states import Progress, move, natural_end
-from thread_replay.errors import NO_FAIR_CHANCE, FailureKind, Refusal, RunFailed
+from thread_replay.engine.states import Progress, failed, move, natural_end
+from thread_replay.errors import FailureKind, Refusal, RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
+from thread_replay.records.usage import dollars
 from thread_replay.settings import Settings
 from thread_replay.storage.batch import Batch, ChangeSignal
 from thread_replay.storage.disk_reserve import is_disk_full
@@ -26,8 +27,6 @@ from thread_replay.storage.store import Store
 from thread_replay.workspace.git.commands import GitError
 
 _FATAL: dict[FailureKind | None, str] = {  # every later run would fail in the same way
-    "login": "The provider rejected the login. Log in again, then retry the batch.",
-    "quota": "The account's quota is used up. Retry the batch when it resets.",
     "variant": "A variant is not active, so no model was called. Correct it, then preview again.",
     "disk": "The state folder cannot be written. Free some space or fix its permissions, then retry the batch.",
 }
@@ -94,10 +93,9 @@ class Queue:
         self.advance()
 
     def _start(self, scheduler: BatchScheduler, spec: RunSpec) -> None:
-        job = Job(scheduler.context, spec, scheduler.enforce_cap, self.advance)
+        job = Job(scheduler.context, spec, scheduler.enforce_cap, self.advance, scheduler.enforce_account_limit)
         if spec.model:
             job.limit.grant(scheduler.limit_for(spec) or 0)
-            job.watchers.append(partial(scheduler.enforce_allowance, spec.model))
         del scheduler.waiting[spec.id]
         scheduler.jobs[spec.id] = job
         move(job.run, Progress("running"))
@@ -111,10 +109,11 @@ class Queue:
                 batch.save(run)
                 async with scheduler.context.bases.held_by(job.spec):
                     await scheduler.hooks.perform(job)
-            move(run, Progress("stopped", job.stop_reason) if job.scope.cancelled_caught else job.ending)
+            move(run, _stopped(job) if job.scope.cancelled_caught else job.ending)
         except Exception as error:
             failure = _as_failure(error)
-            move(run, Progress("unknown" if failure.kind in NO_FAIR_CHANCE else "failed", str(failure), failure.kind))
+            move(run, failed(failure.kind, str(failure)))
+            job.on_account_limit(job.spec, failure)
         del scheduler.jobs[run.id]
         scheduler.outdated = True
         self._record(scheduler, job)
@@ -152,6 +151,15 @@ class Queue:
         del self.schedulers[batch.id]
         batch.announce()
         self.batch_ended.notify()
+
+
+def _stopped(job: Job) -> Progress:
+    """How a stopped run ends: as its model's own failure if it had run away, and otherwise as nobody's."""
+    spec, spend = job.spec, job.run.spend
+    if spec.role != "work" or job.batch.plan.open_ended or not budget.ran_away(spend, spec.estimate.usd):
+        return Progress("stopped", job.stop_reason)
+    spent = f"It had spent {dollars(spend.reported_usd)} without finishing, against an estimate of"
+    return Progress("stopped", f"{job.stop_reason} {spent} {dollars(spec.estimate.usd)}.", "runaway")
 
 
 def _as_failure(error: Exception) -> RunFailed:

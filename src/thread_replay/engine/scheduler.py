@@ -1,6 +1,7 @@
 """One running batch in the queue: which of its runs may start, and when it must end."""
 
 import logging
+import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -8,12 +9,13 @@ from itertools import chain, islice
 import anyio
 from anyio import to_thread
 
-from thread_replay.agents.protocol import Allowance, Event
+from thread_replay.agents.protocol import Allowance
 from thread_replay.engine import budget
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.job import Job
 from thread_replay.engine.limits import claim_of, dearest_price
 from thread_replay.engine.states import Progress, move
+from thread_replay.errors import FailureKind, RunFailed
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchState, Run, RunState
@@ -23,6 +25,11 @@ from thread_replay.storage.batch import Batch
 CONCURRENCY = 8
 _CAPPED = "Stopped at the cap."
 _NOT_NEEDED = "Not needed: the batch had its answer without it."
+_TURNED_AWAY: dict[FailureKind, tuple[str, str]] = {  # the cause, and the remedy
+    "login": ("the provider rejected the login", "Log in again, then retry the batch."),
+    "quota": ("the account's quota is used up", "Retry the batch when it resets."),
+    "unavailable": ("the provider refused the model to this account", "Choose another model, or another login."),
+}
 log = logging.getLogger(__name__)
 
 
@@ -164,15 +171,41 @@ class BatchScheduler:
             for job in active:
                 job.stop(_CAPPED)
 
-    def enforce_allowance(self, model: ModelChoice, event: Event) -> None:
-        share = self.batch.plan.allowance_share
-        if not isinstance(event, Allowance) or event.used < share:
+    def enforce_account_limit(self, spec: RunSpec, news: Allowance | RunFailed) -> None:
+        """Withdraw the waiting runs that draw on a limit which this run has met. Active runs go on while they can."""
+        if not spec.model:
             return
+        share = self.batch.plan.allowance_share
+        end_state: BatchState
+        if isinstance(news, RunFailed) and news.kind in _TURNED_AWAY:
+            because, remedy = _TURNED_AWAY[news.kind]
+            end_state, problem = "partial", f"On {spec.model.model}, {because}. {remedy} ({news})"
+        elif isinstance(news, Allowance) and news.used >= share:
+            used = f"{news.used:.0%} of the subscription's allowance is used, and no run on it starts past {share:.0%}."
+            end_state, because = "capped", "the allowance ran low"
+            problem = f"{used} Retry when it resets, or raise `allowance_share`."
+        else:
+            return
+        models = {model for each in self.waiting.values() for model in each.models}
+        barred = {model for model in models if self._draws_on(model, spec.model, news)}
+        if not barred and isinstance(news, Allowance):
+            return
+        self.batch.report(problem)
+        for each in [each for each in self.waiting.values() if not barred.isdisjoint(each.models)]:
+            self.withdraw(each.id, "skipped", f"Not started: {because}.")
+        if barred == models:
+            self.close(end_state, None, because)
+
+    def _draws_on(self, model: ModelChoice, met_by: ModelChoice, news: Allowance | RunFailed) -> bool:
+        """True if `model` is subject to the limit that a run on `met_by` has met."""
+        if model.agent != met_by.agent:
+            return False
+        if news.family:
+            return news.family in (model.name, *re.split(r"\W", model.name))
+        if isinstance(news, RunFailed) and (news.kind == "login" or model.name == met_by.name):
+            return True
         accounts = (account for account in self.batch.plan.accounts if account.agent == model.agent)
-        draws_on_it = not event.shared or all(account.shares_allowance(model.name) for account in accounts)
-        if draws_on_it and any(spec.model for spec in self.waiting.values()):
-            problem = f"{event.used:.0%} of the subscription's allowance is used, and no run starts past {share:.0%}."
-            self.close("capped", f"{problem} Retry when it resets, or raise allowance_share.", "the allowance ran low")
+        return all(account.shares_allowance(model.name) for account in accounts)
 
     def close(self, end_state: BatchState, problem: str | None, because: str, *, paid_only: bool = True) -> None:
         """Start no more runs. Those that call no model may go on, so that finished results still get their tests."""

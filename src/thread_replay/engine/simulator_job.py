@@ -20,6 +20,7 @@ class SimulatorJob(Job):
         self.spec = parent.spec.as_simulator()
         self.run = parent.run.simulator = parent.run.simulator or Run(id=parent.run.id)
         self.meter = replace(parent.meter, spec=self.spec)
+        self.watchers = [self.meter.count]
         self.folder = parent.folder / LOG_FOLDER
         self.folder.mkdir(exist_ok=True)
 
@@ -27,10 +28,13 @@ class SimulatorJob(Job):
         self._parent.show("Waiting for the simulated user")
 
     def observe(self, event: Event) -> None:
-        if isinstance(event, Spawned | Allowance):
+        if isinstance(event, Spawned):
             self._parent.observe(event)
             return
-        self.meter.count(event)
+        if isinstance(event, Allowance):
+            self._parent.on_account_limit(self.spec, event)
+        for watcher in self.watchers:
+            watcher(event)
         self.batch.disk_reserve.write(lambda: log_event(self.folder, event))
         if not isinstance(event, Activity):
             self.batch.save(self._parent.run)

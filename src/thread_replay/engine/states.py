@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from thread_replay.errors import FailureKind
+from thread_replay.errors import THE_MODELS_OWN, FailureKind
 from thread_replay.records.base import now
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import BatchState, Run, RunState
@@ -30,8 +30,13 @@ class Progress(NamedTuple):
     ended_at: datetime | None = None
 
 
+def failed(kind: FailureKind, error: str) -> Progress:
+    """How a run ends with this failure: as failed if that is its model's own, and otherwise as unknown."""
+    return Progress("failed" if kind in THE_MODELS_OWN else "unknown", error, kind)
+
+
 def advanced(old: Progress, new: Progress, at: datetime) -> Progress:
-    """`new` with its times. A run keeps its first start, and nobody saw an interrupted run end."""
+    """Return `new` with its times filled in. A run keeps its first start, and nobody saw an interrupted run end."""
     if new.state not in _NEXT.get(old.state, ("pending",)):
         raise ValueError(f"A run that is {old.state} cannot become {new.state}.")
     started_at = old.started_at or (at if new.state == "running" else None)

@@ -82,7 +82,7 @@ def _task(task: Json) -> None:
 
 def _run(run: Json) -> None:
     if run.get("failure") == "model":  # it stood for any error that was not listed, most often the provider's
-        run["failure"] = "network"
+        run["failure"] = "provider"
 
 
 def _description(description: Json) -> None:

@@ -48,7 +48,7 @@ class ClaudeSession:
         self._begun = self._in_turn = False
         self._schema: Schema | None = None
         self._error: str | None = None
-        self._allowance_spent = False
+        self._rate_limit: wire.RateLimit | None = None
         self._owes_answer = False
         """A model that ends its turn without the structured answer is asked for it once more."""
 
@@ -62,7 +62,7 @@ class ClaudeSession:
         self._observe(Prompted(prompt.text))
         result = await self._turn(content)
         if result.is_error:
-            raise failure(result, self._error, allowance_spent=self._allowance_spent)
+            raise failure(result, self._error, self._rate_limit, self._assignment.model.name)
         return result.result if result.structured_output is None else json.dumps(result.structured_output)
 
     async def context_usage(self) -> wire.ContextUsage:
@@ -138,10 +138,9 @@ class ClaudeSession:
             case {"type": "control_response", "response": {"response": {"session": totals}}}:
                 self._meter.on_totals(wire.Totals.model_validate(totals))
             case {"type": "rate_limit_event", "rate_limit_info": info}:
-                limit = wire.RateLimit.model_validate(info)
-                self._allowance_spent = limit.status == "rejected" and not limit.is_using_overage
-                if (used := limit.used_by(self._assignment.model.name)) is not None:
-                    self._observe(Allowance(used))
+                self._rate_limit = wire.RateLimit.model_validate(info)
+                for family, used in self._rate_limit.used_by(self._assignment.model.name).items():
+                    self._observe(Allowance(used, family))
             case {"type": "control_request", "request_id": request_id, "request": {"callback_id": _, "input": hook}}:
                 await self._before_going_on(wire.Hook.model_validate(hook))
                 await self._respond(request_id, {})

@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 from thread_replay.records.usage import Tokens
 
 _FAMILIES = {"opus", "sonnet", "haiku"}
+_SHARED_WINDOWS = ("", "five_hour", "seven_day", "overage")
 
 
 class Wire(BaseModel):
@@ -170,10 +171,23 @@ class RateLimit(Window):
     is_using_overage: bool = False
     unified_windows: dict[str, Window] = Field(default_factory=dict)
 
-    def used_by(self, model: str) -> float | None:
-        """Of all windows but those for another family of models."""
+    @property
+    def is_spent(self) -> bool:
+        return self.status == "rejected" and not self.is_using_overage
+
+    def family_of(self, model: str) -> str | None:
+        """The family of models that the window in force is for. None if all models share it."""
+        return _family(self.rate_limit_type, model)
+
+    def used_by(self, model: str) -> dict[str | None, float]:
+        """The fullest window of each allowance that the model draws on, by the family that it is for."""
+        used: dict[str | None, float] = {}
         windows: list[tuple[str, Window]] = [(self.rate_limit_type, self), *self.unified_windows.items()]
-        return _fullest([window for name, window in windows if _words(name) & _FAMILIES <= _words(model)])
+        for name, window in windows:
+            family = _family(name, model)
+            if window.utilization is not None and (family is None or family in model):
+                used[family] = max(window.utilization, used.get(family, 0))
+        return used
 
 
 class Block(Wire):
@@ -241,6 +255,11 @@ class Hook(Wire):
 def plain(model: str) -> str:
     """An id without the suffix that selects a context window, such as `[1m]`."""
     return model.partition("[")[0]
+
+
+def _family(window: str, model: str) -> str | None:
+    """The family that a window is for. A window that we do not know is taken to be the model's alone."""
+    return None if window in _SHARED_WINDOWS else min(_words(window) & _FAMILIES, default=model)
 
 
 def _fullest(windows: list[Window | None]) -> float | None:

@@ -1,4 +1,4 @@
-"""Tell Codex's failures apart."""
+"""Tell Codex's failures apart. An error that is not listed here is the provider's, never the model's."""
 
 import json
 
@@ -8,31 +8,58 @@ from thread_replay.errors import FailureKind, RunFailed
 _BY_NAME: dict[str, FailureKind] = {
     "unauthorized": "login",
     "usageLimitExceeded": "quota",
+    "apiKeySpendLimitExceeded": "quota",
+    "projectSpendLimitExceeded": "quota",
+    "organizationSpendLimitExceeded": "quota",
     "rateLimitExceeded": "rate_limit",
+    "modelNotFound": "unavailable",
     "contextWindowExceeded": "context",
     "sandboxError": "sandbox",
 }
-_BY_STATUS: dict[int | None, FailureKind] = {401: "login", 402: "quota", 429: "rate_limit", None: "network"}
+_BY_STATUS: dict[object, FailureKind] = {
+    None: "network",
+    401: "login",
+    402: "quota",
+    403: "unavailable",
+    404: "unavailable",
+    429: "rate_limit",
+}
+# Codex calls all of these `other`.
+_BY_WORDS: dict[str, FailureKind] = {
+    "is not supported when using Codex": "unavailable",
+    "model_not_found": "unavailable",
+    "context_length_exceeded": "context",
+    "reason: max_output_tokens": "model",
+    "reason: content_filter": "provider",
+    "stream disconnected": "network",
+}
+_ONE_MODELS_LIMIT = "usage limit for "
 
 
-def failure(error: TurnError | None) -> RunFailed:
+def failure(error: TurnError | None, model: str) -> RunFailed:
+    """The failure of a turn on `model` that did not complete."""
     if error is None:
         return RunFailed("agent", "Codex ended the turn early and gave no reason.")
-    message = _unwrapped(error.message)
+    kind = _kind(error)
+    is_for_one_model = kind == "unavailable" or (kind == "quota" and _ONE_MODELS_LIMIT in error.message)
+    return RunFailed(kind, _unwrapped(error.message), family=model if is_for_one_model else None)
+
+
+def _kind(error: TurnError) -> FailureKind:
     match error.codex_error_info:
-        case str(name):
-            return RunFailed(_BY_NAME.get(name, "model"), message)
+        case str(name) if name in _BY_NAME:
+            return _BY_NAME[name]
         case dict(named):
             details = next(iter(named.values()), None)
-            status = details.get("httpStatusCode") if isinstance(details, dict) else 0
-            return RunFailed(_BY_STATUS.get(status if isinstance(status, int) else None, "model"), message)
-        case _:
-            return RunFailed("model", message)
+            if isinstance(details, dict) and (status := details.get("httpStatusCode", 0)) in _BY_STATUS:
+                return _BY_STATUS[status]
+    return next((kind for words, kind in _BY_WORDS.items() if words in error.message), "provider")
 
 
 def _unwrapped(message: str) -> str:
-    """Codex passes some of a provider's errors on as their whole JSON body."""
+    """The message inside a provider's error, which Codex may pass on as its whole JSON body."""
     try:
-        return str(json.loads(message)["error"]["message"])
-    except (ValueError, LookupError, TypeError):
+        body = json.loads(message)
+        return str(body.get("detail") or body["error"]["message"])
+    except (ValueError, LookupError, TypeError, AttributeError):
         return message

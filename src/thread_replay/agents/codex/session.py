@@ -163,7 +163,7 @@ class CodexSession:
 
     def _conclude(self, turn: wire.Turn) -> None:
         if turn.status != "completed":
-            raise failure(turn.error)
+            raise failure(turn.error, self._assignment.model.name)
 
     def _notice(self, method: str, params: dict[str, Any]) -> None:
         match method:
@@ -175,8 +175,9 @@ class CodexSession:
                 self._observe(Answered())
             case "account/rateLimits/updated":
                 bucket = wire.AccountRateLimitsUpdatedNotification.model_validate(params).rate_limits
-                if bucket.used is not None and (bucket.is_shared or bucket.is_for(self._assignment.model.name)):
-                    self._observe(Allowance(bucket.used, shared=bucket.is_shared))
+                model = self._assignment.model.name
+                if bucket.used is not None and (bucket.is_shared or bucket.is_for(model)):
+                    self._observe(Allowance(bucket.used, None if bucket.is_shared else model))
             case "item/started":
                 self._started(wire.ItemStartedNotification.model_validate(params).item)
             case "item/completed":

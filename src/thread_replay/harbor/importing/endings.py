@@ -1,7 +1,7 @@
 """How a trial ended, and whose fault that was. A reward says nothing of it: a trial that timed out can still earn 1."""
 
-from thread_replay.engine.states import Progress
-from thread_replay.errors import NO_FAIR_CHANCE, FailureKind
+from thread_replay.engine.states import Progress, failed
+from thread_replay.errors import FailureKind
 from thread_replay.harbor.importing.formats import ExceptionInfo, TrialResult
 from thread_replay.secrets import masked
 
@@ -9,17 +9,12 @@ SHOWN_CHARACTERS = 300
 _KINDS: dict[FailureKind, tuple[str, ...]] = {
     "timeout": ("AgentTimeoutError",),
     "context": ("ContextWindowExceededError", "ContextLengthExceededError"),
-    "model": (
-        *("OutputTokenExceededError", "OutputLengthExceededError"),
-        *("AgentSafetyRefusalError", "ContentPolicyViolationError"),
-    ),
+    "model": ("OutputTokenExceededError", "OutputLengthExceededError", "AgentSafetyRefusalError"),
     "login": ("AgentAuthenticationError", "AuthenticationError", "PermissionDeniedError"),
     "quota": ("ApiUsageLimitError",),
     "rate_limit": ("ApiRateLimitError", "RateLimitError"),
-    "network": (
-        *("NetworkConnectionError", "ApiConnectionError", "ApiConnectionClosedError", "ApiResponseStalledError"),
-        *("ApiInternalServerError", "ApiOverloadedError"),  # a cluster's gateway answers these too
-    ),
+    "provider": ("ApiInternalServerError", "ApiOverloadedError", "ContentPolicyViolationError"),
+    "network": ("NetworkConnectionError", "ApiConnectionError", "ApiConnectionClosedError", "ApiResponseStalledError"),
     "agent": ("NonZeroAgentExitCodeError", "UnknownApiError", "ApiError", "ModelNotFoundError"),
 }
 _KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names}
@@ -56,5 +51,5 @@ def _ended_by(exception: ExceptionInfo, model_answered: bool) -> Progress:
     if kind == "agent" and "ran out of room in the model's context window" in said:  # Codex's, unknown to Harbor
         kind = "context"
     if kind == "timeout" and not model_answered:  # Codex goes on trying a provider that it cannot reach
-        return Progress("failed", f"On Harbor, the model never answered. {said}", "network")
-    return Progress("unknown" if kind in NO_FAIR_CHANCE else "failed", f"On Harbor, {name[:100]}: {said}", kind)
+        return failed("network", f"On Harbor, the model never answered. {said}")
+    return failed(kind, f"On Harbor, {name[:100]}: {said}")

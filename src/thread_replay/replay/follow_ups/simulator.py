@@ -105,8 +105,9 @@ async def ask_simulator(job: Job, brief: str) -> Decision:
         try:
             reply = await _reply(job, brief + problem)
         except (RunFailed, Refusal) as error:
-            kind = error.kind if isinstance(error, RunFailed) and error.kind in ("login", "quota") else "simulator"
-            raise RunFailed(kind, f"The simulated user failed: {error}") from error
+            if isinstance(error, RunFailed):
+                job.on_account_limit(job.spec.as_simulator(), error)
+            raise RunFailed("simulator", f"The simulated user failed: {error}") from error
         fenced = re.fullmatch(r"\s*```(?:json)?(.*)```\s*", reply, re.DOTALL)
         try:
             return Decision.model_validate_json(fenced[1] if fenced else reply)
