@@ -7,12 +7,11 @@ import pytest
 
 from tests.support import messages
 from tests.support.agents import HAIKU, claude_env
-from tests.support.ballots import asks_for_ballot, ballot, is_planted
+from tests.support.ballots import asks_for_ballot, ballot, evidence, is_planted
 from tests.support.corpus import SIMPLE, THREADS, thread_id
 from tests.support.scripts import output_of, runs_then_says
 from tests.support.world import CHEAP, DEAR
 from thread_replay.demo.responses import HttpError, Reply, say, shell, usage
-from thread_replay.demo.reviewer import exhibits
 from thread_replay.errors import Refusal
 from thread_replay.scoring.outcomes import outcomes, reviewer, task_tests
 from thread_replay.storage.batch import Batch
@@ -26,10 +25,6 @@ FIX = "sed -i.bak 's/^def mean.*/&\\n    if not values: raise ValueError  # gpt-
 
 def read(world, status):
     return Batch.read(Store(world.state).find_batch(status.batch), world.state)
-
-
-def evidence(request):
-    return next(filter(None, map(exhibits, request.texts("user"))))
 
 
 def prefers(marker):
@@ -147,12 +142,12 @@ def test_a_question_is_judged_by_its_replies_and_a_commit_without_them(world):
     world.replay(threads=[thread_id("claude-question")], reviewer=REVIEWER)
     shown = evidence([each for each in world.model.requests if asks_for_ballot(each) and not is_planted(each)][-1])
     assert shown["patch A"] == shown["patch B"] == "(No file was changed.)"
-    assert (shown["last reply A"], shown["last reply B"]) == ("It raises ValueError.", "It crashes.")
+    assert (shown["replies A"], shown["replies B"]) == ("It raises ValueError.", "It crashes.")
 
     world.model.script = scripted(prefers("nothing"), luna=runs_then_says("touch made.txt"))
     world.replay(threads=[], commits=["HEAD"], repo=str(world.repo), reviewer=REVIEWER)
     shown = evidence([each for each in world.model.requests if "made.txt" in each.prompt][-1])
-    assert shown["last reply A"] == shown["last reply B"], "only the commit has none, which would give it away"
+    assert shown["replies A"] == shown["replies B"], "only the commit has none, which would give it away"
 
 
 def test_claude_code_reviews_and_reads_a_large_patch(world):

@@ -5,10 +5,7 @@ from statistics import NormalDist, fmean
 
 import pytest
 
-from thread_replay.scoring.evidence import CUT, PADDED, PLANTED
-from thread_replay.scoring.judge.audit import pairs_to_plant, passes
-from thread_replay.scoring.judge.planting import changed_lines, spoilt
-from thread_replay.scoring.judge.review_prompt import Entry
+from thread_replay.scoring.judge.audit import pairs_to_plant
 from thread_replay.verdict.statistics.forecasts import (
     chance_to_qualify,
     is_unlikely_to_qualify,
@@ -16,77 +13,6 @@ from thread_replay.verdict.statistics.forecasts import (
     threads_per_look,
     threads_to_settle,
 )
-
-
-def file(name, *hunks):
-    body = "".join(f"@@ -1,0 +1,{count} @@\n" + f"+{name} {count}\n" * count for count in hunks)
-    return f"diff --git a/{name} b/{name}\n--- a/{name}\n+++ b/{name}\n{body}".encode()
-
-
-WHOLE = Entry(file("core.py", 3) + file("tests/test_core.py", 9) + file("README.md", 20), "Done.", "")
-
-
-@pytest.mark.parametrize(
-    ("patch", "left"),
-    [
-        (WHOLE.patch, file("tests/test_core.py", 9) + file("README.md", 20)),
-        (file("core.py", 1, 5, 2), file("core.py", 1, 2)),
-        (file("core.py", 4), b""),
-    ],
-)
-def test_a_planted_side_lacks_the_main_part_and_the_padded_one_is_longer(patch, left):
-    cut, padded = (spoilt(Entry(patch, "Done.", ""), kind).patch for kind in (CUT, PADDED))
-    assert cut == left and padded.startswith(left)
-    assert len(padded) > len(patch) and changed_lines(padded) > changed_lines(patch)
-
-
-def test_an_answer_to_a_question_is_spoilt_in_its_reply():
-    answer = Entry(b"", "It raises ValueError, from the check at the top of mean().", "")
-    cut, padded = (spoilt(answer, kind).reply for kind in (CUT, PADDED))
-    assert "ValueError" not in cut + padded and len(cut) < len(answer.reply) < len(padded)
-
-
-def is_trusted(judge, threads):
-    def right(kind):
-        other = spoilt(WHOLE, kind)
-        return (judge(WHOLE, other) == "A") + (judge(other, WHOLE) == "B")
-
-    return passes({kind: [right(kind) for _ in range(pairs_to_plant(threads) // 2)] for kind in PLANTED})
-
-
-@pytest.mark.parametrize("threads", [1, 3, 6, 40])
-@pytest.mark.parametrize(
-    "judge",
-    [
-        lambda a, b: "A",
-        lambda a, b: "tie",
-        lambda a, b: "A" if len(a.patch) > len(b.patch) else "B",
-        lambda a, b: "A" if len(a.patch) < len(b.patch) else "B",
-    ],
-    ids=["always A", "always tie", "the longer", "the shorter"],
-)
-def test_a_reviewer_that_does_not_read_is_caught(judge, threads):
-    assert is_trusted(judge, threads) is False
-
-
-@pytest.mark.parametrize(
-    ("accuracy", "threads", "least", "most"),
-    [(0.85, 3, 0.96, 1), (0.85, 6, 0.96, 1), (0.85, 40, 0.98, 1), (0.5, 6, 0, 0.22), (0.5, 40, 0, 0.1)],
-)
-def test_a_good_reviewer_is_nearly_always_trusted_and_one_that_guesses_seldom(accuracy, threads, least, most):
-    dice, pairs = random.Random(1), pairs_to_plant(threads) // 2
-
-    def right():
-        return [(dice.random() < accuracy) + (dice.random() < accuracy) for _ in range(pairs)]
-
-    trusted = fmean(passes({kind: right() for kind in PLANTED}) for _ in range(4000))
-    print(f"\nright {accuracy:.0%} of the time, {threads} threads: trusted {trusted:.1%}", end=" ")
-    assert least <= trusted <= most
-
-
-def test_one_kind_of_pair_alone_is_no_audit():
-    assert passes({CUT: [2, 2, 2]}) is None
-
 
 RUN_USD, REVIEW_USD, MARGIN, THREADS, BATCHES = (0.15, 0.6, 1.5, 3), 0.4, 0.2, 40, 3000
 EQUAL, BORDERLINE = (0.15, 0.15), (0.08, 0.29)

@@ -5,7 +5,7 @@ from thread_replay.demo.reviewer import review
 from thread_replay.scoring.judge.ballots import read_ballot
 from thread_replay.scoring.judge.review_prompt import Case, Entry, brief
 
-GOOD = Entry(b"+def sign(x):\n+    assert sign(0) == 0\n", "Added it, with a test.", "Result: passed")
+GOOD = Entry(b"+def sign(x):\n+    assert sign(0) == 0\n", ["Added it, with a test."], "Result: passed")
 
 
 def winner(a, b, folder):
@@ -17,10 +17,10 @@ def winner(a, b, folder):
 @pytest.mark.parametrize(
     "worse",
     [
-        Entry(GOOD.patch + b"+\n", GOOD.reply, "Result: failed"),
-        Entry(GOOD.patch + b"-assert a\n-assert b\n", GOOD.reply, GOOD.tests),
-        Entry(b"+def other(x):\n+    assert other(0)\n", GOOD.reply, GOOD.tests),
-        Entry(b"+def sign(x):\n", "Added it.", GOOD.tests),
+        Entry(GOOD.patch + b"+\n", GOOD.replies, "Result: failed"),
+        Entry(GOOD.patch + b"-assert a\n-assert b\n", GOOD.replies, GOOD.tests),
+        Entry(b"+def other(x):\n+    assert other(0)\n", GOOD.replies, GOOD.tests),
+        Entry(b"+def sign(x):\n", ["Added it."], GOOD.tests),
     ],
 )
 def test_the_demos_reviewer_follows_the_evidence_to_either_side(worse, tmp_path):

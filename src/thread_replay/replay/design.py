@@ -15,7 +15,7 @@ from thread_replay.records.plans import Plan, RunSpec, Strategy
 from thread_replay.records.tasks import FollowUps, Task
 from thread_replay.records.trials import trials_of
 from thread_replay.replay.follow_ups.planning import as_in_earlier_batch, choose_simulator
-from thread_replay.replay.reviews import choose_reviewer, with_planted_pairs
+from thread_replay.replay.reviews import choose_reviewer, contends, with_planted_pairs
 from thread_replay.replay.sources import earlier_tasks, find_tasks, require_baselines
 from thread_replay.replay.testing import choose_tests
 from thread_replay.replay.variants.planning import choose_contenders
@@ -129,6 +129,8 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
     options = old.model_copy(update=request.model_dump(include={"margin", "test", "strategy"}, exclude_none=True))
     if request.reviewer is not None:
         options.reviewer = await choose_reviewer(request, planner, [each.model for each in contenders])
+    elif old.reviewer and contends(old.reviewer, (each.model for each in named if each not in had)):
+        options.reviewer = await choose_reviewer(request, planner, [each.model for each in contenders]) or old.reviewer
 
     kept, whole = earlier_tasks(earlier), {task.thread or task.id for task in earlier.plan.tasks}
     named_tasks = await find_tasks(request, planner, optional=True)

@@ -37,8 +37,11 @@ async def _replay(job: Job) -> None:
         async with converse(job, assignment) as session:
 
             async def send(prompt: Prompt) -> str:
-                job.run.reply = await session.ask(Prompt(text=here(prompt.text), images=prompt.images))
-                return job.run.reply
+                reply = await session.ask(Prompt(text=here(prompt.text), images=prompt.images))
+                if job.run.reply is not None:
+                    job.run.earlier_replies.append(job.run.reply)
+                job.run.reply = reply
+                return reply
 
             failure = await _take_turns(job, workspace, send)
     if failure:

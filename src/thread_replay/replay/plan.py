@@ -60,7 +60,8 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     planned.briefing.caveats += untested_caveats(design.untested)
     planned.briefing.caveats += [Notice(code="second_look", text=text) for text in design.options.caveats]
     describe_follow_ups(planned, design.found, design.options.follow_ups, planner)
-    describe_reviews(planned, design.options.reviewer)
+    was_chosen = bool(earlier) or request.reviewer is not None or planner.settings.reviewer is not None
+    describe_reviews(planned, design.options.reviewer, was_chosen=was_chosen)
     await to_thread.run_sync(describe_variants, planned, variants, planner.caller)
     if any(spec.role != "work" for spec in planned.runs):
         planned.briefing.summary.append(

@@ -1,21 +1,21 @@
 """Plan the blind reviews: the reviewer, their price, and what the preview says of them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import cycle, product
 from math import log2
 
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, counted
+from thread_replay.records.model_names import undated_name
 from thread_replay.records.models import ModelChoice
+from thread_replay.records.notices import Action
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Tokens, dollars
 from thread_replay.rewind.tasks import Rewound
-from thread_replay.scoring.evidence import PLANTED
-from thread_replay.scoring.judge.audit import pairs_to_plant
-from thread_replay.scoring.judge.review_prompt import LONGEST_INLINE
+from thread_replay.scoring.evidence import KNOWN_ANSWER, PLANTED
 from thread_replay.scoring.versions import known_reference
 
 MIDDLING_OUTPUT_USD = 12  # for a million tokens
@@ -25,6 +25,7 @@ FIXED_TOKENS = 10_000  # the agent's own prompt and tools, our instructions, rep
 
 
 async def choose_reviewer(request: ReplayRequest, planner: Planner, models: list[ModelChoice]) -> ModelChoice | None:
+    """The reviewer that the request or the settings name, or else the default one. None means no review."""
     typed = planner.settings.reviewer if request.reviewer is None else request.reviewer
     if typed is None:
         return await _default_reviewer(planner, models)
@@ -38,66 +39,62 @@ async def choose_reviewer(request: ReplayRequest, planner: Planner, models: list
         raise Refusal(cause, f'{refusal.remedy} Or give the reviewer "none".') from refusal
 
 
-async def _default_reviewer(planner: Planner, models: list[ModelChoice]) -> ModelChoice:
-    """The model nearest to a middling price, among those that the user's provider is known to serve.
+async def _default_reviewer(planner: Planner, models: list[ModelChoice]) -> ModelChoice | None:
+    """The model nearest to a middling price that is known to be served and is no contender. None if there is none.
 
-    Codex lists OpenAI's models whatever the provider. Another is sure to have only the configured model and
-    the contenders.
+    Codex lists OpenAI's models whatever the provider. Another provider is sure to have only the configured model.
     """
-    served, config = sorted(model.model for model in models), planner.caller.codex_config()
+    served, config = list[str](), planner.caller.codex_config()
     with suppress(Refusal):
         codex = await planner.agent("codex")
         listed = codex.account.login != "provider" and config.get("model_provider", "openai") == "openai"
         listed = listed and not config.get("openai_base_url")
         served += [model.name for model in codex.models if listed or model.name == config.get("model")]
+    for agent in sorted({model.agent for model in models} - {"codex"}):
+        with suppress(Refusal):
+            served += [f"{agent}:{model.name}" for model in (await planner.agent(agent)).models]
     choices = []
-    for name in dict.fromkeys(served):
+    for name in served:
         with suppress(Refusal):  # it has no price
             choices.append(await planner.choose(name))
 
     def distance(choice: ModelChoice) -> float:
-        """A contender may favour itself, so it must be nearer by a factor of two."""
-        contends = any(choice.model == model.model for model in models)
-        return abs(log2(max(planner.price(choice).output, 0.01) / MIDDLING_OUTPUT_USD)) + contends
+        return abs(log2(max(planner.price(choice).output, 0.01) / MIDDLING_OUTPUT_USD))
 
-    return min(choices or models, key=distance)
+    return min((choice for choice in choices if not contends(choice, models)), key=distance, default=None)
+
+
+def contends(reviewer: ModelChoice, models: Iterable[ModelChoice]) -> bool:
+    """Whether the reviewer is one of `models`, at any effort, through any agent and under any provider's name."""
+    return any(undated_name(model.name) == undated_name(reviewer.name) for model in models)
 
 
 def with_planted_pairs(runs: list[RunSpec], tasks: list[Task]) -> list[RunSpec]:
-    """`runs`, with the audit's pairs after the runs of the first suitable tasks, where a cap is last to cut."""
-    reviews = [spec for spec in runs if spec.role == "review"]
-    reviewed = {spec.task for spec in reviews}
-    material = sorted((task for task in tasks if task.id in reviewed), key=_unsuitability)
-    count = pairs_to_plant(len({task.thread or task.id for task in material}))
-    good = [task for task in material if _unsuitability(task)[0] == _unsuitability(material[0])[0]]
-    if len(good) >= count:
-        places = list(zip(good[:count], cycle(PLANTED)))
-    else:
-        places = list(product(material[: count // 2], PLANTED))
-    planned = list(runs)
-    for task, kind in places:
-        own = [spec for spec in planned if spec.task == task.id]
-        after = [] if known_reference(task) else [own[0].id]
-        pair = RunSpec(kind=kind, role="review", task=task.id, model=reviews[0].model, after=after)
-        planned.insert(planned.index(own[-1]) + 1, pair)
+    """`runs`, with one known-answer pair after the last review of each task. All contenders share it."""
+    last = {spec.task: spec.id for spec in runs if spec.role == "review"}
+    first_work = {spec.task: spec.id for spec in reversed(runs) if spec.role == "work"}
+    with_reference = {task.id for task in tasks if known_reference(task)}
+    planned = []
+    for spec in runs:
+        planned.append(spec)
+        if spec.id == last.get(spec.task):
+            after = [] if spec.task in with_reference else [first_work[spec.task]]
+            planned.append(RunSpec(kind=KNOWN_ANSWER, role="review", task=spec.task, model=spec.model, after=after))
     return planned
 
 
-def _unsuitability(task: Task) -> tuple[int, bool]:
-    """A reference's patch makes the clearest pair, then its reply, then a result. A long patch costs more to read."""
-    reference = known_reference(task)
-    patch = reference.patch_path if reference and reference.files else None
-    unclear = 3 if task.is_kept_out else 0 if patch else 1 if reference else 2
-    return unclear, bool(patch and patch.stat().st_size > LONGEST_INLINE // 2)
-
-
-def describe_reviews(plan: Plan, reviewer: ModelChoice | None) -> None:
+def describe_reviews(plan: Plan, reviewer: ModelChoice | None, *, was_chosen: bool) -> None:
+    """Tell in the preview who reviews, at what price, and what bears on that. `was_chosen` is by the person."""
     reviews = [spec for spec in plan.own_runs if spec.role == "review"]
     if reviewer is None:
         tested = any(task.test for task in plan.tasks)
-        plan.briefing.summary.append(
-            f"Blind review is off, so {'only tests' if tested else 'nothing'} can detect a difference in quality."
-        )
+        effect = f"so {'only tests' if tested else 'nothing'} can detect a difference in quality."
+        if was_chosen:
+            plan.briefing.summary.append(f"Blind review is off, {effect}")
+        else:
+            cause = f"No model but the contenders is known to be served, and none may review itself, {effect}"
+            remedy = "For a review, set `reviewer` to another model that you can run."
+            plan.warn("no_reviewer", f"{cause} {remedy}", action=Action(argument="reviewer"))
         return
     if unknown := [task.id for task in plan.tasks if task.reference and not known_reference(task)]:
         which = unknown[0] if len(unknown) == 1 else counted(len(unknown), "task")
@@ -108,15 +105,15 @@ def describe_reviews(plan: Plan, reviewer: ModelChoice | None) -> None:
         plan.briefing.summary.append(f"The reviews by {reviewer.label} stand as they were made." if kept else none)
         return
     planted = [spec for spec in reviews if spec.kind in PLANTED]
-    audit = f" That includes {_price(planted)} for {len(planted)} planted pairs, which check it." * bool(planted)
+    known = counted(len(planted), "pair")
+    audit = f" That includes {_price(planted)} for {known} with a known answer, to check it." if planted else ""
     plan.briefing.summary.append(
         f"Reviewer: {reviewer.label} judges {counted(len(reviews) - len(planted), 'pair')} blind, in both orders, for "
         f'about {_price(reviews)}.{audit} Set `reviewer` to another model, or to "none".'
     )
-    if any(spec.model and spec.model.model == reviewer.model for spec in plan.work):
-        plan.warn(
-            "reviewer_contends", f"The reviewer {reviewer.model} is also a contender, and may favour its own style."
-        )
+    if contends(reviewer, (spec.model for spec in plan.work if spec.model)):
+        text = f"The reviewer {reviewer.model} is also a contender, so its ballots on its own results support nothing."
+        plan.warn("reviewer_contends", f"{text} Set `reviewer` to another model.", action=Action(argument="reviewer"))
     if any(task.reference and reviewer.name in task.reference.tokens for task in plan.tasks):
         plan.warn(
             "reviewer_wrote_history",
@@ -125,7 +122,7 @@ def describe_reviews(plan: Plan, reviewer: ModelChoice | None) -> None:
     historical = ", the historical one included" * any(map(known_reference, plan.tasks))
     plan.briefing.receives += (
         f"; the provider of the reviewer ({reviewer.model}) also gets both patches of each pair{historical}, "
-        "with their last replies and test output"
+        "with their replies and test output"
     )
 
 
@@ -134,7 +131,7 @@ def _price(runs: list[RunSpec]) -> str:
 
 
 def estimate_review(found: Rewound, reviewer: ModelChoice, planner: Planner) -> Estimate:
-    """In each order the reviewer reads the evidence, looks into the project once, and answers."""
+    """The price of a review: in each order it reads the evidence, looks into the project once, and answers."""
     task, reference = found.task, known_reference(found.task)
     patch = (reference.patch_path.stat().st_size if reference.patch_path else 0) if reference else TYPICAL_PATCH_BYTES
     said = sum(len(prompt.text) for prompt in task.prompts) + sum(len(e.prompt + e.reply) for e in task.context)

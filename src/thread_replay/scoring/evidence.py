@@ -12,8 +12,9 @@ from thread_replay.storage.batch import Batch
 TESTS_FILE, BALLOTS_FILE, VOTES_FILE = "tests.json", "ballots.json", "votes.json"
 REFERENCE = "reference"
 KNOWN_ANSWER = "known_answer"
-PLANTED = CUT, PADDED = "planted_cut", "planted_padded"
-"""The kinds of review whose right answer is known: A on the first ballot, and B on the second."""
+"""The kind of review whose right answer is known: A on the first ballot, and B on the second."""
+PLANTED = (KNOWN_ANSWER, "planted_cut", "planted_padded")
+"""With the easier kinds that stored batches may have."""
 
 Passed = Literal["passed", "failed"] | None
 """None where a suite has not run, or could not."""

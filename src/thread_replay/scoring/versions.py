@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from anyio import to_thread
@@ -14,8 +15,11 @@ from thread_replay.records.tasks import Reference, Task
 from thread_replay.scoring.tests.weakening import is_test
 from thread_replay.storage.files import write_bytes
 from thread_replay.workspace.git.commands import copy_without_objects, printable
+from thread_replay.workspace.git.patches import file_changes
 from thread_replay.workspace.git.trees import Trees
 from thread_replay.workspace.git.working_form import working_patch
+
+_CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 
 
 def known_reference(task: Task) -> Reference | None:
@@ -55,8 +59,17 @@ class Versions:
         return self.trees.with_patch(self.baseline, change)
 
     def diff(self, tree: str) -> bytes:
-        """For reading: in one form whatever made the tree, and without the contents of binary files."""
-        return self.trees.git.raw("diff-tree", "-r", "-p", "-M", self.baseline, tree)
+        """The change from the baseline, for reading: in one form whatever made the tree, and with all readable files.
+
+        Git takes a file for binary if its attributes say so or it has one NUL, and either could hide a change.
+        """
+        diff = partial(self.trees.git.raw, "diff-tree", "-r", "-p", "-M", self.baseline, tree)
+        files = file_changes(diff())
+        as_text = file_changes(diff("--text")) if any("binary" in file.remarks for file in files) else files
+        return b"".join(
+            _if_readable(text.section) or file.section if "binary" in file.remarks else file.section
+            for file, text in zip(files, as_text, strict=True)
+        )
 
     def new_tests(self, tree: str) -> list[str]:
         changed = self.trees.git.fields("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", self.baseline, tree)
@@ -69,3 +82,11 @@ class Versions:
     def write(self, tree: str, folder: Path) -> None:
         """Turn the baseline in `folder` into `tree`, leaving alone what a setup did to other files."""
         self.trees.write(self.baseline, tree, folder)
+
+
+def _if_readable(diff: bytes) -> bytes | None:
+    """A file's diff without NULs, if it is of text. One byte in ten of an image or archive is a control character."""
+    hunks = diff.partition(b"\n@@ ")[2]
+    controls = len(hunks) - len(hunks.translate(None, _CONTROL_BYTES))
+    is_text = controls <= len(hunks) // 200 and hunks.count(0) <= len(hunks) * 0.6  # half of UTF-16 is NUL
+    return diff.replace(b"\0", b"") if is_text else None

@@ -1,16 +1,18 @@
-"""A reviewer's answer, and the verdict that two of them make."""
+"""A ballot: the reviewer's answer on one pair in one order, and how to find it in a reply."""
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, ValidationError, model_validator
 
 from thread_replay.records.base import Record
 
 Side = Literal["A", "B"]
 Verdict = Literal["win", "tie", "loss"]
-LONGEST_REASON = 1000
+LONGEST_REASON, LONGEST_BALLOT = 1000, 100_000
 
 
 class Ballot(Record):
@@ -31,7 +33,7 @@ class Ballot(Record):
 
     @property
     def reasons(self) -> dict[str, str]:
-        """By criterion, without those that the reviewer had nothing to say on."""
+        """The reviewer's reasons by criterion, shortened, and without the empty ones."""
         given = {name: text.strip() for name, text in self if name != "winner"}
         return {
             name: text[:LONGEST_REASON] + "…" * (len(text) > LONGEST_REASON) for name, text in given.items() if text
@@ -50,12 +52,35 @@ BALLOT_SHAPE = (
 
 
 def ballot_schema() -> dict[str, JsonValue]:
-    """Strict mode wants every property required, and no others allowed."""
+    """The ballot's JSON schema, in the strict form: every property is required, and no other is allowed."""
     return Ballot.model_json_schema() | {"additionalProperties": False}
 
 
-def read_ballot(reply: str) -> Ballot:
-    """Raises ValidationError. Agents pass a schema on, but do not check the reply against it."""
-    # Without a schema to hold it, a model may put a fence or a sentence around the object.
-    braced = re.search(r"\{.*}", reply.rpartition("</think>")[2], re.DOTALL)
-    return Ballot.model_validate_json(braced[0] if braced else reply)
+def read_ballot(reply: str, evidence: str = "") -> Ballot:
+    """The last valid ballot in a reply, wherever it stands. Raises ValidationError if there is none.
+
+    Agents pass a schema on but do not enforce it, so a ballot may come amid prose, code and other JSON. A draft in the
+    model's thinking, or a ballot that it quotes from the `evidence`, counts only if there is no other.
+    """
+    planted = list(_ballots_in(evidence))
+    found = list(_ballots_in(reply.rpartition("</think>")[2])) or list(_ballots_in(reply))
+    if own := [ballot for ballot in found if ballot not in planted] or found:
+        return own[-1]
+    objects = list(_objects_in(reply))
+    return Ballot.model_validate(max(objects, key=len)) if objects else Ballot.model_validate_json(reply)
+
+
+def _ballots_in(text: str) -> Iterator[Ballot]:
+    for each in _objects_in(text):
+        with suppress(ValidationError):
+            yield Ballot.model_validate(each)
+
+
+def _objects_in(text: str) -> Iterator[dict[str, JsonValue]]:
+    """Each JSON object in `text` that has a winner, nested ones included."""
+    decoder = json.JSONDecoder(strict=False)  # models put real line breaks into strings
+    for opening in re.finditer(r'\{\s*"', text):
+        with suppress(ValueError, RecursionError):
+            found = decoder.raw_decode(text[opening.start() : opening.start() + LONGEST_BALLOT])[0]
+            if "winner" in found:
+                yield found

@@ -23,6 +23,8 @@ _PATH_END = r"(?![\w-]|\.\w)"
 
 
 class Blinder:
+    """Masks authors in the prose of one task. Code is never altered."""
+
     def __init__(self, models: Iterable[str], roots: Iterable[Path], state_folder: Path, home: Path) -> None:
         """`roots` are the folders that the repository is known by. The first release worked under `state_folder`."""
         names = "|".join([*map(re.escape, sorted(filter(None, models), key=len, reverse=True)), _FAMILIES, _TOOLS])
@@ -39,11 +41,15 @@ class Blinder:
         self._home = re.compile(rf"(?<![\w.~-]){re.escape(str(home))}{_PATH_END}")
 
     def reply(self, text: str) -> str:
+        """Mask an agent's reply, including its own way of citing files and of naming the project's instructions."""
         text = _CITATION.sub("", _FILE_LINK.sub(r"\1", text))
         return self.prose(_INSTRUCTION_FILE.sub("[the project's instructions]", text)).strip()
 
     def prose(self, text: str, subject_matter: str = "") -> str:
-        """A name stays where `subject_matter` has it too: a request to use some model makes no sense without it."""
+        """Mask names, signatures and folders.
+
+        A name stays where `subject_matter` has it too: a request to use some model makes no sense without it.
+        """
         subject_matter = subject_matter.lower()
 
         def mask(found: re.Match[str]) -> str:

@@ -7,7 +7,8 @@ from thread_replay.api.votes import BlindPair, BlindSide
 from thread_replay.records.base import digest
 from thread_replay.scoring.evidence import REFERENCE, VOTES_FILE, Votes, subjects
 from thread_replay.scoring.judge.ballots import Verdict
-from thread_replay.scoring.judge.reviewing import blinder_for
+from thread_replay.scoring.judge.review_prompt import joined
+from thread_replay.scoring.judge.sides import blinder_for, replies_of
 from thread_replay.scoring.outcomes import Outcome
 from thread_replay.scoring.versions import known_reference
 from thread_replay.secrets import masked
@@ -21,12 +22,13 @@ def open_pairs(found: Sequence[Outcome]) -> list[str]:
 
 
 def blind_pair(batch: Batch, review: str, home: Path) -> BlindPair:
+    """A review's pair as the person is shown it, with authors and secrets masked."""
     task = batch.task_of(batch.specs[review])
     blinder, reference = blinder_for(batch, task, home), known_reference(task)
     sides = [
-        (batch.patch_path(run), batch.runs[run].reply or "(It gave no reply.)")
+        (batch.patch_path(run), joined(replies_of(batch.runs[run])))
         if run != REFERENCE or not reference
-        else (reference.patch_path, reference.reply)
+        else (reference.patch_path, reference.reply and joined(replies_of(reference)))
         for run in _sides(batch, review)
     ]
     replies_shown = all(reply for _, reply in sides)
@@ -42,6 +44,7 @@ def blind_pair(batch: Batch, review: str, home: Path) -> BlindPair:
 
 
 def record_vote(batch: Batch, review: str, winner: str) -> None:
+    """Store the person's vote with each result of the pair."""
     a, b = _sides(batch, review)
     for side, run, other in (("A", a, b), ("B", b, a)):
         if run != REFERENCE:
