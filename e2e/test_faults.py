@@ -147,6 +147,17 @@ def test_a_full_disk_ends_the_batch_and_keeps_the_work(world, small_disk):
     assert world.call("compare", task=status.runs[0].task).runs[0].files == ["whole.txt"]
 
 
+def test_a_batch_can_be_deleted_on_a_full_disk(world, small_disk):
+    batch = world.replay().batch
+    world.cli("quit")
+    with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
+        while filler.write(bytes(4096)):
+            pass
+
+    assert world.call("delete", batch=batch).freed_bytes
+    assert world.call("batches").batches == []
+
+
 def test_a_read_only_state_folder_is_named_and_starts_nothing(world, small_disk):
     preview = world.preview()
     world.cli("quit")

@@ -1,5 +1,6 @@
 """The same work is recognised, a large cap needs a person, and a deleted state folder ends the spending."""
 
+import json
 import os
 import pty
 import shutil
@@ -13,6 +14,7 @@ import pytest
 from tests.support.agents import name_of
 from tests.support.corpus import SIMPLE
 from tests.support.team import Leader, crew, role, runs, says
+from tests.support.user_codex import UserCodex
 from tests.support.world import CHEAP, DEAR, PATIENCE, Gate, until
 from thread_replay.demo.responses import Reply, in_order, js, say
 from thread_replay.errors import Refusal
@@ -114,6 +116,42 @@ def test_a_cap_above_the_setting_starts_only_from_a_terminal(world):
     os.close(terminal)
     assert world.call("start", key=preview.key, cap_usd=2).already_started
     assert world.start(models=[f"{CHEAP}@high"], cap_usd=1)
+
+
+def test_a_codex_that_does_not_ask_cannot_start_a_large_cap(world):
+    server = f'[mcp_servers.replay]\ncommand = "{sys.executable}"\nargs = ["-m", "thread_replay", "mcp"]\n'
+    server += f"env_vars = {json.dumps(list(world.env))}\nstartup_timeout_sec = {PATIENCE}\nrequired = true\n"
+    world.configure_codex(provider=server)
+
+    def start(preview):
+        return (yield "setup_replay_start", {"key": preview.key, "cap_usd": preview.cap_usd})
+
+    large = world.preview(cap_usd=21)
+    with UserCodex(world, full_access=True) as codex:
+        with pytest.raises(AssertionError, match="needs the user's own approval"):
+            codex.converse(start(large))
+        assert world.call("batches").batches == []
+        assert codex.converse(start(world.preview(models=[DEAR], cap_usd=20)))["batch"]
+    world.env["CODEX_THREAD_ID"] = "a-command-of-codex"
+    assert "needs the user's own approval" in world.cli("start", large.key, "--cap-usd", 21).stderr
+    del world.env["CODEX_THREAD_ID"]
+    with UserCodex(world) as codex:
+        assert not codex.converse(start(large))["already_started"]
+    assert len(codex.approvals) == 1
+
+
+def test_delete_leaves_nothing_of_the_work_and_all_of_other_work(world):
+    (world.repo / "README.md").write_text("A private change.\n")
+    work = {"threads": [], "prompt": "A private prompt.", "repo": "tally", "include_uncommitted": True}
+    other = world.preview()
+    earlier = world.preview(**work, cap_usd=3)
+    world.finish(world.call("rehearse", key=earlier.key).batch)
+    batch = world.replay(**work, cap_usd=4).batch
+
+    world.call("delete", batch=batch)
+
+    assert [path for path in world.state.rglob("*") if path.is_file() and b"A private" in path.read_bytes()] == []
+    assert world.finish(world.start(other)).state == "complete"
 
 
 @pytest.mark.parametrize("delete", [shutil.rmtree, lambda path: path.rename(path.with_name("bin"))], ids=["rm", "bin"])

@@ -48,6 +48,7 @@ class Client:
             home=Path.home(),
             config_file=config_file(),
             parent_codex=_parent_codex(),
+            unasked="CODEX_THREAD_ID" in env,  # a command that Codex runs is not told whether it was approved
         )
         return cls(state_folder(), caller)
 

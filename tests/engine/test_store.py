@@ -16,6 +16,6 @@ def test_deleting_a_retry_keeps_the_first_batch_linked_to_the_last(tmp_path):
             )
         )
 
-    store.forget_batch(store.find_batch("b"))
+    store.forget([store.find_batch("b")], [])
 
     assert store.retry_of("a").id == "c"

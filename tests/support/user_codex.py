@@ -23,7 +23,8 @@ _MARK = "RESULT="
 class UserCodex:
     """One `codex app-server` with one thread. The user says yes to every approval, and `approvals` lists them."""
 
-    def __init__(self, world, cwd=None):
+    def __init__(self, world, cwd=None, *, full_access=False):
+        self.policy = ("never", "danger-full-access") if full_access else ("on-request", "read-only")
         self.world, self.cwd = world, cwd or world.repo
         self.approvals, self.requests = [], []
         self._ids = count(1)
@@ -38,7 +39,7 @@ class UserCodex:
         hello = {"clientInfo": {"name": "tests", "version": "1"}, "capabilities": {"experimentalApi": True}}
         self.request("initialize", **hello)
         self._send(method="initialized")
-        started = self.request("thread/start", cwd=str(self.cwd), approvalPolicy="on-request", sandbox="read-only")
+        started = self.request("thread/start", cwd=str(self.cwd), approvalPolicy=self.policy[0], sandbox=self.policy[1])
         self.thread = started["thread"]["id"]
         return self
 

@@ -25,6 +25,9 @@ from thread_replay.records.usage import dollars
 from thread_replay.records.work import changes, work_digest
 from thread_replay.replay.rehearsal.plan import REHEARSAL
 
+MOST_UNASKED_USD = 20
+"""The highest cap that Codex may start without asking, unless the settings give another."""
+
 
 async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanRequest) -> tuple[str, Plan]:
     """Plan a request. The same plan keeps its key until it is started, and the same work until its batch has ended."""
@@ -159,8 +162,10 @@ async def _plan(service: Service, caller: Caller, mode: str, request: Request) -
 
 
 def _approved(service: Service, caller: Caller, key: str, plan: Plan) -> Caller:
-    """Refuse a cap that the settings keep for a person. When one approves it, the thread that asked leads the batch."""
+    """Refuse a cap that only a person may approve. When one approves it, the thread that asked leads the batch."""
     most = service.planner(caller).settings.approve_above_usd
+    if most is None and caller.unasked:
+        most = MOST_UNASKED_USD
     if most is not None and plan.cap_usd > most and not caller.in_person:
         service.awaiting_approval[work_digest(plan)] = key, caller.thread
         raise Refusal(

@@ -48,7 +48,7 @@ async def serve(state: Path) -> None:
             config = uvicorn.Config(
                 create_app(service), log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=2
             )
-            write_record(address_file(state), address)
+            service.store.disk_reserve.write(lambda: write_record(address_file(state), address))
             tasks.start_soon(_leave_when_idle, service)
             await Server(config, service.leaving).serve([listener])
             with suppress(Refusal):  # if the folder was deleted meanwhile, the file is gone or another controller's

@@ -68,8 +68,11 @@ def _calling(client: Client, context: Context) -> Client:
     """Codex starts the server in the plugin's folder, and says with each call where the user is working."""
     meta: dict[str, Any] = dict(context.request_context.meta or {})
     turn = meta.get("x-codex-turn-metadata")
-    workspace = next(iter(turn.get("workspaces") or {}), None) if isinstance(turn, dict) else None
-    update: dict[str, Any] = {"thread": meta.get("threadId")}
+    turn = turn if isinstance(turn, dict) else {}
+    workspace = next(iter(turn.get("workspaces") or {}), None)
+    # Codex notes that it has asked the person. It has not in Full access, nor for a tool that was approved ahead.
+    unasked = "sandbox_mode" in turn and not turn.get("user_input_requested_during_turn")
+    update: dict[str, Any] = {"thread": meta.get("threadId"), "unasked": unasked}
     if workspace:
         update["folder"] = Path(workspace)
     elif "PLUGIN_ROOT" in client.caller.env:

@@ -21,6 +21,7 @@ class Caller(Record):
     parent_codex: Path | None = Field(None, description="The Codex binary that started this client.")
     thread: str | None = Field(None, description="The calling Codex thread.")
     in_person: bool = Field(False, description="The call comes from the page, or was typed in a terminal.")
+    unasked: bool = Field(False, description="It comes from a Codex that has not asked the person to approve it.")
     setup: dict[str, str] = Field(default_factory=dict, description="Setup commands typed on the page, by thread.")
 
     @property

@@ -5,18 +5,16 @@ from pathlib import Path
 
 from thread_replay.workspace.git.commands import GitError
 
-RESERVED_BYTES = 4 * 2**20
-
 
 class DiskReserve:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, size: int = 4 * 2**20) -> None:
+        self._path, self._size = path, size
         self.spent_on: str | None = None
         """The error that used it up. The batch should then end."""
 
     def set_aside(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._path.write_bytes(bytes(RESERVED_BYTES))
+        self._path.write_bytes(bytes(self._size))
 
     def write(self, write: Callable[[], object]) -> None:
         try:

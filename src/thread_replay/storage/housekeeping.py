@@ -1,20 +1,55 @@
-"""Reclaim disk space. Patches and logs stay until their batch is deleted."""
+"""Deleting a batch with all that its work left, and reclaiming the space that no batch needs. Calls block."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from thread_replay.errors import Refusal
+from thread_replay.records.plans import Plan
+from thread_replay.records.runs import BatchRecord
+from thread_replay.storage.files import read_record
+from thread_replay.storage.store import Store
 from thread_replay.workspace.folders import remove_folder
 
 
+def traces_of(record: BatchRecord, store: Store) -> tuple[list[BatchRecord], set[str]]:
+    """The batch with its rehearsals, and the keys of the previews that hold any of its tasks."""
+    batches = store.index.batches.values()
+    tasks = _task_ids(store.folder / "batches" / record.id / "plan.json")
+    doomed = [record]
+    if record.mode == "rehearsal":  # it is not the work itself, which may yet be started
+        return doomed, {record.key}
+    for other in batches:
+        ended_rehearsal = other.mode == "rehearsal" and other.state != "running"
+        if ended_rehearsal and tasks & _task_ids(store.folder / "batches" / other.id / "plan.json"):
+            doomed.append(other)
+    started = {other.key for other in batches}
+    keys = {key for key in store.index.previews.keys() - started if tasks & _task_ids(store.preview_path(key))}
+    return doomed, keys | {record.key}
+
+
+def _task_ids(plan_path: Path) -> set[str]:
+    with suppress(Refusal):  # a damaged batch can be deleted too
+        plan = read_record(plan_path, Plan)
+        return {task.id for task in (*plan.tasks, *plan.skipped_tasks)}
+    return set()
+
+
+def unused_inputs(state: Path, *caches: str) -> list[Path]:
+    """The patches and images, and those of the caches with these patterns, that no plan names."""
+    holders = chain.from_iterable(map(state.glob, ("batches/*/plan.json", "previews/*", "exports/*")))
+    plans = "".join(path.read_text() for path in holders)
+    found = [blob for blob in state.glob("blobs/*") if blob.name not in plans]
+    folders = chain.from_iterable(state.glob(f"cache/{pattern}") for pattern in caches)
+    return found + [cache for cache in folders if f"/cache/{cache.name}/" not in plans]
+
+
 def leftovers(state: Path, batches: Collection[str], running: Collection[str]) -> list[Path]:
-    """What no batch needs. Caches and blobs are listed only when nothing runs, since a plan may be reading them."""
+    """What no batch needs. Caches and blobs are listed only when nothing runs, since a run may be reading them."""
     found = [path for path in state.glob("work/*") if path.name not in running]
     if not running:
-        holders = chain.from_iterable(map(state.glob, ("batches/*/plan.json", "previews/*", "exports/*")))
-        plans = "".join(path.read_text() for path in holders)
-        found += [blob for blob in state.glob("blobs/*") if blob.name not in plans]
-        found += [cache for cache in state.glob("cache/*") if f"/cache/{cache.name}/" not in plans]
+        found += unused_inputs(state, "*")
     # A crash between laying out a batch and recording it leaves a plan that never ran.
     return found + [
         path for path in state.glob("batches/*") if path.name not in batches and not (path / "runs").exists()
@@ -22,7 +57,7 @@ def leftovers(state: Path, batches: Collection[str], running: Collection[str]) -
 
 
 def remove(paths: Collection[Path]) -> int:
-    """Returns the bytes freed."""
+    """Delete files and folders, and return the bytes freed."""
     size = sum(file.lstat().st_size for path in paths for file in _files(path))
     for path in paths:
         if path.is_dir():

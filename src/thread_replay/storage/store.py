@@ -1,7 +1,7 @@
 """The state folder: replay.json, and the plans of previews and batches."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -12,6 +12,7 @@ from thread_replay.records.plans import Plan
 from thread_replay.records.runs import BatchRecord, PreviewRecord, StateIndex
 from thread_replay.records.work import work_digest
 from thread_replay.storage.batch import Batch
+from thread_replay.storage.disk_reserve import DiskReserve
 from thread_replay.storage.files import read_record, write_record
 
 PREVIEW_LIFE = timedelta(days=7)
@@ -24,6 +25,8 @@ class Store:
         self.blobs = folder / "blobs"
         """Patches and images that plans point to, named by their hashes."""
         self.prices = folder / "prices.json"
+        self.disk_reserve = DiskReserve(folder / "disk-reserve", 2**18)
+        """So that a controller can start on a full disk, and delete a batch."""
         self._path = folder / "replay.json"
         self._index = StateIndex()
         self._seen: tuple[int, ...] | None = None
@@ -43,22 +46,22 @@ class Store:
         old = self.index
         index = StateIndex(previews=dict(old.previews), batches=dict(old.batches), rates=dict(old.rates))
         yield index
-        write_record(self._path, index)
+        self.disk_reserve.write(lambda: write_record(self._path, index))
         self._index, self._seen = index, self._stamp()
 
     def add_preview(self, preview: PreviewRecord, plan: Plan) -> None:
         running = {batch.key for batch in self.index.batches.values() if batch.state == "running"}
-        write_record(self._preview_path(preview.key), plan)
+        write_record(self.preview_path(preview.key), plan)
         with self.editing() as index:
             index.previews.pop(preview.key, None)  # the latest come last
             index.previews[preview.key] = preview
             for age, old in enumerate(reversed(list(index.previews.values()))):
                 if old.key not in running and (age >= PREVIEWS_KEPT or now() - old.made_at > PREVIEW_LIFE):
                     del index.previews[old.key]
-                    self._preview_path(old.key).unlink(missing_ok=True)
+                    self.preview_path(old.key).unlink(missing_ok=True)
 
     def previewed_plan(self, key: str) -> Plan:
-        return read_record(self._preview_path(key), Plan)
+        return read_record(self.preview_path(key), Plan)
 
     def find_key(self, prefix: str) -> str:
         keys = {*self.index.previews, *(batch.key for batch in self.index.batches.values())}
@@ -114,22 +117,24 @@ class Store:
             shutil.copytree(batches / holder.id / "runs" / run, batches / record.id / "runs" / run)
         batch = Batch.read(record, self.folder)
         batch.disk_reserve.set_aside()
+        self.disk_reserve.set_aside()
         return batch
 
-    def forget_batch(self, record: BatchRecord) -> None:
-        """Its key goes too: starting that again would pay again."""
+    def forget(self, records: Collection[BatchRecord], keys: Collection[str]) -> None:
+        """Take batches and previews out of the index."""
         with self.editing() as index:
-            del index.batches[record.id]
-            if record.retry_of and (later := self.retry_of(record.id)):  # or the first would be paid for again
-                index.batches[later.id] = later.model_copy(update={"builds_on": record.builds_on})
-            index.previews.pop(record.key, None)
-        self._preview_path(record.key).unlink(missing_ok=True)
+            for record in records:
+                del index.batches[record.id]
+                if record.retry_of and (later := self.retry_of(record.id)):  # or the first would be paid for again
+                    index.batches[later.id] = later.model_copy(update={"builds_on": record.builds_on})
+            for key in keys:
+                index.previews.pop(key, None)
 
     def save_batch(self, record: BatchRecord) -> None:
         with self.editing() as index:
             index.batches[record.id] = record
 
-    def _preview_path(self, key: str) -> Path:
+    def preview_path(self, key: str) -> Path:
         return self.folder / "previews" / f"{key}.json"
 
     def _stamp(self) -> tuple[int, ...] | None:

@@ -7,7 +7,8 @@ from thread_replay.api.upkeep import DeleteRequest, Reclaimed
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
-from thread_replay.storage.housekeeping import leftovers, remove
+from thread_replay.storage.housekeeping import leftovers, remove, traces_of, unused_inputs
+from thread_replay.workspace.slots import Slots
 
 
 async def delete(service: Service, caller: Caller, request: DeleteRequest) -> Reclaimed:
@@ -17,9 +18,17 @@ async def delete(service: Service, caller: Caller, request: DeleteRequest) -> Re
             raise Refusal(f"Batch {record.id} is running.", "Stop it first.")
         if record.id in service.merging:
             raise Refusal(f"Team {record.id} is in the middle of a merge.", "Delete it when the merge is over.")
-        service.store.forget_batch(record)
-        freed = await to_thread.run_sync(remove, [service.store.folder / "batches" / record.id])
-    return Reclaimed(freed_bytes=freed, next_step=f"Batch {record.id} is deleted.")
+        store = service.store
+        records, keys = await to_thread.run_sync(traces_of, record, store)
+        files = [store.folder / place / each.id for each in records for place in ("batches", "work")]
+        # The files go first, which makes room for the new index.
+        freed = await to_thread.run_sync(remove, [*files, *map(store.preview_path, keys)])
+        store.forget(records, keys)
+        freed += await to_thread.run_sync(lambda: remove(unused_inputs(store.folder, "pulls")))
+        await to_thread.run_sync(Slots.of(store.folder).tidy)
+    exports = store.folder / "exports"
+    kept = f" Exports for Harbor stay in {exports}, for their import." if any(exports.glob("*")) else ""
+    return Reclaimed(freed_bytes=freed, next_step=f"Batch {record.id} is deleted.{kept}")
 
 
 async def clean(service: Service, caller: Caller, request: Request) -> Reclaimed:
