@@ -239,6 +239,17 @@ def test_a_python_project_is_tested_on_the_workspaces_code_and_the_users_environ
         assert strays and not any(name_of(psutil.Process(int(pid))) for pid in strays if identify(int(pid)))
 
 
+def test_a_package_that_requirements_name_by_its_folder_is_tested_as_the_model_left_it(world):
+    code, start = "libs/shop/src/shop/__init__.py", {"requirements.txt": "./libs/shop\n", **PYTHON_PROJECT}
+    start[code], start["libs/shop/pyproject.toml"] = start.pop("src/shop/__init__.py"), '[project]\nname = "shop"\n'
+    del start["pyproject.toml"]
+    repo = repository(world.home / "shop", start, {code: "def total(values):\n    return 2 * sum(values)\n"})
+
+    _, runs = replay(world, repo, *(f"echo 'total = lambda values: {result}' > {code}" for result in (6, 7)))
+
+    assert [run.tests for run in runs[CHEAP] + runs[DEAR]] == ["passed", "failed"]
+
+
 def test_an_install_that_fails_is_unknown_spends_nothing_and_shows_in_a_rehearsal(world):
     repo = repository(world.home / "shop", PYTHON_PROJECT, {"src/shop/__init__.py": ANSWER})
     world.env["PIP_NO_INDEX"] = "1"

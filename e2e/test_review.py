@@ -192,7 +192,7 @@ def test_no_review_is_falsely_clean_and_a_retry_completes_it(world, forge):
     (change,) = result.changes
     assert dict(change.complete) == {"old": False, "new": False}
     assert [(f.old.verdict, f.new.verdict) for f in change.both] == [("kept", "unvalidated")]
-    assert [f.new.verdict for f in change.new_only] == ["unvalidated"]
+    assert ([f.new.verdict for f in change.not_compared], change.new_only) == (["unvalidated"], [])
     assert "The old profile's validator read only 1 of its 4 lenses." in change.notes
     assert change.dropped == {"old": 1, "new": 0}
     assert change.cost.old > 0.04 and (change.cost.new, change.cost.shared) == (None, pytest.approx(0.01))
@@ -208,6 +208,23 @@ def test_no_review_is_falsely_clean_and_a_retry_completes_it(world, forge):
     assert (dict(change.complete), change.notes) == ({"old": True, "new": True}, [])
     assert [f.new.verdict for f in change.both + change.new_only] == ["kept", "kept"]
     assert change.cost.new is None
+
+
+def test_a_profile_whose_lens_failed_is_not_reviewed_on_every_surface(world, forge):
+    cast(world, bugs=reviewer(findings(PERCENT)), broken=lambda request: HttpError(400, {"message": "No."}))
+    world.finish(world.start(preview(world, [1], lens("bugs"), lens("broken"), cap_usd=1)))
+
+    result = world.call("compare")
+    [change], (old, new) = result.changes, result.profiles
+    assert (change.not_reviewed, change.old_only, len(change.not_compared)) == (["new"], [], 1)
+    assert (old.changes, old.only, new.changes, new.not_reviewed) == (1, 0, 0, 1)
+    printed = world.cli("compare").stdout
+    assert "not reviewed" in printed and "Not compared" in printed and "Old only" not in printed
+    html, table = (world.call("export", format=kind).path.read_text() for kind in ("html", "csv"))
+    assert "<dt>Findings</dt><dd>Not reviewed" in html and "<dt>Findings</dt><dd>0" not in html
+    assert "Not compared" in html and '<th scope="row">Old only' not in html
+    [row] = csv.DictReader(table.splitlines())
+    assert (row["found_by"], row["not_reviewed"]) == ("not compared", "new")
 
 
 def test_a_range_with_odd_files_keeps_each_finding_that_has_a_place(world, forge):

@@ -7,8 +7,9 @@ import pytest
 from tests.support.forge import Forge, on_github
 from tests.support.programs import require
 from thread_replay.errors import Refusal
-from thread_replay.review.changes import diff, find_changes, removed_lines
+from thread_replay.review.changes import diff, find_changes
 from thread_replay.workspace.git.commands import Git
+from thread_replay.workspace.git.patches import file_changes
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def find(forge, folder, env):
 def files(change, paths=()):
     git = Git(change.repo)
     patch = diff(git, change, paths)
-    return sorted(removed_lines(git, patch)) if patch else []
+    return sorted(change.path for change in file_changes(patch))
 
 
 def two_steps(name):

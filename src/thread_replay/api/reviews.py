@@ -83,28 +83,32 @@ class ChangeReview(Record):
     id: str
     title: str
     complete: Completeness
-    not_reviewed: list[Side] = Field(default_factory=list, description="The profiles with no lens that applies to it.")
+    not_reviewed: list[Side] = Field(
+        default_factory=list, description="Profiles whose lens failed, or with none for it."
+    )
     cost: ReviewCost
     dropped: dict[Side, int] = Field(description="Findings that were dropped for lacking a location.")
     notes: list[str]
     both: list[Finding]
     old_only: list[Finding]
     new_only: list[Finding]
+    not_compared: list[Finding] = Field(default_factory=list, description="Where the other side did not look.")
     killed: list[Finding] = Field(description="Findings that survive on neither side.")
     diff_path: Path
     runs: list[ReviewRun] = Field(description="Listed when one change is asked for.")
 
     @property
     def groups(self) -> dict[str, list[Finding]]:
-        return {"New only": self.new_only, "Old only": self.old_only, "Both": self.both, "Killed": self.killed}
+        compared = {"New only": self.new_only, "Old only": self.old_only, "Both": self.both}
+        return compared | {"Not compared": self.not_compared, "Killed": self.killed}
 
 
 class ProfileTotals(Record):
     side: Side
     name: str
     complete: int = Field(description="Changes that it reviewed in full.")
-    changes: int = Field(description="Those to which one of its lenses applies.")
-    not_reviewed: int = Field(0, description="The other changes.")
+    changes: int = Field(description="Those that it reviews, and that its findings are counted on.")
+    not_reviewed: int = Field(0, description="The others: a lens failed, or none applies.")
     findings: dict[Severity, int]
     only: int = Field(description="Findings that the other side lacks, on changes that the other reviewed in full.")
     doubted: int

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from thread_replay.api.reviews import ChangeReview, Finding, ProfileText, ProfileTotals
+from thread_replay.api.reviews import SIDES, ChangeReview, Finding, ProfileText, ProfileTotals
 from thread_replay.cli.output import console, plain, say, state, table
 from thread_replay.records.usage import dollars
 
@@ -12,21 +12,17 @@ def show_profile(result: ProfileText) -> None:
 
 
 def show_review(profiles: Sequence[ProfileTotals], changes: Sequence[ChangeReview]) -> None:
-    rows = (
-        (
-            f"{each.side}: {each.name}",
-            f"{each.complete}/{each.changes}",
-            ", ".join(f"{count} {severity}" for severity, count in each.findings.items()) or "none",
-            each.only,
-            each.doubted,
-            each.killed,
-            dollars(each.cost_usd),
-        )
-        for each in profiles
-    )
-    console.print(table(("Profile~", "Complete>", "Findings~", "Only>", "Doubted>", "Killed>", "Cost>"), rows))
+    headings = ("Profile~", "Complete>", "Findings~", "Only>", "Doubted>", "Killed>", "Cost>")
+    console.print(table(headings, (_row(profile, changes) for profile in profiles)))
     for change in changes:
         _show_change(change)
+
+
+def _row(profile: ProfileTotals, changes: Sequence[ChangeReview]) -> tuple[object, ...]:
+    findings = ", ".join(f"{count} {severity}" for severity, count in profile.findings.items()) or "none"
+    only = "–" if all(change.not_reviewed for change in changes) else profile.only
+    counts = (findings, only, profile.doubted, profile.killed) if profile.changes else ("not reviewed", "–", "–", "–")
+    return f"{profile.side}: {profile.name}", f"{profile.complete}/{len(changes)}", *counts, dollars(profile.cost_usd)
 
 
 def _show_change(change: ChangeReview) -> None:
@@ -35,7 +31,7 @@ def _show_change(change: ChangeReview) -> None:
     say(f"Task {change.id}. Old {old}, new {new}; each includes {shared} shared.")
     for side, complete in change.complete:
         if side in change.not_reviewed:
-            say(f"Not reviewed by the {side} profile: none of its lenses applies.", "yellow")
+            say(f"Not reviewed by the {side} profile: a lens failed, or none applies.", "yellow")
         elif not complete:
             say(f"The {side} profile's review is incomplete.", "yellow")
     for note in change.notes:
@@ -45,7 +41,7 @@ def _show_change(change: ChangeReview) -> None:
             say(f"\n{heading}", "underline")
         for finding in findings:
             _show_finding(finding)
-    if not any(change.groups.values()):
+    if not any(change.groups.values()) and len(change.not_reviewed) < len(SIDES):
         say("No findings." if change.complete.old and change.complete.new else "No findings from the finished runs.")
     if change.runs:
         rows = ((r.id, r.label, r.model, state(r.state), r.findings, dollars(r.cost_usd)) for r in change.runs)

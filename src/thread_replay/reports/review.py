@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from thread_replay.api.reviews import SIDES, ChangeReview, Finding
+from thread_replay.api.reviews import SIDES, Finding
 from thread_replay.reports.diffs import Note, render_patch
 from thread_replay.reports.rendering import render
 from thread_replay.review.compare import review_of, totals
@@ -20,7 +20,7 @@ def overview(batch: Batch) -> Markup:
 def detail(batch: Batch, task_id: str) -> Markup:
     change = review_of(batch, task_id)
     notes = [
-        _note(change, finding, group, f"finding-{task_id}-{group.split()[0]}-{number}")
+        _note(finding, group, f"finding-{task_id}-{group.split()[0]}-{number}")
         for group, findings in change.groups.items()
         for number, finding in enumerate(findings, 1)
         if findings is not change.killed
@@ -29,8 +29,8 @@ def detail(batch: Batch, task_id: str) -> Markup:
     return render("reports/review_change.html", change=change, task=batch.tasks[task_id], patch=patch)
 
 
-def _note(change: ChangeReview, finding: Finding, group: str, id: str) -> Note:
-    body = render("reports/review_finding.html", change=change, finding=finding, group=group)
+def _note(finding: Finding, group: str, id: str) -> Note:
+    body = render("reports/review_finding.html", finding=finding, group=group)
     return Note(finding.path, finding.lines[0], body, last_line=finding.lines[1], id=id)
 
 
@@ -47,5 +47,6 @@ def rows(batch: Batch) -> list[dict[str, object]]:
                 row[f"{side}_lenses"] = seen and ", ".join(seen.lenses)
                 row[f"{side}_verdict"] = seen and seen.verdict
             row |= {f"{side}_complete": complete for side, complete in change.complete}
+            row["not_reviewed"] = ", ".join(change.not_reviewed)
             table.append(row | {f"change_{whose}_usd": None if number else usd for whose, usd in change.cost})
     return table

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import refuse_repeats
-from thread_replay.review.forks import fork_point
-from thread_replay.review.pulls import PullRequests
+from thread_replay.review.pulls import PullRequests, fork_point
 from thread_replay.workspace.git.commands import Git, printable
 
 _NUMBER = re.compile(r"(?:#|!|pr[-# ]?)?([0-9]{1,9})", re.IGNORECASE)
@@ -56,13 +55,6 @@ def diff(git: Git, change: Change, paths: Sequence[str] = ()) -> bytes:
     """The part of a change that `paths`, which are patterns as in .gitignore, select. Without any, all of it."""
     pathspecs = [spec for pattern in paths for spec in _pathspecs(pattern)]
     return git.raw("diff-tree", "-r", "-p", "--full-index", "-M", change.base, change.head, "--", *pathspecs)
-
-
-def removed_lines(git: Git, patch: bytes) -> dict[str, int]:
-    """Each file of a patch, with the number of lines that it loses."""
-    entries = git("apply", "--numstat", "-z", "--whitespace=nowarn", stdin=patch).split("\0")[:-1]
-    rows = (entry.split("\t", 2) for entry in entries)
-    return {printable(path): int(removed) if removed.isdecimal() else 0 for _, removed, path in rows}
 
 
 def _pathspecs(pattern: str) -> list[str]:

@@ -39,8 +39,8 @@ async def compare(batch: Batch, request: CompareRequest) -> Comparison:
         profiles=[totals(batch, side, changes) for side in SIDES],
         changes=changes if request.task else [change.model_copy(update={"runs": []}) for change in changes],
         tasks=[TaskSummary(id=t.id, title=t.title, caveats=t.caveats) for t in batch.plan.tasks if t.id in tasks],
-        next_step="Report what only one side found, with each side's cost. An incomplete side's silence is no "
-        "clean review: pass on the notes. Give `task` to see one change with its runs.",
+        next_step="Report what only one side found, with each side's cost. A side in `not_reviewed` or not `complete` "
+        "has found nothing clean: say so, and pass on the notes. Give `task` to see one change with its runs.",
     )
 
 
@@ -63,7 +63,7 @@ class _Review:
 
     @property
     def cost_usd(self) -> float | None:
-        """Zero only for a run that sent no prompt."""
+        """What the run cost, or None if that is unknown. It is zero only for a run that sent no prompt."""
         spend = self.run.spend
         return spend.known_usd if self.run.unsettled or spend.requests or spend.assumed_usd else 0
 
@@ -85,11 +85,20 @@ class _Side:
         return bool(self.validator and not self.validator.done and any(lens.claims for lens in self.lenses))
 
     @property
+    def has_looked(self) -> bool:
+        """True if it has lenses and all have finished, so that what it lacks is what it missed."""
+        return bool(self.lenses) and all(lens.done for lens in self.lenses)
+
+    @property
+    def not_reviewed(self) -> bool:
+        return not self.lenses or any(lens.run.ended and not lens.done for lens in self.lenses)
+
+    @property
     def complete(self) -> bool:
-        return bool(self.lenses) and all(lens.done for lens in self.lenses) and not self.unvalidated
+        return self.has_looked and not self.unvalidated
 
     def sighting(self, members: Sequence[tuple[_Review, Claim]]) -> tuple[Claim, Sighting] | None:
-        """Where several of its lenses made a finding, the one that fared best speaks for them."""
+        """How this side reported a finding: in the words of the lens whose claim fared best."""
         ours = [(lens.brief.names[self.name], claim) for lens, claim in members if self.name in lens.brief.names]
         if not ours:
             return None
@@ -118,6 +127,7 @@ class _Side:
 
 
 def review_of(batch: Batch, task_id: str) -> ChangeReview:
+    """Pair the two profiles' findings on one change, and sort them by who made them."""
     task = batch.tasks[task_id]
     assert task.reference and task.reference.patch_path
     # A run's state is copied before its output is read, so that one that ends meanwhile is not done yet empty.
@@ -128,15 +138,17 @@ def review_of(batch: Batch, task_id: str) -> ChangeReview:
     groups = group([(review.run.id, claim) for review, claim in claims])
     findings = [_finding([claims[index] for index in members], old, new) for members in groups]
     findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.path, finding.lines))
+    absent = {side.name for side in sides if not side.has_looked}
+    not_compared = [finding for finding in findings if any(_survivors(finding)) and absent - finding.sightings.keys()]
 
     def surviving_on(*names: Side) -> list[Finding]:
-        return [finding for finding in findings if tuple(_survivors(finding)) == names]
+        return [finding for finding in findings if tuple(_survivors(finding)) == names and finding not in not_compared]
 
     return ChangeReview(
         id=task.id,
         title=task.title,
         complete=Completeness(old=old.complete, new=new.complete),
-        not_reviewed=[side.name for side in sides if not side.lenses],
+        not_reviewed=[side.name for side in sides if side.not_reviewed],
         cost=ReviewCost(
             old=_sum(review.cost_usd for review in reviews if "old" in review.brief.names),
             new=_sum(review.cost_usd for review in reviews if "new" in review.brief.names),
@@ -147,6 +159,7 @@ def review_of(batch: Batch, task_id: str) -> ChangeReview:
         both=surviving_on("old", "new"),
         old_only=surviving_on("old"),
         new_only=surviving_on("new"),
+        not_compared=not_compared,
         killed=surviving_on(),
         diff_path=task.reference.patch_path,
         runs=[_row(review) for review in reviews],
@@ -154,20 +167,21 @@ def review_of(batch: Batch, task_id: str) -> ChangeReview:
 
 
 def totals(batch: Batch, side: Side, changes: Sequence[ChangeReview]) -> ProfileTotals:
-    findings = [finding for change in changes for found in change.groups.values() for finding in found]
+    """Add up one profile's findings over the changes that it reviewed, and its cost over all."""
+    reviewed = [change for change in changes if side not in change.not_reviewed]
+    findings = [finding for change in reviewed for found in change.groups.values() for finding in found]
     seen = [finding.sightings[side] for finding in findings if side in finding.sightings]
     severities = Counter(each.severity for each in seen if each.verdict != "killed")
     verdicts = Counter(each.verdict for each in seen)
     other = "new" if side == "old" else "old"
-    not_reviewed = sum(side in change.not_reviewed for change in changes)
     return ProfileTotals(
         side=side,
         name=str(batch.plan.details[side]),
         complete=sum(getattr(change.complete, side) for change in changes),
-        changes=len(changes) - not_reviewed,
-        not_reviewed=not_reviewed,
+        changes=len(reviewed),
+        not_reviewed=len(changes) - len(reviewed),
         findings={severity: severities[severity] for severity in SEVERITIES if severities[severity]},
-        only=sum(len(getattr(change, f"{side}_only")) for change in changes if getattr(change.complete, other)),
+        only=sum(len(getattr(change, f"{side}_only")) for change in reviewed if getattr(change.complete, other)),
         doubted=verdicts["doubted"],
         killed=verdicts["killed"],
         cost_usd=_sum(getattr(change.cost, side) for change in changes),

@@ -33,7 +33,7 @@ def group(claims: Sequence[tuple[str, Claim]]) -> list[list[int]]:
 
 
 def likeness(one: Claim, other: Claim) -> float:
-    """Zero for different findings, and otherwise more for closer words and lines."""
+    """How alike two claims are: zero for different findings, and more for closer words and lines."""
     gap = max(one.lines[0] - other.lines[1], other.lines[0] - one.lines[1], 0)
     if one.path != other.path or gap > NEAR_LINES:
         return 0
@@ -46,7 +46,7 @@ def likeness(one: Claim, other: Claim) -> float:
 
 @lru_cache(maxsize=4096)
 def _stems(claim: str) -> frozenset[str]:
-    """An identifier stays one word, or two claims about the same variable would seem to agree."""
+    """The stems of a claim's words. An identifier stays whole, or all claims on one variable would seem alike."""
     text = re.sub(r"([\u3040-\u9fff])", r" \1 ", claim.casefold())  # these scripts put no spaces between words
     words = (word for word in re.findall(r"\w\w+|[\u3040-\u9fff]", text) if word not in _FILLER)
     stems = frozenset(word if "_" in word else _ENDING.sub("", word)[:6] for word in words)

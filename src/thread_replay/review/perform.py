@@ -1,4 +1,4 @@
-"""The life of a lens, and of a validator."""
+"""Run a lens, which reports findings on a change, or a validator, which judges those findings."""
 
 import os
 from collections.abc import AsyncIterator, Iterator
@@ -18,9 +18,9 @@ from thread_replay.errors import RunFailed
 from thread_replay.planning.planner import counted
 from thread_replay.records.tasks import Prompt
 from thread_replay.review import questions
-from thread_replay.review.changes import removed_lines
 from thread_replay.review.reading import opened_any, outside_reads
 from thread_replay.review.records import LENS, OUTPUT, Brief, Claim, Output, output_of
+from thread_replay.workspace.git.patches import file_changes
 from thread_replay.workspace.git.worktrees import Workspace
 
 
@@ -94,9 +94,10 @@ class _ChangeView:
 
     @cached_property
     def _changed(self) -> dict[str, int]:
+        """Each changed file, with the number of lines that it lost."""
         reference = self.job.task.reference
         assert reference and reference.patch_path
-        return removed_lines(self.workspace.trees.git, reference.patch_path.read_bytes())
+        return {change.path: change.removed for change in file_changes(reference.patch_path.read_bytes())}
 
     def _sources(self) -> Iterator[tuple[str, str]]:
         yield self.diff.name, self.brief.diff.read_bytes().decode(errors="replace")
@@ -104,7 +105,7 @@ class _ChangeView:
             yield path, self._read(path) or ""
 
     def _read(self, path: str) -> str | None:
-        """From git, since a link in the worktree could lead out of it."""
+        """A file's text after the change. It is read from git, since a link could lead out of the worktree."""
         data = None if "\0" in path else self.workspace.trees.read(self.workspace.baseline_tree, path)
         return None if data is None else data.decode(errors="replace")
 

@@ -1,4 +1,4 @@
-"""One run for each lens that applies to a change, and one for each validator. What both sides have runs once."""
+"""Plan a run for each lens that applies to a change, and for each validator. What both profiles have runs once."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,24 +8,32 @@ import anyio
 from anyio import to_thread
 
 from thread_replay.api.reviews import SIDES, ReviewRequest, Side
+from thread_replay.engine.estimates import corrected
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, counted
 from thread_replay.records.base import digest
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
-from thread_replay.review.changes import Change, diff, find_changes, removed_lines
-from thread_replay.review.estimates import by_lines
+from thread_replay.records.usage import Estimate, Tokens
+from thread_replay.review.changes import Change, diff, find_changes
 from thread_replay.review.profiles import Profile, Reviewer, load_profile
 from thread_replay.review.records import LENS, VALIDATOR, Brief
 from thread_replay.rewind.readiness.missing_objects import require_objects
 from thread_replay.storage.files import keep_blob
 from thread_replay.workspace.git.checkouts import find_repository
 from thread_replay.workspace.git.commands import GitError
+from thread_replay.workspace.git.patches import file_changes
 from thread_replay.workspace.git.trees import Trees
 
 FETCH_SECONDS = 240  # Codex waits 300 for a tool
 LONG_DIFF = 5_000
+# Assumptions, which hold only until a run of the same kind has finished on the same model and effort.
+PROMPT_TOKENS = 12_000
+TOKENS_PER_LINE = 36  # the line itself, and twice as much of the code around it
+OUTPUT_TOKENS_PER_REQUEST = 600
+LEAST_REQUESTS, MOST_REQUESTS, LINES_PER_REQUEST = 6, 30, 150
+MOST_CONTEXT_TOKENS = 200_000
 
 
 async def plan(request: ReviewRequest, planner: Planner) -> Plan:
@@ -75,7 +83,7 @@ def _plan_change(
         whole = diff(trees.git, change)
         if not whole:
             raise Refusal(f"The change {change.id} alters no file.", "Leave it out.")
-        files = list(removed_lines(trees.git, whole))
+        files = [changed.path for changed in file_changes(whole)]
         filters = {tuple(lens.paths) for profile in profiles.values() for lens in profile.lenses if lens.paths}
         parts = {(): whole} | {paths: diff(trees.git, change, paths) for paths in filters}
     runs = _Runs(change, planner)
@@ -123,7 +131,7 @@ class _Runs:
         self._asked[definition, side] += 1  # a profile that has a lens twice wants a second opinion
         key = definition, self._asked[definition, side]
         if key not in self._runs:
-            estimate = by_lines(kind, patch.count(b"\n"), model, self.planner.price(model), self.planner.rates)
+            estimate = _estimate(kind, patch.count(b"\n"), model, self.planner)
             spec = RunSpec(kind=kind, task=self.change.id, model=model, estimate=estimate, after=after)
             self._runs[key] = (
                 spec,
@@ -139,6 +147,20 @@ class _Runs:
             spec.model_copy(update={"details": brief.model_dump(mode="json"), "label": brief.label})
             for spec, brief in runs
         ]
+
+
+def _estimate(kind: str, lines: int, model: ModelChoice, planner: Planner) -> Estimate:
+    """The cost of reviewing so many lines, if each request reads a share and has all before it from the cache."""
+    requests = min(LEAST_REQUESTS + lines // LINES_PER_REQUEST, MOST_REQUESTS)
+    step = lines * TOKENS_PER_LINE // requests + OUTPUT_TOKENS_PER_REQUEST
+    usage = [Tokens(input=PROMPT_TOKENS + step, output=OUTPUT_TOKENS_PER_REQUEST)] + [
+        Tokens(step, min(PROMPT_TOKENS + step * earlier, MOST_CONTEXT_TOKENS), output=OUTPUT_TOKENS_PER_REQUEST)
+        for earlier in range(1, requests)
+    ]
+    usd = sum(map(planner.price(model).of_request, usage))
+    explanation = f"the lines that a {kind} reads, at {model.model} prices"
+    estimate = Estimate(usd=usd, basis="lines", explanation=explanation, rate=f"{kind}:{model.label}", units=usd)
+    return corrected(estimate, planner.rates)
 
 
 def _summary(side: Side, profile: Profile) -> str:

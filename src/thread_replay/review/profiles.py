@@ -79,7 +79,7 @@ async def load_profile(typed: str | None, planner: Planner) -> Profile:
 
 
 async def _choose(typed: str, planner: Planner) -> ModelChoice:
-    """`default` lets a profile work with any Codex."""
+    """The model that a profile names. `default` is Codex's own, so that a profile works with any provider."""
     name, _, effort = typed.lower().partition("@")
     if name != DEFAULT:
         return await planner.choose(typed)

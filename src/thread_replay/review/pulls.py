@@ -1,4 +1,4 @@
-"""Pull requests, fetched into a repository of our own. The user's checkout is only read."""
+"""Pull requests, fetched into a repository of our own, and where a change begins. The checkout is only read."""
 
 import os
 import re
@@ -15,7 +15,6 @@ from pydantic.alias_generators import to_camel
 
 from thread_replay.errors import Refusal
 from thread_replay.records.base import Record, digest
-from thread_replay.review.forks import fork_point
 from thread_replay.workspace.git.commands import Git, GitError, init_bare
 
 GH_SECONDS = 30
@@ -99,7 +98,7 @@ class PullRequests:
         return base
 
     def _from_refs(self, number: int, head: str) -> Pull:
-        """Pull refs do not name their target. A trial merge shows it, and so does the commit that landed them."""
+        """Find a pull request's base without gh: from its trial merge, or the commit that landed it."""
         trial = self._pull_ref(number, "merge")
         on_trial = [trial] if trial and self.git.commit(f"{trial}^2") == head else []
         landing = rf"^Merge pull request #{number} |\(#{number}\)$|^See merge request .*!{number}$"
@@ -119,7 +118,7 @@ class PullRequests:
         return Pull(base, head, caveat=caveat)
 
     def _ask_gh(self, number: int) -> GhPull | None:
-        """None where gh is missing, logged out or a stranger to this host: the pull refs serve without it."""
+        """Ask gh about a pull request. None where gh is missing, logged out or does not know the host."""
         gh = shutil.which("gh", path=self._env.get("PATH", ""))
         if gh is None:
             return None
@@ -138,7 +137,7 @@ class PullRequests:
             return None
 
     def _create(self) -> None:
-        """Start from what the checkout already has, which spares the network. A partial clone cannot help."""
+        """Make our repository, with the commits that the checkout already has, so that less is downloaded."""
         git = init_bare(self.git.folder, Git(self._checkout.folder).hashing())
         git.maybe("fetch", "--quiet", "--no-tags", self._checkout.folder, f"refs/remotes/{self._remote}/*:refs/seed/*")
 
@@ -161,8 +160,35 @@ class PullRequests:
         return next(filter(None, (self.git.commit(f"{space}/{number}/{name}") for space in _NAMESPACES)), None)
 
 
+def fork_point(git: Git, target: str, head: str) -> str | None:
+    """The commit that `head` is a change to, if it was meant for `target`.
+
+    None where history cannot tell: the two are unrelated, or `target` was fast-forwarded over `head`.
+    """
+    base = git.maybe("merge-base", target, head)
+    if base != head:
+        return base
+    # Look for the merge that brought it in. That may itself have reached `target` through a later merge.
+    base = None
+    while merge := _arrival(git, target, head):
+        before, *merged = merge
+        base = git.maybe("merge-base", before, head)
+        target = next(parent for parent in merged if git.maybe("merge-base", parent, head) == head)
+    return base
+
+
+def _arrival(git: Git, target: str, head: str) -> list[str] | None:
+    """The parents of the merge that brought `head` into the first-parent line of `target`, unless it lies on it."""
+    lines = git("rev-list", "--parents", "--ancestry-path", f"{head}..{target}").splitlines()
+    parents = {commit: rest for commit, *rest in map(str.split, lines)}
+    commit = target
+    while commit in parents and (parents[commit][0] in parents or parents[commit][0] == head):
+        commit = parents[commit][0]
+    return parents.get(commit)
+
+
 def _choose_remote(checkout: Git, given: str | None) -> str:
-    """As gh chooses: a fork's pull requests are at its upstream."""
+    """The remote that has the pull requests, chosen as gh does: for a fork, its upstream."""
     remotes = checkout("remote").split()
     if not remotes:
         raise Refusal(f"{checkout.folder} has no remote to fetch pull requests from.", "Give BASE..HEAD ranges.")

@@ -106,12 +106,12 @@ def validator_prompt(instructions: str, diff: Path, description: Path, claims: S
 
 
 def validator_schema(claims: Sequence[Claim]) -> dict[str, JsonValue]:
-    """Each finding's number is a required key, so that the schema itself lets none be left out."""
+    """The format of a validator's answer. Each finding's number is a required key, so that none is left out."""
     return _object(verdicts=_object(**{str(number): _VERDICT for number in range(1, len(claims) + 1)}))
 
 
 def read_findings(reply: str) -> list[Reported]:
-    """Empty only where the lens said so: silence is no clean review."""
+    """The findings in a lens's reply. It fails unless there are some, or the lens says that there are none."""
     if reply.strip(" \n.\"'`*").lower() == "none":
         return []
     answer = _parse(reply, _LensAnswer)
@@ -132,7 +132,7 @@ def read_rulings(reply: str, claims: Sequence[Claim]) -> list[Ruling]:
 
 
 def _parse(reply: str, kind: type[A]) -> A | None:
-    """Providers that ignore the schema tend to put a code fence around the JSON."""
+    """The JSON object in a reply, also where a provider has ignored the schema and put text around it."""
     braces = re.search(r"\{.*\}", reply, re.DOTALL)
     try:
         return kind.model_validate_json(braces[0]) if braces else None

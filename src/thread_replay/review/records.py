@@ -14,7 +14,7 @@ OUTPUT = "review.json"
 
 
 class Brief(Record):
-    """A run's `details`."""
+    """What a lens or a validator is given. It is stored as its run's `details`."""
 
     names: dict[Side, str] = Field(description="The sides that the run serves, with what each calls it.")
     instructions: str
@@ -41,7 +41,7 @@ class Claim(Record):
 
 
 class Ruling(Record):
-    """It holds the claim itself, because a retry gives runs new ids."""
+    """A validator's verdict on a claim. It holds the claim itself, because a retry gives runs new ids."""
 
     claim: Claim
     verdict: Standing
