@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
+from thread_replay.agents.settings import AgentSettings
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo, ModelChoice
 from thread_replay.records.tasks import Exchange, Prompt
@@ -124,6 +125,8 @@ class Session(Protocol):
 
 
 class Agent(Protocol):
+    settings: AgentSettings
+
     async def describe(self, caller: Caller) -> AgentInfo:
         """Models and login, without calling a model. Refuses when the agent is missing."""
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from anyio import to_thread
 
-from thread_replay.agents.defaults import configured_effort
+from thread_replay.agents.registry import AGENTS
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.planning.missing import Wanted, earlier_batch, plan_missing
@@ -95,7 +95,8 @@ async def _usual(design: Design, planner: Planner) -> list[str]:
     for model in {each.model for each in design.contenders}:
         if (local := model.local) and any(found.original_model == local.model for found in design.found):
             with suppress(Refusal):
-                effort = configured_effort(model.agent, planner.caller) or (await planner.choose(local.model)).effort
+                configured = AGENTS[model.agent].settings.effort(planner.caller)
+                effort = configured or (await planner.choose(local.model)).effort
                 labels += [model.label] if model.effort == effort else []
     return sorted(labels)
 

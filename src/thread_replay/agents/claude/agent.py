@@ -6,12 +6,16 @@ from pathlib import Path
 from thread_replay.agents.claude import variants
 from thread_replay.agents.claude.account import describe
 from thread_replay.agents.claude.session import ClaudeSession, open_session
+from thread_replay.agents.claude.settings import ClaudeSettings
 from thread_replay.agents.protocol import Assignment, Given, McpServers
+from thread_replay.agents.settings import AgentSettings
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo
 
 
 class ClaudeCode:
+    settings: AgentSettings = ClaudeSettings()
+
     async def describe(self, caller: Caller) -> AgentInfo:
         return await describe(caller)
 

@@ -6,12 +6,16 @@ from pathlib import Path
 from thread_replay.agents.codex import variants
 from thread_replay.agents.codex.account import describe
 from thread_replay.agents.codex.session import CodexSession, open_session
+from thread_replay.agents.codex.settings import CodexSettings
 from thread_replay.agents.protocol import Assignment, Given, McpServers
+from thread_replay.agents.settings import AgentSettings
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo
 
 
 class Codex:
+    settings: AgentSettings = CodexSettings()
+
     async def describe(self, caller: Caller) -> AgentInfo:
         return await describe(caller)
 

@@ -1,25 +1,24 @@
 """Changing the default model of the person's agent, on request and with a way back."""
 
-import os
-import shutil
+import threading
 from difflib import unified_diff
 from pathlib import Path
 
 from anyio import to_thread
 
-from thread_replay.agents.claude.account import NO_EFFORT
-from thread_replay.agents.defaults import KEYS, config_path, defaults_in, read_config, with_defaults
+from thread_replay.agents.registry import AGENTS
+from thread_replay.agents.settings import read_config, replace_config
 from thread_replay.api.adoption import Adoption, AdoptRequest
 from thread_replay.api.comparisons import CompareRequest
 from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import AgentName, Contender, ModelChoice
+from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.storage.batch import Batch
-from thread_replay.storage.files import write_bytes
 
 BACKUP = ".before-adopt-"
+_one_at_a_time = threading.Lock()
 
 
 async def adopt(service: Service, caller: Caller, request: AdoptRequest) -> Adoption:
@@ -34,6 +33,7 @@ async def adopt(service: Service, caller: Caller, request: AdoptRequest) -> Adop
         raise Refusal(cause, "Add them to your project or agent yourself.")
     if contender.model.local is None:
         raise Refusal(f"{contender.label} ran in an agent that `adopt` does not configure.", "Set it there yourself.")
+    await _require_same_provider(batch, contender.model, caller)
     return await to_thread.run_sync(_adopt, contender.model, caller, request.yes)
 
 
@@ -56,45 +56,56 @@ def _named(batch: Batch, typed: str) -> Contender:
     return matches[0]
 
 
+async def _require_same_provider(batch: Batch, model: ModelChoice, caller: Caller) -> None:
+    """Refuse where the agent now uses another provider than the batch did, which may not have the model at all."""
+    for then in (account for account in batch.plan.accounts if account.agent == model.agent):
+        now = (await AGENTS[model.agent].describe(caller)).account
+        if now.provider.partition(",")[0] != then.provider:  # a remark on a missing key may follow the name
+            cause = f"{model.label} was measured at {then.provider}, but your agent now uses {now.provider}."
+            raise Refusal(cause, "Go back to that provider, or compare again on this one. Nothing was changed.")
+
+
 def _adopt(model: ModelChoice, caller: Caller, write: bool) -> Adoption:
-    path = config_path(model.agent, caller)
-    before = read_config(path)
-    effort = None if (model.agent, model.effort) == ("claude", NO_EFFORT) else model.effort
-    after = with_defaults(before, model.agent, (model.name, effort))
-    result = _shown(path, before, after)
-    if write and after != before:
-        result.backup = path.with_name(f"{path.name}{BACKUP}{max(_backups(path), default=0) + 1}")
-        write_bytes(result.backup, before.encode())
-        _replace(path, after)
-        result.written = True
-        result.next_step = (
-            f"New {model.agent.capitalize()} threads use it. `thread-replay adopt --undo` is the way back."
-        )
+    settings = AGENTS[model.agent].settings
+    path = settings.path(caller)
+    with _one_at_a_time:
+        before = read_config(path)
+        after = settings.with_defaults(before, settings.defaults_for(model))
+        result = _shown(path, before, after)
+        if write and after != before:
+            result.backup = path.with_name(f"{path.name}{BACKUP}{max(_backups(path), default=0) + 1}")
+            replace_config(path, before, after, result.backup)
+            way_back = "`thread-replay adopt --undo` is the way back."
+            result.written, result.next_step = True, f"New {model.agent.capitalize()} threads use it. {way_back}"
     return result
 
 
 def _undo(caller: Caller, write: bool) -> Adoption:
-    """Only the two keys go back, so that what the person has changed since then stays."""
-    latest: dict[AgentName, Path] = {
-        agent: backups[max(backups)] for agent in KEYS if (backups := _backups(config_path(agent, caller)))
-    }
-    if not latest:
-        raise Refusal("No adoption is left to undo.", "Set the model in your agent's configuration.")
-    agent = max(latest, key=lambda agent: latest[agent].stat().st_mtime_ns)
-    path = config_path(agent, caller)
-    original, current = read_config(latest[agent]), read_config(path)
-    untouched = with_defaults(original, agent, defaults_in(current, agent)) == current
-    after = original if untouched else with_defaults(current, agent, defaults_in(original, agent))
-    result = _shown(path, current, after)
-    if write:
-        _replace(path, after or ("{}\n" if agent == "claude" else ""))
-        latest[agent].unlink()
-        result.written, result.next_step = True, "The earlier model and effort are back."
+    """Put back the model and effort from before the latest adoption, and keep all that has changed since."""
+    with _one_at_a_time:
+        every = (agent.settings for agent in AGENTS.values())
+        latest = {backups[max(backups)]: settings for settings in every if (backups := _backups(settings.path(caller)))}
+        if not latest:
+            raise Refusal("No adoption is left to undo.", "Set the model in your agent's configuration.")
+        backup = max(latest, key=lambda file: file.stat().st_mtime_ns)
+        settings = latest[backup]
+        path = settings.path(caller)
+        original, current = read_config(backup), read_config(path)
+        if settings.provider_in(original) != settings.provider_in(current):
+            cause = f"{path} names another provider than at the adoption, which may not have the earlier model."
+            raise Refusal(cause, f"Set the model by hand: {backup} has the earlier one. Nothing was changed.")
+        untouched = settings.with_defaults(original, settings.defaults_in(current)) == current
+        after = original if untouched else settings.with_defaults(current, settings.defaults_in(original))
+        result = _shown(path, current, after)
+        if write:
+            replace_config(path, current, after or settings.empty)
+            backup.unlink()
+            result.written, result.next_step = True, "The earlier model and effort are back."
     return result
 
 
 def _shown(path: Path, before: str, after: str) -> Adoption:
-    """Without the lines around the change, which may hold keys."""
+    """The change as a diff, without the lines around it, which may hold keys."""
     diff = "\n".join(unified_diff(before.splitlines(), after.splitlines(), str(path), str(path), n=0, lineterm=""))
     next_step = "Nothing was changed. To make this change, give `--yes`." if diff else "It says this already."
     return Adoption(path=path, diff=diff, written=False, next_step=next_step)
@@ -103,13 +114,3 @@ def _shown(path: Path, before: str, after: str) -> Adoption:
 def _backups(path: Path) -> dict[int, Path]:
     found = {each.name.rpartition(BACKUP)[2]: each for each in path.parent.glob(f"{path.name}{BACKUP}*")}
     return {int(number): each for number, each in found.items() if number.isdecimal()}
-
-
-def _replace(path: Path, text: str) -> None:
-    """Atomically, through any symbolic link, and with the file's permissions."""
-    real = Path(os.path.realpath(path))
-    draft = real.with_name(f".{real.name}.adopting")
-    write_bytes(draft, text.encode())
-    if real.exists():
-        shutil.copymode(real, draft)
-    draft.replace(real)
