@@ -15,6 +15,8 @@ Settled = Literal["same patch", "empty patch"] | None
 
 @dataclass(frozen=True)
 class Tested:
+    """What the test command showed on one tree."""
+
     suite: Passed = None
     reference_tests: Passed = None
     """The reference's own new tests, which a correct result may fail by using other names."""
@@ -24,7 +26,29 @@ class Tested:
     output: str = ""
     reference_tests_output: str = ""
     obstructed: bool = False
-    """See `Suite`."""
+    """It is unknown by a fault of its surroundings, and not of the code."""
+    broken: list[str] = field(default_factory=list)
+    """Tests that pass on the baseline and the reference, and that failed on this result twice."""
+    flaky: list[str] = field(default_factory=list)
+    """Tests that both passed and failed on one tree. They decide nothing."""
+    faults: frozenset[str] = frozenset()
+    """The tests that count against it beside another result: those it broke, and those it left failing."""
+    lead: int | None = None
+    """1, 0 or -1 against the reference, test by test. None where only exit codes are known."""
+
+    @property
+    def earns_tie(self) -> bool:
+        """Whether it ties without a review. Doing nothing passes the old tests too, so it needs the reference's."""
+        return self.suite == self.reference_tests == "passed" and not self.weakened
+
+    def beats(self, other: "Tested") -> bool:
+        """Whether the tests show this to be the better one. Weakened tests win nothing."""
+        if self.weakened or not (self.suite and other.suite):
+            return False
+        ours, theirs = self.faults.difference(other.flaky), other.faults.difference(self.flaky)
+        if ours != theirs:
+            return ours < theirs
+        return (self.suite, other.suite) == ("passed", "failed") and other.faults.isdisjoint(self.flaky)
 
 
 @dataclass(frozen=True)
@@ -80,3 +104,19 @@ class Outcome:
     own_reference: Tested | None = None
     """For a run that ended early, the tests on the reference up to there."""
     settled: Settled = None
+
+    def lead_by_tests(self, other: "Outcome") -> int:
+        """1 or -1 where the tests decide between two results, else 0. Changing nothing wins nothing."""
+        won = bool(self.run.files) and self.tests.beats(other.tests)
+        lost = bool(other.run.files) and other.tests.beats(self.tests)
+        return won - lost
+
+    def lead_by_tests_over_reference(self, known: TaskTests) -> int:
+        """1 or -1 where the tests decide against the reference, else 0."""
+        if self.tests.lead is not None:
+            return self.tests.lead
+        reference = self.own_reference or known.reference
+        if self.task.reference and self.task.reference.files and reference.beats(self.tests):
+            return -1
+        # A reference may fail on purpose. Any idle edit beats it then, unless the baseline failed too.
+        return int(bool(self.run.files) and self.tests.beats(reference) and known.baseline.suite == "failed")

@@ -28,6 +28,17 @@ class Suite(Record):
     remedy: str | None = None
     obstructed: bool = Field(False, description="It is unknown by a fault of its surroundings, and not of the code.")
     output: str = ""
+    failed: list[str] = Field(default_factory=list, description="For the reference's tests: which fail, if known.")
+
+
+class ByName(Record):
+    """What comparing a result with the baseline and the reference test by test showed. Each list is of names."""
+
+    lead: int = Field(0, description="1 or -1 where the tests decide against the reference.")
+    broken: list[str] = Field(default_factory=list, description="They pass on both of the others, and not on it.")
+    flaky: list[str] = Field(default_factory=list, description="They both passed and failed on one tree.")
+    faults: list[str] = Field(default_factory=list, description="It broke them, or left them failing.")
+    reference_broke: list[str] = Field(default_factory=list, description="They pass until the reference's change.")
 
 
 class SuiteResults(Stored):
@@ -38,9 +49,13 @@ class SuiteResults(Stored):
     reference: Suite | None = None
     reference_tests: Suite | None = Field(None, description="The reference's tests on this result's code.")
     reference_test_files: list[str] = Field(default_factory=list)
+    by_name: ByName | None = Field(None, description="None where the command's tests could not be read.")
+    weakened: list[str] = Field(default_factory=list, description="What running the baseline's own tests showed.")
 
     @property
     def reference_broke_tests(self) -> bool:
+        if self.by_name and self.by_name.reference_broke:
+            return True
         return self.baseline.result == "passed" and self.reference is not None and self.reference.result == "failed"
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.outcomes import Judged as Judged
@@ -95,7 +96,11 @@ def _tested(batch: Batch, task: Task, run: Run, test_run: Run | None, tested: Su
         note = test_run.error if test_run else "No test command was run."
         return Tested(weakened=weakened, note=note, obstructed=bool(test_run and test_run.failure))
     own, theirs = tested.result, tested.reference_tests or Suite()
-    return Tested(own.result, theirs.result, weakened, own.note, own.output, theirs.output, own.obstructed)
+    weakened = [*tested.weakened, *weakened]
+    found = Tested(own.result, theirs.result, weakened, own.note, own.output, theirs.output, own.obstructed)
+    if named := tested.by_name:
+        return replace(found, broken=named.broken, flaky=named.flaky, faults=frozenset(named.faults), lead=named.lead)
+    return found
 
 
 def _weakened(batch: Batch, task: Task, run: Run) -> list[str]:
