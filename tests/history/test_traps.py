@@ -35,9 +35,10 @@ def test_case(home, case, windows):
         assert [turn.prompt for turn in thread.turns] == truth["prompts"]
         assert [turn.prompt for turn in thread.inherited] == truth.get("inherited_prompts", [])
         assert {t.prompt: t.sent for t in thread.turns if t.sent != t.prompt} == truth.get("expanded_commands", {})
-        assert {model: asdict(count) for model, count in cost.tokens.items()} == truth["tokens"]
+        tokens = {model: asdict(count) for model, count in cost.tokens.items()}
+        assert (tokens, thread.seconds) == (truth.get("tokens", tokens), truth.get("seconds", thread.seconds))
         assert (entry.source, entry.cost_usd) == (truth["source"], pytest.approx(truth.get("cost_usd", cost.usd)))
-        assert (entry.cost_basis == "unknown") == (not truth["tokens"])
+        assert (entry.cost_basis == "unknown") == (not tokens)
 
 
 @pytest.mark.parametrize(("last_stop", "basis"), [("end_turn", "priced"), (None, "lower_bound")])

@@ -18,7 +18,7 @@ from thread_replay.history.indexing import Entry, Reading, index
 from thread_replay.records.base import by_prefix, digest
 from thread_replay.storage.files import write_bytes
 
-READERS_EDITION = 7
+READERS_EDITION = 8
 """Raise it when the readers would list a file differently, so that caches are dropped."""
 
 

@@ -17,6 +17,9 @@ from thread_replay.agents.transcripts.threads import AllowanceUse, Source, Threa
 from thread_replay.history.families import Family, threads_of
 from thread_replay.history.pricing import Bill, bill_of, turn_bills
 
+MOST_SEARCHED = 4_000_000
+"""How many characters of a thread's prompts a search looks in."""
+
 
 class TurnEntry(Struct, array_like=True):
     """A turn as the index holds it. Its cost includes its subagents', and is filled in when the thread is priced."""
@@ -57,7 +60,8 @@ def serve() -> None:
 
 def _summary(thread: Thread) -> Summary:
     title, repo = thread.title, _repository_of(thread.cwd) if thread.cwd else None
-    text = " ".join([title, Path(repo or "").name, *(turn.prompt for turn in thread.turns)])
+    each = MOST_SEARCHED // len(thread.turns)
+    text = " ".join([title, Path(repo or "").name, *(turn.prompt[:each] for turn in thread.turns)])
     words = " ".join(dict.fromkeys(text.casefold().split()))
     turns = [
         (TurnEntry(turn.at, *thread.model_and_effort(turn.requests), turn.seems_to_edit, turn.allowance), bill)

@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
+
+import zstandard
 
 _COMMITTED = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,64})\] (.*)$", re.MULTILINE)
 WRITES_FILES = re.compile(
@@ -11,6 +13,34 @@ WRITES_FILES = re.compile(
     rb"|(?:cat >>?|tee(?: -a)?|EOF\W{0,2} >>?) ?(?![\\\"' ]*/(?:tmp|dev|private|var)/)[\w/.\\\"'$]"
 )
 """Finds, in a command that is still JSON, the usual ways to edit a file from a shell."""
+
+
+class _Packed:
+    """A text field that is held compressed when it is long. Such texts are nearly all of a large transcript."""
+
+    SHORT = 500
+
+    def __init__(self, default: str | None) -> None:
+        self._default = default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = f"_{name}"
+
+    def __get__(self, holder: object, owner: type) -> str | None:
+        held = getattr(holder, self._name, self._default)
+        return zstandard.decompress(held).decode(errors="surrogatepass") if isinstance(held, bytes) else held
+
+    def __set__(self, holder: object, text: str | None) -> None:
+        if text and len(text) > self.SHORT:
+            compressed = zstandard.compress(text.encode(errors="surrogatepass"), 1)
+            setattr(holder, self._name, bytes(memoryview(compressed)))  # the copy frees the room that was not needed
+        else:
+            setattr(holder, self._name, text)
+
+
+def packed(default: str | None = "") -> Any:
+    """Declare a dataclass's text field that reads and writes as usual, but is held compressed when it is long."""
+    return _Packed(default)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +52,14 @@ class Replacement:
     """For a patch's hunk, the line where `old` begins, or 0 if the patch does not say. None for any other edit."""
 
 
-@dataclass(slots=True)
+@dataclass
 class Edit:
     """A change made with an editing tool. With no `after`, `replacements` or `deleted`, its content was lost."""
 
     at: datetime | None
     path: str
-    before: str | None = None
-    after: str | None = None
+    before: str | None = packed(None)
+    after: str | None = packed(None)
     replacements: list[Replacement] = field(default_factory=list)
     created: bool = False
     """The file is known not to have existed."""
@@ -37,15 +67,15 @@ class Edit:
     moved_to: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass
 class Read:
     at: datetime | None
     path: str
-    text: str
-    whole: bool
+    text: str = packed()
+    whole: bool = False
 
 
-@dataclass(slots=True)
+@dataclass
 class Command:
     at: datetime | None
     text: str
@@ -54,13 +84,13 @@ class Command:
     succeeded: bool = True
     commits: dict[str, str] = field(default_factory=dict)
     """The subject of each commit that it printed, by short hash."""
-    output: str = ""
-    """What it printed. The agent may have cut it short."""
+    output: str = packed()
+    """What it printed, also later in the turn if it ran in the background. The agent may have cut it short."""
     output_is_exact: bool = True
     """Otherwise it is what a script printed, which may be reworded, or come from other commands too."""
 
 
-@dataclass(slots=True)
+@dataclass
 class Use:
     """Something that a replay cannot repeat.
 
@@ -72,9 +102,11 @@ class Use:
     kind: Literal["skill", "mcp", "web", "question", "subagent", "supplied", "unread", "plan"]
     name: str = ""
     subject: str = ""
-    """The address of a page, or the arguments of an MCP call."""
-    output: str = ""
-    """What came back, or a skill's instructions, where the transcript has that."""
+    """The address of a page, the words of a search, or the arguments of an MCP call."""
+    output: str = packed()
+    """What came back or was supplied, a question with its answer, or a skill's instructions. Empty if not recorded."""
+    tool: str = ""
+    """An MCP tool's own name. Its server's is `name`."""
 
 
 Action = Edit | Read | Command | Use

@@ -3,11 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import IO, Annotated, TypeVar
 
@@ -23,22 +23,24 @@ NULL = msgspec.Raw(b"null")
 BLOCK_BYTES = 2**20
 MOST_LINE_BYTES = 128 * 2**20
 MOST_FILE_BYTES = 2**30
+MOST_HELD_BYTES = 320 * 2**20
 MOST_LINES = 1_000_000
 MOST_BAD_LINES = 10_000
 MOST_ROWS_ON_A_LINE = 10
 MOST_REPAIRED_BYTES = 32 * 2**20
-_BOM = b"\xef\xbb\xbf"
 _LENIENT = json.JSONDecoder()
 _ABOUT_USAGE = re.compile(rb'"(?:assistant|usage|token_count|token_usage_record)"')
 
 
 @dataclass
 class Damage:
-    """What could not be read."""
+    """What could not be read of one thread's files, and how near their reading is to its limit on memory."""
 
     problems: list[str] = field(default_factory=list)
     hides_usage: bool = False
     is_cut: bool = False
+    held: int = 0
+    """About how many bytes the reader has kept so far. It adds to this as it goes."""
 
     def add(self, path: Path, problem: str, *, hides_usage: bool) -> None:
         self.problems.append(f"{printable(str(path))}: {problem}.")
@@ -68,47 +70,36 @@ def files_below(folder: Path, prefix: str, suffixes: tuple[str, ...]) -> Iterato
         yield from (f"{parent}/{name}" for name in names if name.startswith(prefix) and name.endswith(suffixes))
 
 
-def all_rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> list[T]:
-    """The same as `rows`, but quicker: a sound file is decoded many lines at a time."""
-    found: list[T] = []
-    with suppress(OSError, ValueError, RecursionError):
-        if path.suffix == ".jsonl" and path.stat().st_size <= MOST_FILE_BYTES:
-            with path.open("rb") as file:
-                while len(found) <= MOST_LINES:
-                    if not (block := file.read(BLOCK_BYTES) + file.readline(MOST_LINE_BYTES)):
-                        return found
-                    found += decoder.decode_lines(block)
-    return list(rows(path, decoder, damage))
+def rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage, block_bytes: int = BLOCK_BYTES) -> Iterator[T]:
+    """Decode a file a block at a time. What cannot be read is noted in `damage`, and the rest is still returned.
 
-
-def rows(path: Path, decoder: "msgspec.json.Decoder[T]", damage: Damage) -> Iterator[T]:
-    """Decode a file line by line. What cannot be read is noted in `damage`, and the rest is still returned."""
-    bad: list[int] = []
-    hides_usage, odd = False, 0
+    A raw field of a row keeps its whole block in memory, so a reader copies what it wants to keep.
+    """
+    salvage, lines = _Salvage(), 0
     try:
+        most_bytes, most_lines = _limits(path)
         with _open(path) as file:
-            for number, line in enumerate(_lines(file, *_limits(path)), 1):
-                try:
-                    yield decoder.decode(line)
-                except (ValueError, RecursionError):
-                    if not line.removeprefix(_BOM).strip():
-                        continue
-                    if repaired := _repaired(line, decoder):
-                        yield from repaired
-                    else:
-                        bad.append(number)
-                        hides_usage = hides_usage or bool(_ABOUT_USAGE.search(line[:MOST_REPAIRED_BYTES]))
-                    if (odd := odd + 1) >= MOST_BAD_LINES:
-                        raise _TooLarge(f"{MOST_BAD_LINES:,} unreadable lines") from None
+            for block in _blocks(file, block_bytes, most_bytes):
+                found = _sound_rows(block, decoder)
+                yield from salvage.rows(block, lines, decoder) if found is None else found
+                lines += block.count(b"\n") if found is None else len(found)
+                if lines > most_lines:
+                    raise _TooLarge(f"{most_lines:,} lines")
+                if damage.held > MOST_HELD_BYTES:
+                    raise _TooLarge(f"{MOST_HELD_BYTES // 2**20} MiB of conversation")
     except _TooLarge as limit:
         damage.add(path, f"read only up to the limit of {limit}", hides_usage=True)
         damage.is_cut = True
     except (OSError, zstandard.ZstdError) as error:
         damage.add(path, f"could not be read ({getattr(error, 'strerror', error)})", hides_usage=True)
         damage.is_cut = True
-    if bad:
+    if bad := salvage.bad:
         problem = f"skipped {len(bad)} unreadable or oversized line(s), the first being line {bad[0]}"
-        damage.add(path, problem, hides_usage=hides_usage)
+        damage.add(path, problem, hides_usage=salvage.hides_usage)
+
+
+def first_row(path: Path, decoder: "msgspec.json.Decoder[T]", is_wanted: Callable[[T], object]) -> T | None:
+    return next(filter(is_wanted, rows(path, decoder, Damage(), block_bytes=1)), None)
 
 
 def part(raw: msgspec.Raw | str, decoder: "msgspec.json.Decoder[T]") -> T | None:
@@ -146,21 +137,55 @@ def _limits(path: Path) -> tuple[int, int]:
     return min(MOST_LINE_BYTES + 2**20 + 50 * size, MOST_FILE_BYTES), min(50_000 + size // 4, MOST_LINES)
 
 
-def _lines(file: IO[bytes], most_bytes: int, most_lines: int) -> Iterator[bytes]:
-    """The lines, up to the limits. An oversized one is cut to a stub, which the caller will report as unreadable."""
-    size, skipping = 0, False
-    for _ in range(most_lines):
-        line = file.readline(MOST_LINE_BYTES)
-        size += len(line)
-        if not line:
-            return
+def _blocks(file: IO[bytes], block_bytes: int, most_bytes: int) -> Iterator[bytes]:
+    """Yield runs of whole lines. An oversized line is cut to a stub, which will be reported as unreadable."""
+    size = 0
+    while block := file.read(block_bytes):
+        rest = b"" if block.endswith(b"\n") else file.readline(MOST_LINE_BYTES)
+        size += len(block) + len(rest)
+        if len(rest) == MOST_LINE_BYTES and not rest.endswith(b"\n"):
+            rest = rest[:1000] + b"\0\n"
+            while size <= most_bytes and (skipped := file.readline(BLOCK_BYTES)):
+                size += len(skipped)
+                if skipped.endswith(b"\n"):
+                    break
+        block, rest = block + rest, b""
+        yield block
         if size > most_bytes:
             raise _TooLarge(f"{most_bytes // 2**20:,} MiB")
-        cut = len(line) == MOST_LINE_BYTES and not line.endswith(b"\n")
-        if not skipping:
-            yield b"!" + line[:1000] if cut else line
-        skipping = cut
-    raise _TooLarge(f"{most_lines:,} lines")
+
+
+def _sound_rows(block: bytes, decoder: "msgspec.json.Decoder[T]") -> list[T] | None:
+    """Decode many lines in one call. None if that fails, or a line is so long that it could hide countless rows."""
+    try:
+        return decoder.decode_lines(block) if len(block) <= 2 * BLOCK_BYTES else None
+    except (ValueError, RecursionError):
+        return None
+
+
+@dataclass
+class _Salvage:
+    """Decodes a file's unsound blocks line by line, and remembers which lines were beyond repair."""
+
+    bad: list[int] = field(default_factory=list)
+    odd: int = 0
+    hides_usage: bool = False
+
+    def rows(self, block: bytes, lines_before: int, decoder: "msgspec.json.Decoder[T]") -> Iterator[T]:
+        for number, line in enumerate(BytesIO(block), lines_before + 1):
+            if line.isspace():
+                continue
+            try:
+                yield decoder.decode(line)
+            except (ValueError, RecursionError):
+                if repaired := _repaired(line, decoder):
+                    yield from repaired
+                else:
+                    self.bad.append(number)
+                    self.hides_usage |= bool(_ABOUT_USAGE.search(line, 0, MOST_REPAIRED_BYTES))
+                self.odd += 1
+                if self.odd >= MOST_BAD_LINES:
+                    raise _TooLarge(f"{MOST_BAD_LINES:,} unreadable lines") from None
 
 
 def _repaired(line: bytes, decoder: "msgspec.json.Decoder[T]") -> list[T]:
@@ -170,7 +195,7 @@ def _repaired(line: bytes, decoder: "msgspec.json.Decoder[T]") -> list[T]:
     """
     if len(line) > MOST_REPAIRED_BYTES:
         return []
-    text = line.removeprefix(_BOM).lstrip(b"\0").strip().decode(errors="replace")
+    text = line.decode("utf-8-sig", "replace").lstrip("\0").strip()
     found: list[T] = []
     position = 0
     with suppress(ValueError, RecursionError):

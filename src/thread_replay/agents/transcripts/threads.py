@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import accumulate
 from typing import Literal
 
@@ -18,6 +18,10 @@ from thread_replay.records.tokens import STANDARD_TIER, Tokens
 Source = Literal["claude", "codex", "imported"]
 Counts = tuple[int, int, int, int, int]
 """The fields of `Tokens`, in their order."""
+Wait = tuple[float, float]
+"""When the agent fell idle and when it went on, in seconds since 1970."""
+LONGEST_SILENCE = 600
+"""A tool that records no duration and is silent for more seconds than this is taken to have waited for the person."""
 TITLE_LENGTH = 100
 UNKNOWN_MODEL = "unknown"
 
@@ -38,6 +42,8 @@ class Request(Struct, gc=False):
     effort: str | None = None
     delegated_at: str | None = None
     """When its subagent was set to work. It counts for that turn, even if it ran on into the next."""
+    between_turns: bool = False
+    """It served no prompt, as when the conversation was compacted before the next one."""
 
     @property
     def tokens(self) -> Tokens:
@@ -93,6 +99,8 @@ class Turn:
     hooked: bool = False
     """One of the person's hooks ran after an edit or as the turn ended, and may have reformatted files."""
     allowance: AllowanceUse | None = None
+    branch: str | None = None
+    """The branch that was checked out at its prompt, where that is recorded."""
 
     @property
     def seconds(self) -> float | None:
@@ -111,8 +119,8 @@ class Turn:
     def sent(self) -> str:
         return self.expansion or self.prompt
 
-    def note_supplied(self, names: Iterable[str]) -> None:
-        self.actions += (Use(self.at, "supplied", name) for name in names)
+    def note_supplied(self, texts: Mapping[str, str]) -> None:
+        self.actions += (Use(self.at, "supplied", name, output=text) for name, text in texts.items())
 
 
 @dataclass(slots=True)
@@ -220,13 +228,23 @@ class Thread:
             for turn in self.turns:
                 turn.lacks_requests = True
 
+    def note_waits(self, waits: Iterable[Wait]) -> None:
+        """Take the times in which the agent was idle off its turns. They may overlap."""
+        turn_at, counted_until = turn_finder(self.turns), 0.0
+        for start, end in sorted(waits) if self.turns else ():
+            turn = turn_at(datetime.fromtimestamp(start, UTC))
+            start, end = max(start, counted_until, epoch(turn.at)), min(end, epoch(turn.ended_at))
+            if end > start:
+                turn.waited, counted_until = turn.waited + end - start, end
+
     def share_out(self, rewound: Sequence[Turn], edited_at: Iterable[str | None], actions: Iterable[Action]) -> None:
         """Give each request, sign of an edit and action to the turn under way. Those of `rewound` turns go to none."""
         if not self.turns:
             return
         turn_at = turn_finder(self.turns, rewound)
         for request in self.requests:
-            turn_at(moment(request.delegated_at or request.timestamp)).requests.append(request)
+            if not request.between_turns:
+                turn_at(moment(request.delegated_at or request.timestamp)).requests.append(request)
         for timestamp in edited_at:
             turn_at(moment(timestamp)).seems_to_edit = True
         for action in actions:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 _TAGS = (
     r"system-reminder|system[-_]instructions?|ide_\w+|terminal(?= name=)|browser(?= tabGroupId=)|browser_instruction"
     r"|in-app-browser-context|external_codex_apps_\w+|environment_context|codex_internal_context|goal_context"
-    r"|subagent_notification|turn_aborted|recommended_plugins"
+    r"|subagent_notification|turn_aborted|recommended_plugins|hook_prompt|heartbeat|user-prompt-submit-hook"
 )
 _OPENING = re.compile(rf"\s*<({_TAGS})(?:\s[^>]*)?>")
 _CLOSING = re.compile(rf"</({_TAGS.replace('(?= name=)', '').replace('(?= tabGroupId=)', '')})>$")
@@ -17,13 +17,13 @@ _POINTS_AT_SOMETHING = re.compile(r"\b(this|these|here|(current|open|active) (fi
 @dataclass
 class Said:
     words: str
-    supplied: list[str] = field(default_factory=list)
-    """A name for each thing that came with the words and will not be sent."""
+    supplied: dict[str, str] = field(default_factory=dict)
+    """Each thing that came with the words, by name, with its text where the transcript has that."""
 
     def add_open(self, what: str) -> None:
         """What was merely open on the screen matters only if the words point at something."""
         if _POINTS_AT_SOMETHING.search(self.words):
-            self.supplied.append(what)
+            self.supplied[what] = ""
 
 
 def without_tags(text: str) -> tuple[str, list[tuple[str, str]]]:
@@ -45,20 +45,20 @@ def note_blocks(said: Said, blocks: list[tuple[str, str]]) -> None:
     for tag, body in blocks:
         if tag == "ide_selection":
             place = re.search(r"lines (\d+) to (\d+) from (.+):", body)
-            said.supplied.append(selection(place[3], place[1], place[2]) if place else "a selection in the editor")
+            said.supplied[selection(place[3], place[1], place[2]) if place else "a selection in the editor"] = body
         elif tag == "ide_opened_file":
             path = re.search(r"opened the file (.+) in the IDE", body)
             said.add_open(open_file(path[1]) if path else "the editor's open file")
         elif tag == "terminal":
-            said.supplied.append("a terminal's output")
+            said.supplied["a terminal's output"] = body
         elif tag in ("browser", "in-app-browser-context"):
             said.add_open("the browser's open page")
 
 
-def output_of(command: str) -> list[str]:
+def output_of(command: str, output: str) -> dict[str, str]:
     """Name the output of a command that the person ran, unless it only shows what the replay can see for itself."""
     command = command.strip()
-    return [] if _SHOWS_THE_PROJECT.fullmatch(command) else [f"the output of their command `{command}`"]
+    return {} if _SHOWS_THE_PROJECT.fullmatch(command) else {f"the output of their command `{command}`": output}
 
 
 def selection(path: str, first: object, last: object) -> str:

@@ -1,4 +1,4 @@
-"""The prompts that a person typed, and the replies to them."""
+"""Turn a thread's rows into turns: the person's prompts, told apart from what Claude Code says in their name."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,17 +8,25 @@ from itertools import pairwise
 
 import msgspec
 
-from thread_replay.agents.claude.reader.rows import Attachment, Block, Message, Origin, Row
-from thread_replay.agents.claude.reader.typed import words_in_result
+from thread_replay.agents.claude.reader.rows import Attachment, Message, Node, Origin, Row
 from thread_replay.agents.transcripts.lines import moment, part
 from thread_replay.agents.transcripts.threads import Turn
 from thread_replay.agents.transcripts.wrappers import Said, note_blocks, open_file, output_of, selection, without_tags
 
 _CONTINUED = "This session is being continued from a previous conversation that ran out of context"
-_NOT_TYPED = (
-    *("<local-command-", "<bash-", "<task-notification", "<ide_", "[Request interrupted", "<user-prompt-submit-hook>"),
-    *("<teammate-message", _CONTINUED, "<system-reminder>", "Tool loaded."),
+_NOT_TYPED = re.compile(
+    rf"""\s*(?:
+        <(?:local-command-|bash-|task-notification|ide_|system-reminder>|teammate-message|tick>|[\w-]+-hook>)
+        | \[Request\ interrupted | \[Your\ previous\ response\  | Tool\ loaded\. | {re.escape(_CONTINUED)}
+        | Caveat:\ The\ messages\ below | Unknown\ (?:slash\ command|skill):\ \S+\s*$
+        | (?:Stop|SubagentStop|TeammateIdle|TaskCompleted|P\w+ToolUse\S*)\ hook\ feedback:\n
+        | Operation\ stopped\ by\ hook(?::|$)
+        | Continue\ from\ where\ you\ left\ off\.\ (?:Note:\ this|This)\ session
+        | Your\ claude\.ai\ usage\ limit\ has\ reset\. | Claude\ Code\ restarted\ in\ the\ middle
+    )""",
+    re.VERBOSE,
 )
+"""How Claude Code's own messages begin. Not every version marks their rows."""
 _COMMANDS_THAT_PROMPT = ("/goal", "/plan")
 _THEIR_SUBCOMMANDS = ("", "clear", "stop", "off", "reset", "none", "cancel", "open", "share")
 _PASTE_MARKS = re.compile(r"</?pasted_content(?: [^>\n]*)?>\n?")
@@ -33,100 +41,96 @@ class ImageSource(msgspec.Struct):
 _IMAGE_SOURCE = msgspec.json.Decoder(ImageSource)
 
 
-def live_chain(main: list[Row]) -> list[Row]:
-    """The rows of the conversation as it ended. A branch that the person rewound stays in the file, but not here."""
-    place = {row.uuid: index for index, row in enumerate(main)}
-    if len(place) < len(main):  # a row was written twice
-        first_rows: dict[str | None, Row] = {}
-        for row in main:
-            first_rows.setdefault(row.uuid, row)
-        return live_chain(list(first_rows.values()))
-    if all(row.parent_uuid == before.uuid for before, row in pairwise(main)):
+def live_chain(main: list[Node]) -> list[Node]:
+    """Return the conversation as it ended. A branch that the person rewound stays in the file, but not here."""
+    if all(node.parent == before.uuid for before, node in pairwise(main)):
         return main
+    place = {node.uuid: index for index, node in enumerate(main)}
     # A hook or a background task can report late, from a branch that was left.
-    index = next((i for i in reversed(range(len(main))) if main[i].type != "progress"), -1)
+    index = next((i for i in reversed(range(len(main))) if main[i].kind != "progress"), -1)
     live = set()
     while index >= 0:
-        row = main[index]
-        live.add(row.uuid)
-        parent = place.get(row.parent_uuid or row.logical_parent_uuid, index)
+        node = main[index]
+        live.add(node.uuid)
+        parent = place.get(node.parent or "", index)
         index = parent if parent < index else index - 1  # a missing parent: go on in file order
-    responses = {row.message.id for row in main if row.message and row.message.id and row.uuid in live}
-    for row in main:  # parallel calls and their results branch off too, without being rewound
-        branches_off = row.uuid not in live and row.parent_uuid in live
-        if branches_off and row.message and (row.message.id in responses or _results(row.message)):
-            live.add(row.uuid)
-    return [row for row in main if row.uuid in live]
+    responses = {node.response for node in main if node.response and node.uuid in live}
+    for node in main:  # parallel calls and their results branch off too, without being rewound
+        if node.parent in live and (node.response in responses or node.kind == "result"):
+            live.add(node.uuid)
+    return [node for node in main if node.uuid in live]
 
 
-def turns_in(chain: Sequence[Row], *, details: bool) -> list[Turn]:
+def turns_in(chain: Sequence[Node], *, details: bool) -> list[Turn]:
     reader = _Reader(details)
-    for index, row in enumerate(chain):
-        message = row.message
-        if row.type == "assistant":
-            if message and message.model != "<synthetic>":
-                reader.answers.append(row)
-                for block in message.blocks:
-                    if block.name == "AskUserQuestion":
-                        reader.questions[block.id] = block
-        elif row.type == "user" and message:
-            blocks = message.blocks
-            result = blocks[0] if len(blocks) == 1 and blocks[0].type == "tool_result" else None
-            if not result or result.is_error or result.tool_use_id in reader.questions:  # most are plain tool output
-                reader.take_user_row(row, message, chain[index + 1 : index + 6])
-        elif attachment := row.attached():
-            reader.take_attachment(row, attachment, chain[index + 1 : index + 6])
+    for index, node in enumerate(chain):
+        if row := node.row:
+            reader.branch = row.git_branch or reader.branch
+            reader.take(node, row, chain[index + 1 : index + 6])
+        elif node.kind in ("call", "answer"):
+            reader.answers.append(node)
     reader.end_turn()
     return reader.turns
 
 
-def opening_summary(chain: Sequence[Row]) -> str:
-    """The summary of a compacted conversation, where the transcript begins with one."""
-    first = next((row for row in chain if row.type == "user" and not row.is_meta), None)
-    text = "\n".join(first.message.texts) if first and first.message else ""
-    return text if first and (first.is_compact_summary or text.startswith(_CONTINUED)) else ""
+def opening_summary(chain: Sequence[Node]) -> str:
+    """Return the summary of a compacted conversation, where the transcript begins with one."""
+    first = next((node.row for node in chain if node.kind == "user" and node.row and not node.row.is_meta), None)
+    return _summary(first) if first else ""
 
 
 @dataclass
 class _Reader:
     details: bool
     turns: list[Turn] = field(default_factory=list)
-    answers: list[Row] = field(default_factory=list)
+    answers: list[Node] = field(default_factory=list)
     """The assistant's rows since the last prompt."""
-    questions: dict[str | None, Block] = field(default_factory=dict)
-    supplied: list[str] = field(default_factory=list)
+    supplied: dict[str, str] = field(default_factory=dict)
     """What the person gave ahead of their next prompt."""
+    branch: str | None = None
+    command: str = ""
+    """The last shell command that the person ran themselves."""
 
-    def take_user_row(self, row: Row, message: Message, following: Sequence[Row]) -> None:
-        if row.is_meta or row.is_compact_summary or (row.origin and row.origin.kind != "human"):
+    def take(self, node: Node, row: Row, following: Sequence[Node]) -> None:
+        if attachment := row.attached():
+            self._attachment(row, attachment, following)
+        elif summary := _summary(row):
+            if self.turns:
+                self.turns[-1].compaction = summary
+        elif not (row.message and row.is_from_the_person):
             return
-        results = _results(message)
-        if not results:
-            self._prompt(row, message, following)
-            return
-        typed = [words_in_result(result, row, self.questions.get(result.tool_use_id)) for result in results]
-        said = _said([*dict.fromkeys(typed), *message.texts])  # text beside a result was typed on allowing the call
-        if said.words and not self._repeats(said.words):
-            at = moment(row.timestamp)  # the turn begins just after it, so that the call stays in the turn before
-            self._begin(Turn(said.words, at and at + timedelta(microseconds=1)), said, message)
+        elif node.kind == "user":
+            self._prompt(row, row.message, following)
+        else:
+            said = _said([node.text, *row.message.texts])  # text beside a result was typed on allowing the call
+            if said.words and not self._repeats(said.words):
+                at = moment(row.timestamp)  # the turn begins just after it, so that the call stays in the turn before
+                self._begin(Turn(said.words, at and at + timedelta(microseconds=1)), said, row.message)
 
-    def take_attachment(self, row: Row, attachment: Attachment, following: Sequence[Row]) -> None:
+    def end_turn(self) -> None:
+        """A hook or a background task can wake an agent that has finished. All that it then said is its reply."""
+        if self.turns and self.answers:
+            turn, spoken = self.turns[-1], [node for node in self.answers if node.text]
+            following = {node.uuid: after for node, after in pairwise(self.answers)} if len(spoken) > 1 else {}
+            closing = [n for n in spoken[:-1] if n.kind == "answer" and following[n.uuid].response != n.response]
+            turn.reply = "\n\n".join(node.text for node in (*closing, *spoken[-1:]))
+            turn.ended_at, turn.ended_in_a_call = moment(self.answers[-1].timestamp), self.answers[-1].kind == "call"
+        self.answers = []
+
+    def _attachment(self, row: Row, attachment: Attachment, following: Sequence[Node]) -> None:
         if attachment.type == "queued_command":
             if attachment.command_mode == "prompt" and (attachment.origin or Origin()).kind == "human":
                 self._prompt(row, Message(content=attachment.prompt), following)
         elif self.details and self.turns:
             self.turns[-1].note_supplied(_attached(attachment, self.turns[-1].prompt, row.cwd or ""))
 
-    def end_turn(self) -> None:
-        if self.turns and self.answers:
-            replies = ("\n".join(row.message.texts) for row in reversed(self.answers) if row.message)
-            self.turns[-1].reply = next(filter(None, replies), "")
-            self.turns[-1].ended_at = moment(self.answers[-1].timestamp)
-            self.turns[-1].ended_in_a_call = any(block.type == "tool_use" for block in self.answers[-1].blocks)
-        self.answers = []
-
-    def _prompt(self, row: Row, message: Message, following: Sequence[Row]) -> None:
+    def _prompt(self, row: Row, message: Message, following: Sequence[Node]) -> None:
         said, at = _said(message.texts), moment(row.timestamp)
+        for text in message.texts:
+            if text.startswith(("<bash-input>", "<bash-stdout>")):
+                self.command = _tag(text, "bash-input") or self.command
+                printed = "\n".join(filter(None, (_tag(text, "bash-stdout"), _tag(text, "bash-stderr"))))
+                self.supplied |= output_of(self.command, printed) if self.command else {}
         if said.words.lstrip().startswith(("<command-name>", "<command-message>")):
             name, arguments = _tag(said.words, "command-name"), _tag(said.words, "command-args").strip()
             if name in _COMMANDS_THAT_PROMPT and not _expansion(following):
@@ -137,7 +141,7 @@ class _Reader:
         elif said.words.strip() or any(block.type == "image" for block in message.blocks):
             self._begin(Turn(said.words, at), said, message)
         else:
-            self.supplied += said.supplied + _documents(message)
+            self.supplied |= said.supplied | _documents(message)
 
     def _repeats(self, words: str) -> bool:
         """One refusal is recorded on each of the parallel calls that it stopped."""
@@ -145,55 +149,56 @@ class _Reader:
 
     def _begin(self, turn: Turn, said: Said, message: Message) -> None:
         self.end_turn()
+        turn.branch = self.branch
         self.turns.append(turn)
         if self.details:
             turn.images = list(_images(message))
-            turn.note_supplied([*self.supplied, *said.supplied, *_documents(message)])
-        self.supplied = []
+            turn.note_supplied(self.supplied | said.supplied | _documents(message))
+        self.supplied = {}
 
 
-def _results(message: Message) -> list[Block]:
-    return [block for block in message.blocks if block.type == "tool_result"]
+def _summary(row: Row) -> str:
+    text = "\n".join(row.message.texts) if row.message else ""
+    return text if row.is_compact_summary or text.startswith(_CONTINUED) else ""
 
 
 def _said(texts: Sequence[str]) -> Said:
     stripped = [without_tags(text) for text in texts]
-    typed = (text for text, _ in stripped if text and not text.lstrip().startswith(_NOT_TYPED))
-    said = Said(_PASTE_MARKS.sub("", "\n".join(typed)))
-    for text, blocks in stripped:
+    said = Said(_PASTE_MARKS.sub("", "\n".join(text for text, _ in stripped if text and not _NOT_TYPED.match(text))))
+    for _, blocks in stripped:
         note_blocks(said, blocks)
-        if text.startswith("<bash-input>"):
-            said.supplied += output_of(_tag(text, "bash-input"))
     return said
 
 
-def _attached(attachment: Attachment, prompt: str, cwd: str) -> list[str]:
+def _attached(attachment: Attachment, prompt: str, cwd: str) -> dict[str, str]:
     """A file inside the project is not named: the prompt has its path, and the replay can read it."""
     said, path = Said(prompt), attachment.filename
     if attachment.type == "selected_lines_in_ide":
-        said.supplied.append(selection(path, attachment.line_start, attachment.line_end))
+        said.supplied[selection(path, attachment.line_start, attachment.line_end)] = attachment.text
     elif attachment.type == "opened_file_in_ide":
         said.add_open(open_file(path))
     elif attachment.type == "mcp_resource":
-        said.supplied.append(f"the MCP resource {attachment.uri}")
+        said.supplied[f"the MCP resource {attachment.uri}"] = ""
     elif attachment.type in ("file", "pdf_reference") and not path.startswith(f"{cwd}/"):
-        said.supplied += [f"the file {path}"] if "@" in prompt and path.rpartition("/")[2] in prompt else []
+        said.supplied |= (
+            {f"the file {path}": attachment.text} if "@" in prompt and path.rpartition("/")[2] in prompt else {}
+        )
     return said.supplied
 
 
-def _documents(message: Message) -> list[str]:
+def _documents(message: Message) -> dict[str, str]:
     documents = (block for block in message.blocks if block.type == "document")
-    return [f"the attached document {block.title or ''}".strip() for block in documents]
+    return {f"the attached document {block.title or ''}".strip(): "" for block in documents}
 
 
-def _expansion(following: Sequence[Row]) -> str | None:
-    """The text that a custom slash command expanded to. A built-in one is followed only by output or notices."""
-    row = next((row for row in following if row.message), None)
-    if row is None or row.message is None or row.type != "user" or not row.is_meta:
+def _expansion(following: Sequence[Node]) -> str | None:
+    """Return the text that a custom slash command expanded to. A built-in one has only output or notices after it."""
+    node = next((node for node in following if node.kind in ("user", "result", "call", "answer")), None)
+    if not (node and node.row and node.row.message and node.row.is_meta):
         return None
-    text = "\n".join(row.message.texts)
-    notices = ("Caveat: The messages below", "## Context Usage", "A session-scoped Stop hook")
-    return None if text.startswith((*_NOT_TYPED, *notices)) else text
+    text = "\n".join(node.row.message.texts)
+    is_notice = text.startswith(("## Context Usage", "A session-scoped Stop hook")) or _NOT_TYPED.match(text)
+    return None if is_notice else text
 
 
 def _tag(text: str, name: str) -> str:

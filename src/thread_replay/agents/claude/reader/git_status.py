@@ -3,16 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from thread_replay.agents.claude.reader.rows import Row
+from thread_replay.agents.claude.reader.rows import Node
 from thread_replay.agents.transcripts.threads import Start
 
 
-def recorded_start(chain: Sequence[Row]) -> Start:
+def recorded_start(chain: Sequence[Node]) -> Start:
     """The status from before the first reply. A later one, which a compaction writes, is not of the start."""
-    for row in chain:
-        if row.type == "assistant":
+    for node in chain:
+        if node.kind in ("call", "answer"):
             break
-        if (attachment := row.attached()) and attachment.context and attachment.context.git_status:
+        if node.row and (attachment := node.row.attached()) and attachment.context and attachment.context.git_status:
             return _start(attachment.context.git_status)
     return Start()
 

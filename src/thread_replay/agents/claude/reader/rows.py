@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Raw, Struct
@@ -88,6 +88,18 @@ class Context(Struct, rename="camel"):
     git_status: str = ""
 
 
+class FileText(Struct, rename="camel"):
+    file_path: str = ""
+    content: str | None = None
+    start_line: int = 1
+    num_lines: int = 0
+    total_lines: int = -1
+
+
+class AttachedFile(Struct):
+    file: FileText
+
+
 class Attachment(Struct, rename="camel"):
     type: str = ""
     prompt: str | list[Block] = ""
@@ -98,6 +110,14 @@ class Attachment(Struct, rename="camel"):
     uri: str = ""
     line_start: int = 0
     line_end: int = 0
+    content: Raw = NULL
+    hook_name: str = ""
+
+    @property
+    def text(self) -> str:
+        """The selected lines, or the text of the attached file."""
+        content = part(self.content, _ATTACHED)
+        return content.file.content or "" if isinstance(content, AttachedFile) else content or ""
 
 
 class ModelUsage(Struct, rename="camel"):
@@ -125,6 +145,9 @@ class Row(Struct, rename="camel", gc=False):
     is_meta: bool | None = False
     is_compact_summary: bool | None = False
     origin: Origin | None = None
+    prompt_source: str | None = None
+    subtype: str | None = None
+    permission_decision: Raw = NULL
     request_id: str | None = None
     agent_id: str | None = None
     effort: str | int | None = None
@@ -148,26 +171,49 @@ class Row(Struct, rename="camel", gc=False):
     def queued_text(self) -> str:
         return "\n".join(Message(content=part(self.content, _CONTENT)).texts)
 
+    @property
+    def is_from_the_person(self) -> bool:
+        """False for a user row that Claude Code marks as its own. Older versions leave some unmarked."""
+        is_human = self.origin is None or self.origin.kind == "human"
+        return is_human and not (self.is_meta or self.is_compact_summary or self.prompt_source == "system")
+
     def attached(self) -> Attachment | None:
         return part(self.attachment, _ATTACHMENT) if self.type == "attachment" else None
 
-    def relayed(self) -> Row | None:
-        """The subagent's row inside a progress row, which is all that is left when the subagent's file is gone."""
-        progress = part(self.data, _PROGRESS)
-        if not progress or not progress.message:
-            return None
-        row = progress.message
-        row.agent_id = progress.agent_id
-        row.is_sidechain, row.cwd, row.timestamp = True, row.cwd or self.cwd, row.timestamp or self.timestamp
-        return row
+    def progress(self) -> Progress:
+        """Its `message` is a subagent's row, which is all that is left when the subagent's file is gone."""
+        progress = part(self.data, _PROGRESS) or Progress()
+        if row := progress.message:
+            row.is_sidechain, row.agent_id = True, progress.agent_id
+            row.cwd, row.timestamp = row.cwd or self.cwd, row.timestamp or self.timestamp
+        return progress
 
 
 class Progress(Struct, rename="camel", gc=False):
     agent_id: str | None = None
     message: Row | None = None
+    hook_name: str = ""
+    command: str = ""
+    elapsed_time_seconds: float | None = None
+
+
+class Node(Struct, gc=False):
+    """What is kept of a row of the main conversation. Only a row that may hold the person's words is kept whole."""
+
+    kind: Literal["call", "answer", "result", "user", "attachment", "progress", "other"]
+    uuid: str
+    parent: str | None
+    timestamp: str | None
+    place: tuple[str | None, str | None] = (None, None)
+    """The folder and the branch."""
+    response: str | None = None
+    text: str = ""
+    """An answer's text, or the words typed on refusing a call or answering a question."""
+    row: Row | None = None
 
 
 ROW = msgspec.json.Decoder(Row)
 _ATTACHMENT = msgspec.json.Decoder(Attachment)
+_ATTACHED: msgspec.json.Decoder[str | AttachedFile] = msgspec.json.Decoder(str | AttachedFile)
 _CONTENT: msgspec.json.Decoder[str | list[Block]] = msgspec.json.Decoder(str | list[Block])
 _PROGRESS = msgspec.json.Decoder(Progress)

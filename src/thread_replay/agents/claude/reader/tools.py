@@ -1,14 +1,15 @@
 """Claude Code's tool calls as actions. A call counts once its result is in."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from sys import intern
 
 import msgspec
 from msgspec import Struct
 
-from thread_replay.agents.claude.reader.rows import Block, Row
+from thread_replay.agents.claude.reader.rows import Block, FileText, Row
 from thread_replay.agents.claude.reader.typed import words_in_result
+from thread_replay.agents.claude.reader.waits import Waits
 from thread_replay.agents.transcripts.actions import Action, Command, Edit, Read, Replacement, Use, commits_in
 from thread_replay.agents.transcripts.lines import moment, part
 
@@ -25,14 +26,10 @@ class Input(Struct):
     skill: str = ""
     url: str = ""
     subagent_type: str = ""
-
-
-class FileText(Struct, rename="camel"):
-    file_path: str = ""
-    content: str | None = None
-    start_line: int = 1
-    num_lines: int = 0
-    total_lines: int = -1
+    query: str = ""
+    timeout: float | str | None = None
+    task_id: str = ""
+    bash_id: str = ""
 
 
 class Outcome(Struct, rename="camel"):
@@ -51,6 +48,10 @@ class Outcome(Struct, rename="camel"):
     content: str | None = None
     file: FileText | None = None
     stdout: str = ""
+    stderr: str = ""
+    background_task_id: str = ""
+    duration_ms: float | None = None
+    duration_seconds: float | None = None
     plan_was_edited: bool = False
     user_modified: bool = False
     notebook_before: str | None = msgspec.field(default=None, name="original_file")
@@ -67,47 +68,74 @@ _OUTCOME = msgspec.json.Decoder(Outcome)
 class Call:
     name: str
     given: Input
-    row: Row
-    arguments: msgspec.Raw | bytes = b""
+    cwd: str | None = None
+    timestamp: str | None = None
+    arguments: str = ""
+    """As JSON, for an MCP tool."""
 
 
-def actions_in(rows: Sequence[Row]) -> Iterator[Action]:
-    calls = {
-        block.id: Call(block.name.removeprefix(_EDITOR_TOOLS), part(block.input, _INPUT) or Input(), row, block.input)
-        for row in rows
-        for block in row.blocks
-        if block.type == "tool_use"
-    }
-    results: dict[str | None, tuple[Block, Row]] = {}
-    for row in rows:
+class Tools:
+    """Pairs calls with their results. Give it every row in order, each with the id of the row that holds it."""
+
+    def __init__(self) -> None:
+        self.actions: list[tuple[str | None, Action]] = []
+        self.waits = Waits()
+        self._calls: dict[str | None, Call] = {}
+        self._answered: set[str | None] = set()
+        self._skills: dict[str | None, Use] = {}
+        self._in_background: dict[str, Command] = {}
+
+    def take(self, row: Row, uuid: str | None) -> None:
         for block in row.blocks:
-            if block.type == "tool_result":
-                results.setdefault(block.tool_use_id or row.uuid, (block, row))
-    yield from (Use(moment(call.row.timestamp), "plan") for call in calls.values() if call.name == "ExitPlanMode")
-    injected = {row.parent_uuid: row.message for row in rows if row.is_meta and row.message}
-    for name, (block, row) in results.items():
-        if action := _action(calls.get(name) or Call("", Input(), row), block, row):
-            if isinstance(action, Use) and action.kind == "skill" and (instructions := injected.get(row.uuid)):
-                action.output = "\n".join(instructions.texts)
-            yield action
-            if isinstance(action, Edit) and (part(row.tool_use_result, _OUTCOME) or Outcome()).user_modified:
-                yield Use(action.at, "supplied", f"their changes to the agent's edit of {action.path}")
+            if block.type == "tool_use" and block.id not in self._answered and block.id not in self._calls:
+                name, given = block.name.removeprefix(_EDITOR_TOOLS), part(block.input, _INPUT) or Input()
+                arguments = bytes(block.input).decode(errors="replace") if name.startswith("mcp__") else ""
+                self._calls[block.id] = Call(name, given, row.cwd and intern(row.cwd), row.timestamp, arguments)
+                if name == "ExitPlanMode":
+                    self.actions.append((uuid, Use(moment(row.timestamp), "plan")))
+            elif block.type == "tool_result" and (key := block.tool_use_id or row.uuid) not in self._answered:
+                self._answered.add(key)
+                self._result(self._calls.pop(key, Call("", Input(), row.cwd, row.timestamp)), block, row, uuid)
+            elif block.type == "text" and row.is_meta and (skill := self._skills.get(row.parent_uuid)):
+                skill.output = f"{skill.output}\n{block.text}" if skill.output else block.text
+            elif block.type == "text" and row.type == "user" and row.is_from_the_person and not row.is_sidechain:
+                self._in_background.clear()  # what they print from here on is news to a later turn
+        if row.blocks:
+            self.waits.note_message(row)
+
+    def _result(self, call: Call, result: Block, row: Row, uuid: str | None) -> None:
+        outcome = part(row.tool_use_result, _OUTCOME) or Outcome()
+        took = outcome.duration_ms / 1000 if outcome.duration_ms is not None else outcome.duration_seconds
+        self.waits.note_result(row, call.name, call.given.timeout, took)
+        if command := self._in_background.get(call.given.task_id or call.given.bash_id):
+            command.output += f"\n{result.result_text}"
+        if not (action := _action(call, outcome, result, row)):
+            return
+        self.actions.append((uuid, action))
+        if isinstance(action, Use) and action.kind == "skill":
+            self._skills[row.uuid] = action
+        elif isinstance(action, Command) and outcome.background_task_id:
+            self._in_background[outcome.background_task_id] = action
+        elif isinstance(action, Edit) and outcome.user_modified:
+            self.actions.append(
+                (uuid, Use(action.at, "supplied", f"their changes to the agent's edit of {action.path}"))
+            )
 
 
-def _action(call: Call, result: Block, row: Row) -> Action | None:
-    at, outcome = moment(row.timestamp), part(row.tool_use_result, _OUTCOME) or Outcome()
-    if row.is_sidechain and result.is_error and words_in_result(result, row, None):
-        return Use(at, "supplied", "what they typed to a subagent")
+def _action(call: Call, outcome: Outcome, result: Block, row: Row) -> Action | None:
+    at = moment(row.timestamp)
+    if row.is_sidechain and result.is_error and (typed := words_in_result(result, row, None)):
+        return Use(at, "supplied", "what they typed to a subagent", output=typed)
     if call.name == "ExitPlanMode" and (outcome.plan_was_edited or "Plan (edited by user)" in result.result_text):
-        return Use(at, "supplied", "their edits to the plan")
+        return Use(at, "supplied", "their edits to the plan", output=result.result_text)
     if call.name == "REPL":
         return Use(at, "unread", call.name)
     if call.name in _SHELLS:
-        text, printed = call.given.command, outcome.stdout or result.result_text
+        text, printed = call.given.command, outcome.stdout or result.result_text or outcome.stderr
         if result.is_error and printed.startswith(("The user doesn't want", "Permission ", "<tool_use_error>")):
             return None  # it never ran
-        began_at = moment(call.row.timestamp)
-        return Command(at, text, call.row.cwd, began_at, not result.is_error, commits_in(text, printed), printed)
+        began_at = moment(call.timestamp)
+        return Command(at, text, call.cwd, began_at, not result.is_error, commits_in(text, printed), printed)
     if result.is_error:
         return None
     if (file := outcome.file) and file.content is not None:
@@ -116,16 +144,15 @@ def _action(call: Call, result: Block, row: Row) -> Action | None:
     if call.name in ("Edit", "MultiEdit", "Write", "NotebookEdit") or (not call.name and outcome.file_path):
         return _edit(call, outcome, result, row)
     if call.name.startswith("mcp__") and not call.name.startswith("mcp__ide__"):
-        return Use(
-            at, "mcp", call.name.split("__")[1], bytes(call.arguments).decode(errors="replace"), result.result_text
-        )
+        server, _, tool = call.name.removeprefix("mcp__").partition("__")
+        return Use(at, "mcp", server, call.arguments, result.result_text, tool)
     if call.name in ("Skill", "SlashCommand"):
         return Use(at, "skill", call.given.skill or call.given.command)
     if call.name in ("Task", "Agent"):
         return None if call.given.subagent_type in ("Explore", "Plan") else Use(at, "subagent")  # those only read
     if call.name in ("WebFetch", "WebSearch"):
-        return Use(at, "web", subject=call.given.url, output=result.result_text)
-    return Use(at, "question") if call.name == "AskUserQuestion" else None
+        return Use(at, "web", subject=call.given.url or call.given.query, output=result.result_text)
+    return Use(at, "question", output=result.result_text) if call.name == "AskUserQuestion" else None
 
 
 def _edit(call: Call, outcome: Outcome, result: Block, row: Row) -> Edit:

@@ -2,27 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from thread_replay.agents.claude.reader.conversation import live_chain, opening_summary, turns_in
 from thread_replay.agents.claude.reader.git_status import recorded_start
 from thread_replay.agents.claude.reader.rows import ROW, Row
-from thread_replay.agents.claude.reader.tools import actions_in
-from thread_replay.agents.claude.reader.typed import with_queued_prompts
-from thread_replay.agents.claude.reader.usage import edited_at, own_share, requests_in, totals_in, unrecorded_at
-from thread_replay.agents.transcripts.lines import Damage, all_rows, files_below, moment, rows
+from thread_replay.agents.claude.reader.sessions import Session, Stamp
+from thread_replay.agents.claude.reader.usage import own_share
+from thread_replay.agents.transcripts.lines import files_below, first_row, moment, rows
 from thread_replay.agents.transcripts.threads import Reported, Thread, turn_finder
 from thread_replay.workspace.git.commands import printable
-
-
-@dataclass
-class Session:
-    """The rows of one thread's files."""
-
-    id: str
-    rows: list[Row] = field(default_factory=list)
-    damage: Damage = field(default_factory=Damage)
 
 
 def transcripts(home: Path) -> Iterator[str]:
@@ -38,24 +27,21 @@ def ties(path: Path) -> list[str]:
 def read(paths: Sequence[Path], problems: list[str], *, details: bool) -> list[Thread]:
     sessions: dict[str, Session] = {}
     for path in sorted(paths, key=_is_subagent):
-        name, is_subagent = _session_id(path), _is_subagent(path)
-        session = sessions.setdefault(name, Session(name))
-        found = all_rows(path, ROW, session.damage)
-        for row in found if is_subagent else ():
-            row.is_sidechain = True
-        session.rows += found
+        name = _session_id(path)
+        session = sessions.setdefault(name, Session(name, details=details))
+        session.read(rows(path, ROW, session.damage), is_subagent=_is_subagent(path))
     threads, copied, totals = [], set[str](), list[Reported]()
     for session in _parents_first(list(sessions.values())):
-        threads.append(_thread(session, copied, totals, details))
+        threads.append(_thread(session, copied, totals))
         problems += session.damage.problems
         if len(threads) < len(sessions):  # a later one may be its fork
-            copied.update(row.uuid for row in session.rows if row.uuid)
-            totals += totals_in(session.rows)
+            copied.update(session.nodes, filter(None, session.subagent_rows))
+            totals += session.requests.totals(session.totals)
     return threads
 
 
 def _first_row(path: Path) -> Row:
-    return next((row for row in rows(path, ROW, Damage()) if row.uuid), Row())
+    return first_row(path, ROW, lambda row: row.uuid) or Row()
 
 
 def _is_subagent(path: Path) -> bool:
@@ -73,53 +59,56 @@ def _parents_first(sessions: list[Session]) -> list[Session]:
     """
     if len(sessions) == 1:
         return sessions
-    holders = Counter(uuid for session in sessions for uuid in {row.uuid for row in session.rows})
+    holders = Counter(uuid for session in sessions for uuid in session.nodes)
 
     def order(session: Session) -> tuple[bool, str, int]:
-        linked = [row for row in session.rows if row.uuid and not row.is_sidechain]
-        is_copy = bool(linked) and linked[0].session_id not in (None, session.id)  # old versions kept the parent's id
-        parted_at = next((row.timestamp or "" for row in linked if holders[row.uuid] == 1), "")
-        return is_copy, parted_at, len(linked)
+        is_copy = session.first_named not in (None, session.id)  # old versions kept the parent's id
+        parted_at = next((node.timestamp or "" for node in session.nodes.values() if holders[node.uuid] == 1), "")
+        return is_copy, parted_at, len(session.nodes)
 
     return sorted(sessions, key=order)
 
 
-def _thread(session: Session, copied: set[str], earlier_totals: list[Reported], details: bool) -> Thread:
+def _thread(session: Session, copied: set[str], earlier_totals: list[Reported]) -> Thread:
     """`copied` and `earlier_totals` are the row ids and the totals of the threads that this one may be a fork of."""
-    shared, own = map(_with_subagents, _divided(session.rows, copied))
-    main = [row for row in session.rows if row.uuid and not row.is_sidechain]
-    chain = with_queued_prompts(live_chain(main), session.rows)
-    thread = Thread(session.id, "claude", requests=requests_in(own))
-    before_fork, after_fork = _divided(chain, copied)
-    thread.inherited, thread.turns = turns_in(before_fork, details=False), turns_in(after_fork, details=details)
-    thread.given_title = next((row.custom_title for row in reversed(own) if row.custom_title), None)
-    if first := next((row for row in own if row.cwd), None):
-        thread.cwd, thread.branch = first.cwd, first.git_branch
-    live = {row.uuid for row in chain} | copied
-    rewound = turns_in([row for row in main if row.uuid not in live], details=False)
-    thread.share_out(rewound, edited_at(own), actions_in(own) if details else ())
-    unrecorded, turn_at = unrecorded_at(own), turn_finder(thread.turns, rewound)
-    for timestamp in unrecorded if thread.turns else ():
-        turn_at(moment(timestamp)).lacks_requests = True
-    thread.lacks_requests = bool(unrecorded)
+    main, tools = list(session.nodes.values()), session.tools
+    live = live_chain(main)
+    chain, thread = session.queue.added_to(live, main), Thread(session.id, "claude", given_title=session.title)
+    thread.inherited = turns_in([node for node in chain if node.uuid in copied], details=False) if copied else []
+    thread.turns = turns_in(
+        [node for node in chain if node.uuid not in copied] if copied else chain, details=bool(tools)
+    )
+    thread.cwd, thread.branch = next((n.place for n in main if n.place[0] and n.uuid not in copied), (None, None))
+    _add_usage(thread, session, copied, earlier_totals)
+    if not thread.turns:
+        return thread
+
+    def own(stamps: list[Stamp]) -> list[str | None]:
+        return [timestamp for uuid, timestamp in stamps if uuid not in copied]
+
+    kept = {node.uuid for node in live} | copied if len(live) < len(main) else session.nodes
+    rewound = turns_in([node for node in main if node.uuid not in kept], details=False) if live is not main else []
+    actions, turn_at = tools.actions if tools else [], turn_finder(thread.turns, rewound)
+    thread.share_out(rewound, own(session.edits), (action for uuid, action in actions if uuid not in copied))
+    # A compaction's request never leaves a row, and a subagent's file may be gone.
+    for timestamp in own(session.compactions + ([] if session.subagent_rows - copied else session.delegations)):
+        thread.lacks_requests = turn_at(moment(timestamp)).lacks_requests = True
     thread.note_damage(session.damage)
-    if totals := totals_in(own):
-        inherited = requests_in(shared)
-        thread.reported = own_share(totals[-1], earlier_totals, thread.requests, inherited) if inherited else totals[-1]
-        thread.shares_total = thread.reported is None
-    if details:
+    if tools:
         if not thread.inherited:  # a fork carries its parent's status
             thread.start, thread.summary = recorded_start(main), opening_summary(chain)
-        Thread(session.id, "claude", turns=thread.inherited).share_out((), (), actions_in(shared))
+        parent = Thread(session.id, "claude", turns=thread.inherited)
+        parent.share_out((), (), (action for uuid, action in actions if uuid in copied))
+        thread.note_waits(tools.waits.found)
+        for timestamp in own(session.hooks):
+            turn_at(moment(timestamp)).hooked = True
     return thread
 
 
-def _divided(found: list[Row], copied: set[str]) -> tuple[list[Row], list[Row]]:
-    """The rows that were copied from a parent, and the others."""
-    if not copied:
-        return [], found
-    return [row for row in found if row.uuid in copied], [row for row in found if row.uuid not in copied]
-
-
-def _with_subagents(found: list[Row]) -> list[Row]:
-    return found + [inner for row in found if row.type == "progress" and (inner := row.relayed())]
+def _add_usage(thread: Thread, session: Session, copied: set[str], earlier_totals: list[Reported]) -> None:
+    requests = [(uuid, request) for uuid, request in session.requests.found.values() if any(request.counts)]
+    thread.requests = [request for uuid, request in requests if uuid not in copied]
+    if totals := session.requests.totals([row for row in session.totals if row.uuid not in copied]):
+        inherited = [request for uuid, request in requests if uuid in copied]
+        thread.reported = own_share(totals[-1], earlier_totals, thread.requests, inherited) if inherited else totals[-1]
+        thread.shares_total = thread.reported is None

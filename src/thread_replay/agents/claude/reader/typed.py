@@ -1,12 +1,13 @@
 """The routes by which a person's words reach a Claude Code transcript, other than as a plain prompt."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable
 
 import msgspec
 from msgspec import Struct
 
-from thread_replay.agents.claude.reader.rows import Block, Message, Row
+from thread_replay.agents.claude.reader.rows import Block, Message, Node, Row
 from thread_replay.agents.transcripts.lines import part
 
 _REFUSED = re.compile(
@@ -67,44 +68,46 @@ def _only_options(answer: str, labels: list[str]) -> bool:
     return not answer.strip(", ")
 
 
-def with_queued_prompts(chain: list[Row], rows: Sequence[Row]) -> list[Row]:
-    """Add what was typed mid-turn in older versions, which record only that it entered and left the queue."""
-    taken = list(_taken_mid_turn([row for row in rows if row.type == "queue-operation"]))
-    if not taken:
-        return chain
-    recorded = [text.strip() for row in rows if (message := _as_message(row)) for text in message.texts]
-    position = {id(row): index for index, row in enumerate(rows)}
-    live = {row.uuid for row in chain}
-    for text, removal in taken:
-        if text.strip() in recorded:
-            recorded.remove(text.strip())
-            continue
-        earlier = reversed(rows[: position[id(removal)]])
-        before = next((row for row in earlier if row.message and row.uuid and not row.is_sidechain), None)
-        if before and before.uuid in live:
-            place = max(index for index, row in enumerate(chain) if row.uuid == before.uuid) + 1
-            while place < len(chain) and chain[place].is_meta:  # keep a slash command next to its expansion
-                place += 1
-            typed = Row("user", before.uuid, timestamp=removal.timestamp, message=Message(content=text))
-            chain = [*chain[:place], typed, *chain[place:]]
-    return chain
+class Queue:
+    """What was typed mid-turn in older versions, which record only that it entered and left the queue."""
 
+    def __init__(self) -> None:
+        self._waiting: list[str] = []
+        self._taken: list[Node] = []
 
-def _taken_mid_turn(operations: Sequence[Row]) -> Iterator[tuple[str, Row]]:
-    """`remove` hands a message to the running turn, `dequeue` starts a turn with it, and `popAll` takes it back."""
-    queue: list[str] = []
-    for row in operations:
-        text = row.queued_text
+    def take(self, row: Row, latest: str | None) -> None:
+        """`remove` hands a message to the running turn, `dequeue` starts a turn with it, and `popAll` takes it back."""
+        text, waiting = row.queued_text, self._waiting
         if row.operation == "enqueue":
-            queue.append(text)
+            waiting.append(text)
         elif row.operation == "popAll":
-            queue.clear()
-        elif queue:
-            text = queue.pop(queue.index(text) if text and text in queue else 0)
-            if row.operation == "remove" and text.strip() and not _FROM_A_PROGRAM.match(text):
-                yield text, row
+            waiting.clear()
+        elif waiting:
+            text = waiting.pop(waiting.index(text) if text and text in waiting else 0)
+            if row.operation == "remove" and latest and text.strip() and not _FROM_A_PROGRAM.match(text):
+                typed = Row("user", timestamp=row.timestamp, message=Message(content=text))
+                self._taken.append(Node("user", latest, latest, row.timestamp, text=text.strip(), row=typed))
+
+    def added_to(self, chain: list[Node], nodes: Iterable[Node]) -> list[Node]:
+        """Return `chain` with each such message after the row that it followed, unless it has a row of its own."""
+        if not self._taken:
+            return chain
+        recorded = Counter(text.strip() for node in nodes if node.row for text in _texts(node.row))
+        after: dict[str, list[Node]] = {}
+        for node in self._taken:
+            recorded[node.text] -= 1
+            if recorded[node.text] < 0:
+                after.setdefault(node.uuid, []).append(node)
+        whole, due = [], list[Node]()
+        for node in chain:
+            if not (node.row and node.row.is_meta):  # keep a slash command next to its expansion
+                whole += due
+                due = []
+            whole.append(node)
+            due += after.get(node.uuid, ())
+        return whole + due
 
 
-def _as_message(row: Row) -> Message | None:
+def _texts(row: Row) -> list[str]:
     attachment = row.attached()
-    return Message(content=attachment.prompt) if attachment else row.message if row.type == "user" else None
+    return (Message(content=attachment.prompt) if attachment else row.message or Message()).texts

@@ -1,43 +1,44 @@
 """The requests that a Claude Code thread made, and its own total."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from sys import intern
+
+from msgspec.structs import replace
 
 from thread_replay.agents.claude.reader.rows import Row
-from thread_replay.agents.transcripts.actions import WRITES_FILES
 from thread_replay.agents.transcripts.threads import Reported, Request, by_model, covers
 from thread_replay.records.model_names import undated_name
-from thread_replay.records.tokens import Tokens
+from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
 _BILLED_APART = ("advisor_message", "compaction")  # the top-level counts leave these out
 
 
-def requests_in(rows: Iterable[Row]) -> list[Request]:
-    """Each content block of a response has a row, which repeats the response's usage.
+class Requests:
+    """Collects requests from assistant rows. Each content block of a response has a row, which repeats its usage."""
 
-    Gateways can give two responses one id, so the input counts are part of what identifies one. A side question's
-    file repeats its parent's rows under new request ids, so a row counts only once.
-    """
-    requests: dict[object, Request] = {}
-    seen, delegated_at = set[str | None](), dict[str, str | None]()
-    for row in rows:
+    def __init__(self) -> None:
+        self.found: dict[object, tuple[str | None, Request]] = {}
+        """Each with the id of its first row."""
+        self._delegated_at: dict[str, str | None] = {}
+
+    def take(self, row: Row, uuid: str | None) -> None:
         message = row.message
-        if row.type != "assistant" or not message or not (usage := message.usage):
-            continue
-        if not (model := message.model) or model == "<synthetic>":
-            continue
-        if not row.is_sidechain:
-            seen.add(row.uuid)
-        elif row.uuid in seen:
-            continue
+        if not message or not (usage := message.usage) or not (model := message.model) or model == "<synthetic>":
+            return
         counts = usage.counts()
-        key = (message.id or row.uuid, row.request_id, counts[0], counts[1] + counts[2] + counts[3])
-        if (request := requests.get(key)) is None:
-            request = requests[key] = Request(model, counts, row.timestamp, usage.tier(), bool(row.is_sidechain), True)
-            request.effort = row.effort if isinstance(row.effort, str) else None
+        # Gateways can give two responses one id, so the input counts are part of what identifies one.
+        key = hash((message.id or row.uuid, row.request_id, counts[0], counts[1] + counts[2] + counts[3]))
+        if known := self.found.get(key):
+            request = known[1]
+            if counts[4] > request.counts[4] or (message.stop_reason and counts[4] == request.counts[4]):
+                request.counts, request.tier = counts, usage.tier() if usage.speed else request.tier
+        else:
+            request = Request(intern(model), counts, row.timestamp, usage.tier(), bool(row.is_sidechain), True)
+            self.found[key] = uuid, request
+            if isinstance(row.effort, str):
+                request.effort = intern(row.effort)
             if row.agent_id:
-                request.delegated_at = delegated_at.setdefault(row.agent_id, row.timestamp)
-        elif counts[4] > request.counts[4] or (message.stop_reason and counts[4] == request.counts[4]):
-            request.counts, request.tier = counts, usage.tier() if usage.speed else request.tier
+                request.delegated_at = self._delegated_at.setdefault(row.agent_id, row.timestamp)
         if message.stop_reason:
             request.unfinished = False
         for block in message.blocks:
@@ -45,42 +46,22 @@ def requests_in(rows: Iterable[Row]) -> list[Request]:
         if usage.iterations:
             for number, each in enumerate(usage.iterations):
                 if each.type in _BILLED_APART:
-                    apart = Request(each.model or model, each.counts(), row.timestamp, by_subagent=request.by_subagent)
-                    requests[key, number] = apart
-    return [request for request in requests.values() if any(request.counts)]
+                    apart = replace(request, model=each.model or model, counts=each.counts(), tier=STANDARD_TIER)
+                    apart.unfinished, apart.written = False, 0
+                    self.found[key, number] = uuid, apart
 
-
-def unrecorded_at(rows: Sequence[Row]) -> list[str | None]:
-    """When requests were made that left no row: a compaction never leaves one, and a subagent's file may be gone."""
-    times = [row.timestamp for row in rows if row.is_compact_summary]
-    if not any(row.is_sidechain for row in rows):
-        times += (row.timestamp for row in rows for block in row.blocks if block.name in ("Task", "Agent"))
-    return times
-
-
-def edited_at(rows: Sequence[Row]) -> Iterator[str | None]:
-    for row in rows:
-        for block in row.blocks if row.type == "assistant" else ():
-            if block.name.endswith(("Edit", "Write")) and block.name != "TodoWrite":
-                if b"/.claude/p" not in bytes(block.input)[:200]:
-                    yield row.timestamp
-            elif block.name == "Bash" and WRITES_FILES.search(memoryview(block.input)):
-                yield row.timestamp
-
-
-def totals_in(rows: Sequence[Row]) -> list[Reported]:
-    """The totals that Claude Code wrote on exit, with a name such as `claude-opus-4-6[1m]` spelt as in the replies."""
-    states = [row for row in rows if row.type == "cost-state"]
-    models = dict.fromkeys(row.message.model for row in rows if row.message) if states else {}
-    spellings = {undated_name(model): model for model in models if model}
-    totals = []
-    for row in states:
-        tokens: dict[str, Tokens] = {}
-        for asked, usage in (row.model_usage or {}).items():
-            model = asked if asked in models else spellings.get(undated_name(asked), asked)
-            tokens[model] = tokens.get(model, Tokens()) + usage.tokens()
-        totals.append(Reported(None if row.has_unknown_model_cost else row.total_cost, tokens))
-    return totals
+    def totals(self, states: Sequence[Row]) -> list[Reported]:
+        """Return the totals that Claude Code wrote on exit, with `claude-opus-4-6[1m]` spelt as in the replies."""
+        models = dict.fromkeys(request.model for _, request in self.found.values()) if states else {}
+        spellings = {undated_name(model): model for model in models}
+        totals = []
+        for row in states:
+            tokens: dict[str, Tokens] = {}
+            for asked, usage in (row.model_usage or {}).items():
+                model = asked if asked in models else spellings.get(undated_name(asked), asked)
+                tokens[model] = tokens.get(model, Tokens()) + usage.tokens()
+            totals.append(Reported(None if row.has_unknown_model_cost else row.total_cost, tokens))
+        return totals
 
 
 def own_share(total: Reported, parents: list[Reported], own: list[Request], copied: list[Request]) -> Reported | None:

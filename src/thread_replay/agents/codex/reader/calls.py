@@ -1,9 +1,11 @@
 """Commands and edits, worked out from the calls that the model made and the output that it got."""
 
+import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -12,9 +14,10 @@ import msgspec
 
 from thread_replay.agents.codex.reader.javascript import UNKNOWN, tool_calls
 from thread_replay.agents.codex.reader.patches import edits_in
-from thread_replay.agents.codex.reader.rows import Record, Timed
-from thread_replay.agents.transcripts.actions import Action, Command, Use, commits_in
+from thread_replay.agents.codex.reader.rows import Record
+from thread_replay.agents.transcripts.actions import Action, Command, Use, commits_in, packed
 from thread_replay.agents.transcripts.lines import part
+from thread_replay.agents.transcripts.threads import LONGEST_SILENCE, Wait, epoch
 
 _SHELLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec", "unified_exec")
 _SCRIPTS = ("exec", "js_repl")
@@ -32,6 +35,8 @@ _HEADER = re.compile(
 _APPLIES_PATCH = re.compile(r"\A\s*\*\*\* Begin Patch|\bapply_?patch\b.*\s*\*\*\* Begin Patch")
 _MAKES_COMMITS = re.compile(r"\b(commit|cherry-pick|revert|merge|rebase)\b")
 _INTERACTIVE_SHELL = re.compile(r"(\S*/)?(ba|z)?sh( -\S+)*")
+_WALL_TIME = re.compile(r'(?:Wall time:?|"(?:duration|wall_time)_seconds":) ?(\d{1,9}(?:\.\d+)?)')
+_SLACK = 5
 _JSON: "msgspec.json.Decoder[Any]" = msgspec.json.Decoder()
 
 
@@ -42,7 +47,7 @@ class Call:
     """A tool that takes bare text has it under `input`."""
     began_at: datetime | None
     ended_at: datetime | None
-    output: str
+    output: str = packed()
     succeeded: bool = False
     """What to take it for when the output has no exit code."""
     shares_output: bool = False
@@ -62,11 +67,46 @@ class Call:
         return self.tool == "apply_patch" or bool(in_shell and _APPLIES_PATCH.search(text))
 
 
-def actions_of_calls(records: Sequence[Timed], cwd: str) -> Iterator[Action]:
-    whole_scripts = _with_later_output(_calls(records), "wait", "cell_id")
-    calls = (each for call in whole_scripts for each in (_script_calls(call) if call.tool in _SCRIPTS else [call]))
-    for call in _with_later_output(calls, "write_stdin", "session_id"):
-        yield from _actions(call, cwd)
+class Calls:
+    """Pairs calls with their output, and finds when Codex was idle. Give it a step's records in order."""
+
+    def __init__(self) -> None:
+        self.waits: list[Wait] = []
+        self._finished: list[Call] = []
+        self._running: dict[str | None, Call] = {}
+        self._began, self._longest = 0.0, 0.0
+
+    def take(self, record: Record, at: datetime | None) -> None:
+        if record.call_id and (record.name or record.type == "local_shell_call") and record.type.endswith("_call"):
+            name = record.name.removeprefix("functions.") or "local_shell"
+            if (record.namespace or "").startswith("mcp__"):
+                name = f"{(record.namespace or '').removesuffix('__')}__{name}"
+            self._running[record.call_id] = Call(name, _arguments(record), at, None)
+            self._began, self._longest = epoch(at), 0
+        elif record.type.endswith("_call_output") and (call := self._running.pop(record.call_id, None)):
+            call.ended_at, call.output = at, (output := record.output_text)
+            self._finished.append(call)
+            # Parallel calls are answered together. What the slowest does not explain was a wait for approval.
+            self._longest = max(self._longest, _seconds_worked(call.tool, output, epoch(at) - self._began))
+            if not self._running and self._began and epoch(at) - self._began > self._longest + _SLACK:
+                self.waits.append((self._began, epoch(at) - self._longest))
+
+    def actions(self, cwd: str) -> Iterator[Action]:
+        """A call counts once its output is in."""
+        whole_scripts = _with_later_output(self._finished, "wait", "cell_id")
+        calls = (each for call in whole_scripts for each in (_script_calls(call) if call.tool in _SCRIPTS else [call]))
+        found, self._finished = deque(_with_later_output(calls, "write_stdin", "session_id")), []
+        whole_scripts.clear()
+        while found:  # each call is let go as its action is made, or a long step's output would be held twice
+            yield from _actions(found.popleft(), cwd)
+
+
+def _seconds_worked(tool: str, output: str, gap: float) -> float:
+    if tool == "apply_patch" or tool.startswith(("request_user_input", "request_permissions")):
+        return 0
+    if recorded := _WALL_TIME.search(output[:300]) or _WALL_TIME.search(output[-100:]):
+        return float(recorded[1])
+    return gap if gap <= LONGEST_SILENCE or tool.startswith("wait") else 0
 
 
 def command_line(command: str | list[str]) -> str:
@@ -76,19 +116,6 @@ def command_line(command: str | list[str]) -> str:
         case [_, "-lc" | "-c" | "-ic" | "-lic", script] | [_, "-l", "-c", script] | ["apply_patch", script]:
             return script
     return shlex.join(command)
-
-
-def _calls(records: Sequence[Timed]) -> Iterator[Call]:
-    """A call counts once its output is in."""
-    waiting: dict[str | None, Timed] = {}
-    for at, record in records:
-        if record.call_id and (record.name or record.type == "local_shell_call") and record.type.endswith("_call"):
-            waiting[record.call_id] = at, record
-        elif record.type.endswith("_call_output") and record.call_id in waiting:
-            began_at, call = waiting.pop(record.call_id)
-            name = call.name.removeprefix("functions.") or "local_shell"
-            server = call.namespace if (call.namespace or "").startswith("mcp__") else None
-            yield Call(server or name, _arguments(call), began_at, at, record.output_text)
 
 
 def _arguments(call: Record) -> dict[Any, Any]:
@@ -175,11 +202,16 @@ def _actions(call: Call, cwd: str) -> Iterator[Action]:
         elif call.output.startswith("Script ") and not _PATCH_FAILED.search(call.output):
             yield Use(at, "unread", "apply_patch")  # the script may or may not have reached it
     elif call.tool.startswith("mcp__"):
-        yield Use(at, "mcp", call.tool.split("__")[1], str(call.given), "" if call.shares_output else call.output)
+        server, _, tool = call.tool.removeprefix("mcp__").partition("__")
+        yield Use(at, "mcp", server, _as_json(call.given), "" if call.shares_output else call.output, tool)
     elif call.tool.startswith("web__"):
-        yield Use(at, "web")
+        yield Use(at, "web", subject=_as_json(call.given), output="" if call.shares_output else call.output)
     elif call.tool.startswith("request_user_input"):
-        yield Use(at, "question")
+        yield Use(at, "question", output="" if call.shares_output else f"{_as_json(call.given)}\n{call.output}")
+
+
+def _as_json(arguments: dict[Any, Any]) -> str:
+    return json.dumps(arguments, ensure_ascii=False, skipkeys=True, default=lambda _: None)
 
 
 def _command(call: Call, text: str, folder: str) -> Command:

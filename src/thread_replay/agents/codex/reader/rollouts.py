@@ -4,17 +4,30 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from sys import getsizeof
 
-from thread_replay.agents.codex.reader import tools
 from thread_replay.agents.codex.reader.other_routes import OtherRoutes
-from thread_replay.agents.codex.reader.rows import LINE, META, PAYLOAD, RATE_LIMITS, Content, Item, Line, Meta, Payload
+from thread_replay.agents.codex.reader.rows import (
+    LINE,
+    META,
+    PAYLOAD,
+    RATE_LIMITS,
+    RECORD,
+    Content,
+    Item,
+    Line,
+    Meta,
+    Payload,
+)
+from thread_replay.agents.codex.reader.tools import Tools, imported_action
 from thread_replay.agents.codex.reader.typed import said_in
 from thread_replay.agents.transcripts.actions import WRITES_FILES, Action
-from thread_replay.agents.transcripts.lines import Damage, all_rows, moment, part, rows
-from thread_replay.agents.transcripts.threads import UNKNOWN_MODEL, AllowanceUse, Request, Turn
+from thread_replay.agents.transcripts.lines import Damage, first_row, moment, part, rows
+from thread_replay.agents.transcripts.threads import UNKNOWN_MODEL, AllowanceUse, Counts, Request, Turn, Wait, epoch
 from thread_replay.agents.transcripts.wrappers import Said
 from thread_replay.records.tokens import STANDARD_TIER
 
+LINE_BYTES, TURN_BYTES = 300, 4_000
 _CALL = re.compile(rb'"type": ?"\w+_call"')
 
 
@@ -32,6 +45,7 @@ class Step:
     counted: list[Request] = field(default_factory=list)
     """From the running token counts, which serve where there are no records."""
     actions: list[Action] = field(default_factory=list)
+    waits: list[Wait] = field(default_factory=list)
     edited_at: list[str | None] = field(default_factory=list)
 
     @property
@@ -51,9 +65,9 @@ class Rollout:
     records_tier: bool = False
 
 
-def meta_of(path: Path, damage: Damage) -> Meta | None:
+def meta_of(path: Path) -> Meta | None:
     """Only the first session_meta names the thread: later ones are copies of a parent's."""
-    first = next((line for line in rows(path, LINE, damage) if line.type == "session_meta"), None)
+    first = first_row(path, LINE, lambda line: line.type == "session_meta")
     meta = part(first.payload, META) if first else None
     if meta and first:
         meta.timestamp = meta.timestamp or first.timestamp or ""
@@ -61,15 +75,16 @@ def meta_of(path: Path, damage: Damage) -> Meta | None:
 
 
 def read_rollout(path: Path, problems: list[str], *, details: bool) -> Rollout | None:
-    damage = Damage()
-    meta = meta_of(path, damage)
+    meta = meta_of(path)
     if meta is None:
+        damage = Damage()
+        next(rows(path, LINE, damage), None)  # to say why, if it cannot be opened
         damage.add(path, "it names no thread", hides_usage=True)
         problems += damage.problems
         return None
     home = next((each.parent for each in path.parents if each.name in ("sessions", "archived_sessions")), path.parent)
     reader = _Reader(Rollout(meta, [Step()], Damage()), home / "attachments", details)
-    for line in all_rows(path, LINE, reader.rollout.damage):
+    for line in rows(path, LINE, reader.rollout.damage):
         reader.take(line)
     reader.finish()
     if reader.bad_usage:
@@ -86,7 +101,12 @@ class _Reader:
         self._tier = STANDARD_TIER
         self._effort: str | None = None
         self._total: object = None
-        self._lines: list[Line] = []
+        self._tools = Tools()
+        self._latest: str | None = None
+        self._is_working = True
+        """False from a step's start until its first message or call. A request before those compacts the thread."""
+        self._was_woken = False
+        """A hook or a subagent began this step with a message, so it goes on with the turn before."""
         self._others = OtherRoutes(attachments)
         self._waiting: Turn | None = None
         """A goal or a review is recorded before the step that works on it has begun."""
@@ -97,26 +117,37 @@ class _Reader:
 
     def take(self, line: Line) -> None:
         if line.type == "response_item":
+            payload_bytes = memoryview(line.payload)
             if said := self._others.in_response_item(line):
                 self._add(self._turn(said, moment(line.timestamp)), line)
-            elif _CALL.search(payload_bytes := memoryview(line.payload), 0, 200) and WRITES_FILES.search(payload_bytes):
-                self.step.edited_at.append(line.timestamp)
-        elif line.type not in ("session_meta", "compacted", "world_state"):
+            elif _CALL.search(payload_bytes, 0, 200):
+                self._is_working = True
+                if WRITES_FILES.search(payload_bytes):
+                    self.step.edited_at.append(line.timestamp)
+        elif line.type == "compacted":
+            if self.details and (turn := self._current_turn()):
+                turn.compaction = (part(line.payload, PAYLOAD) or Payload()).message
+        elif line.type not in ("session_meta", "world_state"):
             if payload := part(line.payload, PAYLOAD):
                 self._take(line, payload)
             elif line.type == "token_usage_record" or b'"token_count"' in bytes(line.payload)[:40]:
                 self.bad_usage += 1
-        if self.details and line.type in ("response_item", "event_msg"):
-            self._lines.append(line)
+        if self.details and line.type in ("response_item", "event_msg") and (record := part(line.payload, RECORD)):
+            self._tools.take(record, moment(line.timestamp), self._cwd)
+        self.rollout.damage.held += LINE_BYTES
+        self._latest = line.timestamp
 
     def finish(self) -> None:
         self._add_waiting()
         self._end_step()
 
     def _end_step(self) -> None:
-        records, self._lines = tools.decoded(self._lines), []
-        self.step.actions += tools.actions_in(records, self._cwd)
-        embedded = tools.images_in(records)
+        if not self.details:
+            return
+        tools, self._tools = self._tools, Tools()
+        self.step.actions += tools.actions(self._cwd)
+        self.step.waits += tools.calls.waits
+        embedded = tools.images
         if len(embedded) == sum(len(turn.images) for turn in self.step.turns):
             for turn in self.step.turns:
                 turn.images = [embedded.pop(0) for _ in turn.images]
@@ -124,6 +155,8 @@ class _Reader:
     def _take(self, line: Line, payload: Payload) -> None:
         if payload.type in ("task_started", "turn_started"):
             self._begin(Step(payload.turn_id, line.ordinal or 0, payload.started_at))
+            self._is_working, self._was_woken = self._waiting is not None, False
+            self.step.waits.append((epoch(moment(self._latest)), epoch(moment(line.timestamp))))
         elif line.type == "turn_context":
             self._model, self._cwd = payload.model or self._model, payload.cwd or self._cwd
             self._effort = payload.effort
@@ -133,14 +166,12 @@ class _Reader:
             self._set_tier(payload.thread_settings.service_tier)
         elif line.type == "token_usage_record" and payload.usage:
             tier = _tier(payload.service_tier) if payload.service_tier else self._tier
-            request = Request(
-                payload.model or self._model, payload.usage.counts(), line.timestamp, tier, effort=self._effort
-            )
+            request = self._request(payload.model or self._model, payload.usage.counts(), line, tier)
             self.step.recorded[payload.response_id or len(self.step.recorded)] = request
         elif payload.info and payload.info.total_token_usage != self._total:  # the same count is often repeated
             self._total = payload.info.total_token_usage
             if any(counts := payload.info.last_token_usage.counts()):
-                self.step.counted.append(Request(self._model, counts, line.timestamp, self._tier, effort=self._effort))
+                self.step.counted.append(self._request(self._model, counts, line, self._tier))
                 self._note_allowance(payload)
         elif payload.type == "thread_rolled_back" and payload.num_turns:
             standing = [step for step in self.rollout.steps if step.turns and not step.rolled_back]
@@ -152,6 +183,9 @@ class _Reader:
                 self._waiting = self._turn(said, moment(line.timestamp))
         elif payload.type != "item_started":
             self._converse(line, payload.item or _as_item(payload))
+
+    def _request(self, model: str, counts: Counts, line: Line, tier: str) -> Request:
+        return Request(model, counts, line.timestamp, tier, effort=self._effort, between_turns=not self._is_working)
 
     def _note_allowance(self, payload: Payload) -> None:
         limits, turn = part(payload.rate_limits, RATE_LIMITS), self._current_turn()
@@ -174,12 +208,14 @@ class _Reader:
 
     def _converse(self, line: Line, item: Item) -> None:
         if item.type in ("entered_review_mode", "EnteredReviewMode"):
+            self._is_working = True
             self._add_waiting()
             self._waiting = Turn(self._others.in_review(item), moment(line.timestamp))
         if item.type in ("FileChange", "patch_apply_end"):
             self.step.edited_at.append(line.timestamp)
         if item.type not in ("user_message", "UserMessage", "agent_message", "AgentMessage"):
             return
+        self._is_working = True
         text = "\n".join(content.text for content in item.content if content.text)
         at = moment(line.timestamp)
         if self.step.imported and self.step.started_at:  # its lines carry the time of the import
@@ -187,32 +223,37 @@ class _Reader:
         if item.type.lower().startswith("user"):
             self._prompt(text, item, at, line)
         elif self.step.imported and text.startswith(("[external_agent_", "<EXTERNAL SESSION")):
-            self.step.actions += filter(None, [tools.imported_action(text, self._cwd, at)])
+            self.step.actions += filter(None, [imported_action(text, self._cwd, at)])
         else:
             self._reply(text, at)
 
     def _prompt(self, text: str, item: Item, at: datetime | None, line: Line) -> None:
         images = [each.image_url or each.path for each in item.content if "image" in each.type.lower()]
         said = said_in(text, images, self.attachments)
-        said.supplied += ("a recording" for each in item.content if "audio" in each.type.lower())
+        if any("audio" in each.type.lower() for each in item.content):
+            said.supplied["a recording"] = ""
         if said.words.strip() or images:
             if self._others.restates(said.words):
                 self._waiting = None
             turn = self._turn(said, at)
-            turn.images = images
+            turn.images = images if self.details else [str(hash(image)) for image in images]
             self._add(turn, line)
+        else:
+            self._was_woken = True
 
     def _reply(self, text: str, at: datetime | None) -> None:
         self._add_waiting()
         self._others.end_review()
         # Codex begins further steps by itself until a goal is met. They belong to the turn before.
-        steps = reversed(self.rollout.steps) if self._others.has_goal else [self.step]
+        steps = reversed(self.rollout.steps) if self._others.has_goal or self._was_woken else [self.step]
         if turn := next((step.turns[-1] for step in steps if step.turns and not step.rolled_back), None):
+            self.rollout.damage.held += getsizeof(text) - getsizeof(turn.reply)
             turn.reply, turn.ended_at = text, None if self.step.imported else at
 
     def _turn(self, said: Said, at: datetime | None) -> Turn:
         turn = Turn(said.words, at)
-        turn.note_supplied(said.supplied if self.details else [])
+        turn.note_supplied(said.supplied if self.details else {})
+        self.rollout.damage.held += TURN_BYTES + getsizeof(said.words)
         return turn
 
     def _add(self, turn: Turn, line: Line) -> None:

@@ -1,6 +1,5 @@
 """The fields of Codex's rollout lines that we read."""
 
-from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
@@ -152,6 +151,20 @@ class Change(Struct):
 
 class Invocation(Struct):
     server: str = ""
+    tool: str = ""
+    arguments: Raw = NULL
+
+
+class McpResult(Struct):
+    """The legacy format wraps it in `Ok`."""
+
+    content: list[Content] = []
+    ok: "McpResult | None" = msgspec.field(default=None, name="Ok")
+
+
+class WebAction(Struct):
+    query: str | None = None
+    url: str | None = None
 
 
 class Record(Struct):
@@ -168,7 +181,10 @@ class Record(Struct):
     aggregated_output: str | None = None
     started_at_ms: Annotated[int, msgspec.Meta(ge=0, le=3 * 10**13)] | None = None
     server: str = ""
+    tool: str = ""
     invocation: Invocation | None = None
+    result: Raw = NULL
+    query: str | None = None
     role: str = ""
     content: list[Content] | None = None
     call_id: str | None = None
@@ -185,10 +201,10 @@ class Record(Struct):
         return self.output if isinstance(self.output, str) else "\n".join(each.text for each in self.output)
 
 
-Timed = tuple[datetime | None, Record]
-
 LINE = msgspec.json.Decoder(Line)
 META = msgspec.json.Decoder(Meta)
 PAYLOAD = msgspec.json.Decoder(Payload)
 RATE_LIMITS = msgspec.json.Decoder(RateLimits)
+MCP_RESULT = msgspec.json.Decoder(McpResult)
+WEB_ACTION = msgspec.json.Decoder(WebAction)
 RECORD = msgspec.json.Decoder(Record)

@@ -6,50 +6,53 @@ calls and their output.
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from urllib.parse import unquote
 
-from thread_replay.agents.codex.reader.calls import actions_of_calls, command_line
+from thread_replay.agents.codex.reader.calls import Calls, command_line
 from thread_replay.agents.codex.reader.patches import hunks
-from thread_replay.agents.codex.reader.rows import RECORD, Change, Line, Record, Timed
+from thread_replay.agents.codex.reader.rows import MCP_RESULT, WEB_ACTION, Change, McpResult, Record, WebAction
 from thread_replay.agents.transcripts.actions import Action, Command, Edit, Use, commits_in
-from thread_replay.agents.transcripts.lines import moment, part
+from thread_replay.agents.transcripts.lines import part
 from thread_replay.agents.transcripts.wrappers import output_of
 
 _IMPORTED_CALL = re.compile(r"\[external_agent_tool_call: (\w+)\]\n(?:.*?\n)??(file|command): (.*)\n\[/", re.DOTALL)
 
 
-def decoded(lines: Sequence[Line]) -> list[Timed]:
-    return [(moment(line.timestamp), record) for line in lines if (record := part(line.payload, RECORD))]
+class Tools:
+    """Collects one step's actions and images. Give it the step's records in order."""
 
+    def __init__(self) -> None:
+        self.calls = Calls()
+        self.images: list[str] = []
+        """The images as the model got them. The files that the prompt names were often temporary."""
+        self._from_events: list[Action] = []
+        self._covered: set[object] = set()
 
-def actions_in(records: Sequence[Timed], cwd: str) -> list[Action]:
-    from_events, covered = [], set[type]()
-    for at, record in records:
+    def take(self, record: Record, at: datetime | None, cwd: str) -> None:
+        self.calls.take(record, at)
+        if record.role == "user":
+            self.images += (content.image_url for content in record.content or [] if content.image_url)
         for action in _from_event(record, cwd, at):
-            from_events.append(action)
+            self._from_events.append(action)
             # The person's own commands have events even in rollouts where the agent's have none.
-            if not isinstance(action, Use) and not _is_persons_command(record):
-                covered.add(type(action))
-    return from_events + [action for action in actions_of_calls(records, cwd) if _kind(action) not in covered]
+            if (not isinstance(action, Use) or action.kind == "mcp") and not _is_persons_command(record):
+                self._covered.add(_kind(action))
+
+    def actions(self, cwd: str) -> list[Action]:
+        return self._from_events + [action for action in self.calls.actions(cwd) if _kind(action) not in self._covered]
 
 
 def _is_persons_command(record: Record) -> bool:
     return (record.item or record).source in ("user_shell", "userShell", "UserShell")
 
 
-def _kind(action: Action) -> type:
+def _kind(action: Action) -> object:
     """A call that could not be read is no loss where events tell what it did."""
     if isinstance(action, Use) and action.kind == "unread":
         return Edit if action.name == "apply_patch" else Command
-    return type(action)
-
-
-def images_in(records: Sequence[Timed]) -> list[str]:
-    """The images as the model got them. The files that the prompt names were often temporary."""
-    sent = (content for _, record in records if record.role == "user" for content in record.content or [])
-    return [content.image_url for content in sent if content.image_url]
+    return action.kind if isinstance(action, Use) else type(action)
 
 
 def imported_action(message: str, cwd: str, at: datetime | None) -> Action | None:
@@ -72,11 +75,14 @@ def _from_event(event: Record, cwd: str, at: datetime | None) -> Iterator[Action
             output = item.aggregated_output or ""
             yield Command(at, text, folder, began_at, item.exit_code == 0, commits_in(text, output), output)
         case "McpToolCall" | "mcp_tool_call_end":
-            yield Use(at, "mcp", item.invocation.server if item.invocation else item.server)
+            call, result = item.invocation or item, part(item.result, MCP_RESULT) or McpResult()
+            output = "\n".join(content.text for content in (result.ok or result).content if content.text)
+            yield Use(at, "mcp", call.server, bytes(call.arguments).decode(errors="replace"), output, call.tool)
         case "Plan":
             yield Use(at, "plan")
         case "WebSearch" | "web_search_end" | "web_search_call":
-            yield Use(at, "web")
+            action = part(item.action, WEB_ACTION) or WebAction()
+            yield Use(at, "web", subject=action.url or action.query or item.query or "")
         case "UserMessage" | "message" if item.role in ("", "user"):
             for content in item.content or []:
                 if named := re.match(r"<skill>\s*<name>(.*?)</name>", content.text):
@@ -84,7 +90,9 @@ def _from_event(event: Record, cwd: str, at: datetime | None) -> Iterator[Action
                 elif content.type == "skill":
                     yield Use(at, "skill", content.name)
                 elif typed := re.match(r"<user_shell_command>\s*<command>(.*?)</command>", content.text, re.DOTALL):
-                    yield from (Use(at, "supplied", name) for name in output_of(typed[1]))
+                    printed = content.text.partition("<result>")[2].rpartition("</result>")[0].strip()
+                    for name, text in output_of(typed[1], printed).items():
+                        yield Use(at, "supplied", name, output=text)
 
 
 def _edit(path: str, change: Change, cwd: str, at: datetime | None) -> Edit:

@@ -38,7 +38,7 @@ def transcripts(home: Path) -> Iterator[str]:
 
 def ties(path: Path) -> list[str]:
     """Ids that this file shares with related ones: its thread's, and that of the thread that it came from."""
-    meta = meta_of(path, Damage())
+    meta = meta_of(path)
     return [tie for tie in (meta.id, meta.forked_from_id, meta.parent) if tie] if meta else []
 
 
@@ -128,6 +128,7 @@ def _thread(conversation: Conversation, subagents: list[Conversation]) -> Thread
     steps = [*conversation.own, *delegated]
     edited_at = (timestamp for step in steps for timestamp in step.edited_at)
     thread.share_out(reverted, edited_at, (action for step in steps for action in step.actions))
+    thread.note_waits(wait for step in conversation.own for wait in step.waits)
     return thread
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from thread_replay.agents.transcripts.lines import part
 from thread_replay.agents.transcripts.wrappers import Said, note_blocks, open_file, without_tags
+from thread_replay.text import read_text
 
 LARGEST_PASTE = 2**20
 _REQUEST = re.compile(r"^## My request(?: for \w+)?:[ \t]*\r?$", re.MULTILINE)
@@ -82,7 +83,7 @@ def objective_in(objective: str, attachments: Path) -> Said:
     if pointer is None:
         return Said(objective)
     text = _pasted(pointer[1], attachments)
-    return Said(text) if text else Said(objective, [f"the goal in {pointer[1]}"])
+    return Said(text) if text else Said(objective, {f"the goal in {pointer[1]}": ""})
 
 
 def typed_answers(arguments: str, output: str) -> str:
@@ -103,7 +104,8 @@ def _section(title: str, body: str, said: Said, images: Sequence[str], attachmen
     if title == "Context from my IDE setup":
         active = re.search(r"^## Active file: (.+?)\s*$", body, re.MULTILINE)
         if "\n## Active selection" in body:
-            said.supplied.append(f"the editor's selection in {active[1] if active else 'a file'}")
+            selected = body.partition("\n## Active selection")[2].partition("\n")[2].partition("\n## Open tabs:")[0]
+            said.supplied[f"the editor's selection in {active[1] if active else 'a file'}"] = selected.strip()
         elif active:
             said.add_open(open_file(active[1]))
     elif title.startswith("Files "):
@@ -111,18 +113,18 @@ def _section(title: str, body: str, said: Said, images: Sequence[str], attachmen
             if text := _pasted(path, attachments):
                 yield text
             elif path not in images:
-                said.supplied.append(f"the attached file {path}")
+                said.supplied[f"the attached file {path}"] = ""
     elif title == "Response annotations":
         listed = body.partition("<response-annotations>")[2].partition("</response-annotations>")[0]
         for each in part(listed, _ANNOTATIONS) or ():
             yield each.annotation or ""
-        said.supplied.append("the passages that they marked in the old agent's reply")
+        said.supplied["the passages that they marked in the old agent's reply"] = ""
     elif title.endswith(" comments") or title in ("Review findings", "Code review guidelines"):
         yield f"# {title}:\n\n{body.strip()}"
     elif title == "In app browser":
         said.add_open("the browser's open page")
     else:
-        said.supplied.append(f"the app's section “{title}”")
+        said.supplied[f"the app's section “{title}”"] = ""
 
 
 def _pasted(recorded: str, attachments: Path) -> str | None:
@@ -132,5 +134,5 @@ def _pasted(recorded: str, attachments: Path) -> str | None:
         with suppress(OSError, ValueError, RuntimeError):
             path = (attachments / name / file).resolve()
             if path.is_relative_to(attachments.resolve()) and path.is_file() and path.stat().st_size <= LARGEST_PASTE:
-                return path.read_text(encoding="utf-8-sig").strip()
+                return read_text(path).strip()
     return None
