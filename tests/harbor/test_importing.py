@@ -9,10 +9,10 @@ from tests.support.corpus import THREADS
 from tests.support.world import CHEAP
 from thread_replay.demo.scratch import SAMPLE
 from thread_replay.engine.prices import PriceBook
-from thread_replay.harbor.importing.contenders import contenders_of
-from thread_replay.harbor.importing.endings import ending_of
+from thread_replay.harbor.importing.batches import contenders_of
 from thread_replay.harbor.importing.formats import AgentSettings, TrialResult
 from thread_replay.harbor.importing.rollouts import read_rollout
+from thread_replay.harbor.importing.trials import ending_of
 from thread_replay.records.runs import Run
 from thread_replay.records.usage import Tokens
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from thread_replay.workspace.git.ancestry import copy_history
+from thread_replay.workspace.git.bases import copy_history
 from thread_replay.workspace.git.commands import Git, init_bare
 
 QUESTIONS = "git describe --dirty; git describe --tags; git rev-list --count HEAD; git branch --show-current; git tag"

@@ -34,7 +34,7 @@ def export_path(state: Path, export: str) -> Path:
 
 
 def task_name(export: str, number: int) -> str:
-    """It says nothing of the work, since a back end may show it to the agent or to other tenants."""
+    """A task's name on Harbor. It says nothing of the work, since agents and other tenants may see it."""
     return f"replay-{export}-{number:04}"
 
 
@@ -45,5 +45,5 @@ def export_of(name: str) -> str | None:
 
 
 def step_names(prompts: int) -> list[str]:
-    """A task of one prompt has no steps."""
+    """The names of a task's steps on Harbor: one for each prompt, or none for a single prompt."""
     return [f"turn-{number}" for number in range(1, prompts + 1)] if prompts > 1 else []

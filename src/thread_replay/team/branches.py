@@ -75,7 +75,7 @@ class Branches:
         return commit
 
     def pack(self, commit: str) -> bytes:
-        """All that a workspace needs to reach `commit`."""
+        """A pack of all that a workspace needs to reach `commit`."""
         return self.git.raw("pack-objects", "-q", "--revs", "--stdout", stdin=f"{commit}\n^{self.base}\n".encode())
 
     def unpack(self, pack: bytes, head: str) -> str:

@@ -29,7 +29,7 @@ def leader_workspace(team: Team, context: BatchContext) -> WorkerWorkspace | Non
 
 
 async def update_leader_workspace(team: Team, context: BatchContext) -> bool:
-    """False when the leader's own changes are in the way."""
+    """Make the leader's workspace, or bring it to the latest merge. False when its own changes are in the way."""
     if workspace := leader_workspace(team, context):
         await workspace.offer_integration()
         return (await workspace.run(f"{PULL} --ff-only")).exit_code == 0

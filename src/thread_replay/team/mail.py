@@ -28,7 +28,7 @@ def message_tool(team: Team, sender: Worker) -> Tool:
 
 
 def from_leader(team: Team, worker: Worker | None, text: str, *, decision: bool) -> dict[str, Delivery]:
-    """A message to `worker`. A decision also goes to the others, and wakes those who were waiting for the leader."""
+    """Send the leader's message to `worker`. A decision also goes to the others, and wakes those who await it."""
     to = worker.name if worker and not decision else None
     message = Message(sender=LEADER, to=to, kind="decision" if decision else "message", text=text)
     team.record.messages.append(message)
@@ -36,7 +36,7 @@ def from_leader(team: Team, worker: Worker | None, text: str, *, decision: bool)
     for each in team.serving:
         answered = each is worker or (decision and not worker and LEADER in each.waiting_on)
         if answered:
-            settle(team, each)
+            mark_answered(team, each)
             team.presence[each.run].prodded = team.presence[each.run].stalled
         if answered or decision:
             delivery[each.name] = deliver(team, each, message, wake=answered)
@@ -44,8 +44,8 @@ def from_leader(team: Team, worker: Worker | None, text: str, *, decision: bool)
     return delivery
 
 
-def settle(team: Team, worker: Worker) -> None:
-    """The leader has dealt with all that this worker raised."""
+def mark_answered(team: Team, worker: Worker) -> None:
+    """Note that the leader has dealt with all that this worker raised."""
     team.record.unanswered = [message for message in team.record.unanswered if message.sender != worker.name]
     stop_waiting(worker, LEADER)
 

@@ -12,7 +12,7 @@ from thread_replay.errors import Refusal, RunFailed
 from thread_replay.storage.files import write_bytes
 from thread_replay.team.branches import INTEGRATION, Conflict
 from thread_replay.team.leader import keep_repairs, prepared_workspace, update_leader_workspace
-from thread_replay.team.mail import settle
+from thread_replay.team.mail import mark_answered
 from thread_replay.team.ownership import covers
 from thread_replay.team.publishing import Publisher
 from thread_replay.team.record import Worker
@@ -41,7 +41,7 @@ async def merge(team: Team, context: BatchContext, worker: Worker | None, messag
                     log.exception("A merge crashed")
                     outcome.error = f"A fault in Thread Replay ({error!r}); controller.log has the details."
                 if not team.closed:
-                    await _spread(team, context, outcome)
+                    await _offer_new_tip(team, context, outcome)
             if not (outcome.merged or outcome.error):
                 outcome.error = "The team was stopped during the merge. Merge again."
         finally:
@@ -91,12 +91,12 @@ async def _attempt(
         if worker:
             worker.was_merged, worker.waiting_on = True, []
             if not worker.retired:
-                settle(team, worker)
+                mark_answered(team, worker)
         await team.branches_moved()
 
 
 def _follow_the_user(team: Team, publisher: Publisher) -> None:
-    """The user may have committed to the branch, or reset it."""
+    """Move the integration branch to the user's copy of it, which they may have committed to or reset."""
     record = team.record
     theirs = record.published and Git(team.charter.repo).commit(f"refs/heads/{record.branch}")
     if theirs and theirs != team.branches.stored(record.tip):
@@ -105,7 +105,7 @@ def _follow_the_user(team: Team, publisher: Publisher) -> None:
 
 
 def _check_included(team: Team, commit: str) -> None:
-    """The user's untracked files may be secrets, so no commit that reaches their repository may hold one."""
+    """Refuse a branch that has committed one of the user's included files, which may be secrets."""
     branches = team.branches
     if included := team.batch.plan.tasks[0].preparation.included_files:
         touched = branches.git.fields("log", "-z", "-m", "--format=", "--name-only", f"{INTEGRATION}..{commit}")
@@ -160,7 +160,7 @@ async def _publish(team: Team, commit: str, stored: str) -> None:
     record.tip = commit
 
 
-async def _spread(team: Team, context: BatchContext, outcome: Merge) -> None:
+async def _offer_new_tip(team: Team, context: BatchContext, outcome: Merge) -> None:
     """Let the busy workers pull the new tip, and the leader see it. Idle workers are offered it as they wake."""
     for worker in team.serving:
         with suppress(*_TROUBLE):  # a worker that has wrecked its workspace must not hold up the others

@@ -48,7 +48,7 @@ def refuse_overlaps(owners: dict[str, list[str]]) -> None:
 
 
 def _parsed(pattern: str) -> list[_Name | _Wild]:
-    """A pattern also covers all that lies beneath it, unless it ends in a glob of files such as `*.py`."""
+    """Split a pattern into names. It also covers all beneath it, unless it ends in a glob of files such as `*.py`."""
     names = pattern.split("/")
     if not ("." in names[-1] and {"*", "?"} & set(names[-1])):
         names.append("**")

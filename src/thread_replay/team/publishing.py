@@ -45,7 +45,7 @@ class Publisher:
         return back.get(commit, commit)
 
     def check_submodules(self, before: str, after: str) -> None:
-        """A commit that was made inside a workspace's submodule goes with the workspace."""
+        """Refuse a move of a submodule to a commit that the user lacks, as one made inside a workspace is lost."""
         for path, (old, new) in self._working.changes(before, after).items():
             if old and new and old.is_submodule and new.is_submodule:
                 name = submodule_names(self._working, before).get(path)

@@ -1,5 +1,9 @@
-"""Retiring workers, and hiring their replacements."""
+"""Retiring workers: one, to hire its replacement, or all, when the team ends."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import anyio
 from anyio import to_thread
 
 from thread_replay.agents.codex.persistent import archive
@@ -10,12 +14,19 @@ from thread_replay.engine.queue import Queue
 from thread_replay.engine.scheduler import BatchScheduler
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import new_id
+from thread_replay.records.runs import BatchState
 from thread_replay.records.usage import dollars
-from thread_replay.team.mail import deliver, settle, stop_waiting
+from thread_replay.settings import Settings
+from thread_replay.storage.batch import Batch
+from thread_replay.team.leader import keep_repairs, remove_leader_workspace
+from thread_replay.team.mail import deliver, mark_answered, stop_waiting
+from thread_replay.team.perform import keep_work
 from thread_replay.team.publishing import Publisher
 from thread_replay.team.record import Worker
 from thread_replay.team.team import Team
+from thread_replay.team.view import is_whole
 from thread_replay.team.workspaces import NOTES
+from thread_replay.workspace.git.commands import GitError
 
 LONGEST_NOTES = 16_000
 
@@ -30,7 +41,7 @@ def serving_worker(team: Team, typed: str) -> Worker:
 async def replace_worker(
     team: Team, queue: Queue, scheduler: BatchScheduler, request: ReplaceRequest
 ) -> tuple[Worker, Worker]:
-    """Returns the retired worker and the new one."""
+    """Retire a worker, and start another in its role. Returns the two."""
 
     async def start() -> str:
         if request.base is None:
@@ -62,14 +73,14 @@ async def replace_worker(
         team.record.messages.append(new.inbox[-1])
     queue.enqueue(scheduler, team.batch.specs[old.run].model_copy(update={"id": new.run}))
     team.record.workers.append(new)
-    settle(team, old)
+    mark_answered(team, old)
     _tell_the_others(team, old, new)
     team.save()
     return old, new
 
 
 def _check_room(team: Team, old: Worker) -> None:
-    """A run that can never fit under the cap would end the whole team."""
+    """Refuse a replacement that could never fit under the cap, since it would end the whole team."""
     batch, run = team.batch, team.run_of(old)
     needed = batch.specs[old.run].estimate.usd
     conversation = budget.Conversation(run.spend, needed, batch.dearest_usd)
@@ -112,3 +123,40 @@ def _tell_the_others(team: Team, old: Worker, new: Worker) -> None:
     for worker in team.serving:
         if worker is not new:
             deliver(team, worker, notice, wake=stop_waiting(worker, old.name))
+
+
+async def finish(batch: Batch) -> BatchState:
+    """Keep all open work and archive the threads, whether the team was stopped, capped or cut off by a crash.
+
+    Returns the batch's state: a team that was stopped with all of its work merged is complete.
+    """
+    team = Team.of(batch)
+    team.closed = True
+    if team.merging:
+        team.merging[1].cancel()
+    async with team.locks["merge"]:
+        if host := team.record.host:  # without one, nothing was ever started
+            context = BatchContext(batch, host.caller, Settings(deny=host.deny), anyio.CapacityLimiter(1))
+            await _keep_open_work(team, context)
+            await archive_threads(team, context, team.record.workers)
+        team.save()
+    return "complete" if batch.record.state == "stopped" and is_whole(team) else batch.record.state
+
+
+async def _keep_open_work(team: Team, context: BatchContext) -> None:
+    for worker in team.record.workers:
+        with _reported(context.batch, worker.name):
+            if worker.at_work and (workspace := team.workspace_of(worker, context)):
+                await keep_work(team, worker, workspace)
+                context.batch.save(team.run_of(worker))
+    with _reported(context.batch, "the leader"):
+        await keep_repairs(team, context, "Keep the work that the leader left uncommitted")
+    await remove_leader_workspace(team)
+
+
+@contextmanager
+def _reported(batch: Batch, whose: str) -> Iterator[None]:
+    try:
+        yield
+    except (Refusal, RunFailed, GitError, OSError) as error:
+        batch.report(f"The latest work of {whose} could not be kept: {error}")

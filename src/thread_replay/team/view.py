@@ -1,9 +1,10 @@
-"""A team as its leader sees it: signals, and what to do next."""
+"""A team as its leader sees it: each worker's state and result, and what to do next. There is no verdict."""
 
 import shlex
 import time
 
 from thread_replay.api.batches import Status
+from thread_replay.api.comparisons import CompareRequest, Comparison, RunResult
 from thread_replay.api.team import TeamView, WorkerRow, WorkerState
 from thread_replay.storage.batch import Batch
 from thread_replay.team.perform import REPORT
@@ -116,4 +117,34 @@ def _row(team: Team, worker: Worker) -> WorkerRow:
         branch=worker.branch,
         commit=worker.commit,
         report_path=report if report.exists() else None,
+    )
+
+
+async def compare(batch: Batch, request: CompareRequest) -> Comparison:
+    team = view(batch)
+    runs = [spec.id for spec, _ in batch.each(task=batch.find_task(request.task))] if request.task else []
+    step = next_step(team, ended=batch.ended)
+    return Comparison(
+        batch=batch.id,
+        state=batch.record.state,
+        team=team,
+        runs=[_result(batch, run) for run in runs],
+        next_step=step if runs else f"{step} Give a worker's name as `task` for its cost, files and patch.",
+    )
+
+
+def _result(batch: Batch, run_id: str) -> RunResult:
+    spec, run = batch.specs[run_id], batch.runs[run_id]
+    assert spec.model
+    return RunResult(
+        **run.model_dump(include={"id", "state", "error", "files", "notes", "reply"}),
+        model=spec.model.model,
+        effort=spec.model.effort,
+        task=spec.task,
+        repeat=1,
+        control=False,
+        cost_usd=run.spend.known_usd,
+        seconds=run.agent_seconds,
+        patch_path=batch.patch_path(run_id),
+        verdict_basis="A team's workers are not compared.",
     )

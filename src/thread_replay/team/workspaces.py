@@ -58,7 +58,7 @@ class WorkerWorkspace:
     async def create(
         cls, context: BatchContext, branches: Branches, folder: Path, branch: str, author: str
     ) -> WorkerWorkspace:
-        """Always at the team's base, since setup runs outside the sandbox and must meet only the user's own files."""
+        """Make a workspace at the team's base, so that the unsealed setup meets only the user's files."""
         batch = context.batch
         task = batch.plan.tasks[0]
         assert task.repo
@@ -117,12 +117,12 @@ class WorkerWorkspace:
         return head
 
     def read(self, name: str) -> bytes:
-        """A file that an agent left. A link could lead out of the sandbox, and a pipe would never end."""
+        """Read a file that an agent left, without following a link or waiting on a pipe."""
         with os.fdopen(os.open(self.files.reachable / name, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             return file.read() or b""
 
     async def _keep_submodule_edits(self, branch: str) -> None:
-        """A branch cannot hold them, so they are saved beside it and named."""
+        """Save the edits inside submodules, which a branch cannot hold, as a patch, and tell the leader."""
         if patch := await to_thread.run_sync(lambda: self._patch(in_submodules=True)):
             batch = self.context.batch
             path = batch.folder / "submodules" / f"{branch}.diff"
@@ -165,7 +165,7 @@ class WorkerWorkspace:
         return sorted(set(changed) - {*workspace.included, *workspace.capture().files})
 
     def _put(self, name: str, data: bytes) -> Path:
-        """Renaming replaces a link that an agent left under that name, where writing would follow it."""
+        """Put a file in the slot. It is renamed into place, as writing would follow a link that an agent left."""
         with tempfile.NamedTemporaryFile(dir=self.files.reachable, delete=False) as file:
             file.write(data)
         return Path(file.name).replace(self.files.reachable / name)

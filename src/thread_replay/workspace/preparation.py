@@ -20,7 +20,7 @@ SETUP_SECONDS = 20 * 60
 async def run_setup(
     workspace: Workspace, task: Task, env: Mapping[str, str], log: Path, on_spawn: Callable[[int], None]
 ) -> None:
-    """The command is the user's own, so it runs outside the sandbox."""
+    """Run the user's setup command in a workspace. It is their own, so it runs outside the sandbox."""
     # Scripts written for Codex's own worktrees expect bash, and these two variables.
     env = {**env, "CODEX_SOURCE_TREE_PATH": str(task.repo or ""), "CODEX_WORKTREE_PATH": str(workspace.root)}
     env[OWNER] = str(workspace.folder)
@@ -46,7 +46,7 @@ def is_plain_file(repo: Path, name: str) -> bool:
 
 
 def stamp(repo: Path, names: Sequence[str]) -> str:
-    """Changes when any of the files does. It reveals nothing of a secret, as a hash of a short one would."""
+    """A digest of the files' sizes and times. A hash of their content could give a short secret away."""
     stats = [(repo / name).stat() if is_plain_file(repo, name) else None for name in names]
     return digest([stat and (stat.st_size, stat.st_mtime_ns) for stat in stats])
 

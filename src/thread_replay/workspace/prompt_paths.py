@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def localise(text: str, roots: Iterable[Path], home: Path, workspace: Path) -> str:
-    """`roots` are the folders that the checkout is known by. They may be written from `~` or `$HOME`."""
+    """Put the workspace's path for each of `roots`, also where one is written from `~` or `$HOME`."""
     spellings = {name for root in roots if root != root.parent for name in _spellings(root, home)}
     if not spellings:
         return text

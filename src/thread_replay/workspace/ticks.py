@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def ticking(seconds: float, on_tick: Callable[[float], None]) -> Iterator[None]:
-    """`on_tick` is told how many seconds late it is. Unlike a task group, this does not wrap the block's errors."""
+    """Call `on_tick` during the block, with the seconds that it is late. A task group would wrap the errors."""
     loop = asyncio.get_running_loop()
     timer: asyncio.TimerHandle
 

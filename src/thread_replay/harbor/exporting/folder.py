@@ -1,21 +1,26 @@
-"""Write the whole folder, or nothing."""
+"""Write an export's folder, whole or not at all: its tasks, and a job file with an agent for each contender."""
 
 import json
+import math
 import shlex
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from thread_replay.agents.claude.account import NO_EFFORT
+from thread_replay.agents.codex.token_budget import TokenBudget
 from thread_replay.api.harbor import HarborFolder
 from thread_replay.errors import Refusal
-from thread_replay.harbor.exporting.job import JOB_FILE, JOBS_FOLDER, budgets, job_settings
 from thread_replay.harbor.exporting.snapshots import Snapshots
 from thread_replay.harbor.exporting.tasks import harbor_digest, task_files
 from thread_replay.harbor.exports import Export, ExportedTask, export_path, task_name
 from thread_replay.planning.planner import counted
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
-from thread_replay.records.plans import Plan
+from thread_replay.records.models import HARBOR_NAMES, ModelChoice
+from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.trials import trials_of
+from thread_replay.records.usage import Price
 from thread_replay.replay.rehearsal.plan import REHEARSAL, rehearsed_plan
 from thread_replay.replay.sources import require_baselines
 from thread_replay.settings import load_settings
@@ -23,9 +28,14 @@ from thread_replay.storage.batch import Batch
 from thread_replay.storage.files import write_record
 from thread_replay.workspace.git.working_form import working_form_of
 
+JOB_FILE = "job.json"
+JOBS_FOLDER = "jobs"
+TIMES_THE_ESTIMATE = 3
+AT_ONCE = 8
+
 
 def export_folder(batch: Batch, target: Path, caller: Caller) -> HarborFolder:
-    """It blocks."""
+    """Export a batch to the new folder `target`, and say what was left out of it. It blocks."""
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise Refusal(f"{target} exists and is not an empty folder.", "Name a new folder: this one may hold results.")
     if not target.parent.is_dir():
@@ -66,7 +76,10 @@ def _replay_plan(batch: Batch) -> Plan:
 
 
 def _exportable_part(plan: Plan) -> Plan:
-    """An image that came with a follow-up may show the answer, and Harbor could not hold it back until its turn."""
+    """The plan without variants, imported runs, and tasks with an image in a follow-up.
+
+    Such an image may show the answer, and Harbor could not hold it back until its turn.
+    """
     tasks = {task.id: task for task in plan.tasks if not any(prompt.images for prompt in task.prompts[1:])}
     if not tasks:
         raise Refusal("Each task has an image in a follow-up, which Harbor cannot send.", "Use `follow_ups` first.")
@@ -78,7 +91,7 @@ def _exportable_part(plan: Plan) -> Plan:
 
 
 def _write_tasks(export: Export, folder: Path, caller: Caller) -> tuple[set[str], set[str]]:
-    """Adds each to `export`. Returns the files that were left out, and those that were masked."""
+    """Write each task, and add it to `export`. Returns the files that were left out, and those that were masked."""
     plan, snapshots, left_out, masked = export.plan, Snapshots(), set[str](), set[str]()
     seconds = {spec.task: plan.seconds_for(spec) for spec in plan.work}
     test_seconds = load_settings(caller.config_file).test_minutes * 60
@@ -110,3 +123,52 @@ def _caveats(whole: Plan, part: Plan, batch: Batch) -> Iterator[str]:
         yield f"There is no test command for {counted(untested, 'task')}, so Harbor will give no reward there."
     if batch.plan.mode == REHEARSAL and (failed := sum(run.state != "done" for run in batch.runs.values())):
         yield f"The rehearsal has not finished {counted(failed, 'task')}. Compare it before you pay for them."
+
+
+def budgets(work: Sequence[RunSpec]) -> dict[ModelChoice, float]:
+    """Each model's budget for a trial, in whole dollars. Harbor has one for all tasks, so the dearest decides."""
+    found: dict[ModelChoice, float] = {}
+    for spec in work:
+        if spec.model:
+            found[spec.model] = max(found.get(spec.model, 1), math.ceil(TIMES_THE_ESTIMATE * spec.estimate.usd))
+    return found
+
+
+def job_settings(export: Export) -> dict[str, object]:
+    """The job file's content. Its paths are relative, so that the folder can be copied to another machine."""
+    plan = export.plan
+    return {
+        "job_name": f"replay-{export.id}",
+        "jobs_dir": JOBS_FOLDER,
+        "n_attempts": max(trial.repeat for trial in trials_of(plan.work).values()),
+        "n_concurrent_trials": AT_ONCE,
+        "agents": [_agent(model, plan.prices[model.model], usd) for model, usd in budgets(plan.work).items()],
+        "tasks": [{"path": f"tasks/{name}"} for name in export.tasks],
+    }
+
+
+def _agent(model: ModelChoice, price: Price, budget_usd: float) -> dict[str, object]:
+    options: dict[str, object]
+    if model.agent == "claude":
+        provider, options = "anthropic", {"max_budget_usd": f"{budget_usd:.2f}"}
+        if model.effort != NO_EFFORT:
+            options["reasoning_effort"] = model.effort
+    else:
+        provider, options = "openai", {"reasoning_effort": model.effort, "config": _codex_config(price, budget_usd)}
+    return {
+        "name": HARBOR_NAMES[model.agent],
+        "model_name": f"{provider}/{model.name}",
+        "resume_trajectory": True,
+        "kwargs": options | {"disable_web_search": True},
+    }
+
+
+def _codex_config(price: Price, budget_usd: float) -> dict[str, object]:
+    budget = TokenBudget(price)
+    budget.begin(budget_usd)
+    return {
+        "analytics": {"enabled": False},
+        "check_for_update_on_startup": False,
+        "project_doc_fallback_filenames": ["CLAUDE.md"],
+        "features": {"rollout_budget": budget.config(quiet=False)},
+    }

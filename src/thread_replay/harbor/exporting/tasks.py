@@ -22,7 +22,7 @@ SCRIPTS = Path(__file__).with_name("scripts")
 
 
 def task_files(task: Task, snapshot: Snapshot, home: Path, seconds: float, test_seconds: float) -> dict[str, bytes]:
-    """By their paths in the task's folder."""
+    """The content of each of a task's files, by its path in the task's folder."""
 
     def exported(text: str) -> bytes:
         return masked(localise(text, task.roots, home, Path(ROOT))).encode()
@@ -58,7 +58,7 @@ def harbor_digest(files: Mapping[str, bytes]) -> str:
 
 
 def _opening(task: Task, images: list[str]) -> str:
-    """Harbor sends only text, so earlier turns are quoted, and images are named."""
+    """The first prompt. Harbor sends only text, so earlier turns are quoted, and images are named."""
     parts = ["Our conversation so far, which needs no more work:"] if task.context else []
     for exchange in task.context:
         parts += [f"<user>\n{exchange.prompt}\n</user>", f"<assistant>\n{exchange.reply}\n</assistant>"]
@@ -66,7 +66,7 @@ def _opening(task: Task, images: list[str]) -> str:
 
 
 def _settings(task: Task, seconds: float, test_seconds: float) -> str:
-    """Harbor installs the agent under the environment's policy, and adds the model's host to the agent's own."""
+    """The text of task.toml. The environment is online, as Harbor installs the agent there; the agent is not."""
     network = "public" if task.preparation.network else "no-network"
     steps = "".join(f'\n[[steps]]\nname = "{name}"\n' for name in step_names(len(task.prompts)))
     return f"""\

@@ -1,19 +1,19 @@
 """Lay out a job as a batch that has ended. Its runs count as inherited, so that no cap is charged with them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from thread_replay.engine.events import log_event
 from thread_replay.engine.prices import PriceBook
 from thread_replay.engine.states import natural_end
-from thread_replay.harbor.importing.contenders import contenders_of, settings_key
+from thread_replay.harbor.importing.formats import AgentSettings
 from thread_replay.harbor.importing.job_folder import JobFolder, TrialFolder, damaged
 from thread_replay.harbor.importing.trials import ImportedRun, TaskFiles, imported_run, unfinished_run
 from thread_replay.planning.planner import counted, refuse_too_many
 from thread_replay.records.base import digest, new_id, now
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import ModelChoice
+from thread_replay.records.models import HARBOR_NAMES, Contender, ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchRecord
 from thread_replay.replay.design import Options
@@ -23,17 +23,16 @@ from thread_replay.storage.files import write_bytes, write_record
 from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.git.working_form import working_form_of
 
-Made = dict[str, TrialFolder]
-"""The trial behind each run, by the run's id."""
+TrialsByRun = dict[str, TrialFolder]
 
 
 def key_of(job: JobFolder) -> str:
-    """The same for the same trials, wherever their folder is."""
+    """An import's key, which is the same for the same trials wherever their folder is."""
     return digest((job.export.id, len(job.planned), sorted(trial.result.id for trial in job.finished)))
 
 
 def lay_out(job: JobFolder, state: Path, prices: PriceBook, caller: Caller) -> Batch:
-    """It blocks, and the batch exists only once its record is saved."""
+    """Write a job's plan and runs to the state folder. It blocks, and the caller saves the batch's record."""
     plan, made = _plan(job, prices)
     require_baselines(plan.tasks)
     repos = sorted({task.repo for task in plan.tasks if task.repo})
@@ -50,8 +49,8 @@ def lay_out(job: JobFolder, state: Path, prices: PriceBook, caller: Caller) -> B
     return batch
 
 
-def _plan(job: JobFolder, prices: PriceBook) -> tuple[Plan, Made]:
-    """Each contender gets as many runs of each task, whatever the job has got to."""
+def _plan(job: JobFolder, prices: PriceBook) -> tuple[Plan, TrialsByRun]:
+    """A plan with equally many runs for each contender and task, and the finished trial behind each that has one."""
     exported, contenders = job.export.plan, contenders_of(lock.agent for lock in job.planned)
     wanted = Counter((lock.task.name, settings_key(lock.agent)) for lock in job.planned)
     finished: defaultdict[tuple[str, str], list[TrialFolder]] = defaultdict(list)
@@ -93,7 +92,7 @@ def _plan(job: JobFolder, prices: PriceBook) -> tuple[Plan, Made]:
 
 
 def _options(exported: Plan, models: list[ModelChoice]) -> Options:
-    """As previewed, but Harbor makes every trial, and names the models in its own way."""
+    """The export's options, with every trial made and with the models under Harbor's names."""
     options = Options.of(exported)
     options.strategy = "all"
     if (usual := options.usual) is not None:
@@ -101,9 +100,9 @@ def _options(exported: Plan, models: list[ModelChoice]) -> Options:
     return options
 
 
-def _runs(job: JobFolder, plan: Plan, made: Made, prices: PriceBook, caller: Caller) -> Iterator[ImportedRun]:
+def _runs(job: JobFolder, plan: Plan, made: TrialsByRun, prices: PriceBook, caller: Caller) -> Iterator[ImportedRun]:
     concealed = {each.task: each.concealed for each in job.export.tasks.values()}
-    trials: defaultdict[str, Made] = defaultdict(dict)
+    trials: defaultdict[str, TrialsByRun] = defaultdict(dict)
     for spec in plan.runs:
         if spec.id in made:
             trials[spec.task][spec.id] = made[spec.id]
@@ -123,3 +122,29 @@ def _save(batch: Batch, imported: ImportedRun) -> None:
         write_bytes(folder / "patch.diff", imported.patch)
     for event in imported.events:
         log_event(folder, event)
+
+
+def settings_key(agent: AgentSettings) -> str:
+    return digest(agent)
+
+
+def contenders_of(agents: Iterable[AgentSettings]) -> dict[str, Contender]:
+    """Each agent's contender, by `settings_key`. Two that differ only in other settings are numbered."""
+    alike: defaultdict[ModelChoice, list[str]] = defaultdict(list)
+    for key, agent in {settings_key(agent): agent for agent in agents}.items():
+        alike[_model_of(agent)].append(key)
+    return {
+        key: Contender(model=model, variant=f"settings-{number}" if len(keys) > 1 else None)
+        for model, keys in alike.items()
+        for number, key in enumerate(keys, 1)
+    }
+
+
+def _model_of(agent: AgentSettings) -> ModelChoice:
+    effort = agent.options.get("reasoning_effort")
+    return ModelChoice(
+        agent="claude" if agent.program == HARBOR_NAMES["claude"] else "codex",
+        name=(agent.model_name or "none").rpartition("/")[2],
+        effort=effort if isinstance(effort, str) and effort.isalnum() else "default",
+        harbor_agent=agent.program,
+    )

@@ -25,7 +25,7 @@ class AgentSettings(Record):
 
     @property
     def is_a_probe(self) -> bool:
-        """It only shows that a task works: the oracle copies the historical result, and nop does nothing."""
+        """True for Harbor's own checks of a task: the oracle copies the historical result, and nop does nothing."""
         return self.program in ("oracle", "nop")
 
 
@@ -89,7 +89,7 @@ class TrialResult(Phase, Timing):
 
     @property
     def phases(self) -> list[Phase]:
-        """In the order in which they ended."""
+        """Its steps and then itself, in the order in which they ended."""
         return [*(self.step_results or []), self]
 
 

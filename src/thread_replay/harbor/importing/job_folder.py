@@ -60,7 +60,7 @@ def read_job(folder: Path, state: Path) -> JobFolder:
 
 
 def read_file(path: Path) -> bytes:
-    """`path` was built from the job's resolved folder, so that it resolves to itself unless a link is on the way."""
+    """Read a plain file below the job's resolved folder. One that is huge or behind a link is refused."""
     if path.resolve() != path:
         raise damaged(path, "it is reached through a link, which could lead to any file of yours")
     if not path.is_file():

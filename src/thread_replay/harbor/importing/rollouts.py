@@ -40,7 +40,7 @@ class Rollout:
 
 
 def read_rollout(agent_folders: Sequence[Path], agent: AgentSettings, prices: PriceBook) -> Rollout:
-    """`agent_folders` has one for each turn that was begun."""
+    """Read a trial's steps and cost. `agent_folders` has one folder for each turn that was begun."""
     if agent.program in _TRANSCRIPTS:
         return _from_transcripts(agent_folders, agent.program, prices)
     paths = [path for folder in agent_folders if (path := folder / "trajectory.json").exists()]

@@ -1,4 +1,4 @@
-"""One of Harbor's trials as one of our runs."""
+"""Turn one of Harbor's trials into one of our runs, with its patch and how it ended."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -6,16 +6,37 @@ from pathlib import Path
 
 from thread_replay.agents.protocol import Event
 from thread_replay.engine.prices import PriceBook
+from thread_replay.engine.states import Progress, failed
+from thread_replay.errors import FailureKind
 from thread_replay.harbor.exports import RESULT_FOLDER, ROOT, step_names
-from thread_replay.harbor.importing.endings import ending_of, harbors_fault
+from thread_replay.harbor.importing.formats import ExceptionInfo, TrialResult
 from thread_replay.harbor.importing.job_folder import TrialFolder, damaged, read_file
 from thread_replay.harbor.importing.rollouts import read_rollout
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
+from thread_replay.secrets import masked
 from thread_replay.workspace.git.commands import GitError, printable
 from thread_replay.workspace.git.patches import file_changes
 from thread_replay.workspace.git.trees import Trees
 from thread_replay.workspace.prompt_paths import localise
+
+SHOWN_CHARACTERS = 300
+_KINDS: dict[FailureKind, tuple[str, ...]] = {
+    "timeout": ("AgentTimeoutError",),
+    "context": ("ContextWindowExceededError", "ContextLengthExceededError"),
+    "model": ("OutputTokenExceededError", "OutputLengthExceededError", "AgentSafetyRefusalError"),
+    "login": ("AgentAuthenticationError", "AuthenticationError", "PermissionDeniedError"),
+    "quota": ("ApiUsageLimitError",),
+    "rate_limit": ("ApiRateLimitError", "RateLimitError"),
+    "provider": ("ApiInternalServerError", "ApiOverloadedError", "ContentPolicyViolationError"),
+    "network": ("NetworkConnectionError", "ApiConnectionError", "ApiConnectionClosedError", "ApiResponseStalledError"),
+    "agent": ("NonZeroAgentExitCodeError", "UnknownApiError", "ApiError", "ModelNotFoundError"),
+}
+_KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names}
+_OF_THE_VERIFIER = (
+    *("VerifierTimeoutError", "VerifierOutputParseError", "RewardFileNotFoundError", "RewardFileEmptyError"),
+    *("AddTestsDirError", "DownloadVerifierDirError"),
+)
 
 
 @dataclass(frozen=True)
@@ -64,7 +85,7 @@ def unfinished_run(run_id: str) -> ImportedRun:
 
 
 def _turn_folders(trial: TrialFolder, task: Task) -> list[Path]:
-    """Of the turns that were begun. Harbor leaves the files of one that was cancelled at the top."""
+    """The folder of each turn that was begun. Harbor leaves the files of a cancelled turn at the top."""
     begun = step_names(len(task.prompts))[: len(trial.result.step_results or [])]
     folders = [trial.path / "steps" / name for name in begun]
     if folders and trial.result.exception_info and any((trial.path / "agent").glob("*")):
@@ -73,7 +94,7 @@ def _turn_folders(trial: TrialFolder, task: Task) -> list[Path]:
 
 
 def _with_local_paths(reply: str, task: Task) -> str:
-    """A blind review hides the repository's path. The container's would tell it which result is the new one."""
+    """The reply with the repository's path for the container's, which would tell a reviewer whose it is."""
     return localise(reply, [Path(ROOT)], Path.home(), task.repo or Path())
 
 
@@ -85,7 +106,7 @@ def _note(trial: TrialFolder) -> str:
 
 
 def _add_patch(imported: ImportedRun, path: Path, files: TaskFiles) -> str | None:
-    """Returns why there is none, where the folder is not to blame."""
+    """Give the run its patch. Returns why it has none, or refuses where the job's folder is damaged."""
     checksum = path.with_suffix(".sha256")
     if not checksum.exists():  # it is written last
         return "Harbor did not bring back its patch."
@@ -107,3 +128,35 @@ def _add_patch(imported: ImportedRun, path: Path, files: TaskFiles) -> str | Non
     imported.patch, imported.run.tree = trees.diff(files.baseline, tree), tree
     imported.run.files = list(map(printable, changes))
     return None
+
+
+def ending_of(result: TrialResult, turns: int, *, model_answered: bool) -> Progress:
+    """How a trial ended, and whose fault that was. Its reward says nothing: one that timed out can still earn 1.
+
+    The first exception decides, since Harbor goes on to the next turn after one. An unknown one is Harbor's fault. The
+    verifier's are ignored, since our own tests do not need Harbor's.
+    """
+    raised = (phase.exception_info for phase in result.phases if phase.exception_info)
+    if exception := next((each for each in raised if each.exception_type not in _OF_THE_VERIFIER), None):
+        return _ended_by(exception, model_answered)
+    if (made := sum(phase.agent_execution is not None for phase in result.phases)) < turns:
+        return harbors_fault(f"Harbor ran {made} of its {turns} turns.")
+    return Progress("done")
+
+
+def harbors_fault(why: str) -> Progress:
+    return Progress("unknown", why, "sandbox")
+
+
+def _ended_by(exception: ExceptionInfo, model_answered: bool) -> Progress:
+    name, said = exception.exception_type, " ".join(masked(exception.exception_message).split())[-SHOWN_CHARACTERS:]
+    kind = _KIND_OF.get(name, "sandbox")
+    if name == "CancelledError":
+        return Progress("stopped", "Stopped: Harbor was told to end.")
+    if kind == "agent" and "budget" in said.lower():
+        return Progress("stopped", "Stopped at the agent's own budget.")
+    if kind == "agent" and "ran out of room in the model's context window" in said:  # Codex's, unknown to Harbor
+        kind = "context"
+    if kind == "timeout" and not model_answered:  # Codex goes on trying a provider that it cannot reach
+        return failed("network", f"On Harbor, the model never answered. {said}")
+    return failed(kind, f"On Harbor, {name[:100]}: {said}")

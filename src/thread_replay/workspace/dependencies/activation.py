@@ -17,12 +17,12 @@ _LEAD_TO_THE_USERS = ("UV_PROJECT_ENVIRONMENT", "UV_SYSTEM_PYTHON", "PIP_USER", 
 
 
 def setup_virtualenv(workspace: Workspace) -> Path:
-    """The one that a setup command finds active. It is outside the worktree, where the command may make another."""
+    """Where the virtualenv that is active for a setup command lies: outside the worktree, which may get another."""
     return workspace.reachable / "venv"
 
 
 def environment_for_setup(installation: Installation, projects: Sequence[Project], task: Task) -> dict[str, str]:
-    """The user's, but with a virtualenv of the workspace's own active, so that `pip install` cannot change theirs."""
+    """A setup command's variables: the user's, with the workspace's own virtualenv active so that theirs stays."""
     workspace, env = installation.workspace, dict(installation.user_env)
     python = next((project for project in projects if isinstance(project, PythonProject)), None)
     if not (python or re.search(r"\b(pip|python|uv|poetry)", task.preparation.command or "")):
@@ -63,9 +63,10 @@ def variables_for(workspace: Workspace, projects: Sequence[Dependencies]) -> dic
 
 
 def _first_on_import_path(project: Dependencies, virtualenv: Path | None) -> list[str]:
-    """A flat project's folder can hold a name of the standard library's, so it goes first only where it must.
+    """The project's folders to put on PYTHONPATH.
 
-    It must where another copy could be found sooner, such as the one that a setup's `pip install .` leaves.
+    A flat project's folder can hold a name of the standard library's. So it is put there only where another copy could
+    be found sooner, such as the one that a setup's `pip install .` leaves.
     """
     if virtualenv is None or any(installed_copies([project], [virtualenv])):
         return project.import_folders

@@ -17,7 +17,7 @@ _BYTES = {"LC_ALL": "C", "PATH": os.defpath}
 
 
 def copy(source: Path, target: Path) -> None:
-    """Into a folder that exists, a folder's entries are added."""
+    """Copy a file, a link or a folder. Into a folder that exists, a folder's entries are added."""
     target.parent.mkdir(parents=True, exist_ok=True)
     what = f"{source}/." if source.is_dir() and not source.is_symlink() else source
     for flags in _WAYS_TO_COPY:

@@ -23,7 +23,7 @@ _SIDE_FOLDERS = re.compile(
 
 
 def find_projects(files: Files, checkout: Path, subfolder: str, changed: Sequence[str]) -> list[Project]:
-    """Those around the starting folder, and those with `changed` files. Where none are known, also those below.
+    """The projects around the starting folder and those with `changed` files, or else also those below it.
 
     The one with the most changed sources is first.
     """

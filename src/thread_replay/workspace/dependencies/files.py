@@ -42,7 +42,7 @@ class Files:
         return {str(path): self.blobs[str(path)] for path in paths if path in self}
 
     def text(self, path: str | PurePosixPath) -> str:
-        """Empty for a file that is missing."""
+        """A file's text, which is empty for a missing file."""
         self._load([str(path)])
         return as_text(self._contents.get(str(path), b""), "replace")
 

@@ -150,7 +150,7 @@ class NodeProject(Project):
 
     @cached_property
     def _packages(self) -> dict[PurePosixPath, dict[str, Any]]:
-        """This package first, then its members."""
+        """Each package.json by its folder: this package's first, then its members'."""
         members = self.files.members(self.folder, "package.json", self._member_patterns)
         return {folder: self.files.table(folder / "package.json") for folder in (self.folder, *members)}
 

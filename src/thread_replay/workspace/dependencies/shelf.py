@@ -32,7 +32,7 @@ class Shelf:
         return (self.folder / key / "prepared.json").exists()
 
     def keep(self, key: str, slot: Path, paths: Sequence[Path], notes: list[str]) -> None:
-        """An install script has been in the slot, so nothing is taken from behind a link."""
+        """Move installed `paths` from a slot to the shelf. None is taken from behind a link that a script left."""
         entry = self.folder / key
         remove_folder(entry)
         present = [path for path in paths if os.path.exists(path) and path.resolve() == path]
@@ -55,7 +55,7 @@ class Shelf:
         return prepared
 
     def prune(self, in_use: Collection[str]) -> None:
-        """Keep those that were used last."""
+        """Delete all but the entries that were used last, and those in use."""
         entries = sorted(self.folder.iterdir(), key=lambda entry: entry.stat().st_mtime, reverse=True)
         for entry in entries[MOST_KEPT:]:
             if entry.name not in in_use:

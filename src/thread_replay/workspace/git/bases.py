@@ -11,11 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thread_replay.records.tasks import Baseline
-from thread_replay.workspace.git.ancestry import branch_of, copy_history, tags_up_to
+from thread_replay.workspace.git.branches import is_branch_name
 from thread_replay.workspace.git.checkouts import Checkout
-from thread_replay.workspace.git.commands import SUBMODULES_FOLDER, GitError, init_bare
+from thread_replay.workspace.git.commands import SUBMODULES_FOLDER, Git, GitError, init_bare
 from thread_replay.workspace.git.settings import add_config
 from thread_replay.workspace.git.working_form import WorkingForm, submodule_names
+
+MOST_HISTORY_BYTES = 256 * 2**20
+WHOLE_COMMITS = 50
+_TRUNKS = ("main", "master", "trunk", "develop")
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Base:
 
 
 def build_base(folder: Path, repo: Path | None, baseline: Baseline, env: Mapping[str, str] | None = None) -> Base:
-    """Fill an empty folder. `env` is the user's environment, which leads to their global settings."""
+    """Build a base in an empty folder. `env` is the user's environment, which leads to their global settings."""
     checkout = _source(folder, repo, baseline, env)
     with WorkingForm.of(checkout, baseline, folder) as form:
         committed_tree = form.tree(form.committed)
@@ -55,7 +59,7 @@ def build_base(folder: Path, repo: Path | None, baseline: Baseline, env: Mapping
 
 
 def _source(folder: Path, repo: Path | None, baseline: Baseline, env: Mapping[str, str] | None) -> Checkout:
-    """Starts the base, which stands in for the user's repository where a task needs none and has none."""
+    """Make the base's empty repository, and return the user's checkout. A task without one gets the base itself."""
     folder.mkdir(parents=True, exist_ok=True)
     if not baseline.commit and not (repo and (repo / ".git").exists()):
         init_bare(folder, "sha1")
@@ -94,3 +98,60 @@ def _stand_in(form: WorkingForm) -> str:
     scratch, tree = form.trees.git, form.trees.with_entries(form.commit, form.smudged)
     text = re.sub(rb"^tree \w+", f"tree {tree}".encode(), scratch.raw("cat-file", "commit", form.commit))
     return scratch("hash-object", "-w", "-t", "commit", "--literally", "--stdin", stdin=text)
+
+
+def copy_history(source: Git, target: Path, commit: str, others: list[str], most: int = MOST_HISTORY_BYTES) -> None:
+    """Pack a commit with its ancestors, and `others`, into the repository `target`. A clone would carry later objects.
+
+    Every commit is kept, so that counts and `git describe` are right. A history of over `most` bytes loses the files of
+    all but its latest commits, and then their folder listings too.
+    """
+
+    def objects(*options: str, of: list[str]) -> bytes:  # a partial clone lacks some
+        return source.raw("rev-list", "--objects", "--missing=allow-any", *options, "--stdin", stdin=_lines(of))
+
+    thinnings = ("--no-filter", "--filter=blob:none")
+    fitting = (each for each in thinnings if int(objects(each, "--disk-usage", of=[commit])) <= most)
+    thinning = next(fitting, "--filter=tree:0")
+    listing = objects(thinning, of=[commit, *others])
+    if thinning != "--no-filter":
+        listing += objects(f"--max-count={WHOLE_COMMITS}", of=[commit, *others])
+    source("pack-objects", "--quiet", "--delta-base-offset", target / "objects/pack/pack", stdin=listing)
+    shallow = source.folder / "shallow"
+    if shallow.exists() and (ends := set(shallow.read_bytes().split()) & set(listing.split(b"\n"))):
+        (target / "shallow").write_bytes(b"".join(end + b"\n" for end in sorted(ends)))
+
+
+def tags_up_to(checkout: Checkout, scratch: Git, commit: str) -> dict[str, str]:
+    """The tags of a commit and its ancestors, by ref. One made after the commit loses its message, which could tell."""
+    columns = "--format=%(refname) %(objectname) %(taggerdate:unix)"
+    rows = [line.split(" ") for line in checkout.refs(f"--merged={commit}", columns, "refs/tags")]
+    tags = {ref: target for ref, target, _ in rows}
+    if annotated := {ref: int(made) for ref, _, made in rows if made}:
+        committed = int(scratch("log", "-1", "--format=%ct", commit))
+        for ref in (ref for ref, made in annotated.items() if made > committed):
+            name = ref.removeprefix("refs/tags/")
+            header = f"object {scratch.commit(tags[ref])}\ntype commit\ntag {name}\n"
+            text = f"{header}tagger Thread Replay <thread-replay@localhost> {annotated[ref]} +0000\n\n{name}\n"
+            tags[ref] = scratch("hash-object", "-w", "-t", "tag", "--stdin", stdin=os.fsencode(text))
+    return tags
+
+
+def branch_of(checkout: Checkout, commit: str | None, recorded: str | None) -> str:
+    """The name for a run's branch: the recorded one, or else the likeliest.
+
+    A branch that has moved on comes last, since its name may tell of later work.
+    """
+    if recorded and is_branch_name(checkout.folder, recorded):
+        return recorded
+    columns = "--format=%(refname:lstrip=2) %(objectname) %(if)%(HEAD)%(then)current%(end)"
+    rows = [line.split(" ") for line in checkout.refs(f"--contains={commit}", columns, "refs/heads")] if commit else []
+    tips = {name: tip for name, tip, _ in rows}
+    current = [name for name, _, mark in rows if mark]
+    at_commit = [name for name, tip in tips.items() if tip == commit]
+    likely = (*set(current) & set(at_commit), *(name for name in _TRUNKS if name in tips), *at_commit, *current)
+    return likely[0] if likely else "main"
+
+
+def _lines(names: list[str]) -> bytes:
+    return "".join(f"{name}\n" for name in names).encode()

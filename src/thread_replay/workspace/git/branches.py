@@ -46,7 +46,7 @@ def advance_branch(repo: Path, branch: str, commit: str, expected: str) -> None:
 
 
 def local_branches(repo: Path) -> list[str]:
-    """The current branch first, then the latest."""
+    """The names of the branches: the current one first, then the latest."""
     listing = Git(repo)("for-each-ref", "--sort=-committerdate", "--sort=-HEAD", "--format=%(refname)", "refs/heads")
     return [name.removeprefix("refs/heads/") for name in listing.split("\n") if name]
 

@@ -30,7 +30,7 @@ class Checkout:
 
     @classmethod
     def read(cls, folder: Path, env: Mapping[str, str] | None) -> Checkout:
-        """Without `env`, the user's global settings are left out."""
+        """Read a repository's config. Without `env`, the user's global settings are left out."""
         return cls._read(Git(folder, user_env=env))
 
     @classmethod
@@ -93,7 +93,7 @@ def find_commit(repo: Path, revision: str) -> str:
 
 
 def changed_submodules(repo: Path, env: Mapping[str, str]) -> list[str]:
-    """Those that the user's own `git status` lists."""
+    """The submodules that the user's own `git status` lists as changed."""
     entries = Git(repo, user_env=env).fields(
         "status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=normal"
     )

@@ -126,7 +126,7 @@ def repository_root(folder: Path) -> Path | None:
 
 
 def init_bare(folder: Path, hashing: str) -> Git:
-    """`hashing` is the object format: SHA-1 and SHA-256 do not mix."""
+    """Make a bare repository. `hashing` is its object format, as SHA-1 and SHA-256 do not mix."""
     folder.mkdir(parents=True, exist_ok=True)
     git = Git(folder)
     git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}", "--initial-branch=base")
@@ -142,7 +142,7 @@ def copy_without_objects(repository: Path, copy: Path) -> Git:
 
 
 def borrow_objects(borrower: Path, lender: Path) -> None:
-    """Both are git folders."""
+    """Let the git folder `borrower` read the objects of the git folder `lender`."""
     (borrower / "objects/info").mkdir(parents=True, exist_ok=True)
     with (borrower / "objects/info/alternates").open("ab") as alternates:
         alternates.write(os.fsencode(lender / "objects") + b"\n")
@@ -154,5 +154,5 @@ def nul_separated(paths: Iterable[str]) -> bytes:
 
 
 def printable(name: str) -> str:
-    """File names are bytes. Records and pages hold only valid Unicode."""
+    """A file name as valid Unicode, which is all that records and pages can hold."""
     return os.fsencode(name).decode(errors="replace")

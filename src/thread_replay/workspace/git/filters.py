@@ -4,6 +4,7 @@ A filter is a program, and here it runs outside the seal. So its command comes o
 baseline's attributes say which files get it, and it starts in the user's checkout, where no model has written.
 """
 
+import hashlib
 import os
 import re
 import tempfile
@@ -14,12 +15,14 @@ from pathlib import Path
 from typing import Literal
 
 from thread_replay.errors import Refusal
+from thread_replay.storage.files import write_bytes
 from thread_replay.workspace.git.checkouts import Checkout
 from thread_replay.workspace.git.commands import Git, GitError, init_bare, nul_separated, printable
-from thread_replay.workspace.git.lfs import LfsStore
 from thread_replay.workspace.git.settings import add_config
 from thread_replay.workspace.git.trees import Entry, Files, Trees
 
+_LFS_VERSION = "version https://git-lfs.github.com/spec/v1"
+_LFS_POINTER = re.compile(rf"{re.escape(_LFS_VERSION)}\noid sha256:([0-9a-f]{{64}})\nsize \d+\n".encode())
 LFS = "lfs"
 Direction = Literal["clean", "smudge"]
 
@@ -33,6 +36,30 @@ _IN_THE_CHECKOUT = (
 def encrypts(name: str) -> bool:
     """Judged by the filter's name, which is all that a locked repository has of it."""
     return bool(_ENCRYPTING.search(name))
+
+
+@dataclass(frozen=True)
+class LfsStore:
+    """The user's local Git LFS files. `git lfs` itself would download, and write to their repository."""
+
+    folder: Path
+
+    def place_of(self, stored: bytes) -> Path | None:
+        """Where a pointer's content is, if it has been fetched. None for what is no pointer."""
+        pointer = _LFS_POINTER.fullmatch(stored)
+        return self._place(pointer[1].decode()) if pointer else None
+
+    def add(self, content: bytes) -> bytes:
+        """Store a file, and return its pointer."""
+        if not content or _LFS_POINTER.fullmatch(content):
+            return content
+        name = hashlib.sha256(content).hexdigest()
+        if not self._place(name).exists():
+            write_bytes(self._place(name), content)
+        return f"{_LFS_VERSION}\noid sha256:{name}\nsize {len(content)}\n".encode()
+
+    def _place(self, name: str) -> Path:
+        return self.folder / "objects" / name[:2] / name[2:4] / name
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class FileChange:
         return self.body.count("\n-")
 
     def hunks(self) -> list[Hunk] | None:
-        """None where they are damaged."""
+        """The file's hunks, or None where they are damaged."""
         try:
             # unidiff misreads some of the names that git allows, so it is given none.
             return list(PatchSet(f"--- old\n+++ new\n{self.body}")[0])

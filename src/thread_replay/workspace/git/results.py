@@ -40,7 +40,7 @@ def put_on_branch(task: Task, patch: bytes, branch: str, message: str, env: Mapp
 
 
 def recreate(task: Task, patch: bytes, folder: Path, env: Mapping[str, str]) -> None:
-    """A repository of its own, as the run's workspace was, with the result as uncommitted changes."""
+    """Make a repository in `folder` as the run's workspace was, with the result as uncommitted changes."""
     assert task.baseline
     if task.repo and _is_inside(folder, task.repo):
         raise Refusal(f"{folder} is inside your checkout, which is never written to.", "Name a folder outside it.")
@@ -63,7 +63,7 @@ def recreate(task: Task, patch: bytes, folder: Path, env: Mapping[str, str]) -> 
 
 
 def _is_inside(folder: Path, repo: Path) -> bool:
-    """In any worktree of `repo`. The folders themselves are compared, since a Mac ignores the case of their names."""
+    """True if `folder` is in any worktree of `repo`. Folders are compared, not names, as a Mac ignores case."""
     if not repo.is_dir():
         return False
     listed = (Git(repo).maybe("worktree", "list", "--porcelain") or "").splitlines()

@@ -63,7 +63,7 @@ class GitSettings:
         )
 
     def write_to(self, git_folder: Path) -> None:
-        """`core.excludesFile` is left unset, since Claude Code's sandbox needs it for a list of its own."""
+        """Give a repository these settings. `core.excludesFile` stays unset, as Claude Code's sandbox needs it."""
         info = git_folder / "info"
         files = {"exclude": self.ignored, "attributes": self.own_attributes, "global": self.global_attributes}
         for name, content in files.items():

@@ -81,7 +81,7 @@ def _add(git: Git, tracked_but_unread: set[str], new: set[str]) -> None:
 
 
 def _add_misencoded(git: Git, paths: set[str]) -> set[str]:
-    """Git refuses a file that is not in its `working-tree-encoding`. Taking it as it is saves the rest of the work."""
+    """Add, as they are, the files that git refuses for not being in their `working-tree-encoding`."""
     fields = git.fields("check-attr", "-z", "--stdin", "working-tree-encoding", stdin=nul_separated(paths))
     encoded = (path for path, encoding in zip(fields[::3], fields[2::3], strict=True) if encoding != "unspecified")
     top = git.folder.resolve()  # a link could lead out of the seal
@@ -95,7 +95,7 @@ def _add_misencoded(git: Git, paths: set[str]) -> set[str]:
 
 
 def _is_untouched(file: Path, old: Entry | None, new: Entry | None, size: int | None) -> bool:
-    """Git would renormalise a file that was committed against its attributes, as with CRLF. That is no one's work."""
+    """True if a file still has its committed bytes, and only git's conversion of line ends made it differ."""
     if not (old and new and old.is_file and old.mode == new.mode and file.lstat().st_size == size) or file.is_symlink():
         return False
     hashing = "sha1" if len(old.id) == 40 else "sha256"
@@ -130,7 +130,7 @@ def _growths(folder: Path, before: dict[str, int | None], new: list[str]) -> dic
 
 
 def _untracked(git: Git, command: tuple[str, ...]) -> list[str]:
-    """Also inside nested repositories, into which git descends only when the index has an entry beneath them."""
+    """List the new files, also those in nested repositories, which git enters only if the index has a file there."""
     opened: set[str] = set()
     while True:
         paths = git.fields(*command)

@@ -32,7 +32,7 @@ class Entry:
 
     @staticmethod
     def listing(entries: Mapping[str, Entry]) -> bytes:
-        """As `git update-index --index-info` reads them."""
+        """The entries as `git update-index --index-info` reads them."""
         return nul_separated(f"{entry.mode} {entry.id}\t{path}" for path, entry in entries.items())
 
 
@@ -42,7 +42,7 @@ Files = dict[str, Entry]
 
 @dataclass(frozen=True)
 class Trees:
-    """Every `tree` argument may also be a commit."""
+    """Operations on the trees of one repository. Every `tree` argument may also be a commit."""
 
     git: Git
 
@@ -83,7 +83,7 @@ class Trees:
             return None
 
     def sizes(self, tree: str) -> dict[str, int | None]:
-        """In bytes. A submodule has none."""
+        """Each file's size in bytes, by path. A submodule has none."""
         entries = (entry.split("\t", 1) for entry in self.git.fields("ls-tree", "-r", "-z", "--long", tree))
         return {path: None if meta.startswith(SUBMODULE) else int(meta.split()[3]) for meta, path in entries}
 

@@ -30,7 +30,7 @@ class WorkingForm:
     @classmethod
     @contextmanager
     def of(cls, checkout: Checkout, baseline: Baseline, parent: Path | None = None) -> Iterator[WorkingForm]:
-        """Its scratch repositories are made in `parent`, and last as long as the block."""
+        """Open a baseline's working form for the block. Its scratch repositories are made in `parent`."""
         with Trees.temporary(checkout.hashing, parent) as trees:
             checkout.lend_to(trees)
             commit = baseline.commit or trees.git("commit-tree", "-m", "Start", trees.empty())
@@ -52,7 +52,7 @@ class WorkingForm:
 
     @cached_property
     def submodules(self) -> dict[str, WorkingForm | None]:
-        """By path. None where the user has no copy with the pinned commit."""
+        """Each submodule's working form, by path. None where the user has no copy with the pinned commit."""
         pins = {path: entry.id for path, entry in self.stored.items() if entry.is_submodule}
         return {path: self._submodule(self.commit, path, commit) for path, commit in pins.items()}
 
@@ -109,7 +109,7 @@ class WorkingForm:
 
 @contextmanager
 def working_form_of(task: Task, env: Mapping[str, str]) -> Iterator[WorkingForm]:
-    """Also of a task that starts in an empty folder, and has no repository."""
+    """Open a task's working form, also where it starts in an empty folder and has no repository."""
     assert task.baseline
     with ExitStack() as stack:
         exists = task.repo and (task.repo / ".git").exists()
@@ -127,7 +127,7 @@ def working_patch(task: Task, recorded: Path, env: Mapping[str, str]) -> bytes:
 
 
 def submodule_names(trees: Trees, tree: str) -> dict[str, str]:
-    """By path."""
+    """The name that .gitmodules gives each submodule, by path."""
     listed = trees.git.maybe("config", "-z", f"--blob={tree}:.gitmodules", "--get-regexp", r"\.path$") or ""
     pairs = (entry.partition("\n") for entry in listed.split("\0")[:-1])
     return {path: key.removeprefix("submodule.").removesuffix(".path") for key, _, path in pairs}

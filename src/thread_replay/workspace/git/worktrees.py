@@ -37,10 +37,10 @@ class Capture:
 
 
 class Workspace(Stored):
-    """Saved beside what it describes, so that a patch can still be captured after a crash.
+    """The folders of one run. The record is saved with them, so that a patch can still be captured after a crash.
 
-    slot/            all that the agent can write: the worktree, its repository, a home and a temporary folder
-    folder/trees/    our own repository, for reading the worktree
+    The `slot` holds all that the agent can write: the worktree, its repository, a home and a temporary folder. `folder`
+    is out of its reach, and holds our own repository for reading the worktree.
     """
 
     folder: Path
@@ -83,7 +83,7 @@ class Workspace(Stored):
 
     @classmethod
     def empty(cls, folder: Path, slot: Path) -> Workspace:
-        """One without a repository, for trying the sandbox."""
+        """A workspace without a repository, for trying the sandbox."""
         workspace = cls(folder=folder, slot=slot, name="empty", baseline_tree="", prepared_tree="", prepared_ignored=[])
         for path in (workspace.root, workspace.temporary):
             path.mkdir(parents=True)
@@ -127,7 +127,7 @@ class Workspace(Stored):
         return [self.repository, *self.repository.glob("worktrees/*")]
 
     def check_intact(self) -> None:
-        """An agent can swap its folders for links, and following one would open a denied folder."""
+        """Raise OSError if the agent has swapped one of its folders for a link, which could open a denied folder."""
         for path in (self.root, self.temporary, *self.git_folders):
             if path.resolve() != self.reachable.parent.resolve() / path.relative_to(self.reachable.parent):
                 raise OSError(f"{path} was replaced by a link.")

@@ -61,7 +61,7 @@ class PythonProject(Project):
 
     @cached_property
     def command(self) -> str:
-        """With the tools for development if they can be had, and else with just what the tests need."""
+        """The install: with the tools for development if they can be had, and else with just what the tests need."""
         fuller = self._command_for(declared_in(self.files, self.folder, with_tools=True))
         return " || ".join(dict.fromkeys((fuller, self._command_for(self._declared))))
 
@@ -144,7 +144,7 @@ class PythonProject(Project):
         return f"{tools}; {self._pip('--no-index', '--no-deps', '--no-build-isolation', *packages)}"
 
     def virtualenvs(self, installation: Installation) -> list[Environment]:
-        """The user's that may be this project's: in its folder, the active one, and Poetry's."""
+        """The user's virtualenvs that may be this project's: in its folder, the active one, and Poetry's."""
         folders = [installation.checkout / self.folder / name for name in NAMES]
         folders += map(Path, filter(None, [installation.user_env.get("VIRTUAL_ENV")]))
         for caches in (".cache", "Library/Caches") if self._declared.name else ():
@@ -202,7 +202,7 @@ class PythonProject(Project):
         return [line for path in self._declared.lists for line in listed_in(self.files, str(self.folder / path), read)]
 
     def _plain_python(self, installation: Installation) -> Environment | None:
-        """The one on PATH. Nobody made it for this project, so all that the project asks for must be checked."""
+        """The Python on PATH, if its version fits and all that the project asks for can be checked against it."""
         own = {os.path.relpath(folder, self.folder) for folder in self._packages}
         lines = [
             line
@@ -253,7 +253,7 @@ class PythonProject(Project):
         )
 
     def _pip(self, *arguments: str) -> str:
-        """A virtualenv may have no pip of its own, and then the next one on PATH installs into it."""
+        """The command that installs into .venv. That may have no pip, and then the next one on PATH serves."""
         if self.manager == "uv":
             return f"uv pip install --link-mode=copy --python .venv/bin/python {shlex.join(arguments)}"
         pip = 'PATH="$PWD/.venv/bin:$PATH" PIP_PYTHON="$PWD/.venv/bin/python" pip3'

@@ -40,7 +40,7 @@ class Declared:
 
 
 def declared_in(files: Files, folder: PurePosixPath, *, with_tools: bool = False) -> Declared:
-    """`with_tools` adds what is listed for development, such as linters, beside what is listed for tests."""
+    """Read what a project needs for its tests. `with_tools` adds what it lists for development, such as linters."""
     pyproject = files.table(folder / "pyproject.toml")
     project = _from_setup_py(files.text(folder / "setup.py")) | _from_setup_cfg(files.text(folder / "setup.cfg"))
     project |= dig(pyproject, "project")
@@ -94,7 +94,7 @@ def parsed(text: str) -> Requirement | None:
 
 
 def _expanded(texts: list[str], own: str | None, extras: dict[str, Any], seen: set[str]) -> Iterator[str]:
-    """A project may list its own extras, and the package index would answer those with a released copy of it."""
+    """The requirements, with the project's own extras spelt out, or the index would send a release of it."""
     by_name = {canonicalize_name(name): each for name, each in extras.items()}
     for text, requirement in zip(texts, map(parsed, texts), strict=True):
         if requirement and canonicalize_name(requirement.name) != own:
@@ -113,7 +113,7 @@ def _group(groups: dict[str, Any], name: str, seen: set[str]) -> Iterator[str]:
 
 
 def _groups_of_other_tools(pyproject: dict[str, Any], tox_ini: str) -> dict[str, object]:
-    """Before there were dependency groups, each tool had its own place for them."""
+    """The dependency groups that PDM, Hatch, uv, Rye and tox keep in places of their own."""
     tool, tox = dig(pyproject, "tool"), _ini(tox_ini)
     hatch = {name: dig(each).get("dependencies") for name, each in dig(tool, "hatch", "envs").items()}
     groups = {
@@ -140,7 +140,7 @@ def _build_requirements(pyproject: dict[str, Any], has_setup_py: bool) -> list[s
 
 
 def _from_setup_cfg(text: str) -> dict[str, Any]:
-    """In the words of pyproject.toml."""
+    """What setup.cfg declares, under the keys of pyproject.toml."""
     parser = _ini(text)
     extras = dict(parser["options.extras_require"]) if parser.has_section("options.extras_require") else {}
     found = {
@@ -152,7 +152,7 @@ def _from_setup_cfg(text: str) -> dict[str, Any]:
 
 
 def _from_setup_py(text: str) -> dict[str, Any]:
-    """In the words of pyproject.toml: the arguments that are written out, or that name a variable which is."""
+    """What setup.py declares, under the keys of pyproject.toml: arguments that are literals, or name one."""
     try:
         nodes = list(ast.walk(ast.parse(text)))
     except (SyntaxError, ValueError):

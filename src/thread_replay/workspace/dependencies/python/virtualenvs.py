@@ -36,7 +36,7 @@ class Environment:
 
     @classmethod
     def in_folder(cls, folder: Path) -> Environment | None:
-        """Read and not run, since a repository can commit anything under such a name."""
+        """The virtualenv in `folder`, if any. It is read and not run, since a repository can commit anything there."""
         if not (os.path.isfile(folder / "pyvenv.cfg") and os.path.exists(folder / "bin/python")):
             return None
         version = re.search(
@@ -71,7 +71,7 @@ class Environment:
 
 
 def copy_environment(theirs: Environment, target: Path, checkout: Path, root: Path) -> None:
-    """A virtualenv is copied. Any other installation, such as conda's, is too large, so it shows through a new one."""
+    """Copy a virtualenv to `target`. Any other installation, such as conda's, shows through a new one instead."""
     if theirs.virtualenv is None:
         subprocess.run([theirs.python, "-IBm", "venv", "--without-pip", target], capture_output=True, check=False)
         if not (sites := list(target.glob("lib/*/site-packages"))):
@@ -130,9 +130,9 @@ def origin(installed: Distribution) -> tuple[Path | None, bool]:
 
 
 def _strip(installed: Distribution, virtualenv: Path, *, keep_pointers: bool) -> None:
-    """Its metadata stays, without the README, and so do the scripts that only call an entry point.
+    """Delete an installed package's code. Its metadata, without the README, and its entry-point scripts stay.
 
-    Of an editable one, only the pointers to its sources stay: what it compiled or copied is of the user's version.
+    Of an editable one, the pointers to its sources also stay: what it compiled or copied is of the user's version.
     """
     for file in installed.files or ():
         path = Path(os.path.normpath(str(installed.locate_file(file))))
@@ -149,7 +149,7 @@ def _strip(installed: Distribution, virtualenv: Path, *, keep_pointers: bool) ->
 
 
 def _add_scripts(theirs: Environment, target: Path) -> None:
-    """The installation's own scripts would start its Python, which knows nothing of the workspace."""
+    """Write scripts for the entry points, as the installation's own would start a Python without the workspace."""
     for installed in theirs.installed.values():
         for script in installed.entry_points.select(group="console_scripts"):
             path = target / "bin" / script.name
