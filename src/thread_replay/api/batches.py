@@ -1,6 +1,8 @@
 """Starting, watching and stopping batches of any kind."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from thread_replay.api.base import BatchId, CapUsd, Operation, Request, Result
 from thread_replay.api.team import TeamView
@@ -9,6 +11,7 @@ from thread_replay.records.base import Record
 from thread_replay.records.runs import BatchRecord, BatchState, RunState
 
 LONGEST_WAIT = 45
+_BRIEF = ("batch", "state", "counts", "spent_usd", "reported_usd", "assumed_usd", "cap_usd", "next_step")
 
 
 class StartRequest(Request):
@@ -25,6 +28,11 @@ class Started(Result):
 class StatusRequest(Request):
     batch: BatchId = None
     wait_seconds: float = Field(0, ge=0, description="Wait up to 45 seconds for a run to end or need attention.")
+    brief: bool = Field(
+        False,
+        description="Give only the state, counts and spend. A wait then ends early only if the batch ends or needs "
+        "the user.",
+    )
     limit: int | None = Field(None, ge=1, description="Runs per page.")
     cursor: str | None = Field(None, description="The next_cursor of the page before.")
 
@@ -53,22 +61,34 @@ class RunRow(Record):
 
 class Status(Result):
     batch: str
-    title: str
     state: BatchState
     spent_usd: float
     reported_usd: float
     assumed_usd: float
     cap_usd: float
     counts: dict[RunState, int]
-    review_counts: dict[RunState, int]
-    unpriced_runs: int
-    problems: list[str]
+    # A brief status has none of the fields below.
+    title: str = ""
+    review_counts: dict[RunState, int] = Field(default_factory=dict)
+    unpriced_runs: int | None = None
+    problems: list[str] = Field(default_factory=list)
     also_running: list[str] = Field(default_factory=list, description="Other batches that are still spending.")
-    controller_pid: int
-    next_cursor: str | None
-    task_titles: dict[str, str]
+    controller_pid: int | None = None
+    next_cursor: str | None = None
+    task_titles: dict[str, str] = Field(default_factory=dict)
     team: TeamView | None = None
-    runs: list[RunRow]
+    runs: list[RunRow] = Field(default_factory=list)
+
+    @property
+    def is_brief(self) -> bool:
+        return "runs" not in self.model_fields_set
+
+    def briefly(self) -> "Status":
+        return Status(**{name: getattr(self, name) for name in _BRIEF})
+
+    @model_serializer(mode="wrap")
+    def _only_what_was_asked(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in serialize(self).items() if name in _BRIEF or not self.is_brief}
 
 
 class LookupRequest(Request):

@@ -87,8 +87,11 @@ def _progress(status: Status, most: int | None = None) -> Group:
         )
         for run in runs
     )
+    heading = Text.assemble(f"Batch {status.batch} is ", state(status.state), f": {counts}.\n{spend}\n")
+    if status.is_brief:
+        return Group(heading)
     return Group(
-        Text.assemble(f"Batch {status.batch} is ", state(status.state), f": {counts}.\n{spend}\n"),
+        heading,
         team_progress(status.team) if status.team else table(("Run", "Model", "State", "Cost>", "Task~"), rows),
         *(plain(problem, "yellow") for problem in status.problems),
         *(plain(f"Batch {other} is also running.", "cyan") for other in status.also_running),

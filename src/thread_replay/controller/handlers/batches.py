@@ -52,13 +52,21 @@ async def status(service: Service, caller: Caller, request: StatusRequest) -> St
     batch = await service.batch(request.batch or _own_team(service, caller))
     team = Team.of(batch) if batch.plan.mode == "team" else None
     unheard = team and team.heard.get(caller.thread, 0) < batch.news.count
+    problems = len(batch.record.problems)
     if request.wait_seconds and not batch.ended and not unheard:
         with anyio.move_on_after(min(request.wait_seconds, LONGEST_WAIT)):
             await batch.news.wait()
+            while request.brief and not (team or batch.ended or len(batch.record.problems) > problems):
+                await batch.news.wait()
     await _wound_up(service, batch)
+    found = _with_others(service, status_of(batch, request.cursor, request.limit))
+    if request.brief:
+        if not batch.ended and (found.problems or team):
+            found.next_step = "Read the status without `brief`: there may be something for the user."
+        return found.briefly()
     if team:
         team.heard[caller.thread] = batch.news.count
-    return _with_others(service, status_of(batch, request.cursor, request.limit))
+    return found
 
 
 async def stop(service: Service, caller: Caller, request: StopRequest) -> Status:
@@ -126,7 +134,9 @@ def status_of(batch: Batch, cursor: str | None = None, limit: int | None = None)
         next_cursor=next_cursor,
         task_titles={spec.task: batch.tasks[spec.task].title for spec, _ in shown},
         runs=[_row(spec, run) for spec, run in shown],
-        next_step="Compare the results." if batch.ended else "Wait with wait_seconds=45, or come back later.",
+        next_step="Compare the results."
+        if batch.ended
+        else "Wait with brief=true and wait_seconds=45, or come back later.",
     )
     return mode_named(batch.plan.mode).extend_status(batch, status)
 
