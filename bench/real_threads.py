@@ -271,8 +271,8 @@ def measure(task: Task, recorded: Recorded, linked: list[str], clone: Clone) -> 
 
 def fairness(task: Task) -> dict[str, list[str]]:
     """Unlike the other measures, these are the product's own judgement."""
-    causes = [check.cause for check in task.ranked_caveats if check.rank != "minor"]
-    in_a_whole_clone = [cause for cause in causes if "has lost the git objects" not in cause]
+    causes = [check.code for check in task.ranked_caveats if check.rank != "minor"]
+    in_a_whole_clone = [cause for cause in causes if cause != "objects_missing"]
     return {FIT: [] if task.fit_for_verdict else causes[:1], SOUND: causes, WHOLE: in_a_whole_clone}
 
 

@@ -62,7 +62,7 @@ def test_a_task_names_its_tier_and_explains_automatic_approval_reviews(home):
     reviewer = Codex(home, parent_thread_id=root.save(), source={"subagent": {"other": "guardian"}})
     at_tier(reviewer, None).prompt("Allow it?").line("turn_context", model="codex-auto-review").reply().save()
     found = rewound(home, root.id)
-    said = " ".join(check.message for check in found.task.checks)
+    said = " ".join(check.text for check in found.task.checks)
     assert "priority tier, and replays use the standard tier" in said and "answers Codex's approval requests" in said
     assert (cost(root), len(found.usage)) == ((PRIORITY, "lower_bound"), 1)
 

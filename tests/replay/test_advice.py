@@ -142,7 +142,7 @@ def test_undecided_says_what_would_settle_it(build):
 def test_a_task_that_is_kept_out_counts_neither_way(build):
     threads(build, 20)
     task = build.task(thread=new_id())
-    task.checks.append(Check(level="caveat", rank="unfit", message="It opens with a link."))
+    task.checks.append(Check(code="link", rank="unfit", text="It opens with a link."))
     build.run(task, "cheap", "loss", 99)
     result = build.compare()
     assert (result.models[0].losses, result.recommendation.saving.share) == (0, 0.9)

@@ -50,7 +50,7 @@ def test_a_guess_is_called_one(project):
     project.forget()
     task = project.task(thread)
     assert (task.baseline.commit, task.baseline.basis) == (project.start, "inferred")
-    said(task, "best guess")
+    said(task, "start_guessed")
 
 
 def on_a_side_branch(project):
@@ -99,7 +99,7 @@ def test_the_head_that_git_showed_is_the_start(project, command):
 )
 def test_another_commit_that_git_showed_is_not_taken_for_head(project, command):
     _, thread = on_a_side_branch(project)
-    said(afterwards(project, thread.bash(command, project.sh)), "best guess")
+    said(afterwards(project, thread.bash(command, project.sh)), "start_guessed")
 
 
 def test_a_head_that_git_showed_and_that_was_rebased_since_is_found_by_its_subject(project):
@@ -108,7 +108,7 @@ def test_a_head_that_git_showed_and_that_was_rebased_since_is_found_by_its_subje
     rebased = project.sh("git rebase -q main; git rev-parse HEAD")
     task = afterwards(project, thread)
     assert task.baseline.commit == rebased
-    said(task, f"stands in for {side[:7]}")
+    said(task, "start_in_doubt", side[:7])
 
 
 @pytest.mark.parametrize(("with_the_work", "basis"), [({}, "verified"), ({"unseen.py": "earlier work"}, "inferred")])
@@ -137,7 +137,7 @@ def test_work_that_was_rebased_or_squashed(project, landing):
     task = project.task(thread)
     assert project.before(task, "core.py") == earlier
     assert (task.reference.files, project.after(task, "core.py")) == (["core.py"], earlier.replace(*FIX))
-    said(task, "which is gone")
+    said(task, "start_in_doubt")
 
 
 @pytest.mark.parametrize("how", ["edit", "create", "shell"])
@@ -192,8 +192,8 @@ def test_a_thread_begun_above_its_repository(project):
 def test_a_moved_repository_is_blocked_until_it_is_named(project):
     thread, moved = fixing(project), project.home / "moved"
     project.repo.rename(moved)
-    assert str(moved) in said(project.task(thread), "is missing", "blocked").remedy
-    said(project.task(thread, repo="~/nowhere"), "not a git repository", "blocked")
+    assert str(moved) in said(project.task(thread), "repository_missing").remedy
+    said(project.task(thread, repo="~/nowhere"), "not_a_repository")
     task = project.task(thread, repo="~/moved")
     assert (task.repo, task.former_roots, task.reference.files) == (moved, [project.repo], ["core.py"])
 
@@ -204,7 +204,7 @@ def test_an_empty_folder_needs_confirming(project, since):
     fresh.mkdir()
     thread = project.claude(fresh, "").prompt("Start a game.").create("game.py", "play()\n").reply()
     project.sh(since, fresh)
-    assert '"empty"' in said(project.task(thread), "", "blocked").remedy
+    assert '"empty"' in said(project.task(thread), "repository_missing").remedy
     task = project.task(thread, baseline="empty")
     assert (task.baseline.commit, task.baseline.basis, task.readiness) == (None, "empty", "ready")
     assert (project.before(task, "game.py"), project.after(task, "game.py")) == (None, "play()\n")
@@ -220,8 +220,8 @@ def test_uncommitted_files_are_restored_or_named(project):
     assert task.baseline.restored_files == ["core.py", "docs/guide.md", "plan é.md"]
     assert (project.before(task, "core.py"), project.before(task, "docs/guide.md")) == (CORE + "# stub\n", None)
     assert (task.baseline.missing_files, task.reference.files) == (["unseen.txt"], ["core.py"])
-    said(task, "lacks their content: unseen.txt")
-    said(task, "look like secrets, and are not restored: .env")
+    said(task, "files_missing", "unseen.txt")
+    said(task, "secrets_withheld", ".env")
 
 
 def test_a_codex_patch_that_does_not_fit_names_the_file(project):
@@ -248,19 +248,21 @@ def test_given_commits(project):
     task = project.task(thread, baseline="main~1", end_commit=end[:8])
     assert (task.baseline.commit, task.baseline.basis) == (project.start, "given")
     assert (task.reference.basis, task.reference.files) == ("given", ["core.py", "more.txt"])
-    said(project.task(thread, baseline="--all"), "no commit '--all'", "blocked")
-    said(project.task(thread, end_commit="nope"), "no commit 'nope'", "blocked")
+    said(project.task(thread, baseline="--all"), "unknown_commit")
+    said(project.task(thread, end_commit="nope"), "unknown_commit")
 
 
 def test_a_sha256_repository(tmp_path):
     project = Project(tmp_path.resolve(), "--object-format=sha256")
     task = project.task(fixing(project))
     assert project.after(task, "core.py") == CORE.replace(*FIX)
-    said(task, "SHA-256", "ok")
+    said(task, "sha256")
 
 
-@pytest.mark.parametrize(("kind", "words"), [("--depth=1", "shallow"), ("--filter=blob:none", "partial clone")])
-def test_a_clone_that_lacks_the_start_is_blocked_and_its_remedy_works(project, kind, words):
+@pytest.mark.parametrize(
+    ("kind", "code"), [("--depth=1", "no_start_commit"), ("--filter=blob:none", "objects_missing")]
+)
+def test_a_clone_that_lacks_the_start_is_blocked_and_its_remedy_works(project, kind, code):
     thread, origin = fixing(project), project.home / "origin"
     project.commit("Fix")
     shutil.move(project.repo, origin)
@@ -268,7 +270,7 @@ def test_a_clone_that_lacks_the_start_is_blocked_and_its_remedy_works(project, k
         f"git -C origin config uploadpack.allowFilter true; git clone -q {kind} 'file://{origin}' tally", project.home
     )
     objects = sorted((project.repo / ".git").rglob("*"))
-    remedy = said(project.task(thread), words, "blocked").remedy
+    remedy = said(project.task(thread), code).remedy
     assert sorted((project.repo / ".git").rglob("*")) == objects
     project.sh(remedy.split("`")[1])
     assert project.task(thread).reference.files == ["core.py"]
@@ -280,15 +282,15 @@ def test_a_clone_that_lacks_the_start_is_blocked_and_its_remedy_works(project, k
 def test_a_lost_object_blocks_the_thread_before_anything_starts(project, lost, damage):
     thread, name = fixing(project), project.sh(f"git rev-parse HEAD:{lost}")
     project.sh(f"cd .git/objects/{name[:2]}; chmod u+w {name[2:]}; {damage} {name[2:]}")
-    check = said(project.task(thread), "has lost the git objects", "blocked")
-    assert lost in check.message or lost == "docs"
+    check = said(project.task(thread), "objects_missing")
+    assert lost in check.text or lost == "docs"
 
 
 def test_what_a_script_may_have_written_is_not_restored(project):
     project.commit("Tool", {"bump.sh": "echo 'the = migrated(answer)' >> core.py"})
     task = project.task(project.claude().prompt("Migrate.").bash("sh bump.sh", project.sh).read("core.py").reply())
     assert task.baseline.restored_files == []
-    said(task, "a program that it ran")
+    said(task, "files_maybe_made")
 
 
 def test_a_status_taken_in_a_subfolder_names_its_files_from_there(project):
@@ -302,11 +304,11 @@ def test_a_given_commit_with_the_answer_and_a_stale_recorded_one_are_doubted(pro
     thread = project.codex(git={"commit_hash": project.start, "branch": "main"})
     project.commit("Pulled", {"lib.py": "X = 1\n"})
     project.clock.seconds += 5
-    said(project.task(thread.prompt("Use lib.X.").reply()), "but the reflog has")
+    said(project.task(thread.prompt("Use lib.X.").reply()), "start_in_doubt")
 
     thread = project.claude().prompt("Go.").edit("core.py", "return 1", "return a_hundred").reply()
     project.commit("Keep it")
-    said(project.task(thread, baseline="HEAD"), "already holds the thread's own work")
+    said(project.task(thread, baseline="HEAD"), "start_in_doubt")
 
 
 def test_a_file_that_is_not_utf8_is_not_restored_as_the_agent_read_it(project):

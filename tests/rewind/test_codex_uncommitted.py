@@ -47,7 +47,7 @@ def test_a_later_commit_gives_the_file_without_the_threads_work(project, thread)
     task = project.task(thread)
     assert project.before(task, "core.py") == DRAFT
     assert project.after(task, "core.py") == DRAFT.replace("draft", "finished + 1")
-    said(task, "restored from other commits")
+    said(task, "files_rebuilt")
 
 
 def test_a_rebased_start_is_not_passed_over_for_lines_that_the_work_repeats(project):
@@ -69,4 +69,4 @@ def test_a_new_file_that_its_program_may_have_made_is_not_restored(project):
     project.commit("Tool", {"solve.sh": "echo 42 > answer.txt"})
     thread = project.codex().prompt("Solve it.").bash("sh solve.sh", project.sh).bash("cat answer.txt", project.sh)
     task = project.task(thread.reply())
-    assert task.baseline.restored_files == [] and "answer.txt" in said(task, "a program that it ran").message
+    assert task.baseline.restored_files == [] and "answer.txt" in said(task, "files_maybe_made").text

@@ -38,7 +38,7 @@ def test_first_has_the_opening_turns_own_reference_and_cost(project):
     assert (first.reference.files, first.reference.reply) == (["core.py"], "Fixed.")
     assert first.reference.cost_usd == pytest.approx(whole.reference.cost_usd / 3)
     assert [check.rank for check in first.ranked_caveats] == ["minor"]
-    assert said(whole, "Prompt 3 seems").rank == "verdict"
+    assert said(whole, "follow_ups_depend", "3").rank == "verdict"
 
 
 def test_adapted_ends_before_a_pick_from_the_old_reply_and_keeps_each_earlier_reference(project):
@@ -48,7 +48,7 @@ def test_adapted_ends_before_a_pick_from_the_old_reply_and_keeps_each_earlier_re
     assert texts(task) == ["Fix step 1.", f"Why `{QUOTE_REMOVED}`? Add a note."]
     assert task.prompts[1].typed == f"Why `{FIXED}`? Add a note."
     assert task.reference.files == ["core.py", "note.md"]
-    said(task, "ends before prompt 3")
+    said(task, "ends_early", "3")
     assert task.up_to(1).reference == tasks(project, thread, "first")[0].reference
     [reworded] = tasks(project, thread, "adapted", prompts=["Fix step 1.", "Add a note.", "Add late.md."])
     assert len(reworded.prompts) == 3
@@ -79,7 +79,7 @@ def test_the_persons_own_list_can_be_picked_from():
 
 def test_an_opening_that_was_broken_into_is_kept_out(project):
     thread = project.claude().prompt("Fix all.").edit("core.py", "return 1", FIXED).prompt("Also the docs.").reply()
-    assert said(tasks(project, thread, "first")[0], "broke into").rank == "unfit"
+    assert said(tasks(project, thread, "first")[0], "unfinished").rank == "unfit"
     [adapted] = tasks(project, thread, "adapted")
     assert adapted.fit_for_verdict
     assert adapted.up_to(1).reference.basis == "unknown"
@@ -91,7 +91,7 @@ def test_an_opening_that_was_broken_into_is_kept_out(project):
 def test_an_opener_that_is_out_of_reach_is_kept_out_until_it_is_reworded(project, opener):
     thread = project.codex().prompt(opener).patch("core.py", "return 1", FIXED).reply()
     task = project.task(thread)
-    assert (said(task, "cannot reach").rank, task.fit_for_verdict) == ("unfit", False)
+    assert (said(task, "opener_out_of_reach").rank, task.fit_for_verdict) == ("unfit", False)
     assert project.task(thread, prompts=["Fix step 1."]).fit_for_verdict
 
 
@@ -137,25 +137,25 @@ def test_a_plan_is_said_to_be_the_old_models_and_only_its_execution_is_charged(p
     task = project.task(thread.edit("core.py", "return 1", FIXED).reply())
 
     assert texts(task) == [plan]
-    said(task, "given the old model's plan")
+    said(task, "given_the_plan")
     assert task.reference.tokens[thread.MODEL].input == 200
 
 
 def test_planning_and_its_execution_stay_together(project):
     thread = project.codex().prompt("Fix step 1.").reply("<proposed_plan>Fix it</proposed_plan>")
-    assert said(project.task(thread), "only planned").rank == "unfit"
+    assert said(project.task(thread), "only_planned").rank == "unfit"
 
     thread.prompt("PLEASE IMPLEMENT THIS PLAN:\nFix it").patch("core.py", "return 1", FIXED).reply()
     [first], [adapted] = tasks(project, thread, "first"), tasks(project, thread, "adapted")
     assert (texts(first), first.reference.files) == (["Fix step 1."], ["core.py"])
     assert first.reference.tokens[thread.MODEL].input == 200
     assert texts(adapted) == ["Fix step 1.", "Implement the plan."]
-    said(project.task(thread), "old model's plan")
+    said(project.task(thread), "later_plan")
 
 
 def test_a_later_turn_confirms_the_start_of_an_opening_that_showed_no_file(project):
     thread = project.claude().prompt("Hello.").reply().prompt("And now?").reply()
     project.forget()
-    said(tasks(project, thread, "first")[0], "best guess")
+    said(tasks(project, thread, "first")[0], "start_guessed")
     thread.prompt("Fix step 1.").edit("core.py", "return 1", FIXED).reply()
     assert tasks(project, thread, "first")[0].baseline.basis == "verified"

@@ -40,7 +40,7 @@ def test_prompts_tokens_start_and_patch(corpus, name):
     truth = THREADS[name]
     task = rewound(corpus, truth["id"]).task
     assert [prompt.text for prompt in task.prompts] == truth["prompts"]
-    assert [exchange.prompt for exchange in task.context] == truth.get("inherited_prompts", [])
+    assert [exchange.prompt.partition("\n\n[")[0] for exchange in task.context] == truth.get("inherited_prompts", [])
     tokens = {model: asdict(count) for model, count in task.reference.tokens.items()}
     assert tokens in (truth["tokens"], truth.get("tokens_in_rows"))
     assert_start_and_patch(corpus, task, truth)

@@ -49,9 +49,9 @@ def test_files_that_cannot_be_read_as_meant_are_named_before_any_spend(project):
 
     task = task_of(project)
 
-    said(task, "not saved as UTF-8: AGENTS.md, CLAUDE.md.")
-    assert "unknown key" in said(task, "No setup runs").message
-    assert said(task, ".worktreeinclude is not used, as it seems to be UTF-16").remedy == "Save it as UTF-8."
+    said(task, "instructions_garbled", "AGENTS.md", "CLAUDE.md")
+    assert "unknown key" in said(task, "setup_unreadable").text
+    assert said(task, "worktreeinclude_unusable", ".worktreeinclude").remedy == "Save it as UTF-8."
 
 
 def test_worktreeinclude_takes_paths_from_the_current_folder(project):
@@ -76,5 +76,5 @@ def test_what_reports_mask_stays_out_of_workspaces_and_ordinary_code_does_not(pr
 
     assert task.baseline.restored_files == ["fixture.py", "lexer.py"]
     assert task.preparation.included_files == ["local/lexer.py"]
-    said(task, "look like secrets, and are not restored: app.py, notes.txt.")
-    said(task, "they look like secrets: local/maps.cfg.")
+    said(task, "secrets_withheld", "app.py", "notes.txt")
+    said(task, "included_secrets", "local/maps.cfg")

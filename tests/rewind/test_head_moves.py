@@ -43,7 +43,7 @@ def test_the_replay_starts_where_a_move_before_the_work_led(project, upstream, c
         ["core.py"],
         CORE.replace("return 3", "return 300"),
     )
-    said(task, "so the replay starts there", "ok")
+    said(task, "starts_after_move")
 
 
 def test_claude_code_is_followed_too_and_an_override_outranks_it(project, upstream):
@@ -107,7 +107,7 @@ def test_work_on_two_branches_gets_a_split_that_serves_both(project, upstream, m
     whole = project.task(thread)
     assert (whole.suggested_split, whole.reference.files) == ([1], ["core.py", "docs/guide.md"])
     assert project.before(whole, "docs/guide.md") == GUIDE
-    assert "`split_after` 1" in said(whole, "one baseline cannot hold").remedy
+    assert "`split_after` 1" in said(whole, "head_moved").remedy
     chunks = project.chunks(thread, whole.suggested_split)
     assert [(t.baseline.commit, t.baseline.restored_files, t.reference.files, t.caveats) for t in chunks] == [
         (project.start, [], ["core.py"], []),
@@ -122,7 +122,7 @@ def test_what_a_pull_within_the_work_brought_is_not_credited(project, upstream):
     after = project.after(task, "core.py")
     assert "return 100" in after and "def third" in after
     assert (task.reference.files, task.suggested_split) == (["core.py"], [])
-    assert "No split helps" in said(task, "one baseline cannot hold").remedy
+    assert "No split helps" in said(task, "head_moved").remedy
 
 
 def test_a_pull_that_brings_the_threads_own_work_is_never_the_start(project):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.project import said
+from tests.support.project import codes, said
 from tests.support.rewinding import around, catalog_of
 from tests.support.transcripts import EPOCH, PNG
 from thread_replay.records.tasks import Baseline, Task
@@ -26,25 +26,18 @@ def test_what_a_claude_thread_relied_on(project):
     thread.tool("WebFetch", {}).tool("AskUserQuestion", {}).read("../other/lib.py").bash("gh pr view; curl localhost")
     task = project.task(thread.reply("Shall I?").prompt("ok then").reply().prompt("Add a docstring to step_1.").reply())
     assert task.readiness == "caveats"
-    for words in (
-        "lack: pdf.",
-        "lacks: linear.",
-        "web search",
-        "mid-turn",
-        f"{other}.",
-        "is off: gh.",
-        "Prompt 2 seems",
-    ):
-        said(task, words)
-    assert len(task.caveats) == 7
+    relied_on = {"used_skills": "pdf", "used_mcp": "linear", "other_folders": str(other), "needs_network": "gh"}
+    for code, name in relied_on.items():
+        said(task, code, name)
+    assert sorted(codes(task)) == sorted([*relied_on, "used_web", "answered_questions", "follow_ups_depend"])
 
 
 def test_what_a_codex_thread_relied_on(project):
     thread = project.codex().prompt("Go.").item("McpToolCall", server="docs", arguments={"a": 1}).item("WebSearch")
     thread.line("response_item", type="message", role="user", content=[{"text": "<skill>\n<name>deploy</name>"}])
     task = project.task(thread.reply("Either A or B.").prompt("Go with option B, and keep it short.").reply())
-    for words in ("lack: deploy.", "lacks: docs.", "web search", "Prompt 2 seems"):
-        said(task, words)
+    assert said(task, "used_skills", "deploy") and said(task, "used_mcp", "docs")
+    assert {"used_web", "follow_ups_depend"} <= set(codes(task))
 
 
 def test_what_the_repository_lacks_until_there_is_a_setup(project):
@@ -53,7 +46,7 @@ def test_what_the_repository_lacks_until_there_is_a_setup(project):
     assert [each.manager for each in project.task(thread).preparation.installs] == ["pip", "npm"]
     project.commit("Ruby", {"Gemfile": 'gem "rake"'})
     thread = asking(project)
-    said(project.task(thread), "dependencies in Gemfile may")
+    said(project.task(thread), "dependencies_not_installed", "Gemfile")
     project.write({ENVIRONMENT_FILE: '[setup]\nscript = "npm ci"'})
     assert project.task(thread).caveats == []
 
@@ -68,7 +61,7 @@ def test_images_are_kept_and_a_lost_one_or_another_file_is_not_sent(project):
         task = project.task(thread)
         assert [len(prompt.images) for prompt in task.prompts] == counts
         assert task.prompts[0].images[0].read_bytes() == base64.b64decode(PNG)
-    said(task, "An image in prompt 2")
+    said(task, "image_missing", "2")
 
 
 def test_setup_comes_from_the_page_then_the_settings_then_todays_checkout(project):
@@ -91,9 +84,12 @@ def test_a_broken_setup_file_or_one_that_an_argument_points_to_is_not_run(projec
     project.sh("git clone -q . ../planted")
     project.write({ENVIRONMENT_FILE: '[setup]\nscript = "planted"'}, project.home / "planted")
     project.write({ENVIRONMENT_FILE: "[setup]\nscript = 3"})
-    for task, words in ((project.task(thread), "line 2"), (project.task(thread, repo="~/planted"), "is not run")):
+    for task, code in (
+        (project.task(thread), "setup_unreadable"),
+        (project.task(thread, repo="~/planted"), "setup_untrusted"),
+    ):
         assert task.preparation.command is None
-        said(task, words)
+        said(task, code)
 
 
 @pytest.fixture
@@ -113,8 +109,8 @@ def cluttered(project):
 def test_included_files_are_ignored_plain_and_no_secrets(cluttered):
     task = cluttered.task(asking(cluttered))
     assert task.preparation.included_files == ["local/a b.cfg"]
-    said(task, "look like secrets: .env, local/db.cfg.")
-    said(task, "unreadable: linked, local/link.")
+    said(task, "included_secrets", ".env", "local/db.cfg")
+    said(task, "included_not_plain", "linked", "local/link")
 
 
 def test_a_secret_needs_naming_and_nothing_outside_can_be_named(cluttered):
@@ -123,7 +119,7 @@ def test_a_secret_needs_naming_and_nothing_outside_can_be_named(cluttered):
     outside = ["../outside/key", "linked/key", str(cluttered.home / "outside/key"), ".git/config"]
     task = cluttered.task(thread, include=[".env", "./local/db.cfg", "local/link", *outside])
     assert task.preparation.included_files == [".env", "local/a b.cfg", "local/db.cfg"]
-    assert all(name in said(task, "No untracked file").message for name in outside)
+    assert all(name in said(task, "include_unmatched").text for name in outside)
 
 
 def test_an_included_file_does_not_hand_over_the_answer_unannounced(cluttered):
@@ -132,12 +128,12 @@ def test_an_included_file_does_not_hand_over_the_answer_unannounced(cluttered):
     os.utime(cluttered.repo / "local/built.js", (cluttered.clock.seconds,) * 2)
     task = cluttered.task(thread)
     assert task.preparation.included_files == ["local/a b.cfg", "local/built.js"]
-    said(task, "hold its answer: local/answer.cfg.")
-    said(task, "may give its answer away: local/built.js.")
+    said(task, "included_answer", "local/answer.cfg")
+    said(task, "included_files_newer", "local/built.js")
 
 
 def test_a_task_without_a_thread_is_equipped_alike(cluttered):
     task = Task(id="new", title="New", repo=cluttered.repo, baseline=Baseline(commit=cluttered.start, basis="given"))
     add_setup(task, around(cluttered.scratch, repos={"~/tally": {"setup": "make", "include": [".env"]}}), network=True)
     assert (task.preparation.command, task.preparation.included_files) == ("make", [".env", "local/a b.cfg"])
-    assert task.preparation.network and said(task, "The network is on")
+    assert task.preparation.network and said(task, "network_on")

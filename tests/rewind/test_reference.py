@@ -25,7 +25,7 @@ def test_a_discarded_shell_edit_is_unknown_although_a_later_commit_touches_the_f
     project.commit("Something else", {"core.py": later})
     task = project.task(thread)
     assert (task.reference.basis, task.reference.patch_path) == ("unknown", None)
-    assert "end_commit" in said(task, "result is unknown").remedy
+    assert "end_commit" in said(task, "reference_unknown").remedy
 
 
 def test_a_thread_that_only_looked_compares_replies(project):
@@ -53,7 +53,7 @@ def test_what_the_person_changed_between_turns_is_reported_and_not_credited(proj
     project.sh("sed -i.log 's/return 3/return by_hand/' core.py")
     task = project.task(thread.prompt("Six.").edit("core.py", "return 6", "return 600").reply())
     assert project.after(task, "core.py") == CORE.replace("return 1", "return 100").replace("return 6", "return 600")
-    said(task, "The person changed core.py between turns")
+    said(task, "person_edited", "core.py")
 
 
 def test_scratch_ignored_failed_and_rewound_edits_are_left_out(project):
@@ -65,7 +65,7 @@ def test_scratch_ignored_failed_and_rewound_edits_are_left_out(project):
     thread.leaf = kept
     task = project.task(thread.prompt("Instead, nothing.").reply())
     assert task.reference.files == ["docs/old.py"]
-    assert task.caveats == [said(task, "rewound").message]
+    assert task.caveats == [said(task, "rewound_edits").text]
 
 
 def test_edits_that_only_the_call_holds(project):
@@ -105,13 +105,13 @@ def test_paths_that_leave_the_repository_or_enter_git_are_not_files_of_it(projec
         thread.create(name, "x\n")
     task = project.task(thread.reply())
     assert task.reference.files == ['odd "name"\\.txt']
-    said(task, "other repositories or folders")
+    said(task, "other_folders")
 
 
 def test_a_folder_in_the_home_of_the_time_is_not_taken_for_the_current_repository(project, monkeypatch):
     monkeypatch.chdir(project.repo)
     thread = project.claude().prompt("Go.").bash("cd ~/other && ls").reply()
-    said(project.task(thread), "lacks: ~/other.")
+    said(project.task(thread), "other_folders", "~/other")
 
 
 @pytest.mark.parametrize("recorded_as", ["events", "calls"])
@@ -144,7 +144,7 @@ def test_a_shell_edit_and_a_patch_to_one_file_are_both_in_the_result(project):
     thread = project.codex(git={"commit_hash": project.start}).prompt("Go.")
     thread.item("CommandExecution", command=["bash", "-lc", BUMP], exit_code=0)
     thread.change("core.py", type="update", unified_diff="@@ -22 +22 @@\n-    return 6\n+    return six\n").reply()
-    said(project.task(thread), "may lack what the thread wrote to core.py")
+    said(project.task(thread), "reference_incomplete", "core.py")
     both = CORE.replace("return 2", "return 200").replace("return 6", "return six")
     project.commit("Both", {"core.py": both})
     task = project.task(thread)
@@ -165,7 +165,10 @@ def test_the_ignore_rules_are_those_that_the_thread_left(project):
     project.sh("rm docs/plan.md")
     project.commit("Ignore plans from now on", {".gitignore": "plan.md\n"})
     assert project.task(thread).reference.files == ["docs/.gitignore", "docs/plan.md"]
-    said(project.task(project.claude().prompt("Again.").create("plan.md", "Plan.\n").reply()), "ignored by git")
+    said(
+        project.task(project.claude().prompt("Again.").create("plan.md", "only_ignored_files").reply()),
+        "ignored by git",
+    )
 
 
 def test_a_commit_made_by_a_script_is_its_own(project):
@@ -259,4 +262,4 @@ def test_a_committed_file_whose_object_is_lost_is_named_and_left_out(project):
     name = project.sh("git rev-parse HEAD:big.txt")
     project.sh(f"rm -f .git/objects/{name[:2]}/{name[2:]}")
     task = project.task(thread)
-    assert task.reference.files == ["core.py"] and "big.txt" in said(task, "git objects are missing").message
+    assert task.reference.files == ["core.py"] and "big.txt" in said(task, "reference_objects_missing").text

@@ -15,7 +15,7 @@ def test_work_that_only_the_threads_commit_shows_is_restored_and_not_credited(pr
     task = project.task(thread.reply())
     assert (task.baseline.restored_files, task.baseline.missing_files) == (["mine.py"], ["id_rsa"])
     assert (project.before(task, "mine.py"), task.reference.files) == ("mine\n", ["core.py"])
-    assert "end_commit" in said(task, "did not write, so they are restored: mine.py").remedy
+    assert "end_commit" in said(task, "files_from_commits", "mine.py").remedy
     corrected = project.task(thread, end_commit="HEAD")
     assert (corrected.baseline.restored_files, "mine.py" in corrected.reference.files) == ([], True)
 
@@ -36,13 +36,13 @@ def test_a_file_added_after_a_clean_start_is_neither_restored_nor_credited(proje
     project.write({"mine.py": "mine\n"})
     task = project.task(thread.prompt("Commit.").bash(COMMIT, project.sh).reply())
     assert (task.baseline.restored_files, task.reference.files) == ([], ["core.py"])
-    said(task, "The person changed mine.py")
+    said(task, "person_edited", "mine.py")
 
 
 def test_a_thread_that_only_commits_is_doubted(project):
     project.write({"mine.py": "mine\n"})
     task = project.task(project.claude().prompt("Commit.").bash(COMMIT, project.sh).reply())
-    said(task, "nothing shows it writing mine.py")
+    said(task, "commits_unexplained", "mine.py")
 
 
 def test_a_change_during_a_turn_that_ran_nothing_is_not_credited(project):
@@ -50,7 +50,7 @@ def test_a_change_during_a_turn_that_ran_nothing_is_not_credited(project):
     project.sh("sed -i.log 's/return 3/return by_hand/' core.py")
     task = project.task(thread.edit("core.py", *FIX).reply())
     assert "by_hand" not in project.after(task, "core.py")
-    said(task, "The person changed core.py")
+    said(task, "person_edited", "core.py")
 
 
 @pytest.mark.parametrize(("command", "start"), [("npm run lint", MINE), ("./rewrite", CORE)], ids=["person", "unsure"])
@@ -59,7 +59,7 @@ def test_a_file_changed_between_its_reading_and_its_edit(project, command, start
     project.write({"core.py": MINE})
     task = project.task(thread.prompt("I changed it. Finish.").edit("core.py", *FIX).reply())
     assert (project.before(task, "core.py"), project.after(task, "core.py")) == (start, start.replace(*FIX))
-    assert "split_after" in said(task, "between turns").remedy
+    assert "split_after" in said(task, "person_edited").remedy
 
 
 def test_a_file_that_was_written_under_another_name_is_not_restored(project):

@@ -19,5 +19,5 @@ def test_the_reference_is_the_patch_that_a_run_would_make(project):
     assert {change.path: change.body.splitlines()[1:] for change in file_changes(patch)} == {
         "secret.txt": ["-PLAIN-one", "+PLAIN-two"],
     }
-    said(task, "vendor/lib")
+    said(task, "other_folders", "vendor/lib")
     assert task.baseline.branch == "topic"

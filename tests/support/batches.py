@@ -67,7 +67,7 @@ class Builder:
             prompts=[Prompt(text=text)],
             baseline=Baseline(commit="5e" * 20, basis="recorded"),
             reference=old if reference else None,
-            checks=[Check(level="caveat", message=caveat)] if caveat else [],
+            checks=[Check(code="doubt", text=caveat)] if caveat else [],
             **fields,
         )
         self.batch.plan.tasks.append(task)
@@ -160,6 +160,12 @@ def lifelike(folder, tasks, models):
             build.tests(run, "failed" if verdict == "loss" and dice.random() < 0.4 else "passed")
     build.plant(*["win"] * 5, "split")
     if tasks > 1:
-        block = Check(level="blocked", message="Its repository is gone.", remedy="Give `repo` in its overrides.")
+        block = Check(
+            code="gone",
+            level="blocked",
+            rank="unfit",
+            text="Its repository is gone.",
+            remedy="Give `repo` in its overrides.",
+        )
         build.batch.plan.skipped_tasks.append(Task(id="0a1b2c3d", title="Port the importer", checks=[block]))
     return build

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tests.support.rewinding import chunks, rewound
+from tests.support.rewinding import chunks, rewound, turns
 from tests.support.transcripts import Claude, Clock, Codex
 from thread_replay.demo.scratch import Scratch
 from thread_replay.workspace.git.trees import Trees
@@ -55,6 +55,9 @@ class Project:
     def chunks(self, thread, split_after, **override):
         return [each.task for each in chunks(self.scratch, thread.save(), split_after, **override)]
 
+    def turns(self, thread, *numbers, overrides=None):
+        return turns(self.scratch, thread.save(), numbers, overrides)
+
     def before(self, task, path):
         """A file as the workspace would have it."""
         return self._read(task, path, task.baseline.patch_path)
@@ -72,8 +75,13 @@ class Project:
         return None if data is None else data.decode()
 
 
-def said(task, words, level="caveat"):
-    """The one check of that level that has these words. It must come with a remedy."""
-    [check] = [check for check in task.checks if words in check.message and check.level == level]
-    assert check.remedy
+def said(task, code, *names):
+    """The task's one check with that code, whose text must name these things."""
+    [check] = [check for check in task.checks if check.code == code]
+    assert check.remedy and all(name in check.text for name in names)
     return check
+
+
+def codes(task):
+    """Those of its caveats, the gravest first."""
+    return [check.code for check in task.ranked_caveats]

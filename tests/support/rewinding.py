@@ -3,7 +3,7 @@
 from thread_replay.engine.prices import PriceBook
 from thread_replay.history.catalog import Catalog
 from thread_replay.records.overrides import Override
-from thread_replay.rewind.tasks import RewindContext, rewind
+from thread_replay.rewind.tasks import RewindContext, rewind, rewind_turns
 from thread_replay.settings import Settings
 from thread_replay.workspace.git.trees import Trees
 
@@ -23,6 +23,10 @@ def around(scratch, **settings):
 
 def chunks(scratch, thread, split_after, **override):
     return rewind(catalog_of(scratch).thread(thread), around(scratch), Override(**override), split_after)
+
+
+def turns(scratch, thread, numbers, overrides=None):
+    return [each.task for each in rewind_turns(catalog_of(scratch).thread(thread), numbers, around(scratch), overrides)]
 
 
 def rewound(scratch, thread, **override):

@@ -23,7 +23,7 @@ def encrypted(user):
 
 
 def caveats(user):
-    return " ".join(check.message for check in git_caveats(user.repo, user.base.commit, user.env))
+    return " ".join(check.text for check in git_caveats(user.repo, user.base.commit, user.env))
 
 
 def stored(user):

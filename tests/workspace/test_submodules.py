@@ -91,7 +91,7 @@ def test_one_that_the_user_lacks_is_named_and_so_is_what_is_written_there(user):
     user.agent("echo new > vendor/lib/new")
 
     [caveat] = git_caveats(user.repo, user.base.commit, user.env)
-    assert caveat.message.endswith("no copy of their commits: vendor/lib.")
+    assert caveat.text.endswith("no copy of their commits: vendor/lib.")
     assert user.sh("git diff --name-only main outside") == "a"
     assert workspace.capture().files == ["a", "vendor/lib/new"]
     with pytest.raises(Refusal, match="vendor/lib/new, in a submodule"):

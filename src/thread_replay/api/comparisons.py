@@ -40,6 +40,8 @@ class ReviewReasons(Record):
 class TaskSummary(Record):
     id: str
     title: str
+    thread: str | None = None
+    turn: int | None = None
     caveats: list[str]
     fit_for_verdict: bool = True
 

@@ -37,6 +37,9 @@ VariantName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")
 
 class ReplayRequest(PlanRequest):
     threads: list[str] = Field(default_factory=list, description="Thread ids, or unique prefixes.")
+    turns: list[str] = Field(
+        default_factory=list, description="Single turns to replay, instead of threads. Each is THREAD:N, from 1."
+    )
     models: list[str] = Field(default_factory=list, description="Each is NAME[@EFFORT][+VARIANT].")
     variants: dict[VariantName, VariantRequest] = Field(
         default_factory=dict, description="By name, changes to what the agent is given, to compare on one model."
@@ -46,8 +49,8 @@ class ReplayRequest(PlanRequest):
     retry: str | None = Field(None, description="A batch whose unfinished runs and reviews to make again.")
     extend: str | None = Field(
         None,
-        description="An ended batch to build on, paying only for what is new. `models` and `threads` are added to it; "
-        "`reviewer`, `test` and `margin` replace its own.",
+        description="An ended batch to build on, paying only for what is new. `models`, `threads` and `turns` are "
+        "added to it; `reviewer`, `test` and `margin` replace its own.",
     )
     repo: str | None = Field(None, description="The repository of `prompt` or `commits`. Default: the current one.")
     base: str | None = Field(None, description="The branch or commit that `prompt` starts from. Default: HEAD.")
@@ -66,14 +69,16 @@ class ReplayRequest(PlanRequest):
         None, description="all (the default), or cheapest_first: a dearer model runs only if the cheaper ones fail."
     )
     split_after: list[int] = Field(default_factory=list, description="Split one thread after these turns, from 1.")
-    overrides: dict[str, Override] = Field(default_factory=dict, description="Corrections, by thread or commit.")
-    skip_blocked: bool = Field(False, description="Leave blocked threads out instead of refusing.")
+    overrides: dict[str, Override] = Field(default_factory=dict, description="Corrections, by thread, turn or commit.")
+    skip_blocked: bool = Field(False, description="Leave out blocked tasks instead of refusing, and unfit ones too.")
     network: bool = Field(False, description="Let agents and tests use the network. They could find the answer there.")
 
 
 class TaskRow(Record):
     id: str
     title: str
+    thread: str | None
+    turn: int | None
     repo: Path | None
     commit: str | None = Field(description="Where it starts.")
     readiness: Readiness

@@ -1,6 +1,7 @@
 """Finding past threads, and the models they can be replayed on."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -8,6 +9,7 @@ from pydantic import Field
 from thread_replay.api.base import Operation, Request, Result
 from thread_replay.records.base import Record
 from thread_replay.records.models import Account
+from thread_replay.records.notices import Rank
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Baseline, Check, FollowUps, Preparation, Readiness, Reference
 from thread_replay.records.usage import CostBasis, Tokens
@@ -58,11 +60,26 @@ class Threads(Result):
 
 
 class InspectRequest(Request):
-    thread: str = Field(description="A thread id, or a unique prefix.")
+    thread: str = Field(description="A thread id, or a unique prefix. THREAD:N is its turn N alone.")
     override: Override | None = Field(None, description="Corrections to try, as in a preview's `overrides`.")
     split_after: list[int] = Field(default_factory=list, description="Also show the chunks of this split.")
     network: bool = Field(False, description="Judge readiness with the network on.")
     follow_ups: FollowUps = Field("verbatim", description="Judge it as a preview with this `follow_ups` would.")
+
+
+class CheckRow(Record):
+    code: str
+    level: Literal["ok", "caveat", "blocked"]
+    message: str
+    remedy: str
+    rank: Rank | None = Field(description="Null only where the level is ok.")
+    topic: str
+    suggested_repo: Path | None = Field(description="Where a missing repository seems to be now.")
+
+    @classmethod
+    def of(cls, check: Check) -> "CheckRow":
+        rank = None if check.level == "ok" else check.rank
+        return cls.model_validate({**dict(check), "message": check.text, "rank": rank})
 
 
 class Chunk(Record):
@@ -72,7 +89,7 @@ class Chunk(Record):
     baseline: Baseline | None
     reference: Reference | None
     readiness: Readiness
-    checks: list[Check]
+    checks: list[CheckRow]
 
 
 class Inspection(ThreadSummary, Result):
@@ -81,7 +98,7 @@ class Inspection(ThreadSummary, Result):
     baseline: Baseline | None
     reference: Reference | None
     readiness: Readiness
-    checks: list[Check]
+    checks: list[CheckRow]
     fit_for_verdict: bool = True
     preparation: Preparation
     original_model: str | None

@@ -57,4 +57,5 @@ def labelled(label: str, title: str) -> str:
 
 def short_id(name: str) -> str:
     """Enough of a thread's id to type back. Codex ids begin with the time, so they need their second group."""
-    return name[:13] if len(name) == 36 else name
+    thread, colon, turn = name.partition(":")
+    return f"{thread[:13]}{colon}{turn}" if len(thread) == 36 else name

@@ -22,7 +22,13 @@ from thread_replay.storage.files import first_problem
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 InDetail = Annotated[bool, typer.Option("--details", help="List every run and every caveat.")]
-_ALIASES = {"models": ("--model", "-m"), "threads": ("--thread",), "cap_usd": ("--cap",), "wait_seconds": ("--wait",)}
+_ALIASES = {
+    "models": ("--model", "-m"),
+    "threads": ("--thread",),
+    "turns": ("--turn",),
+    "cap_usd": ("--cap",),
+    "wait_seconds": ("--wait",),
+}
 _POSITIONAL = "positional_"
 
 

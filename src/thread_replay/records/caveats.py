@@ -1,12 +1,14 @@
-"""The caveats of many tasks, grouped by cause and ranked by what they mean for the verdict."""
+"""The caveats of many tasks, grouped by code and ranked by what they mean for the verdict."""
 
 from collections.abc import Iterable
 
 from thread_replay.records.base import Record
-from thread_replay.records.tasks import RANKS, Check, Rank, Task
+from thread_replay.records.notices import RANKS, Rank
+from thread_replay.records.tasks import Check, Task
 
 
 class CaveatGroup(Record):
+    code: str
     rank: Rank
     message: str
     remedy: str
@@ -18,21 +20,28 @@ class CaveatGroup(Record):
 
 
 def grouped_caveats(tasks: Iterable[Task]) -> list[CaveatGroup]:
-    """The gravest first and, within a rank, those that most tasks share."""
-    by_cause: dict[tuple[Rank, str], list[tuple[str, Check]]] = {}
+    """One group for each code: the gravest first and, within a rank, those that most tasks share."""
+    by_code: dict[tuple[Rank, str], list[tuple[str, Check]]] = {}
     for task in tasks:
         for check in task.ranked_caveats:
-            by_cause.setdefault((check.rank or "verdict", check.cause), []).append((task.id, check))
+            by_code.setdefault((check.rank, check.code), []).append((task.id, check))
     groups = [
         CaveatGroup(
+            code=code,
             rank=rank,
-            message=f"{cause}." if len({check.message for _, check in found}) > 1 else found[0][1].message,
+            message=_one_message([check for _, check in found]),
             remedy=_one_remedy({check.remedy for _, check in found}),
             tasks=list(dict.fromkeys(task for task, _ in found)),
         )
-        for (rank, cause), found in by_cause.items()
+        for (rank, code), found in by_code.items()
     ]
     return sorted(groups, key=lambda group: (RANKS.index(group.rank), -len(group.tasks)))
+
+
+def _one_message(checks: list[Check]) -> str:
+    """The text that they share, or else their topic, or else each of their texts."""
+    texts = dict.fromkeys(check.text for check in checks)
+    return f"{checks[0].topic}." if len(texts) > 1 and checks[0].topic else " ".join(texts)
 
 
 def _one_remedy(remedies: set[str]) -> str:

@@ -2,18 +2,22 @@
 
 import shlex
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from thread_replay.records.base import Record
+from thread_replay.records.notices import RANKS, Notice
 from thread_replay.records.usage import CostBasis, Tokens
 
 Readiness = Literal["ready", "caveats", "blocked"]
 FollowUps = Literal["verbatim", "first", "adapted"]
-Rank = Literal["unfit", "verdict", "minor"]
-"""A caveat keeps its task out of the verdict, bears on the verdict, or is merely worth knowing."""
-RANKS: tuple[Rank, ...] = ("unfit", "verdict", "minor")
+Fitness = Literal["blocked", "unfit", "unreferenced", "doubtful", "sound"]
+"""What a task is good for, from worst to best.
+
+`blocked` cannot be run. `unfit` can, but no replay could be fair. `unreferenced` has a historical result that is not
+known, so its runs can only be set against each other. `doubtful` has a caveat that may tilt the verdict.
+"""
 
 
 class Prompt(Record):
@@ -58,24 +62,13 @@ class Reference(Record):
     tokens: dict[str, Tokens] = Field(default_factory=dict)
 
 
-class Check(Record):
-    level: Literal["ok", "caveat", "blocked"]
-    message: str
+class Check(Notice):
+    """A finding about a task: a fact, a caveat, or a reason why it cannot be run."""
+
+    level: Literal["ok", "caveat", "blocked"] = "caveat"
     remedy: str = ""
-    rank: Rank | None = Field(None, description="Null only where the level is ok.")
-    topic: str = Field("", description="The message without this task's details, where those do not follow a colon.")
+    topic: str = Field("", description="The text without this task's details or a full stop, to show for many tasks.")
     suggested_repo: Path | None = Field(None, description="Where a missing repository seems to be now.")
-
-    @model_validator(mode="after")
-    def _ranked(self) -> Self:
-        if self.rank is None and self.level != "ok":
-            self.rank = "unfit" if self.level == "blocked" else "verdict"
-        return self
-
-    @property
-    def cause(self) -> str:
-        """What it has in common with the same caveat on another task."""
-        return (self.topic or self.message.partition(": ")[0]).removesuffix(".")
 
 
 class Dependencies(Record):
@@ -124,6 +117,7 @@ class Task(Record):
     id: str
     title: str
     thread: str | None = Field(None, description="The thread it came from, which a thread's chunks share.")
+    turn: int | None = Field(None, description="Its number in that thread, from 1, if it is a single turn.")
     repo: Path | None = None
     subfolder: str = Field("", description="Where in the repository the agent starts.")
     former_roots: list[Path] = Field(default_factory=list, description="Other paths the repository is known by.")
@@ -140,28 +134,37 @@ class Task(Record):
     suggested_split: list[int] = Field(default_factory=list, description="The turns after which its commit changes.")
 
     @property
-    def readiness(self) -> Readiness:
-        levels = {check.level for check in self.checks}
-        return "blocked" if "blocked" in levels else "caveats" if "caveat" in levels else "ready"
-
-    @property
-    def ranked_caveats(self) -> list[Check]:
-        """The gravest first."""
-        return [check for rank in RANKS for check in self.checks if check.rank == rank]
-
-    @property
-    def caveats(self) -> list[str]:
-        return [check.message for check in self.ranked_caveats]
+    def fitness(self) -> Fitness:
+        ranks = {check.rank for check in self.checks}
+        if "unfit" in ranks:
+            return "blocked" if any(check.level == "blocked" for check in self.checks) else "unfit"
+        if self.reference and self.reference.basis == "unknown":
+            return "unreferenced"
+        return "doubtful" if "verdict" in ranks else "sound"
 
     @property
     def is_kept_out(self) -> bool:
-        """No new agent could do it fairly, so its runs count neither for nor against a model."""
-        return any(check.rank == "unfit" for check in self.checks)
+        """Whether its runs count neither for nor against a model."""
+        return self.fitness in ("blocked", "unfit")
 
     @property
     def fit_for_verdict(self) -> bool:
-        """It is not kept out, and its historical result, if it has one, is known."""
-        return not self.is_kept_out and not (self.reference and self.reference.basis == "unknown")
+        """Its fitness, as results show it."""
+        return self.fitness in ("doubtful", "sound")
+
+    @property
+    def readiness(self) -> Readiness:
+        """Whether it can be run, and has caveats of any rank, as results show it."""
+        return "blocked" if self.fitness == "blocked" else "caveats" if self.ranked_caveats else "ready"
+
+    @property
+    def ranked_caveats(self) -> list[Check]:
+        """Its checks without the mere facts, the gravest first."""
+        return [check for rank in RANKS for check in self.checks if check.rank == rank and check.level != "ok"]
+
+    @property
+    def caveats(self) -> list[str]:
+        return [check.text for check in self.ranked_caveats]
 
     @property
     def roots(self) -> list[Path]:

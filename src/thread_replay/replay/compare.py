@@ -96,7 +96,14 @@ def _begun(batch: Batch, tasks: list[Task]) -> Comparison:
 
 
 def _summary(task: Task) -> TaskSummary:
-    return TaskSummary(id=task.id, title=task.title, caveats=task.caveats, fit_for_verdict=task.fit_for_verdict)
+    return TaskSummary(
+        id=task.id,
+        title=task.title,
+        thread=task.thread,
+        turn=task.turn,
+        caveats=task.caveats,
+        fit_for_verdict=task.fit_for_verdict,
+    )
 
 
 def _was_cut_off(run: Run) -> bool:
@@ -163,4 +170,4 @@ def _caveats(batch: Batch, found: list[Outcome]) -> Iterator[str]:
     if doubtful := sum(any(check.rank == "verdict" for check in task.checks) for task in batch.plan.tasks):
         yield f"There are caveats on {doubtful} of {counted(len(batch.tasks), 'task')}."
     if skipped := len(batch.plan.skipped_tasks):
-        yield f"{counted(skipped, 'blocked thread')} could not be replayed."
+        yield f"{counted(skipped, 'blocked or unfit task')} could not be replayed."

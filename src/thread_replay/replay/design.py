@@ -16,7 +16,7 @@ from thread_replay.records.tasks import FollowUps, Task
 from thread_replay.records.trials import trials_of
 from thread_replay.replay.follow_ups.planning import as_in_earlier_batch, choose_simulator
 from thread_replay.replay.reviews import choose_reviewer, contends, with_planted_pairs
-from thread_replay.replay.sources import earlier_tasks, find_tasks, require_baselines
+from thread_replay.replay.sources import earlier_tasks, find_tasks, is_new, leave_out, require_baselines
 from thread_replay.replay.testing import choose_tests
 from thread_replay.replay.variants.planning import choose_contenders
 from thread_replay.rewind.tasks import Rewound
@@ -99,11 +99,13 @@ def pairs(count: int) -> list[tuple[int, ...]]:
 
 
 async def new_design(request: ReplayRequest, planner: Planner) -> Design:
-    refuse_too_many(len(request.threads) * len(request.models) * request.repeats)  # before the slow part
+    refuse_too_many(
+        len(request.threads or request.turns) * len(request.models) * request.repeats
+    )  # before the slow part
     contenders = await choose_contenders(request, {}, planner)
     reviewer = await choose_reviewer(request, planner, [each.model for each in contenders])
     simulator = await choose_simulator(request, planner, [each.model for each in contenders])
-    found, blocked = _without_blocked(await find_tasks(request, planner), request)
+    found, blocked = leave_out(await find_tasks(request, planner), request)
     untested = await to_thread.run_sync(choose_tests, found, request.test, planner)
     options = Options(margin=request.margin or planner.settings.margin, reviewer=reviewer, test=request.test)
     options.follow_ups, options.simulator = request.follow_ups or "verbatim", simulator
@@ -132,9 +134,9 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
     elif old.reviewer and contends(old.reviewer, (each.model for each in named if each not in had)):
         options.reviewer = await choose_reviewer(request, planner, [each.model for each in contenders]) or old.reviewer
 
-    kept, whole = earlier_tasks(earlier), {task.thread or task.id for task in earlier.plan.tasks}
+    kept = earlier_tasks(earlier)
     named_tasks = await find_tasks(request, planner, optional=True)
-    added, blocked = _without_blocked([e for e in named_tasks if (e.task.thread or e.task.id) not in whole], request)
+    added, blocked = leave_out([each for each in named_tasks if is_new(each.task, earlier.plan.tasks)], request)
     untested = await to_thread.run_sync(choose_tests, added, options.test, planner)
     if request.test is not None:
         for each in kept:
@@ -153,7 +155,7 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
     is_unscored = all(spec.is_imported for spec in earlier.plan.runs)  # an import brings no tests or reviews
     scores_at_last = is_unscored and (options.reviewer or any(each.task.test for each in kept))
     if not (any(changes.values()) or scores_at_last or lacks_audit or options.strategy != old.strategy):
-        remedy = "Give new `models` or `threads`, or another `reviewer`, `test` or `margin`. Or use `retry`."
+        remedy = "Give new `models`, `threads` or `turns`, or another `reviewer`, `test` or `margin`. Or use `retry`."
         raise Refusal(f"That adds nothing to batch {earlier.id}.", remedy)
     if is_unscored or any(made for name, made in changes.items() if name not in ("more threads", "another margin")):
         await to_thread.run_sync(require_baselines, earlier.plan.tasks)
@@ -171,13 +173,3 @@ def _in_order(found: list[Rewound], options: Options) -> list[Rewound]:
     """A model may be dropped on its first threads, so those must be a fair draw: they are shuffled by their ids."""
     shuffled = sorted(found, key=lambda each: digest(each.task.thread or each.task.id))
     return shuffled if options.strategy == "cheapest_first" else found
-
-
-def _without_blocked(found: list[Rewound], request: ReplayRequest) -> tuple[list[Rewound], list[Task]]:
-    blocked = [each.task for each in found if each.task.readiness == "blocked"]
-    others = [each for each in found if each.task.readiness != "blocked"]
-    if blocked and not (request.skip_blocked and others):
-        blocks = [(task, check) for task in blocked for check in task.checks if check.level == "blocked"]
-        reasons = " ".join(f"Thread {task.id} is blocked: {check.message} {check.remedy}" for task, check in blocks)
-        raise Refusal(reasons, f"Or {'set skip_blocked to replay only the' if others else 'choose'} other threads.")
-    return others, blocked

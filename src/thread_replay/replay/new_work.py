@@ -8,7 +8,9 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import MOST_RUNS, Planner, refuse_repeats
 from thread_replay.records.base import by_prefix, digest
-from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
+from thread_replay.records.tasks import Baseline, Prompt, Reference, Task
+from thread_replay.rewind.readiness.checks import blocked, caveat
+from thread_replay.rewind.readiness.chores import commit_chore
 from thread_replay.storage.files import keep_blob
 from thread_replay.workspace.git.checkouts import changed_submodules, find_commit, find_repository, uncommitted_tree
 from thread_replay.workspace.git.commands import Git, printable
@@ -35,16 +37,18 @@ def prompt_task(request: ReplayRequest, planner: Planner) -> Task:
     task = Task(id=digest(text)[:10], title=title_of(text), repo=repo, prompts=[Prompt(text=text)], baseline=baseline)
     if baseline.restored_files:
         included = ", ".join(baseline.restored_files[:10]) + " and more" * (len(baseline.restored_files) > 10)
-        task.checks.append(Check(level="caveat", message=f"It starts with your uncommitted changes to {included}."))
+        task.checks.append(caveat("uncommitted_included", f"It starts with your uncommitted changes to {included}."))
     if request.include_uncommitted and (submodules := changed_submodules(repo, planner.caller.env)):
         message = f"Your uncommitted changes to submodules are left out: {printable(', '.join(submodules))}."
-        task.checks.append(Check(level="caveat", message=message, remedy="Commit them there, and then here."))
+        task.checks.append(caveat("submodules_left_out", message, "Commit them there, and then here."))
     return task
 
 
-def commit_tasks(request: ReplayRequest, planner: Planner) -> list[Task]:
+def commit_tasks(request: ReplayRequest, planner: Planner) -> list[tuple[Task, bool]]:
+    """A task for each commit, with whether the commit was named by itself and not by a range."""
     repo = find_repository(planner.caller, request.repo)
-    commits = [commit for typed in request.commits for commit in _commits(repo, typed)]
+    found = [(commit, ".." not in typed) for typed in request.commits for commit in _commits(repo, typed)]
+    commits = [commit for commit, _ in found]
     refuse_repeats(commits, "commit")
     remedy = "An override's key is one of the selected commits."
     overrides = {
@@ -60,8 +64,8 @@ def commit_tasks(request: ReplayRequest, planner: Planner) -> list[Task]:
             task.prompts = [Prompt(text=text) for text in override.prompts or []] or task.prompts
             task.test = override.test
         if not all(prompt.text.strip() for prompt in task.prompts):
-            task.checks.append(Check(level="blocked", message="It has no message.", remedy="Override its prompts."))
-    return tasks
+            task.checks.append(blocked("no_message", "It has no message.", "Override its prompts."))
+    return [(task, is_named) for task, (_, is_named) in zip(tasks, found, strict=True)]
 
 
 def _commits(repo: Path, typed: str) -> list[str]:
@@ -81,12 +85,12 @@ def _commit_task(repo: Path, trees: Trees, commit: str, blobs: Path) -> Task:
     message = _TRAILER.sub("", message).strip()
     task = Task(id=commit[:12], title=title_of(message.partition("\n")[0]), repo=repo, prompts=[Prompt(text=message)])
     if parent and Git(repo).commit(parent) is None:
-        task.checks.append(
-            Check(level="blocked", message="Its parent is missing.", remedy="Run git fetch --unshallow.")
-        )
+        task.checks.append(blocked("parent_missing", "Its parent is missing.", "Run git fetch --unshallow."))
         return task
     before = parent or trees.empty()
     task.baseline = Baseline(commit=parent, basis="recorded" if parent else "empty")
     patch = keep_blob(blobs, trees.diff(before, commit), ".diff")
     task.reference = Reference(basis="commits", files=trees.changed_files(before, commit), patch_path=patch)
+    author = "".join(re.findall(r"^author (.*>)", header, re.MULTILINE))
+    task.checks += commit_chore(author, message.partition("\n")[0], task.reference)
     return task

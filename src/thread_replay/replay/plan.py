@@ -17,7 +17,7 @@ from thread_replay.replay.cheapest_first import describe_strategy, in_waves
 from thread_replay.replay.design import Design, extended_design, new_design
 from thread_replay.replay.follow_ups.planning import describe_follow_ups, plan_simulator
 from thread_replay.replay.reviews import describe_reviews, estimate_review
-from thread_replay.replay.sources import estimate_trial, renew
+from thread_replay.replay.sources import describe_skipped, estimate_trial, renew
 from thread_replay.replay.testing import untested_caveats
 from thread_replay.replay.variants.planning import describe_variants, resolve_variants
 from thread_replay.scoring.versions import known_reference
@@ -48,6 +48,7 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     wanted = Wanted("replay", _title(design), tasks, runs, estimate, renew, variants)
     planned = await plan_missing(wanted, earlier, request, planner)
     planned.skipped_tasks = design.blocked
+    describe_skipped(planned)
     design.options.usual = await _usual(design, planner)
     await to_thread.run_sync(planner.catalog.refresh, planner.prices)
     planned.recent_spend = recent_spend(planner.catalog.entries(), tasks)
@@ -118,7 +119,9 @@ async def _control_advice(design: Design, planner: Planner) -> list[str]:
 def _title(design: Design) -> str:
     tasks = design.tasks
     threads = {task.thread for task in tasks}
-    if threads != {None}:
+    if any(task.turn for task in tasks):
+        what = counted(len(tasks), "turn" if all(task.turn for task in tasks) else "task")
+    elif threads != {None}:
         what = counted(len(tasks), "thread" if len(threads - {None}) == len(tasks) else "chunk")
     else:
         what = counted(len(tasks), "commit") if len(tasks) > 1 or tasks[0].reference else f"“{tasks[0].title}”"

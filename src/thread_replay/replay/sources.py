@@ -1,5 +1,6 @@
 """Where a replay's tasks come from, and what each is expected to cost."""
 
+from collections import Counter
 from dataclasses import astuple
 
 from anyio import to_thread
@@ -9,9 +10,9 @@ from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.history.expected_usage import expected_usage
 from thread_replay.planning.planner import Planner
-from thread_replay.planning.thread_tasks import surroundings, thread_tasks
+from thread_replay.planning.thread_tasks import surroundings, thread_tasks, turn_tasks
 from thread_replay.records.models import ModelChoice
-from thread_replay.records.plans import RunSpec
+from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Tokens
@@ -24,11 +25,18 @@ from thread_replay.workspace.git.commands import Git
 
 _BELONG_TO = {
     "split_after": ("threads",),
-    "overrides": ("threads", "commits"),
-    "network": ("threads", "prompt", "commits"),
+    "overrides": ("threads", "turns", "commits"),
+    "network": ("threads", "turns", "prompt", "commits"),
     "repo": ("prompt", "commits"),
     "base": ("prompt",),
     "include_uncommitted": ("prompt",),
+}
+_REASONS = {
+    "blocked": "blocked",
+    "chore": "chores",
+    "bot_commit": "bots' commits",
+    "version_bump": "version bumps",
+    "unfinished": "unfinished",
 }
 ENOUGH_THREADS = 3
 TYPICAL_INPUT = 50_000
@@ -36,17 +44,54 @@ TYPICAL_INPUT = 50_000
 
 async def find_tasks(request: ReplayRequest, planner: Planner, *, optional: bool = False) -> list[Rewound]:
     given = request.model_dump(exclude_defaults=True)
-    sources = [name for name in ("threads", "prompt", "commits") if name in given]
+    sources = [name for name in ("threads", "turns", "prompt", "commits") if name in given]
     if len(sources) > 1 or not (sources or optional):
         cause = f"Both {' and '.join(sources)} were given." if sources else "No threads were given."
-        raise Refusal(cause, "Give exactly one of threads, prompt, commits and retry, or a batch to extend.")
+        raise Refusal(cause, "Give exactly one of threads, turns, prompt, commits and retry, or a batch to extend.")
     source = sources[0] if sources else "extend"
     for name, owners in _BELONG_TO.items():
         if name in given and source not in owners:
             raise Refusal(f"`{name}` does not go with `{source}`.", f"It belongs to {' or '.join(owners)}.")
-    if request.threads:
-        return await thread_tasks(request, planner)
-    return await to_thread.run_sync(_without_threads, request, planner) if sources else []
+    return await to_thread.run_sync(_tasks, request, planner) if sources else []
+
+
+def leave_out(found: list[Rewound], request: ReplayRequest) -> tuple[list[Rewound], list[Task]]:
+    """The tasks to run, and those that are skipped: blocked and unfit ones, under `skip_blocked` or from a range."""
+    is_skipped = [each.task.is_kept_out and (request.skip_blocked or not each.is_named) for each in found]
+    kept = [each for each, skipped in zip(found, is_skipped, strict=True) if not skipped]
+    in_the_way = [each.task for each in kept if each.task.fitness == "blocked"] if kept else [e.task for e in found]
+    if in_the_way:
+        some = any(not each.task.is_kept_out for each in found)
+        remedy = "Or set skip_blocked to replay only the others." if some else "Or choose other work."
+        raise Refusal(" ".join(map(_why_not, in_the_way)), remedy)
+    return kept, [each.task for each, skipped in zip(found, is_skipped, strict=True) if skipped]
+
+
+def is_new(task: Task, earlier: list[Task]) -> bool:
+    """Whether a batch lacks this task. A thread that it has whole or in chunks is not added again, but a turn is."""
+    if task.turn or not task.thread:
+        return all(each.id != task.id for each in earlier)
+    return all(each.turn or each.thread != task.thread for each in earlier)
+
+
+def describe_skipped(plan: Plan) -> None:
+    """Count the tasks that are left out, by their reasons."""
+    reasons = Counter(
+        task.ranked_caveats[0].code if task.fitness == "unfit" else "blocked" for task in plan.skipped_tasks
+    )
+    named = Counter[str]()
+    for code, count in reasons.items():
+        named[_REASONS.get(code, "otherwise unfit")] += count
+    if total := named.total():
+        why = ", ".join(f"{reason}: {count}" for reason, count in named.most_common())
+        plan.warn("left_out", f"Left out: {total} of {total + len(plan.tasks)} tasks ({why}).", rank="minor")
+
+
+def _why_not(task: Task) -> str:
+    noun = "Turn" if task.turn else "Thread" if task.thread else "Commit"
+    is_blocked = task.fitness == "blocked"
+    checks = [check for check in task.checks if (check.level == "blocked" if is_blocked else check.rank == "unfit")]
+    return " ".join(f"{noun} {task.id} is {task.fitness}: {check.text} {check.remedy}" for check in checks)
 
 
 def earlier_tasks(batch: Batch) -> list[Rewound]:
@@ -98,13 +143,18 @@ def renew(tasks: list[Task], planner: Planner) -> list[Task]:
     return [with_current_setup(task, around) for task in tasks]
 
 
-def _without_threads(request: ReplayRequest, planner: Planner) -> list[Rewound]:
-    tasks = commit_tasks(request, planner) if request.commits else [prompt_task(request, planner)]
+def _tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
+    if request.threads:
+        return thread_tasks(request, planner)
+    if request.turns:
+        network, skip_blocked = request.network, request.skip_blocked
+        return turn_tasks(request.turns, planner, request.overrides, network=network, skip_blocked=skip_blocked)
+    tasks = commit_tasks(request, planner) if request.commits else [(prompt_task(request, planner), True)]
     around = surroundings(planner)
-    for task in tasks:
+    for task, _ in tasks:
         add_setup(task, around, network=request.network)
-    usage = _typical_usage(tasks[0], planner)
-    return [Rewound(task, usage) for task in tasks]
+    usage = _typical_usage(tasks[0][0], planner)
+    return [Rewound(task, usage, is_named=is_named) for task, is_named in tasks]
 
 
 def _typical_usage(task: Task, planner: Planner) -> list[Tokens]:

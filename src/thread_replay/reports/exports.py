@@ -12,6 +12,7 @@ from pydantic_core import to_json, to_jsonable_python
 
 from thread_replay import __version__
 from thread_replay.api.comparisons import Comparison
+from thread_replay.api.threads import CheckRow
 from thread_replay.records.base import now
 from thread_replay.reports import registry as reports
 from thread_replay.reports.rendering import STATIC, render
@@ -41,7 +42,10 @@ def as_json(batch: Batch, comparison: Comparison) -> str:
         "spent_usd": batch.spent_usd,
         "prices": batch.plan.prices,
         "comparison": comparison.model_dump(exclude={"next_step", "omitted", "report_path"}),
-        "tasks": [task.model_dump(exclude={"preparation"}) for task in batch.plan.tasks],
+        "tasks": [
+            task.model_dump(exclude={"preparation"}) | {"checks": list(map(CheckRow.of, task.checks))}
+            for task in batch.plan.tasks
+        ],
         "rows": reports.rows(batch),
     }
     return to_json(_masked(to_jsonable_python(document)), indent=1).decode() + "\n"

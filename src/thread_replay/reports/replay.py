@@ -76,7 +76,7 @@ def rows(batch: Batch) -> list[dict[str, object]]:
     shares = cost_shares(batch)
     table = [_row(result, found[result.id]) | asdict(shares[result.id]) for result in results]
     for task in batch.plan.skipped_tasks:
-        table.append({"task": task.id, "title": task.title, "state": "blocked", "caveats": task.caveats})
+        table.append({"task": task.id, "title": task.title, "state": task.fitness, "caveats": task.caveats})
     return table
 
 
@@ -85,6 +85,7 @@ def _row(result: RunResult, outcome: Outcome) -> dict[str, object]:
     return {
         "task": task.id,
         "thread": task.thread,
+        "turn": task.turn,
         "title": task.title,
         "run": result.id,
         **result.model_dump(exclude={"id", "task", "uses", "prompts", "historical_usd"}),

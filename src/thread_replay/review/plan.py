@@ -108,7 +108,7 @@ def _plan_change(
         prompts=[Prompt(text=change.description)],
         baseline=Baseline(commit=change.head, basis="given"),
         reference=Reference(basis="commits", files=files, patch_path=keep_blob(planner.store.blobs, whole, ".diff")),
-        checks=[Check(level="caveat", message=message) for message in caveats],
+        checks=[Check(code="review_scope", text=message) for message in caveats],
     )
     return task, runs.in_order()
 

@@ -1,16 +1,15 @@
-"""Divide a thread between its turns."""
+"""Divide a thread between its turns. Each piece is a thread of its own, which inherits the turns before it."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from thread_replay.agents.transcripts.threads import Start, Thread, by_model, epoch, turn_starts
+from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.errors import Refusal
 
 
 def split(thread: Thread, after: Sequence[int]) -> list[Thread]:
-    """Each chunk is a thread of its own, which inherits the turns before it."""
+    """The chunks that end after these turns, counted from 1, and the rest."""
     if not after:
         return [thread]
     count = len(thread.turns)
@@ -21,33 +20,21 @@ def split(thread: Thread, after: Sequence[int]) -> list[Thread]:
             cause = f"Thread {thread.id} has {count} turns, so it cannot be split after turn {number}."
             raise Refusal(cause, f"Give `split_after` numbers from 1 to {count - 1}.")
     bounds = pairwise([0, *sorted(set(after)), count])
-    return [_chunk(thread, f"{thread.id[:8]}-{number}", *each) for number, each in enumerate(bounds, 1)]
+    return [_piece(thread, f"{thread.id[:8]}-{number}", *each) for number, each in enumerate(bounds, 1)]
+
+
+def each_turn(thread: Thread) -> list[Thread]:
+    """Every turn alone, with its own requests, under the id `THREAD:N`."""
+    return [_piece(thread, f"{thread.id}:{index + 1}", index, index + 1) for index in range(len(thread.turns))]
 
 
 def up_to(thread: Thread, turns: int) -> Thread:
     """The thread as it stood after that many turns, under its own id and title."""
-    if turns >= len(thread.turns):
-        return thread
-    return replace(_chunk(thread, thread.id, 0, turns), given_title=thread.given_title)
+    return thread if turns >= len(thread.turns) else thread.between(0, turns)
 
 
-def _chunk(thread: Thread, name: str, first: int, end: int) -> Thread:
-    starts = turn_starts(thread.turns)
+def _piece(thread: Thread, name: str, first: int, end: int) -> Thread:
+    piece = replace(thread.between(first, end), id=name, given_title=None)
     turns = f"turn {end}" if end - first == 1 else f"turns {first + 1}-{end}"
-    reported = thread.reported
-    chunk = replace(
-        thread,
-        id=name,
-        given_title=None,
-        start=Start() if first else thread.start,
-        summary="" if first else thread.summary,
-        turns=thread.turns[first:end],
-        inherited=[*thread.inherited, *thread.turns[:first]],
-        requests=[r for r in thread.requests if first <= max(bisect_right(starts, epoch(r.at)) - 1, 0) < end],
-        reported=None,
-        shares_total=thread.shares_total or bool(reported and reported.usd),
-        # What the total has beyond the rows cannot be placed in any one chunk.
-        lacks_requests=reported.tokens != by_model(thread.requests) if reported else thread.lacks_requests,
-    )
-    chunk.given_title = f"({turns}) {chunk.title}"
-    return chunk
+    piece.given_title = f"({turns}) {piece.title}"
+    return piece

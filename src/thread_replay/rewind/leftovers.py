@@ -22,6 +22,8 @@ class Leftovers:
     """Changed in a way that is not known."""
     written_at: dict[str, float] = field(default_factory=dict)
     head_moved: bool = False
+    is_known: bool = True
+    """False where the earlier turns could not be rewound. Otherwise no `head` means a folder without commits."""
 
     @classmethod
     def of(cls, outcome: Outcome, timeline: Timeline, commit: str | None, restored: Uncommitted) -> Leftovers:

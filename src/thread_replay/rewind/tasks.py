@@ -1,6 +1,6 @@
-"""A thread as a task, or as several when it is split."""
+"""Make tasks of a thread: of the whole, of its chunks, or of single turns. All three take the same walk through it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,31 +9,35 @@ from thread_replay.agents.transcripts.threads import Thread, epoch
 from thread_replay.errors import Refusal
 from thread_replay.history.expected_usage import expected_usage
 from thread_replay.history.pricing import cost_of
+from thread_replay.records.notices import Rank
 from thread_replay.records.overrides import Override
-from thread_replay.records.tasks import Check, Exchange, FollowUps, Task
+from thread_replay.records.tasks import Check, FollowUps, Task
 from thread_replay.records.usage import Tokens
 from thread_replay.rewind.baseline.building import Beginning, build_baseline, confirmed_by_later_turns
 from thread_replay.rewind.baseline.search import StartCommit
 from thread_replay.rewind.baseline.start_commit import choose_start
-from thread_replay.rewind.chunks import split, up_to
+from thread_replay.rewind.chunks import each_turn, split, up_to
 from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import FileEvents
+from thread_replay.rewind.events.reading import file_events
 from thread_replay.rewind.leftovers import Leftovers
 from thread_replay.rewind.locate.finding import locate
 from thread_replay.rewind.locate.path_map import PathMap
+from thread_replay.rewind.prompts.conversation import Conversation
 from thread_replay.rewind.prompts.follow_ups import Cut, cut_caveats, cut_for
 from thread_replay.rewind.prompts.openers import Opener, complete_opener
 from thread_replay.rewind.prompts.original import prompts_of
 from thread_replay.rewind.prompts.outlook import Outlook, outlook_of
 from thread_replay.rewind.prompts.plans import plan_caveats, without_planning
-from thread_replay.rewind.readiness.checks import Blocked, blocked, caveat
+from thread_replay.rewind.readiness.checks import Blocked, blocked, caveat, note
+from thread_replay.rewind.readiness.chores import thread_chore
 from thread_replay.rewind.readiness.cost_caveats import cost_caveats
 from thread_replay.rewind.readiness.head_caveats import head_checks
 from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.readiness.tool_caveats import tool_caveats
 from thread_replay.rewind.reference.answer_lines import answer_lines
-from thread_replay.rewind.reference.building import build_reference
+from thread_replay.rewind.reference.building import build_reference, left_by
 from thread_replay.rewind.reference.endings import earlier_references, reference_without_files
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.setup.included_files import AnswerTraces
@@ -42,7 +46,7 @@ from thread_replay.workspace.git.checkouts import Checkout
 from thread_replay.workspace.git.commands import GitError
 from thread_replay.workspace.git.trees import Trees
 
-__all__ = ["RewindContext", "Rewound", "rewind"]
+__all__ = ["RewindContext", "Rewound", "rewind", "rewind_turns"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class Rewound:
     """The thread's main model, with `claude:` in front for Claude Code."""
     outlook: Outlook | None = None
     """For a thread that was just read: what the other ways of treating its follow-ups would replay."""
+    is_named: bool = True
+    """False where the person gave only a range that holds it."""
 
 
 @dataclass(frozen=True)
@@ -87,38 +93,107 @@ def rewind(
     """
     override = override or Override()
     chunks = split(without_planning(thread), split_after)
-    parts = [
-        _part(thread, chunk, share, context, follow_ups)
-        for chunk, share in zip(chunks, _shares(override, thread, chunks), strict=True)
-    ]
+    shares = enumerate(_shares(override, thread, chunks))
+    parts = {index: _part(thread, chunks[index], share, context, follow_ups) for index, share in shares}
+    return _walk(thread, chunks, parts, override, context, network)
+
+
+def rewind_turns(
+    thread: Thread,
+    numbers: Sequence[int],
+    context: RewindContext,
+    overrides: Mapping[int, Override] | None = None,
+    *,
+    network: bool = False,
+) -> list[Rewound]:
+    """One task for each of these turns, counted from 1, in time linear in the last of them. It blocks.
+
+    A turn's task is the same whichever others are chosen with it.
+    """
+    count, overrides = len(thread.turns), overrides or {}
+    for number in numbers:
+        if not 1 <= number <= count:
+            remedy = f"Choose a turn from 1 to {count}." if count > 1 else "It has only turn 1."
+            raise Refusal(f"Thread {thread.id} has no turn {number}.", remedy)
+    turns = each_turn(without_planning(thread))
+    walks: dict[tuple[str | None, bool], dict[int, Part]] = {}
+    for number in numbers:
+        override = overrides.get(number, Override())
+        # A folder that was empty was so before the first turn, and has what the turns before this one made.
+        share = override.model_copy(update={"baseline": None}) if override.starts_empty and number > 1 else override
+        part = _part(thread, turns[number - 1], share, context, "verbatim", number)
+        walks.setdefault((override.repo, override.starts_empty), {})[number - 1] = part
+    found: dict[int | None, Rewound] = {}
+    for (repo, starts_empty), parts in walks.items():
+        place = Override(repo=repo, baseline="empty" if starts_empty else None)
+        found |= {each.task.turn: each for each in _walk(thread, turns, parts, place, context, network)}
+    return [found[number] for number in numbers]
+
+
+def _walk(
+    thread: Thread,
+    pieces: Sequence[Thread],
+    parts: Mapping[int, Part],
+    override: Override,
+    context: RewindContext,
+    network: bool,
+) -> list[Rewound]:
+    """Go through a thread's pieces in order, and finish the tasks of those in `parts`, which is keyed by index.
+
+    Each piece starts from the files and the conversation that those before it left.
+    """
     try:
         path_map = locate(thread, override, context)
         with Trees.scratch(path_map.repo) as trees:
             if path_map.repo:  # the reference leaves out the same ignored files as a run's patch
                 Checkout.read(path_map.repo, context.caller.env).settings.write_to(trees.git.folder)
             repository, left, branch = Repository(path_map.repo, trees), None, thread.branch
-            for part in parts:
-                evidence = Evidence.of(part.thread, path_map, repository, branch)
-                after = _add_files(part, evidence, left, context, network)
-                if part.thread is not part.whole and part is not parts[-1]:  # the next chunk starts from all its turns
-                    uncut = _part(thread, part.whole, Override(baseline=part.override.baseline), context, "verbatim")
-                    evidence = Evidence.of(part.whole, path_map, repository, branch)
-                    after = _add_files(uncut, evidence, left, context, network)
-                left = after
-                branch = evidence.head_moves[-1].branch if evidence.head_moves else branch
+            conversation = Conversation(thread.summary)
+            conversation.add(thread.inherited, file_events(thread.inherited, path_map))
+            for index, piece in enumerate(pieces[: max(parts) + 1]):
+                whole, part, after = Evidence.of(piece, path_map, repository, branch), parts.get(index), None
+                if part:
+                    part.task.context = conversation.so_far() if piece.inherited else []
+                    kept = whole if part.thread is piece else Evidence.of(part.thread, path_map, repository, branch)
+                    try:
+                        after = _add_files(part, kept, left, context, network)
+                    except Blocked as error:
+                        _block(part, error.check, network)
+                if index < max(parts):
+                    baseline = part.override.baseline if part else None if index else override.baseline
+                    left = after if after and kept is whole else _left_by(whole, baseline, left, context)
+                    branch = whole.head_moves[-1].branch if whole.head_moves else branch
+                    conversation.add(piece.turns, whole.events)
     except (Blocked, GitError) as error:
-        damaged = blocked(
-            f"Its repository could not be read: {error}", "Check it with `git fsck`, and fetch what it lacks."
+        text, remedy = (
+            f"Its repository could not be read: {error}",
+            "Check it with `git fsck`, and fetch what it lacks.",
         )
-        for part in parts:
-            if part.task.readiness != "blocked":
-                part.task.checks.append(error.check if isinstance(error, Blocked) else damaged)
-            part.task.checks += tool_caveats(part.thread, FileEvents(), network=network)
+        damaged = blocked("repository_unreadable", text, remedy)
+        for part in parts.values():
+            _block(part, error.check if isinstance(error, Blocked) else damaged, network)
     commands = [action.text for action in thread.actions if isinstance(action, Command) and action.succeeded]
     return [
         Rewound(part.task, expected_usage(part.thread), commands, part.thread.main_model, outlook_of(part.whole))
-        for part in parts
+        for part in parts.values()
     ]
+
+
+def _block(part: Part, check: Check, network: bool) -> None:
+    if part.task.fitness != "blocked":
+        part.task.checks += [check, *tool_caveats(part.thread, FileEvents(), network=network)]
+
+
+def _left_by(whole: Evidence, baseline: str | None, earlier: Leftovers | None, context: RewindContext) -> Leftovers:
+    """What a piece leaves for the next, where no task is made of all of it."""
+    try:
+        choice, evidence = choose_start(whole, Override(baseline=baseline), earlier)
+    except Blocked:
+        if baseline:  # a wrong override blocks only its own task
+            return _left_by(whole, None, earlier, context)
+        written = dict.fromkeys([*whole.events.written, *(earlier.written_at if earlier else ())], whole.began)
+        return Leftovers(is_known=False, missing=set(written), written_at=written)
+    return left_by(evidence, build_baseline(evidence, choice, earlier, context.blobs, end_is_given=False))
 
 
 def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterator[Override]:
@@ -140,9 +215,16 @@ def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterato
         )
 
 
-def _part(thread: Thread, whole: Thread, share: Override, context: RewindContext, follow_ups: FollowUps) -> Part:
-    """Its task has what needs no repository: the prompts, context and historical cost."""
-    if share.prompts == [turn.prompt for turn in whole.turns]:  # as they were typed, and so not overridden
+def _part(
+    thread: Thread,
+    whole: Thread,
+    share: Override,
+    context: RewindContext,
+    follow_ups: FollowUps,
+    turn: int | None = None,
+) -> Part:
+    """Its task has what needs no repository: the prompts and historical cost."""
+    if share.prompts == [each.prompt for each in whole.turns]:  # as they were typed, and so not overridden
         share = share.model_copy(update={"prompts": None})
     first_turn, cut = len(whole.inherited) - len(thread.inherited) + 1, _cut(whole, share.prompts, follow_ups)
     chunk = up_to(whole, cut.turns)
@@ -150,17 +232,23 @@ def _part(thread: Thread, whole: Thread, share: Override, context: RewindContext
         share = share.model_copy(update={"prompts": share.prompts[: 1 if follow_ups == "first" else cut.turns]})
     prompts, checks = prompts_of(chunk, share.prompts, first_turn, context.blobs, follow_ups)
     checks += cut_caveats(whole.turns, cut, first_turn, follow_ups)
+    if turn and not chunk.turns[0].is_finished:
+        text = "The person broke into this turn, so its historical result is unfinished."
+        checks.append(caveat("unfinished", text, "Choose the turn that finished the work.", "unfit"))
     if share.end_commit and chunk is not whole:
         message = "The override `end_commit` is taken for the result of the turns that are kept, not of all."
-        checks.append(caveat(message, "Remove it if it holds the work of later turns."))
-    checks += (caveat(problem, "Check that the prompts shown are complete.") for problem in thread.problems)
+        checks.append(caveat("end_commit_for_kept_turns", message, "Remove it if it holds the work of later turns."))
+    if thread.problems:
+        text, remedy = " ".join(thread.problems), "Check that the prompts shown are complete."
+        rank: Rank = "unfit" if thread.is_cut and whole.turns[-1] is thread.turns[-1] else "verdict"
+        checks.append(caveat("transcript_damaged", text, remedy, rank, "Its transcript could not be read whole"))
     checks += cost_caveats(chunk, cost_of(chunk, context.prices))
     task = Task(
         id=chunk.id,
         title=chunk.title,
         thread=thread.id,
+        turn=turn,
         prompts=prompts,
-        context=[Exchange(prompt=turn.sent, reply=turn.reply) for turn in chunk.inherited],
         reference=reference_without_files(chunk, context.prices),
         test=share.test,
         checks=checks,
@@ -198,7 +286,7 @@ def _add_files(
     task.baseline.branch = evidence.branch
     checks, left = build_reference(task.reference, evidence, start, override.end_commit, context.blobs)
     supplied = _finish_prompts(part, evidence, start, context).supplied
-    task.checks += [*start.checks, *checks]
+    task.checks += [*start.checks, *checks, *thread_chore(part.thread, evidence.events, task.reference)]
     task.checks += tool_caveats(part.thread, evidence.events, network=network, supplied=supplied)
     if choice:
         checks, task.suggested_split = head_checks(whole, choice, part.first_turn)
@@ -245,4 +333,4 @@ def _finish_prompts(part: Part, evidence: Evidence, start: Beginning, context: R
 def _moved(path_map: PathMap, override: Override) -> Iterator[Check]:
     if path_map.repo and not path_map.is_original and not override.repo:
         message = f"{path_map.root} is gone, and is taken to have been a worktree of {path_map.repo}."
-        yield Check(level="ok", message=message, remedy="If it was not, give the override `repo`.")
+        yield note("former_worktree", message, "If it was not, give the override `repo`.")

@@ -77,7 +77,12 @@ def _spec(spec: Json) -> None:
 
 
 def _task(task: Json) -> None:
-    """Tasks have only gained fields with defaults."""
+    """Checks had no codes, and were grouped by their topic or else by their words up to a colon."""
+    for check in task.get("checks", []):
+        _rename(check, message="text")
+        check["rank"] = check.get("rank") or {"blocked": "unfit", "caveat": "verdict", "ok": "minor"}[check["level"]]
+        check["topic"] = (check.get("topic") or check["text"].partition(": ")[0]).removesuffix(".")
+        check["code"] = f"stored: {check['topic']}"
 
 
 def _run(run: Json) -> None:

@@ -87,7 +87,7 @@ def _tasks(charter: Charter, planner: Planner, network: bool) -> list[Task]:
     add_setup(common, surroundings(planner), network=network)
     common.preparation.included_stamp = None  # a team lasts, and editing such a file must not end its merges
     if block := next((check for check in common.checks if check.level == "blocked"), None):
-        raise Refusal(block.message, block.remedy)
+        raise Refusal(block.text, block.remedy)
     return [
         common.model_copy(update={"id": role.name, "title": _title(role.brief), "prompts": [Prompt(text=role.brief)]})
         for role in charter.roles

@@ -104,6 +104,8 @@ def _task(task: Task, run_minutes: float | None = None) -> TaskRow:
     return TaskRow(
         id=task.id,
         title=task.title,
+        thread=task.thread,
+        turn=task.turn,
         repo=task.repo,
         commit=task.baseline.commit if task.baseline else None,
         readiness=task.readiness,

@@ -99,7 +99,7 @@ def _summary(plan: Plan) -> Iterator[str]:
             f"{MOST_ANSWERS} questions a run, for about {dollars(sum(each.estimate.usd for each in simulators))}. "
             "That is inside the cap, and in no model's cost."
         )
-    if planned := sum(GIVEN_THE_PLAN in task.caveats for task in plan.tasks):
+    if planned := sum(check.code == "given_the_plan" for task in plan.tasks for check in task.checks):
         yield f"Opening with a plan from plan mode: {counted(planned, 'task')}. {GIVEN_THE_PLAN}"
 
 

@@ -37,12 +37,12 @@ def choose_start(
         if choice := commit_after(followed, move, first.commit):
             kept = first if choice.commit == first.commit and first.source != "search" else choice
             return replace(kept, move=move, left_behind=first.commit), followed
-    if first or (earlier and not earlier.head):
+    if first or (earlier and earlier.is_known and not earlier.head):
         return first, evidence
     shallow = (evidence.repository.common_folder / "shallow").exists()
     message = f"{path_map.repo} {'is a shallow clone and ' * shallow}has no commit from before the thread."
     fetch = "Run `git fetch --unshallow` there." if shallow else "Or fetch its start and give that as `baseline`."
-    raise Blocked(message, fetch if shallow else f"{START_EMPTY} {fetch}")
+    raise Blocked("no_start_commit", message, fetch if shallow else f"{START_EMPTY} {fetch}")
 
 
 def commit_after(evidence: Evidence, move: HeadMove, previous: Commit) -> StartCommit | None:
@@ -69,5 +69,7 @@ def given_commit(evidence: Evidence, revision: str, override_name: str) -> Commi
     found = evidence.repository.git.commit(revision)
     if found is None:
         where = evidence.path_map.repo or "a folder outside git"
-        raise Blocked(f"There is no commit {revision!r} in {where}.", f"Correct the override `{override_name}`.")
+        raise Blocked(
+            "unknown_commit", f"There is no commit {revision!r} in {where}.", f"Correct the override `{override_name}`."
+        )
     return evidence.repository.named(found)[0]

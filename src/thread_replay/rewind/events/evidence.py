@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from thread_replay.agents.transcripts.actions import Edit, Read
+from thread_replay.agents.transcripts.actions import Read
 from thread_replay.agents.transcripts.threads import Thread, epoch
-from thread_replay.history.shell import UNKNOWN
-from thread_replay.rewind.events.file_events import Event, FileEvents, ShellEvent
+from thread_replay.rewind.events.file_events import Event, FileEvents, ShellEvent, written_by
 from thread_replay.rewind.events.first_seen import FirstSeen, first_seen_in
 from thread_replay.rewind.events.head_moves import HeadMove, head_moves, with_persons_moves
 from thread_replay.rewind.events.reading import file_events
@@ -56,7 +54,7 @@ class Evidence:
         return [
             index
             for index, (_, event) in enumerate(self.events.in_order)
-            if set(_written_by(event)) - ignored or (isinstance(event, ShellEvent) and event.effects.commits)
+            if set(written_by(event)) - ignored or (isinstance(event, ShellEvent) and event.effects.commits)
         ]
 
     def after(self, move: HeadMove) -> Evidence:
@@ -72,13 +70,6 @@ class Evidence:
         is_stale = any(e.effects.resets or e.effects.enters_worktree for _, e in earlier if isinstance(e, ShellEvent))
         events = replace(self.events, in_order=[*kept, *later], start=len(kept) if is_stale else 0)
         return replace(self, events=events, began=move.at, branch=move.branch, status=None if is_stale else self.status)
-
-
-def _written_by(event: Event) -> Iterator[str]:
-    if isinstance(event, Edit):
-        yield event.path
-    elif isinstance(event, ShellEvent):
-        yield from (path for path in event.effects.writes if not path.startswith(UNKNOWN))
 
 
 def _without_moves(event: Event) -> Event:

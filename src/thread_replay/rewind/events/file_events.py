@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from thread_replay.agents.transcripts.actions import Command, Edit, Read
+from thread_replay.history.shell import UNKNOWN
 from thread_replay.rewind.events.command_effects import Effects
 from thread_replay.rewind.events.text_changes import new_words
 from thread_replay.rewind.repository import Change
@@ -81,6 +82,14 @@ class FileEvents:
     def made_executable(self, paths: Iterable[str]) -> list[str]:
         patterns = [pattern for shell in self.shells for pattern in shell.effects.executables]
         return [path for path in paths if any(fnmatchcase(path, pattern) for pattern in patterns)]
+
+
+def written_by(event: Event) -> Iterator[str]:
+    """The paths and patterns that an event writes, as far as it names them."""
+    if isinstance(event, Edit):
+        yield from filter(None, (event.path, event.moved_to))
+    elif isinstance(event, ShellEvent):
+        yield from (path for path in event.effects.writes if not path.startswith(UNKNOWN))
 
 
 def covers(pattern: str, path: str) -> bool:

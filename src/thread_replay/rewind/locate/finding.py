@@ -30,11 +30,15 @@ def locate(thread: Thread, override: Override, context: RewindContext) -> PathMa
         folder = context.caller.path(override.repo)
         repo = repository_root(folder) if isdir(folder) else None  # noqa: PTH112
         if repo is None and not override.starts_empty:
-            raise Blocked(f"{folder} is not a git repository, or is a bare one.", "Correct the override `repo`.")
+            raise Blocked(
+                "not_a_repository",
+                f"{folder} is not a git repository, or is a bare one.",
+                "Correct the override `repo`.",
+            )
     elif is_usable:
         repo = _repository(thread, cwd, override, context)
     else:
-        raise Blocked(f"The thread names no folder on this machine ({thread.cwd!r}).", _GIVE_THE_REPO)
+        raise Blocked("no_folder", f"The thread names no folder on this machine ({thread.cwd!r}).", _GIVE_THE_REPO)
     if repo is None:
         return PathMap(None, cwd)
     path_map = path_map_for(repo, cwd if is_usable else repo, thread)
@@ -55,9 +59,14 @@ def _repository(thread: Thread, cwd: Path, override: Override, context: RewindCo
         return found
     remedy = f"If it is {found}, give that as the override `repo`." if found else _GIVE_THE_REPO
     if nearest == cwd:
-        raise Blocked(f"{cwd} is not a git repository.", f"{START_EMPTY} {remedy}")
+        raise Blocked("not_a_repository", f"{cwd} is not a git repository.", f"{START_EMPTY} {remedy}")
     was_in_git = found or thread.start.commit
-    raise Blocked(f"The repository at {cwd} is missing.", remedy if was_in_git else f"{remedy} {START_EMPTY}", found)
+    raise Blocked(
+        "repository_missing",
+        f"The repository at {cwd} is missing.",
+        remedy if was_in_git else f"{remedy} {START_EMPTY}",
+        found,
+    )
 
 
 def _nearest(path: Path) -> Path:

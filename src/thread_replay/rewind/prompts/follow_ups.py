@@ -96,7 +96,7 @@ def verbatim_caveats(turns: Sequence[Turn], first: int) -> Iterator[Check]:
         subject = f"Prompts {listed(numbers)} seem" if numbers[1:] else f"Prompt {numbers[0]} seems"
         rest = "to depend on the old agent's reply, which a new model will not give."
         remedy = "Set `follow_ups` to `first` or `adapted`, or reword it in the override `prompts`."
-        yield caveat(f"{subject} {rest}", remedy, topic=f"Follow-ups seem {rest}")
+        yield caveat("follow_ups_depend", f"{subject} {rest}", remedy, topic=f"Follow-ups seem {rest}")
 
 
 def cut_caveats(turns: Sequence[Turn], cut: Cut, first: int, follow_ups: FollowUps) -> Iterator[Check]:
@@ -104,11 +104,11 @@ def cut_caveats(turns: Sequence[Turn], cut: Cut, first: int, follow_ups: FollowU
         return
     message = f"It ends before prompt {first + cut.turns}, with the reference and cost up to there: {cut.why}."
     topic = f"It ends early, with the reference and cost up to there, as {cut.why.replace('that prompt', 'a prompt')}"
-    yield caveat(message, "To replay the later turns too, use `split_after`.", "minor", topic)
+    yield caveat("ends_early", message, "To replay the later turns too, use `split_after`.", "minor", topic)
     if not turns[cut.turns - 1].is_finished:
         other = "`adapted` or `verbatim`" if follow_ups == "first" else "`verbatim`"
         message = "The person broke into the last turn that is kept, so its historical result is unfinished."
-        yield caveat(message, f"Set `follow_ups` to {other}, or choose another thread.", "unfit")
+        yield caveat("unfinished", message, f"Set `follow_ups` to {other}, or choose another thread.", "unfit")
 
 
 def without_quotes(text: str, earlier: Sequence[Turn]) -> str:

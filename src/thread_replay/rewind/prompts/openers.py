@@ -85,10 +85,10 @@ def complete_opener(thread: Thread, path_map: PathMap, answer: Collection[str]) 
         return Opener()
     sources = listed(" ".join(each.source.split())[:60] for each in usable)
     message = f"Its opening request is sent with what the transcript recorded of what it refers to: {sources}."
-    checks = [caveat(message, "To send something else, give the override `prompts`.", "minor")]
+    checks = [caveat("opener_completed", message, "To send something else, give the override `prompts`.", "minor")]
     if len(usable) < len(records):
         message = "Part of what its opening request refers to is withheld, since it is too long or holds the answer."
-        checks.append(caveat(message, "Put what the agent needs of it into the override `prompts`."))
+        checks.append(caveat("opener_withheld", message, "Put what the agent needs of it into the override `prompts`."))
     blocks = dict.fromkeys(f"--- {each.source} ---\n{each.text.strip()}" for each in usable)
     addition = masked("\n\n".join(["", _PREFACE, *blocks]))
     return Opener(addition, [each.action for each in usable if each.action], checks)
@@ -96,7 +96,13 @@ def complete_opener(thread: Thread, path_map: PathMap, answer: Collection[str]) 
 
 def _kept_out(message: str) -> Opener:
     remedy = "Say what was wanted in the override `prompts`, or leave the thread out."
-    return Opener(checks=[caveat(message, remedy, "unfit")])
+    return Opener(
+        checks=[
+            caveat(
+                "opener_out_of_reach", message, remedy, "unfit", "It opens with something that a new agent cannot reach"
+            )
+        ]
+    )
 
 
 def _is_short(turn: Turn) -> bool:

@@ -8,7 +8,7 @@ from thread_replay.agents.transcripts.threads import Thread, Turn
 from thread_replay.records.tasks import Check, FollowUps, Prompt
 from thread_replay.rewind.prompts.follow_ups import verbatim_caveats, without_quotes
 from thread_replay.rewind.prompts.plans import GO_AHEAD, hands_over_a_plan, without_pointer
-from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.rewind.readiness.checks import caveat, listed, note
 from thread_replay.storage.files import keep_blob
 
 LARGEST_IMAGE = 2**25
@@ -25,7 +25,7 @@ def prompts_of(
     checks = [_overridden()] if given else []
     checks += verbatim_caveats(thread.turns, first) if follow_ups == "verbatim" and not given else []
     if count := len(thread.inherited):
-        checks.append(Check(level="ok", message=f"The model gets {count} earlier turn{'s' * (count > 1)} as context."))
+        checks.append(note("earlier_turns", f"The model gets {count} earlier turn{'s' * (count > 1)} as context."))
     if given and len(given) != len(thread.turns):
         return [Prompt(text=text) for text in given], checks
     prompts, lost = [], []
@@ -39,7 +39,7 @@ def prompts_of(
     if lost:
         message = f"An image in prompt {listed(lost)} is no longer available, so the prompt goes without it."
         topic = "An image is no longer available, so its prompt goes without it"
-        checks.append(caveat(message, "Describe the image in the override `prompts`.", topic=topic))
+        checks.append(caveat("image_missing", message, "Describe the image in the override `prompts`.", topic=topic))
     return [_as_one(prompts)] if follow_ups == "first" else prompts, checks
 
 
@@ -60,7 +60,7 @@ def _as_one(prompts: list[Prompt]) -> Prompt:
 
 def _overridden() -> Check:
     message = "The prompts were overridden, so the historical result and cost are those of other prompts."
-    return caveat(message, "Remove the override `prompts` to replay them as typed.")
+    return caveat("prompts_overridden", message, "Remove the override `prompts` to replay them as typed.")
 
 
 def _kept(image: str, blobs: Path) -> Path | None:

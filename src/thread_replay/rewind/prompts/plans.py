@@ -37,6 +37,9 @@ def without_planning(thread: Thread) -> Thread:
     if not _HOLDS_A_PLAN.match(thread.turns[0].prompt):
         return thread
     requests = [each for each in thread.requests if not each.at or epoch(each.at) >= epoch(thread.started_at)]
+    if len(requests) < len(thread.requests):
+        first = replace(thread.turns[0], requests=[each for each in thread.turns[0].requests if each in requests])
+        thread = replace(thread, turns=[first, *thread.turns[1:]])
     executed = Tokens.total(each.tokens for each in requests).all_input
     if thread.reported and Tokens.total(thread.reported.tokens.values()).all_input > BACKGROUND_SHARE * executed:
         return replace(thread, requests=requests, reported=None, lacks_requests=True)
@@ -45,13 +48,25 @@ def without_planning(thread: Thread) -> Thread:
 
 def plan_caveats(turns: Sequence[Turn], reference: Reference, *, sends_later_plans: bool) -> Iterator[Check]:
     if _HOLDS_A_PLAN.match(turns[0].prompt):
-        yield caveat(GIVEN_THE_PLAN, "To compare planning too, put the request in the override `prompts`.", "minor")
+        yield caveat(
+            "given_the_plan",
+            GIVEN_THE_PLAN,
+            "To compare planning too, put the request in the override `prompts`.",
+            "minor",
+        )
     if sends_later_plans and any(_HOLDS_A_PLAN.match(turn.prompt) for turn in turns[1:]):
         message = "A follow-up gives the contender the old model's plan, after it may have done the work its own way."
-        yield caveat(message, "Set `follow_ups` to `first` or `adapted`, so that each side follows its own plan.")
+        yield caveat(
+            "later_plan", message, "Set `follow_ups` to `first` or `adapted`, so that each side follows its own plan."
+        )
     if any(map(_proposes, turns)) and reference.basis == "reply":
         message = "It only planned. A contender is not in plan mode, and would pay for carrying the plan out too."
-        yield caveat(message, "Replay the thread, or the later turns, in which the plan was carried out.", "unfit")
+        yield caveat(
+            "only_planned",
+            message,
+            "Replay the thread, or the later turns, in which the plan was carried out.",
+            "unfit",
+        )
 
 
 def _proposes(turn: Turn) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from thread_replay.records.tasks import Baseline, Check
-from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.rewind.readiness.checks import caveat, caveat_on, listed
 from thread_replay.workspace.git.checkouts import Checkout
 from thread_replay.workspace.git.filters import LFS, encrypts
 from thread_replay.workspace.git.working_form import WorkingForm
@@ -27,14 +27,31 @@ def git_caveats(repo: Path, commit: str, env: Mapping[str, str]) -> Iterator[Che
                 elif encrypts(name):
                     (decrypted if is_set_up else locked).extend(prefix + path for path in files)
     if empty:
-        message = f"These submodules are empty in the workspace, as you have no copy of their commits: {listed(empty)}."
-        yield caveat(message, f"Run `git submodule update --init --recursive` in {repo}, or fetch in those you have.")
+        topic = "These submodules are empty in the workspace, as you have no copy of their commits"
+        yield caveat_on(
+            "submodules_empty",
+            topic,
+            empty,
+            f"Run `git submodule update --init --recursive` in {repo}, or fetch in those you have.",
+        )
     if pointers:
-        message = f"These Git LFS files are only pointers in the workspace, as you lack them too: {listed(pointers)}."
-        yield caveat(message, f"Run `git lfs install` and `git lfs fetch origin {commit[:12]}` in {repo}.")
+        topic = "These Git LFS files are only pointers in the workspace, as you lack them too"
+        yield caveat_on(
+            "lfs_missing", topic, pointers, f"Run `git lfs install` and `git lfs fetch origin {commit[:12]}` in {repo}."
+        )
     if decrypted:
         message = f"The workspace has {listed(decrypted)} decrypted, as your checkout does, so a model can read that."
-        yield caveat(message, "To keep it encrypted, lock the repository before you start.")
+        yield caveat(
+            "files_decrypted",
+            message,
+            "To keep it encrypted, lock the repository before you start.",
+            topic="The workspace has files decrypted",
+        )
     if locked:
         message = f"The workspace has {listed(locked)} encrypted, as your checkout does."
-        yield caveat(message, f"If the work needs that, unlock {repo}.")
+        yield caveat(
+            "files_encrypted",
+            message,
+            f"If the work needs that, unlock {repo}.",
+            topic="The workspace has files encrypted",
+        )

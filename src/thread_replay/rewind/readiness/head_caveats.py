@@ -10,7 +10,7 @@ from thread_replay.rewind.baseline.start_commit import commit_after
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import Event, ShellEvent
 from thread_replay.rewind.events.head_moves import HeadMove
-from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.rewind.readiness.checks import caveat, listed, note
 from thread_replay.rewind.repository import Commit
 
 MOST_SEARCHES = 6
@@ -32,7 +32,7 @@ def head_checks(whole: Evidence, choice: StartCommit, first_turn: int) -> tuple[
     checks = []
     if choice.move and choice.left_behind != choice.commit:
         message = f"It changed branch or pulled in turn {choice.move.turn + first_turn}, so the replay starts there."
-        checks.append(Check(level="ok", message=message, remedy="To start elsewhere, give the override `baseline`."))
+        checks.append(note("starts_after_move", message, "To start elsewhere, give the override `baseline`."))
     if breaks:
         turns = {each.turn + first_turn for each in breaks}
         message = (
@@ -44,7 +44,7 @@ def head_checks(whole: Evidence, choice: StartCommit, first_turn: int) -> tuple[
         )
         no_split = "No split helps, as that was within a turn. Check the reference, or give the override `end_commit`."
         topic = "It changed branch, pulled or rebased, and used files from both sides"
-        checks.append(caveat(message, remedy if split else no_split, topic=topic))
+        checks.append(caveat("head_moved", message, remedy if split else no_split, topic=topic))
     return checks, split
 
 

@@ -14,7 +14,7 @@ def require_objects(repo: Path, commit: str) -> None:
     """Refuse, for a review or an earlier batch, which have no readiness checks."""
     with Trees.scratch(repo) as trees:
         if lack := missing_objects(Repository(repo, trees), commit):
-            raise Refusal(lack.message, lack.remedy)
+            raise Refusal(lack.text, lack.remedy)
 
 
 def missing_objects(repository: Repository, commit: str | None) -> Check | None:
@@ -34,6 +34,6 @@ def missing_objects(repository: Repository, commit: str | None) -> Check | None:
     folder, what = repository.git.folder, f"files of commit {commit[:12]}: {listed(lost)}"
     if repository.git.maybe("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"):
         remedy = f"Fetch them: run `git archive {commit[:12]} >/dev/null` there."
-        return blocked(f"{folder} is a partial clone that lacks {what}.", remedy)
+        return blocked("objects_missing", f"{folder} is a partial clone that lacks {what}.", remedy)
     remedy = "Run `git fsck` there and fetch what it lacks, or use a fresh clone (for a thread, the override `repo`)."
-    return blocked(f"{folder} has lost the git objects for {what}.", remedy)
+    return blocked("objects_missing", f"{folder} has lost the git objects for {what}.", remedy)

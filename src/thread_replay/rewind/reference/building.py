@@ -18,7 +18,7 @@ def build_reference(
 ) -> tuple[list[Check], Leftovers]:
     """Fill in the reference's patch: up to `end_commit`, or else as the thread tells it."""
     repository, uncommitted, commit = evidence.repository, start.uncommitted, start.baseline.commit
-    outcome = outcome_of(evidence.timeline, start.restored, commit, uncommitted.missing | uncommitted.added_later)
+    outcome = _outcome(evidence, start)
     checks: list[Check] = []
     if end_commit:
         given = given_commit(evidence, end_commit, "end_commit").id
@@ -30,6 +30,16 @@ def build_reference(
         checks += discarded_work(outcome.tracker.maybe_discarded())
     checks += persons_changes(outcome.tracker.by_person | uncommitted.added_later)
     return checks, Leftovers.of(outcome, evidence.timeline, commit, uncommitted)
+
+
+def left_by(evidence: Evidence, start: Beginning) -> Leftovers:
+    """What `build_reference` says is left for the next turn, without the work of making a patch."""
+    return Leftovers.of(_outcome(evidence, start), evidence.timeline, start.baseline.commit, start.uncommitted)
+
+
+def _outcome(evidence: Evidence, start: Beginning) -> Outcome:
+    not_ours = start.uncommitted.missing | start.uncommitted.added_later
+    return outcome_of(evidence.timeline, start.restored, start.baseline.commit, not_ours)
 
 
 def _rebuild(reference: Reference, evidence: Evidence, outcome: Outcome, blobs: Path) -> Iterator[Check]:

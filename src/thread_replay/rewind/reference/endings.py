@@ -15,9 +15,11 @@ from thread_replay.rewind.reference.building import build_reference
 
 def reference_without_files(thread: Thread, prices: PriceBook) -> Reference:
     cost = cost_of(thread, prices)
+    *earlier, last = [turn.reply for turn in thread.turns if turn.reply] or [""]
     return Reference(
         basis="unknown",
-        reply=next((turn.reply for turn in reversed(thread.turns) if turn.reply), None),
+        reply=last or None,
+        earlier_replies=earlier,
         seconds=thread.seconds,
         cost_usd=cost.usd,
         cost_basis=cost.basis,

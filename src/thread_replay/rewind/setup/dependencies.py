@@ -46,11 +46,16 @@ def _lacking(task: Task, files: Files, caller: Caller) -> Iterator[Check]:
         message = (
             f"The dependencies in {listed(missing)} may be missing: nothing installs them, and the network is off."
         )
-        yield caveat(message, remedy)
+        yield caveat("dependencies_not_installed", message, remedy, topic="Nothing installs some dependencies")
     for each in preparation.installs:
         assert task.repo
         has_own = any((task.repo / each.folder / name).is_dir() for name in ("node_modules", *NAMES))
         program = "python3" if each.manager == "pip" else each.manager
         if not has_own and not shutil.which(program, path=shell_environment(caller).get("PATH")):
             message = f"The dependencies in {each.place} will be missing: {program} is not on your PATH."
-            yield caveat(message, f"Install {program}, and preview again.")
+            yield caveat(
+                "package_manager_missing",
+                message,
+                f"Install {program}, and preview again.",
+                topic="A package manager is not on your PATH",
+            )

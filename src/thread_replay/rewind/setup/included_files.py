@@ -8,7 +8,7 @@ from pathlib import Path
 
 from thread_replay.records.tasks import Check
 from thread_replay.rewind.events.file_events import covers
-from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.rewind.readiness.checks import caveat, caveat_on, listed
 from thread_replay.rewind.repository import Repository
 from thread_replay.secrets import holds_a_secret, named_like_a_secret
 from thread_replay.text import read_text
@@ -34,10 +34,10 @@ class Included:
     files: list[str] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
 
-    def drop(self, paths: Collection[str], why: str, remedy: str) -> None:
+    def drop(self, code: str, paths: Collection[str], why: str, remedy: str) -> None:
         if paths:
             self.files = [path for path in self.files if path not in paths]
-            self.checks.append(caveat(f"Not copied into the workspace, as {why}: {listed(paths)}.", remedy))
+            self.checks.append(caveat_on(code, f"Not copied into the workspace, as {why}", paths, remedy))
 
 
 def included(repository: Repository, commit: str | None, asked: Sequence[str], answer: AnswerTraces) -> Included:
@@ -50,20 +50,42 @@ def included(repository: Repository, commit: str | None, asked: Sequence[str], a
     found = Included(sorted(paths), listed_in_file.checks)
     if unmatched := [pattern for pattern, each in matched.items() if not each]:
         message = f"No untracked file in {repo} matches {listed(unmatched)}."
-        found.checks.append(caveat(message, "Write each `include` as in .gitignore, from the top of the repository."))
+        found.checks.append(
+            caveat(
+                "include_unmatched", message, "Write each `include` as in .gitignore, from the top of the repository."
+            )
+        )
     if len(paths) > MOST_FILES:
-        found.drop(paths, f"there are over {MOST_FILES:,}", "Include fewer, and let a setup command install the rest.")
+        found.drop(
+            "included_too_many",
+            paths,
+            f"there are over {MOST_FILES:,}",
+            "Include fewer, and let a setup command install the rest.",
+        )
     unplain = {path for path in found.files if printable(path) != path or not is_plain_file(repo, path)}
-    found.drop(unplain, "they are links, repositories or unreadable", "Let a setup command make them.")
+    found.drop(
+        "included_not_plain", unplain, "they are links, repositories or unreadable", "Let a setup command make them."
+    )
     found.files = [path for path, text in repository.files(commit, found.files).items() if text is None]
     opted_in = set(_opted_in(matched))
     secrets = {path for path in found.files if path not in opted_in and _is_secret(repo, path)}
-    found.drop(secrets, "they look like secrets", "To let the models read one, name it in `include`.")
+    found.drop(
+        "included_secrets", secrets, "they look like secrets", "To let the models read one, name it in `include`."
+    )
     written = {path for path in found.files if any(covers(name, path) for name in answer.written if name.strip("*"))}
-    found.drop(written, "the thread wrote them and they hold its answer", "Let a setup command make them afresh.")
+    found.drop(
+        "included_answer",
+        written,
+        "the thread wrote them and they hold its answer",
+        "Let a setup command make them afresh.",
+    )
     if newer := [path for path in found.files if answer.since and (repo / path).stat().st_mtime > answer.since]:
-        message = f"These included files changed after the work began, so may give its answer away: {listed(newer)}."
-        found.checks.append(caveat(message, "Check them, or leave them out of `include` and .worktreeinclude."))
+        topic = "These included files changed after the work began, so may give its answer away"
+        found.checks.append(
+            caveat_on(
+                "included_files_newer", topic, newer, "Check them, or leave them out of `include` and .worktreeinclude."
+            )
+        )
     return found
 
 
@@ -73,11 +95,11 @@ def _from_worktreeinclude(repository: Repository) -> Included:
         return Included()
     if not is_plain_file(repo, INCLUDE_FILE):
         message = f"{repo / INCLUDE_FILE} is not used, as it is a link, a folder or unreadable."
-        return Included(checks=[caveat(message, "Make it a plain file.")])
+        return Included(checks=[caveat("worktreeinclude_unusable", message, "Make it a plain file.")])
     patterns = read_text(repo / INCLUDE_FILE, "replace").encode()
     if b"\0" in patterns:
         message = f"{repo / INCLUDE_FILE} is not used, as it seems to be UTF-16, which git cannot read."
-        return Included(checks=[caveat(message, "Save it as UTF-8.")])
+        return Included(checks=[caveat("worktreeinclude_unusable", message, "Save it as UTF-8.")])
     # To git, `./name` matches nothing. Its own way to say that is `/name`.
     anchored = (re.sub(rb"^(!?)\./", rb"\1/", line) for line in patterns.splitlines())
     return Included(list(repository.ignored(_untracked(repository, b"\n".join(anchored)))))

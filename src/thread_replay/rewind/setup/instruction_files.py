@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from thread_replay.agents.project_docs import INSTRUCTION_FILES
 from thread_replay.records.tasks import Check
-from thread_replay.rewind.readiness.checks import caveat, listed
+from thread_replay.rewind.readiness.checks import caveat_on
 from thread_replay.rewind.repository import Repository
 
 _NOT_UTF_8 = re.compile("[\0\udc80-\udcff]")  # UTF-16 has zero bytes, and other bad bytes are read as surrogates
@@ -16,5 +16,10 @@ def garbled_instructions(repository: Repository, commit: str, subfolder: str) ->
     start = PurePosixPath(subfolder)
     paths = [str(folder / name) for folder in (start, *start.parents) for name in INSTRUCTION_FILES]
     if garbled := [path for path, text in repository.files(commit, paths).items() if _NOT_UTF_8.search(text or "")]:
-        message = f"Agents get these instructions garbled, as they are not saved as UTF-8: {listed(garbled)}."
-        yield caveat(message, "Convert them, from UTF-16 for example, and commit. Older commits stay as they are.")
+        topic = "Agents get these instructions garbled, as they are not saved as UTF-8"
+        yield caveat_on(
+            "instructions_garbled",
+            topic,
+            garbled,
+            "Convert them, from UTF-16 for example, and commit. Older commits stay as they are.",
+        )

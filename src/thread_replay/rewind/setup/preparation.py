@@ -7,7 +7,7 @@ from pathlib import Path
 from thread_replay.errors import Refusal
 from thread_replay.records.tasks import Check, Preparation, Task
 from thread_replay.rewind.context import RewindContext
-from thread_replay.rewind.readiness.checks import caveat
+from thread_replay.rewind.readiness.checks import caveat, note
 from thread_replay.rewind.readiness.git_caveats import git_caveats
 from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.repository import Repository
@@ -87,7 +87,7 @@ def add_setup_from(repository: Repository, task: Task, context: RewindContext, o
         task.checks += garbled_instructions(repository, commit, task.subfolder)
     if options.network:
         message = "The network is on, so an agent could find the answer there or send the code elsewhere."
-        task.checks.append(caveat(message, "Leave `network` off unless the work needs it."))
+        task.checks.append(caveat("network_on", message, "Leave `network` off unless the work needs it."))
 
 
 def _own_setup(task: Task, repo: Path, context: RewindContext, options: SetupOptions) -> str | None:
@@ -97,19 +97,21 @@ def _own_setup(task: Task, repo: Path, context: RewindContext, options: SetupOpt
         return None
     if options.repo_is_argument and repo not in context.known_folders():
         message = f"The setup script in {path} is not run: it would run unsealed, and you have not worked there."
-        task.checks.append(caveat(message, "Run Thread Replay from that repository, or name it in your settings."))
+        task.checks.append(
+            caveat("setup_untrusted", message, "Run Thread Replay from that repository, or name it in your settings.")
+        )
         return None
     try:
         return setup_script(path) or None
     except Refusal as refusal:
-        task.checks.append(caveat(f"No setup runs. {refusal.cause}", refusal.remedy))
+        task.checks.append(caveat("setup_unreadable", f"No setup runs. {refusal.cause}", refusal.remedy))
         return None
 
 
 def _repository_notes(repository: Repository, commit: str) -> Iterator[Check]:
     if (repository.common_folder / "shallow").exists():
         message = "The repository is a shallow clone, so the agent may see less history than there was."
-        yield Check(level="ok", message=message, remedy="Run `git fetch --unshallow`.")
+        yield note("shallow_clone", message, "Run `git fetch --unshallow`.")
     if len(commit) == 64:
         message = "The repository uses SHA-256, and so does its workspace."
-        yield Check(level="ok", message=message, remedy="Tools that the work needs must support that.")
+        yield note("sha256", message, "Tools that the work needs must support that.")

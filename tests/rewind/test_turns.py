@@ -1,0 +1,99 @@
+"""A single turn as a task: its files, its reference, and the conversation that it is given."""
+
+import pytest
+
+from tests.support.corpus import THREADS
+from tests.support.project import CORE, codes
+from tests.support.rewinding import rewound, turns
+from thread_replay.agents.transcripts.threads import Turn
+from thread_replay.errors import Refusal
+from thread_replay.records.overrides import Override
+from thread_replay.rewind.events.file_events import FileEvents
+from thread_replay.rewind.prompts.conversation import ROOM, Conversation
+
+
+def three_turns(project):
+    thread = project.claude().prompt("Make it ten.").edit("core.py", "return 1", "return 10").reply("Next: 1. a, 2. b?")
+    thread.prompt("Yes, do 2.").create("b.py", "b = 2\n").reply("Made b.")
+    return thread.prompt("Now twenty.").edit("core.py", "return 2", "return 20").reply("Twenty.")
+
+
+def test_a_turn_starts_from_its_own_files_with_the_conversation_so_far_and_nothing_later(project):
+    thread = three_turns(project)
+    [task] = project.turns(thread, 2)
+    assert (task.id, task.thread, task.turn, task.fitness) == (f"{thread.id}:2", thread.id, 2, "sound")
+    assert [prompt.text for prompt in task.prompts] == ["Yes, do 2."]
+    [earlier] = task.context
+    assert earlier.prompt.startswith("Make it ten.") and "core.py" in earlier.prompt
+    assert earlier.reply == "Next: 1. a, 2. b?"
+    assert project.before(task, "core.py") == CORE.replace("return 1", "return 10")
+    assert (task.reference.files, task.reference.reply) == (["b.py"], "Made b.")
+
+
+def test_a_turn_is_the_same_whichever_others_are_chosen(project):
+    thread = three_turns(project)
+    assert project.turns(thread, 3, 1, 2) == [project.turns(thread, number)[0] for number in (3, 1, 2)]
+
+
+@pytest.mark.parametrize("name", ["claude-three-commits", "codex-three-commits"])
+def test_each_turn_has_its_own_commit_and_cost(sample, name):
+    truth = THREADS[name]
+    tasks = turns(sample, truth["id"], [1, 2, 3])
+    assert [task.baseline.commit for task in tasks] == truth["head_at_each_prompt"]
+    whole = rewound(sample, truth["id"]).task.reference
+    assert sum(task.reference.cost_usd for task in tasks) == pytest.approx(whole.cost_usd)
+
+
+@pytest.mark.parametrize("number", [0, 4, -1])
+def test_a_turn_that_does_not_exist_is_refused_with_those_that_do(project, number):
+    with pytest.raises(Refusal, match="from 1 to 3"):
+        project.turns(three_turns(project), number)
+
+
+def test_a_wrong_override_blocks_only_its_own_turn(project):
+    overrides = {1: Override(baseline="nope"), 2: Override(prompts=["Make b."], test="true")}
+    first, second = project.turns(three_turns(project), 1, 2, overrides=overrides)
+    assert (first.fitness, second.prompts[0].text, second.test) == ("blocked", "Make b.", "true")
+    assert project.before(second, "core.py") == CORE.replace("return 1", "return 10")
+
+
+def test_a_later_turn_in_a_folder_outside_git(project):
+    thread = project.claude(project.home / "fresh", "").prompt("One.").create("a.py", "a\n").reply()
+    thread.prompt("Two.").edit("a.py", "a", "b").reply()
+    [task] = project.turns(thread, 2, overrides={2: Override(baseline="empty")})
+    assert (project.before(task, "a.py"), project.after(task, "a.py")) == ("a\n", "b\n")
+
+
+def test_a_turn_that_was_broken_into_is_unfit(project):
+    thread = project.claude().prompt("Make it ten.").edit("core.py", "return 1", "return 10")
+    first, second = project.turns(thread.prompt("And twenty.").edit("core.py", "return 2", "return 20").reply(), 1, 2)
+    assert (codes(first), first.fitness, second.fitness) == (["unfinished"], "unfit", "sound")
+
+
+def told(turns):
+    conversation = Conversation()
+    conversation.add(turns, FileEvents())
+    texts = [each.prompt + each.reply for each in conversation.so_far()]
+    assert sum(map(len, texts)) <= ROOM
+    return "\n".join(texts)
+
+
+def long_turns(count, size=20_000):
+    return [Turn(f"Prompt {number}.", None, reply=f"Reply {number}. {'x' * size}") for number in range(count)]
+
+
+def test_a_long_conversation_keeps_its_opening_and_its_end_and_is_shortened_between():
+    text = told(long_turns(30))
+    assert all(f"Prompt {number}." in text for number in range(30))
+    assert f"Reply 29. {'x' * 20_000}" in text and f"Reply 5. {'x' * 20_000}" not in text
+    endless = told(long_turns(2_000))
+    assert "Prompt 0." in endless and "Prompt 1999." in endless and "Prompt 500." not in endless
+    assert "Prompt 0." in told(long_turns(1, 10 * ROOM))
+
+
+def test_the_recorded_compaction_stands_in_only_for_what_would_not_fit():
+    many = long_turns(30)
+    many[2].compaction, many[26].compaction = "An early summary.", "A late summary."
+    assert "summary" not in told(many[:5])
+    text = told(many)
+    assert "A late summary." in text and "Prompt 26." in text and "Prompt 25." not in text
