@@ -1,4 +1,4 @@
-"""Export a rehearsal, run it with the real Harbor and the real Codex, and import the job. It runs on request."""
+"""Export a rehearsal, run it with the real Harbor and the real Codex, and import the job."""
 
 import json
 import os

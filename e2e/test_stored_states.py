@@ -1,5 +1,6 @@
-"""What users stored with any release still opens, whole. tests/data/states has a state folder of each format."""
+"""What users stored with any release still opens, whole. tests/data/states has a state folder of each shape."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -14,16 +15,46 @@ from thread_replay.workspace.git.commands import Git
 STATES = Path(__file__).parent.parent / "tests/data/states"
 
 
-@pytest.fixture(params=[1])
-def batches(request, world):
+def restore(name, world):
     """The stored batches' ids, oldest first. The folder has also moved since it was written."""
-    shutil.copytree(STATES / f"format-{request.param}", world.state)
-    for plan in world.state.glob("batches/*/plan.json"):
+    shutil.copytree(STATES / name, world.state)
+    for plan in (*world.state.glob("batches/*/plan.json"), *world.state.glob("previews/*")):
         plan.write_text(plan.read_text().replace(f"{RECORDED_HOME}/tally", str(world.repo)))
     return [batch.id for batch in reversed(world.call("batches").batches)]
 
 
-def test_a_stored_state_folder_opens_whole(world, batches):
+@pytest.fixture
+def batches(world):
+    return restore("format-1-early", world)
+
+
+def test_the_later_shape_of_format_1_shows_what_its_release_showed(world):
+    shown = json.loads((STATES / "format-1-shown.json").read_text())
+    assert restore("format-1", world) == list(shown)
+
+    for batch, then in shown.items():
+        status = world.call("status", batch=batch)
+        assert (status.state, status.spent_usd) == (then["state"], pytest.approx(then["spent_usd"]))
+        tasks = world.call("compare", batch=batch).tasks if then["mode"] == "replay" else []
+        runs = [run for task in tasks for run in world.call("compare", batch=batch, task=task.id).runs]
+        assert [run.model_dump(mode="json", include=set(then["runs"][0])) for run in runs] == then["runs"]
+        assert world.call("export", batch=batch).path.stat().st_size
+
+
+def test_a_stored_family_is_still_one_and_its_files_are_left_as_they_are(world):
+    _, base, retry, extension, rescore, *_ = restore("format-1", world)
+    stored = {path: path.read_bytes() for path in world.state.glob("batches/*/runs/*/*.json")}
+    records = {record.id: record for record in world.call("batches").batches}
+
+    kinds = [(records[each].builds_on.kind, records[each].family) for each in (retry, extension, rescore)]
+    assert kinds == [("retry", base), ("addition", base), ("rescore", base)]
+    assert world.call("compare", batch=rescore).review_audit.votes == 1
+    world.model.script = lambda request: Reply([say(ballot("tie"))])
+    assert world.finish(world.start(world.call("preview", extend=rescore, margin=0.4))).state == "complete"
+    assert {path: path.read_bytes() for path in stored} == stored
+
+
+def test_the_early_shape_of_format_1_opens_whole(world, batches):
     replay, review, team, crashed = batches
     statuses = [world.call("status", batch=batch) for batch in batches]
     assert [status.state for status in statuses] == ["partial", "complete", "stopped", "interrupted"]

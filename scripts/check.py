@@ -9,6 +9,9 @@ from pathlib import Path
 from installs import ROOT, make_venv, provide, run
 
 NPM_TOOLS = ("@modelcontextprotocol/inspector@2.12.0", "@anthropic-ai/claude-code@2.1.358", "axe-core@4.14.1")
+HARBOR = "harbor==0.26.0"
+QUICK = ("tests", "--numprocesses=auto", "--ignore=tests/agents", "--ignore=tests/launcher")
+"""What `--quick` stands for: the tests that start no agent and install nothing."""
 LINTERS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
 
 
@@ -22,6 +25,18 @@ def npm_tools() -> Path:
     return provide("test-tools", inputs, "the npm test tools", _install_npm_tools) / "node_modules/.bin"
 
 
+def harbor(uv: Path) -> Path:
+    """Harbor needs Python 3.12, which uv finds or fetches. Its folder holds only the one program."""
+
+    def install(folder: Path) -> None:
+        run(uv, "venv", "--python", ">=3.12", folder / "venv", cwd=folder)
+        run(uv, "pip", "install", "--python", folder / "venv", HARBOR, cwd=folder)
+        (folder / "bin").mkdir()
+        (folder / "bin/harbor").symlink_to(folder / "venv/bin/harbor")
+
+    return provide("test-harbor", [HARBOR.encode()], "Harbor", install) / "bin"
+
+
 def _install_project(folder: Path) -> None:
     make_venv(folder, ROOT, "--editable", ".[dev]")
 
@@ -32,6 +47,12 @@ def _install_npm_tools(folder: Path) -> None:
 
 def main() -> None:
     bins, missing = [python_tools()], []
+    arguments = [part for given in sys.argv[1:] for part in (QUICK if given == "--quick" else [given])]
+    if "--quick" not in sys.argv:
+        try:
+            bins.append(harbor(bins[0] / "uv"))
+        except SystemExit as error:
+            missing.append(f"{error}\nWithout Harbor, the round trip through it cannot run.")
     if shutil.which("npm"):
         bins.append(npm_tools())
         os.environ["TEST_AXE"] = str(bins[-1].with_name("axe-core") / "axe.min.js")
@@ -44,7 +65,7 @@ def main() -> None:
     os.environ["PATH"] = os.pathsep.join([*map(str, bins), os.environ["PATH"]])
 
     failed = []
-    for command in (*LINTERS, ("pytest", "-ra", "-p", "tests.support.programs", *sys.argv[1:])):
+    for command in (*LINTERS, ("pytest", "-ra", "-p", "tests.support.programs", *arguments)):
         print(f"\n$ {' '.join(command)}", flush=True)
         if subprocess.call(command, cwd=ROOT):
             failed.append(" ".join(command))
