@@ -43,16 +43,12 @@ def run(command):
         (r"const cmd = String.raw`sed 's/\n//'`; tools['exec_command']({cmd})", [r"sed 's/\n//'"]),
         ("await Promise.all([tools.exec_command({cmd: 'a'}), tools.exec_command({cmd: 'b'})])", ["a", "b"]),
         ("await Promise.all([['x', 'a'], ['y', 'b']].map(async ([, cmd]) => tools.exec_command({cmd})))", ["a", "b"]),
-        ("for (const {c} of [{c: 'a'}, {c: 'b'}]) { await tools.exec_command({cmd: c}) }", ["a", "b"]),
-        ("await sh('a'); await sh(); function sh(cmd = 'b') { return tools.exec_command({cmd}) }", ["a", "b"]),
-        ("const base = {cmd: ['a', 'b'].join(' && ')}; tools.exec_command({...base, tty: true})", ["a && b"]),
-        ("""tools.exec_command(JSON.parse('{"cmd": "a"}')); codex.tool('exec_command', {cmd: 'b'})""", ["a", "b"]),
+        ("for (const [, c] of [[1, 'a'], [2, 'b']]) { await tools.exec_command({cmd: c}) }", ["a", "b"]),
+        ("const cmd = 'x'; sh('a'); function sh(cmd) { return tools.exec_command({cmd}) }", [UNKNOWN]),
+        ("const cs = ['a']; cs.push('b'); cs.map(cmd => tools.exec_command({cmd}))", [UNKNOWN]),
+        ("codex.tool('exec_command', {cmd: 'echo ' + JSON.stringify('a-b'.replaceAll('-', ' '))})", ['echo "a b"']),
         ("// tools.exec_command({cmd: 'a'})\ntext(\"tools.exec_command({cmd: 'b'})\")", []),
-        ("const unused = () => tools.exec_command({cmd: 'a'})", []),
-        (
-            "let cmd = 'a'; cmd += ' b'; tools.exec_command({cmd}); if (x) cmd = 'c'; tools.exec_command({cmd})",
-            ["a b", UNKNOWN],
-        ),
+        ("let cmd = 'a'; tools.exec_command({cmd}); cmd += ' b'; tools.exec_command({cmd})", ["a", UNKNOWN]),
         ("const r = await tools.exec_command({cmd: 'a'}); tools.exec_command({cmd: `rm ${r.output}`})", ["a", UNKNOWN]),
         ("const cs = ['a', 'b']; for (let i = 0; i < 2; i++) tools.exec_command({cmd: cs[i]})", [UNKNOWN]),
     ],
@@ -61,7 +57,9 @@ def test_commands_are_read_from_javascript(script, commands):
     assert [call.argument["cmd"] for call in tool_calls(script)] == commands
 
 
-@pytest.mark.parametrize("script", ["const = ;", "function f() { f() }; f()", "let a = 'xx';" + "a += a;" * 60])
+@pytest.mark.parametrize(
+    "script", ["const = ;", "(" * 2000 + "1" + ")" * 2000, "var a = 'xx';" + "var a = a + a;" * 60]
+)
 def test_a_script_that_cannot_be_followed_has_no_calls(script):
     assert tool_calls(script) is None
 
@@ -91,6 +89,7 @@ def test_a_command_in_a_script_reads_like_a_plain_call(home):
         (f"if (x) await tools.apply_patch({json.dumps(ADD)})", COMPLETED, ["unread"]),
         (run(f"apply_patch <<'END'\n{ADD}\nEND"), COMPLETED, ["x = 1\n"]),
         (run(f"cat > sample <<'END'\n{ADD}\nEND"), COMPLETED, [(f"cat > sample <<'END'\n{ADD}\nEND", True)]),
+        ("await tools.exec_command({cmd: 'rm a', ...elsewhere})", COMPLETED, ["unread"]),
         ("await tools.exec_command({cmd: load('next')})", COMPLETED, ["unread"]),
         ("await tools.exec_command({cmd: 'a'", FAILED + "SyntaxError: missing }", []),
         ("await tools.mcp__docs__find({}); await tools.web__run({})", COMPLETED, ["mcp", "web"]),

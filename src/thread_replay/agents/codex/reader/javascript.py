@@ -1,13 +1,12 @@
-"""The tool calls in the JavaScript that a model writes in Codex's code mode.
+"""Find the tool calls in the JavaScript that a model writes in Codex's code mode.
 
-The script is parsed, never run. Constants are followed through variables, templates, loops and helper functions. A
-value that depends on anything else, such as an earlier call's output, is `UNKNOWN`.
+The script is parsed, never run. Literals and constants are followed through templates, `+`, and loops over a literal
+list, which is all that public threads need. Any other value is `UNKNOWN`, and its call counts as unread.
 """
 
 import json
 import re
 from collections import ChainMap
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import tree_sitter_javascript
@@ -19,8 +18,10 @@ MOST_CHARACTERS = 2**23
 _LANGUAGE = Language(tree_sitter_javascript.language())
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
-_BRANCHES = ("if_statement", "ternary_expression", "switch_statement", "catch_clause")
-_COUNTED_LOOPS = ("while_statement", "do_statement", "for_statement")
+_MAY_NOT_RUN = (
+    *("if_statement", "ternary_expression", "switch_statement", "catch_clause", "while_statement", "do_statement"),
+    *("for_statement", "arrow_function", "function_expression", "function_declaration"),
+)
 
 Scope = ChainMap[str, object]
 
@@ -32,12 +33,6 @@ class ToolCall:
     """Text, numbers, lists and dictionaries, any of which may be `UNKNOWN`."""
     conditional: bool = False
     """It stands in a branch, so it may not have been made."""
-
-
-@dataclass(frozen=True)
-class _Function:
-    node: Node
-    scope: Scope
 
 
 class _TooLong(Exception):
@@ -71,7 +66,6 @@ class _Reader:
         return found
 
     def _value(self, node: Node, scope: Scope) -> object:
-        child = node.child_by_field_name
         match node.type:
             case "string" | "template_string":
                 return self._string(node, scope, raw=False)
@@ -83,87 +77,55 @@ class _Reader:
                 return self._items(node, scope)
             case "object":
                 return self._object(node, scope)
-            case "member_expression" | "subscript_expression":
-                return _member(self.value(child("object"), scope), self._key(node, scope))
             case "binary_expression":
                 return self._binary(node, scope)
             case "call_expression":
                 return self._call(node, scope)
-            case "await_expression" | "parenthesized_expression" | "return_statement":
+            case "await_expression" | "parenthesized_expression":
                 return next(reversed(self._items(node, scope)), UNKNOWN)
-            case "arrow_function" | "function_expression":
-                return _Function(node, scope)
-        return self._statement(node, scope)
+        self._statement(node, scope)
+        return UNKNOWN
 
-    def _statement(self, node: Node, scope: Scope) -> object:
+    def _statement(self, node: Node, scope: Scope) -> None:
         child = node.child_by_field_name
-        if node.type in ("program", "statement_block"):
-            return self._block(node, scope.new_child())
         if node.type == "variable_declarator":
             _bind(child("name"), self.value(child("value"), scope), scope)
         elif node.type in ("assignment_expression", "augmented_assignment_expression", "update_expression"):
-            self._assign(node, scope)
+            self.value(child("right"), scope)
+            _forget(child("left") or child("argument"), scope)
         elif node.type == "for_in_statement":
             items = self.value(child("right"), scope)
-            for item in items if isinstance(items, list) and _text(child("operator")) == "of" else [UNKNOWN]:
-                _bind(child("left"), item, inner := scope.new_child())
-                self.value(child("body"), inner)
-        elif node.type in (*_BRANCHES, *_COUNTED_LOOPS):
+            known = items if isinstance(items, list) and _text(child("operator")) == "of" else [UNKNOWN]
+            self._for_each(known, child("left"), child("body"), scope)
+        elif node.type in _MAY_NOT_RUN:
             self.value(child("condition"), scope)
+            _bind(child("parameters") or child("parameter"), UNKNOWN, scope := scope.new_child())
             for part in _parts(node):
                 if part != child("condition"):
                     self._maybe(part, scope)
-        elif node.type != "function_declaration":
-            self._items(node, scope)
-        return UNKNOWN
+        else:
+            self._items(node, scope.new_child() if node.type == "statement_block" else scope)
 
-    def _block(self, node: Node, scope: Scope) -> object:
-        for part in _parts(node):
-            if part.type == "function_declaration":
-                scope[_text(part.child_by_field_name("name"))] = _Function(part, scope)
-        for part in _parts(node):
-            found = self.value(part, scope)
-            if part.type == "return_statement":
-                return found
-        return UNKNOWN
+    def _for_each(self, items: list[object], pattern: Node | None, body: Node | None, scope: Scope) -> None:
+        for item in items:
+            _bind(pattern, item, inner := scope.new_child())
+            self.value(body, inner)
 
     def _maybe(self, node: Node | None, scope: Scope) -> None:
         self.open_branches += 1
         self.value(node, scope)
         self.open_branches -= 1
 
-    def _assign(self, node: Node, scope: Scope) -> None:
-        name = _text(node.child_by_field_name("left") or node.child_by_field_name("argument"))
-        given = self.value(node.child_by_field_name("right"), scope)
-        if operator := node.child_by_field_name("operator"):
-            given = _joined([scope.get(name, UNKNOWN), given]) if _text(operator) == "+=" else UNKNOWN
-        if not name.isidentifier():  # a part of a list or an object changed
-            name, given = re.split(r"[.\[]", name)[0], UNKNOWN
-        owner = next((names for names in scope.maps if name in names), scope)
-        owner[name] = UNKNOWN if self.open_branches else given
-
     def _items(self, node: Node, scope: Scope) -> list[object]:
-        items: list[object] = []
-        for part in _parts(node):
-            if part.type == "spread_element":
-                spread = self.value(part.named_child(0), scope)
-                items += spread if isinstance(spread, list) else [UNKNOWN]
-            else:
-                items.append(self.value(part, scope))
-        return items
+        return [self.value(part, scope) for part in _parts(node)]
 
-    def _object(self, node: Node, scope: Scope) -> dict[object, object]:
+    def _object(self, node: Node, scope: Scope) -> object:
         fields: dict[object, object] = {}
         for part in _parts(node):
-            if part.type == "spread_element":
-                spread = self.value(part.named_child(0), scope)
-                fields |= spread if isinstance(spread, dict) else {}
-            elif key := part.child_by_field_name("key"):
-                name = self._string(key, scope, raw=False) if key.type == "string" else _text(key)
-                fields[name] = self.value(part.child_by_field_name("value"), scope)
-            elif part.type == "shorthand_property_identifier":
-                fields[_text(part)] = self.value(part, scope)
-        return fields
+            key = part.child_by_field_name("key") or part
+            name = self._string(key, scope, raw=False) if key.type == "string" else _text(key)
+            fields[name] = self.value(part.child_by_field_name("value") or part, scope)
+        return UNKNOWN if any(part.type == "spread_element" for part in _parts(node)) else fields
 
     def _string(self, node: Node, scope: Scope, *, raw: bool) -> object:
         pieces: list[object] = []
@@ -185,86 +147,55 @@ class _Reader:
         both = [first, self.value(right, scope)]
         return _joined(both) if _text(operator) == "+" and str in map(type, both) else UNKNOWN
 
-    def _key(self, node: Node, scope: Scope) -> object:
-        name = node.child_by_field_name("property")
-        return _text(name) if name else self.value(node.child_by_field_name("index"), scope)
-
     def _call(self, node: Node, scope: Scope) -> object:
         function, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
         assert function and arguments
         if arguments.type == "template_string":
             return self._string(arguments, scope, raw=True) if _text(function) == "String.raw" else UNKNOWN
-        owner = function.child_by_field_name("object")
-        if owner is None:
-            return self._invoke(self.value(function, scope), self._items(arguments, scope))
-        receiver, method = self.value(owner, scope), self._key(function, scope)
-        given = self._items(arguments, scope)
-        first, second, *_ = [*given, UNKNOWN, UNKNOWN]
-        match _text(owner), method:
-            case "tools", _:
+        owner, index = function.child_by_field_name("object"), function.child_by_field_name("index")
+        receiver = self.value(owner or function, scope)
+        method = self.value(index, scope) if index else _text(function.child_by_field_name("property"))
+        match receiver, method, _parts(arguments):
+            case list(items), "map", [callback] if callback.type == "arrow_function":
+                child = callback.child_by_field_name
+                given = [[item, n] for n, item in enumerate(items)] if child("parameters") else items
+                self._for_each(list(given), child("parameters") or child("parameter"), child("body"), scope)
+                return UNKNOWN
+        first, second, *_ = [*self._items(arguments, scope), UNKNOWN, UNKNOWN]
+        match _text(owner), method, receiver, first, second:
+            case "tools", *_:
                 self.calls.append(ToolCall(method if isinstance(method, str) else "", first, self.open_branches > 0))
-            case "codex", "tool":  # how the older `js_repl` tool calls others
+            case "codex", "tool", *_:  # how the older `js_repl` tool calls others
                 self.calls.append(ToolCall(first if isinstance(first, str) else "", second, self.open_branches > 0))
-            case "JSON", "parse" | "stringify":
-                with suppress(TypeError, ValueError):
-                    return json.loads(str(first)) if method == "parse" else json.dumps(first, ensure_ascii=False)
-            case "Object", "entries" | "values" if isinstance(first, dict):
-                return [[key, each] if method == "entries" else each for key, each in first.items()]
-            case _:
-                return self._method(receiver, method, given)
-        return UNKNOWN
-
-    def _method(self, receiver: object, method: object, given: list[object]) -> object:
-        match receiver, method, given:
-            case list(items), "map" | "forEach" | "flatMap", [function]:
-                results = [self._invoke(function, [item, index]) for index, item in enumerate(items[:])]
-                return results if method == "map" else UNKNOWN
-            case list(items), "join", [str(separator)]:
-                return _joined(items, separator)
-            case list(items), "push", _:
-                items += [UNKNOWN] if self.open_branches else given
-            case str(text), "replaceAll", [str(old), str(new)] if old:
+            case "JSON", "stringify", _, str(text), _:
+                return json.dumps(text, ensure_ascii=False)
+            case _, "replaceAll", str(text), str(old), str(new) if old:
                 return _joined([*text.split(old)], new)
-            case str(text), "trim", []:
-                return text.strip()
-            case _:
-                for callback in given:
-                    self._invoke(callback, [])
+            case _, _, list(), *_:  # such as `push` or `sort`
+                _forget(owner, scope)
         return UNKNOWN
-
-    def _invoke(self, function: object, given: list[object]) -> object:
-        if not isinstance(function, _Function):
-            return UNKNOWN
-        child, scope = function.node.child_by_field_name, function.scope.new_child()
-        several = child("parameters")
-        for index, parameter in enumerate(_parts(several) if several else [child("parameter")]):
-            default = parameter.child_by_field_name("right") if parameter and index >= len(given) else None
-            _bind(parameter, self.value(default, scope) if default else _member(given, index), scope)
-        return self.value(child("body"), scope)
 
 
 def _bind(pattern: Node | None, value: object, scope: Scope) -> None:
-    """Name `value`, or its parts where the pattern takes it apart."""
+    """Name `value`, or its items where the pattern takes a list apart. Names in any other pattern are unknown."""
     if pattern is None:
         return
-    if pattern.type == "array_pattern":
-        index = 0
-        for part in pattern.children:
-            index += part.type == ","
-            if part.is_named:
-                _bind(part, _member(value, index), scope)
-    elif pattern.type == "object_pattern":
-        for part in _parts(pattern):
-            key = part.child_by_field_name("key") or part.child_by_field_name("left") or part
-            _bind(part.child_by_field_name("value") or key, _member(value, _text(key)), scope)
-    else:
-        scope[_text(pattern.child_by_field_name("left") or pattern)] = value
+    if not pattern.named_children:
+        scope[_text(pattern)] = value
+    items = value if isinstance(value, list) and pattern.type in ("array_pattern", "formal_parameters") else []
+    index = 0
+    for part in pattern.children:
+        index += part.type == ","
+        if part.is_named:
+            _bind(part, items[index] if index < len(items) else UNKNOWN, scope)
 
 
-def _member(owner: object, key: object) -> object:
-    if isinstance(owner, list) and isinstance(key, int):
-        return owner[key] if 0 <= key < len(owner) else UNKNOWN
-    return owner.get(key, UNKNOWN) if isinstance(owner, dict) and isinstance(key, str) else UNKNOWN
+def _forget(target: Node | None, scope: Scope) -> None:
+    """Make a variable unknown, because it or a part of it was changed."""
+    for name in re.findall(r"[\w$]+", _text(target)):
+        for names in scope.maps:
+            if name in names:
+                names[name] = UNKNOWN
 
 
 def _joined(pieces: list[object], separator: str = "") -> object:
