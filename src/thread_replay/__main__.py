@@ -3,6 +3,8 @@
 import sys
 from io import TextIOWrapper
 
+from thread_replay.starting import start_early
+
 
 def main() -> None:
     if sys.argv[1:] == ["mcp"]:  # the two entry points share no libraries, so each imports only its own
@@ -10,6 +12,8 @@ def main() -> None:
 
         serve()
         return
+    if sys.argv[1:2] in (["threads"], ["decide"]) and "--help" not in sys.argv:  # the usual first commands
+        start_early()
     from thread_replay.cli import app
 
     if isinstance(sys.stdout, TextIOWrapper):
