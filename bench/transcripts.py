@@ -37,6 +37,20 @@ def write_history(scratch, threads, shape=LONG_ROWS):
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))
 
 
+def write_long_thread(scratch, size, shape=LONG_ROWS):
+    """Write one thread of at least `size` bytes, and return its id."""
+    name, chance = str(uuid4()), random.Random(1)
+    path = scratch.claude_home / "projects/long" / f"{name}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    output = "\n".join(" ".join(chance.choices(WORDS, k=8)) for _ in range(shape.longest_output // 40))
+    long = Shape(size // (TURNS * (shape.longest_output + 1_000)), shape.longest_output)
+    with path.open("w") as file:
+        for row in _rows(name, str(scratch.repo), datetime.now(UTC) - timedelta(days=20), chance, output, long):
+            file.write(json.dumps(row, separators=(",", ":")) + "\n")
+    assert path.stat().st_size >= size
+    return name
+
+
 def _rows(session, cwd, at, chance, output, shape):
     parent = None
 
