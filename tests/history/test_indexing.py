@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from datetime import timedelta
+
 import msgspec
 import psutil
 
@@ -5,14 +9,15 @@ from tests.support.rewinding import PRICES, catalog_of
 from tests.support.transcripts import Claude
 from tests.support.world import until
 from thread_replay.engine.prices import PriceBook
-from thread_replay.history.catalog import Cache, Catalog
+from thread_replay.history.catalog import Cache, Catalog, homes_of
 from thread_replay.history.families import families_of, files_in, ties_of
 from thread_replay.history.indexing import helper, index
+from thread_replay.records.base import now
 from thread_replay.records.usage import Price
 
 
 def test_a_helper_process_reads_the_same_at_the_same_prices_and_then_is_gone(sample):
-    families = families_of({file: ties_of(file) for file in files_in(sample.claude_home, sample.codex_home)})
+    families = families_of({file: ties_of(file) for file in files_in(catalog_of(sample).homes)})
     prices = PriceBook({"gpt-5.6-sol": Price(input=123, output=456)})
     children, here, there = set(psutil.Process().children()), {}, {}
 
@@ -25,7 +30,7 @@ def test_a_helper_process_reads_the_same_at_the_same_prices_and_then_is_gone(sam
 
 
 def test_the_catalog_notices_files_that_come_and_go(sample):
-    catalog, prices = Catalog(sample.claude_home, sample.codex_home, sample.state), PriceBook({})
+    catalog, prices = Catalog(homes_of(sample.client().caller), sample.state), PriceBook({})
 
     def sources():
         catalog.refresh(prices)
@@ -47,7 +52,7 @@ def test_linked_folders_are_followed_once(home):
         link.symlink_to(elsewhere)
     project.with_name("broken").symlink_to("gone")
     assert [(entry.id, entry.turns) for entry in catalog_of(home).entries()] == [(thread.id, 1)]
-    assert len(list(files_in(home.claude_home, home.codex_home))) == 1
+    assert len(list(files_in({"claude": home.claude_home}))) == 1
 
 
 def test_a_catalog_from_other_readers_is_read_again(home):
@@ -62,3 +67,23 @@ def test_a_catalog_from_other_readers_is_read_again(home):
     cache.edition = f"0.1.0 3 {PRICES.edition}"  # as the first release wrote it
     path.write_bytes(msgspec.msgpack.encode(cache))
     assert [(entry.id, entry.title) for entry in catalog_of(home).entries()] == [(name, "Go.")]
+
+
+def test_a_helper_process_imports_no_runner_and_no_pydantic():
+    program = "import sys, thread_replay.history.summaries; print(*sys.modules)"
+    imported = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "thread_replay.agents.codex.reader" in imported
+    assert not {"pydantic", "anyio", "git", "thread_replay.agents.registry"} & set(imported)
+
+
+def test_asking_further_back_than_claude_keeps_transcripts_gets_a_notice(home):
+    def codes(days):
+        return [notice.code for notice in catalog_of(home).deleted_since(now() - timedelta(days))]
+
+    assert codes(90) == []
+    Claude(home).prompt("Go.").reply().save()
+    assert (codes(30), codes(90)) == ([], ["transcripts_deleted"])
+    (home.claude_home / "settings.json").write_text('{"cleanupPeriodDays": 365}')
+    assert (codes(90), codes(400)) == ([], ["transcripts_deleted"])

@@ -11,7 +11,7 @@ PRICES = PriceBook({})
 
 
 def catalog_of(scratch):
-    catalog = Catalog(scratch.claude_home, scratch.codex_home, scratch.state / "cache")
+    catalog = Catalog({"claude": scratch.claude_home, "codex": scratch.codex_home}, scratch.state / "cache")
     catalog.refresh(PRICES)
     return catalog
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from thread_replay.api.base import Operation, Request, Result
 from thread_replay.records.base import Record
 from thread_replay.records.models import Account
-from thread_replay.records.notices import Rank
+from thread_replay.records.notices import Notice, Rank
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Baseline, Check, FollowUps, Preparation, Readiness, Reference
 from thread_replay.records.usage import CostBasis, Tokens
@@ -57,6 +57,7 @@ class Threads(Result):
     sample: Sample | None = None
     searched: list[str]
     problems: list[str]
+    notices: list[Notice] = Field(default_factory=list)
 
 
 class InspectRequest(Request):

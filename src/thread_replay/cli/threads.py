@@ -12,7 +12,7 @@ from thread_replay.records.usage import dollars
 def show_threads(result: Threads) -> None:
     if not result.threads:
         say(result.sample.summary if result.sample else result.next_step)
-        _show_problems(result.problems)
+        _show_problems(result)
         return
     rows = (
         (
@@ -28,15 +28,17 @@ def show_threads(result: Threads) -> None:
     console.print(table(("Thread", "Source", "Started", "Turns>", "Cost>", "Title~"), rows))
     more = f" More: --cursor {shlex.quote(result.next_cursor)}" if result.next_cursor else ""
     say(f"\n{len(result.threads)} of {result.total}{' so far; still indexing' if result.indexing else ''}.{more}")
-    _show_problems(result.problems)
+    _show_problems(result)
     if result.sample:
         say(result.sample.summary, "bold")
     chosen = shlex.join(map(short_id, result.sample.threads)) if result.sample else "THREAD..."
     say(f"Next: thread-replay preview {chosen} --model MODEL --model MODEL", "dim")
 
 
-def _show_problems(problems: list[str]) -> None:
-    if problems:
+def _show_problems(result: Threads) -> None:
+    for notice in result.notices:
+        say(notice.text, "dim")
+    if problems := result.problems:
         say(f"{len(problems)} transcript problem(s), such as: {problems[0]}", "yellow")
 
 

@@ -17,7 +17,7 @@ from thread_replay.engine.prices import PriceBook
 from thread_replay.engine.queue import Queue
 from thread_replay.engine.scheduler import Hooks
 from thread_replay.errors import Refusal
-from thread_replay.history.catalog import Catalog
+from thread_replay.history.catalog import Catalog, homes_of
 from thread_replay.planning.planner import Planner
 from thread_replay.records.caller import Address, Caller
 from thread_replay.records.usage import Rate
@@ -45,7 +45,7 @@ class Service:
         self.calls = 0
         self._calls_ever = 0
         self._recovering = anyio.Lock()
-        self._catalogs: dict[tuple[Path, Path], Catalog] = {}
+        self._catalogs: dict[tuple[Path, ...], Catalog] = {}
 
     @property
     def activity(self) -> int:
@@ -81,10 +81,10 @@ class Service:
         return Hooks(mode.perform, mode.finish, write_reports, mode.select)
 
     def catalog(self, caller: Caller) -> Catalog:
-        homes = caller.claude_home, caller.codex_home
-        if homes not in self._catalogs:
-            self._catalogs[homes] = Catalog(*homes, self.store.folder / "cache")
-        return self._catalogs[homes]
+        homes = homes_of(caller)
+        if (key := tuple(homes.values())) not in self._catalogs:
+            self._catalogs[key] = Catalog(homes, self.store.folder / "cache")
+        return self._catalogs[key]
 
     def prices(self, caller: Caller) -> PriceBook:
         return PriceBook(load_settings(caller.config_file).prices, self.store.prices)

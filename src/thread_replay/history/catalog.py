@@ -2,20 +2,24 @@
 
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from thread_replay import __version__
-from thread_replay.agents.codex.reader import transcripts as codex
+from thread_replay.agents.readers import READERS
 from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.engine.prices import PriceBook
 from thread_replay.errors import Refusal
 from thread_replay.history.families import Family, File, families_of, files_in, threads_of, ties_of
 from thread_replay.history.indexing import Entry, Reading, index
-from thread_replay.records.base import by_prefix, digest
+from thread_replay.records.base import by_prefix, digest, now
+from thread_replay.records.caller import Caller
+from thread_replay.records.notices import Notice
 from thread_replay.storage.files import write_bytes
 
 READERS_EDITION = 8
@@ -28,12 +32,20 @@ class Cache(Struct):
     readings: list[tuple[Family, Reading]] = []
 
 
-class Catalog:
-    """Safe to use from several threads. Every method but `entries` and `problems` blocks."""
+def homes_of(caller: Caller) -> dict[str, Path]:
+    """Return the folder in which each agent keeps this caller's history."""
+    return {
+        name: caller.path(caller.env.get(reader.home_variable) or reader.default_home)
+        for name, reader in READERS.items()
+    }
 
-    def __init__(self, claude_home: Path, codex_home: Path, cache_folder: Path) -> None:
-        self.claude_home, self.codex_home = claude_home, codex_home
-        self._cache_file = cache_folder / f"catalog-{digest((claude_home, codex_home))}.msgpack"
+
+class Catalog:
+    """Lists threads and reads one in full. It is safe to share between threads; `refresh` and `thread` block."""
+
+    def __init__(self, homes: Mapping[str, Path], cache_folder: Path) -> None:
+        self.homes = homes
+        self._cache_file = cache_folder / f"catalog-{digest(tuple(homes.values()))}.msgpack"
         self._refreshing = threading.Lock()
         self._edition: str | None = None
         self._files: list[File] | None = None
@@ -51,8 +63,12 @@ class Catalog:
             self._load(f"{__version__} {READERS_EDITION} {prices.edition}")
             if self._listed_at > asked_at:
                 return
-            listed_at, files = time.monotonic(), list(files_in(self.claude_home, self.codex_home))
-            self._imports = codex.imports(self.codex_home)
+            listed_at, files = time.monotonic(), list(files_in(self.homes))
+            self._imports = {
+                copy: original
+                for name, home in self.homes.items()
+                for copy, original in READERS[name].originals(home).items()
+            }
             if files != self._files:
                 self._catch_up(files, prices)
             self._files, self._listed_at = files, listed_at
@@ -68,7 +84,7 @@ class Catalog:
             self._save()
 
     def entries(self) -> list[Entry]:
-        """The threads read so far, latest first. An import is listed only when its original is gone."""
+        """Return the threads read so far, latest first. An import is listed only when its original is gone."""
         entries = {entry.id: entry for reading in list(self._readings.values()) for entry in reading.entries}
         listed = [e for e in entries.values() if not (e.source == "imported" and self._imports.get(e.id) in entries)]
         return sorted(listed, key=lambda e: (e.started_at.timestamp() if e.started_at else 0, e.id), reverse=True)
@@ -76,12 +92,18 @@ class Catalog:
     def problems(self) -> list[str]:
         return [problem for reading in list(self._readings.values()) for problem in reading.problems]
 
+    def deleted_since(self, since: datetime) -> list[Notice]:
+        """Return a notice for each agent that has by now deleted its transcripts of that time."""
+        limits = filter(None, (READERS[name].retention(home) for name, home in self.homes.items()))
+        days = (now() - since).days
+        return [Notice(code="transcripts_deleted", text=each.text, rank="minor") for each in limits if days > each.days]
+
     def repositories(self) -> list[Path]:
-        """The folders that threads were held in, some of which may be gone."""
+        """Return the folders that threads were held in, some of which may be gone."""
         return [Path(repo) for repo in sorted({entry.repo for entry in self.entries() if entry.repo})]
 
     def full_id(self, prefix: str) -> str:
-        """The id that `prefix` names, or its original's if Codex imported it from Claude Code. Call `refresh` first."""
+        """Return the id that `prefix` names, or its original's if that thread is an import. Call `refresh` first."""
         known = self._families_by_thread()
         name = by_prefix(prefix, known, "thread", "List the threads, and give one of their ids.")
         return self._imports[name] if self._imports.get(name) in known else name

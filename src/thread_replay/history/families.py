@@ -1,4 +1,4 @@
-"""Which transcripts there are, and which of them must be read together."""
+"""Find the transcripts, and group those that must be read together."""
 
 import os
 from collections import defaultdict
@@ -6,19 +6,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
-from typing import Literal
 
 from msgspec import Struct
 
-from thread_replay.agents.claude.reader import transcripts as claude
-from thread_replay.agents.codex.reader import transcripts as codex
+from thread_replay.agents.readers import READERS
 from thread_replay.agents.transcripts.threads import Thread
-
-Writer = Literal["claude", "codex"]
 
 
 class File(Struct, frozen=True, array_like=True):
-    writer: Writer
+    writer: str
     path: str
     modified: int
     size: int
@@ -28,13 +24,9 @@ Family = tuple[File, ...]
 """A thread's files, with those of its forks, subagents and later segments."""
 
 
-def files_in(claude_home: Path, codex_home: Path) -> Iterator[File]:
-    found: dict[Writer, Iterator[str]] = {
-        "claude": claude.transcripts(claude_home),
-        "codex": codex.transcripts(codex_home),
-    }
-    for writer, paths in found.items():
-        for path in paths:
+def files_in(homes: Mapping[str, Path]) -> Iterator[File]:
+    for writer, home in homes.items():
+        for path in READERS[writer].transcripts(home):
             with suppress(OSError):  # deleted since it was listed
                 stat = os.stat(path)  # noqa: PTH116
                 if S_ISREG(stat.st_mode):  # opening a pipe would wait for ever
@@ -42,8 +34,8 @@ def files_in(claude_home: Path, codex_home: Path) -> Iterator[File]:
 
 
 def ties_of(file: File) -> list[str]:
-    """The ids that a file mentions. Files that have one in common are of one family."""
-    return (claude.ties if file.writer == "claude" else codex.ties)(Path(file.path))
+    """Return the ids that a file mentions. Files that have one in common are of one family."""
+    return READERS[file.writer].ties(Path(file.path))
 
 
 def families_of(ties: Mapping[File, list[str]]) -> list[Family]:
@@ -66,5 +58,5 @@ def families_of(ties: Mapping[File, list[str]]) -> list[Family]:
 
 
 def threads_of(family: Family, problems: list[str], *, details: bool) -> list[Thread]:
-    read = claude.read if family[0].writer == "claude" else codex.read
+    read = READERS[family[0].writer].read
     return [thread for thread in read([Path(f.path) for f in family], problems, details=details) if thread.turns]

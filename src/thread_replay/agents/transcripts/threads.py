@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import accumulate
-from typing import Literal
 
 from msgspec import Struct
 
@@ -15,7 +14,8 @@ from thread_replay.agents.transcripts.lines import Damage, moment
 from thread_replay.records.model_names import makers_name
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
-Source = Literal["claude", "codex", "imported"]
+Source = str
+"""The name of the agent that wrote a thread, or `imported`."""
 Counts = tuple[int, int, int, int, int]
 """The fields of `Tokens`, in their order."""
 Wait = tuple[float, float]
@@ -201,7 +201,7 @@ class Thread:
             return None, None
         main = max(models, key=models.__getitem__)
         effort = next(effort for (model, effort), _ in used.most_common() if makers_name(model) == main)
-        return f"claude:{main}" if self.source == "claude" else main, effort
+        return main if self.source in ("codex", "imported") else f"{self.source}:{main}", effort
 
     def between(self, first: int, end: int) -> "Thread":
         """Return `turns[first:end]` as a thread that inherits the turns before, and has only their own cost."""

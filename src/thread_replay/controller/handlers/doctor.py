@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from datetime import timedelta
 
 from anyio import to_thread
 
@@ -15,10 +16,12 @@ from thread_replay.engine.prices import AUTO_REVIEW, how_to_price, why_unpriced
 from thread_replay.engine.sandbox_probe import access_for, probed
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import counted
+from thread_replay.records.base import now
 from thread_replay.records.caller import Caller
 from thread_replay.records.model_names import makers_name, undated_name
 from thread_replay.workspace.git.commands import Git
 
+WORTH_KEEPING = timedelta(days=90)
 OLDEST_GIT = (2, 32)  # for GIT_CONFIG_GLOBAL
 
 
@@ -87,12 +90,12 @@ async def _history(service: Service, caller: Caller) -> tuple[str, str]:
     planner = service.planner(caller)
     await to_thread.run_sync(planner.catalog.refresh, planner.prices)
     threads, problems = planner.catalog.entries(), planner.catalog.problems()
-    found = f"{counted(len(threads), 'thread')} in {caller.claude_home} and {caller.codex_home}"
+    found = f"{counted(len(threads), 'thread')} in {' and '.join(map(str, planner.catalog.homes.values()))}"
     if not threads:
         return found, "If your history is elsewhere, set CLAUDE_CONFIG_DIR or CODEX_HOME. Or try `thread-replay demo`."
     if problems:
         return f"{found}; {counted(len(problems), 'problem')}, such as: {problems[0]}", "The rest can still be used."
-    return found, ""
+    return ". ".join([found, *(notice.text for notice in planner.catalog.deleted_since(now() - WORTH_KEEPING))]), ""
 
 
 async def _prices(service: Service, caller: Caller) -> tuple[str, str]:

@@ -63,8 +63,9 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
         indexing=indexing,
         next_cursor=next_cursor,
         threads=[ThreadSummary.model_validate(entry, from_attributes=True) for entry in shown],
-        searched=[str(catalog.claude_home), str(catalog.codex_home)],
+        searched=list(map(str, catalog.homes.values())),
         problems=catalog.problems(),
+        notices=catalog.deleted_since(since) if since else [],
         sample=sample,
         next_step=next_step,
     )
@@ -82,7 +83,7 @@ def _has_a_head_start(catalog: Catalog, limit: int) -> bool:
 def _why_none(catalog: Catalog) -> str:
     if count := len(catalog.entries()):
         return f"No thread matches, of {count}. Loosen the filters."
-    return f"No threads found in {catalog.claude_home} or {catalog.codex_home}. Preview a new prompt or commits."
+    return f"No threads found in {' or '.join(map(str, catalog.homes.values()))}. Preview a new prompt or commits."
 
 
 async def _index(catalog: Catalog, prices: PriceBook, done: anyio.Event) -> None:

@@ -10,7 +10,7 @@ import msgspec
 
 from thread_replay.agents.claude.reader.rows import Attachment, Message, Node, Origin, Row
 from thread_replay.agents.transcripts.lines import moment, part
-from thread_replay.agents.transcripts.threads import Turn
+from thread_replay.agents.transcripts.threads import Start, Turn
 from thread_replay.agents.transcripts.wrappers import Said, note_blocks, open_file, output_of, selection, without_tags
 
 _CONTINUED = "This session is being continued from a previous conversation that ran out of context"
@@ -210,3 +210,38 @@ def _images(message: Message) -> Iterator[str]:
         if block.type == "image":
             source = part(block.source, _IMAGE_SOURCE) or ImageSource()
             yield f"data:{source.media_type};base64,{source.data}" if source.data else source.url
+
+
+def recorded_start(chain: Sequence[Node]) -> Start:
+    """Return the `git status` from before the first reply. A compaction writes a later one."""
+    for node in chain:
+        if node.kind in ("call", "answer"):
+            break
+        if node.row and (attachment := node.row.attached()) and attachment.context and attachment.context.git_status:
+            return _start(attachment.context.git_status)
+    return Start()
+
+
+def _start(status: str) -> Start:
+    listing, _, log = status.partition("\nRecent commits:\n")
+    head = re.match(r"([0-9a-f]{4,64}) ?(.*)", log)
+    _, found, files = listing.partition("\nStatus:\n")
+    entries = re.findall(r"^([ A-Z?]?[ A-Z?]) (.+)$", files, re.MULTILINE)
+    uncommitted: dict[str, str] = {}
+    for code, names in entries:
+        old, _, new = names.rpartition(" -> ")
+        uncommitted |= ({_unquoted(old): "D "} if old else {}) | {_unquoted(new): code}
+    whole = found and "truncated" not in files.strip().rpartition("\n")[2]
+    return Start(head[1] if head else None, head[2] if head else None, uncommitted if whole else None)
+
+
+def _unquoted(name: str) -> str:
+    """Git quotes a name that has spaces or other bytes than ASCII, as C would."""
+    if not name.startswith('"'):
+        return name
+    escapes = {b"t": b"\t", b"n": b"\n"}
+    return re.sub(
+        rb"\\(?:([0-3][0-7]{2})|(.))",
+        lambda found: bytes([int(found[1], 8)]) if found[1] else escapes.get(found[2], found[2]),
+        name[1:-1].encode(),
+    ).decode(errors="replace")

@@ -4,14 +4,32 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from thread_replay.agents.claude.reader.conversation import live_chain, opening_summary, turns_in
-from thread_replay.agents.claude.reader.git_status import recorded_start
+import msgspec
+
+from thread_replay.agents.claude.reader.conversation import live_chain, opening_summary, recorded_start, turns_in
 from thread_replay.agents.claude.reader.rows import ROW, Row
 from thread_replay.agents.claude.reader.sessions import Session, Stamp
 from thread_replay.agents.claude.reader.usage import own_share
 from thread_replay.agents.transcripts.lines import files_below, first_row, moment, rows
+from thread_replay.agents.transcripts.reader import Reader, Retention
 from thread_replay.agents.transcripts.threads import Reported, Thread, turn_finder
+from thread_replay.text import read_text
 from thread_replay.workspace.git.commands import printable
+
+
+class Settings(msgspec.Struct, rename="camel"):
+    cleanup_period_days: int = 30
+
+
+def retention(home: Path) -> Retention | None:
+    if not (home / "projects").is_dir():
+        return None
+    try:
+        days = msgspec.json.decode(read_text(home / "settings.json"), type=Settings).cleanup_period_days
+    except (OSError, ValueError, RecursionError):
+        days = Settings().cleanup_period_days
+    remedy = f"To keep them longer, raise cleanupPeriodDays in {printable(str(home / 'settings.json'))}."
+    return Retention(days, f"Claude Code deletes a transcript {days} days after its last use. {remedy}")
 
 
 def transcripts(home: Path) -> Iterator[str]:
@@ -19,7 +37,7 @@ def transcripts(home: Path) -> Iterator[str]:
 
 
 def ties(path: Path) -> list[str]:
-    """Ids that this file shares with related ones: its thread's, and its first row's, which a fork copies."""
+    """Return the ids that tie this file to others: its thread's, and its first row's, which a fork copies."""
     first = _first_row(path)
     return [_session_id(path), *filter(None, [first.uuid, first.session_id])]
 
@@ -112,3 +130,6 @@ def _add_usage(thread: Thread, session: Session, copied: set[str], earlier_total
         inherited = [request for uuid, request in requests if uuid in copied]
         thread.reported = own_share(totals[-1], earlier_totals, thread.requests, inherited) if inherited else totals[-1]
         thread.shares_total = thread.reported is None
+
+
+READER = Reader("CLAUDE_CONFIG_DIR", "~/.claude", transcripts, ties, read, retention=retention)

@@ -14,6 +14,7 @@ from msgspec import Struct, structs
 from thread_replay.agents.codex.reader.rollouts import Rollout, Step, meta_of, read_rollout
 from thread_replay.agents.codex.reader.rows import GitInfo, Meta
 from thread_replay.agents.transcripts.lines import Damage, files_below, moment
+from thread_replay.agents.transcripts.reader import Reader
 from thread_replay.agents.transcripts.threads import Request, Start, Thread, epoch
 
 OUR_ORIGINATOR = "thread_replay"
@@ -37,7 +38,7 @@ def transcripts(home: Path) -> Iterator[str]:
 
 
 def ties(path: Path) -> list[str]:
-    """Ids that this file shares with related ones: its thread's, and that of the thread that it came from."""
+    """Return the ids that tie this file to others: its thread's, and that of the thread that it came from."""
     meta = meta_of(path)
     return [tie for tie in (meta.id, meta.forked_from_id, meta.parent) if tie] if meta else []
 
@@ -156,9 +157,12 @@ class ImportLedger(Struct):
 
 
 def imports(home: Path) -> dict[str, str]:
-    """The Claude thread that each imported thread was made from."""
+    """Return the Claude thread that each imported thread was made from."""
     try:
         index = msgspec.json.decode((home / "external_agent_session_imports.json").read_bytes(), type=ImportLedger)
     except (OSError, ValueError, RecursionError):
         return {}
     return {record.imported_thread_id: Path(record.source_path).stem for record in index.records}
+
+
+READER = Reader("CODEX_HOME", "~/.codex", transcripts, ties, read, originals=imports)
