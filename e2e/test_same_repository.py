@@ -17,6 +17,7 @@ TEST = "grep PLAIN-two secret.txt && grep more vendor/lib/lib.txt"
 def as_user(world):
     require("git-crypt")
     sh(GIT_CRYPT + SUBMODULES + "git tag -am One v1", world.repo, world.home)
+    world.configure(f'[repos."{world.repo}"]\ninclude = ["secret.txt"]')
     return lambda script: sh(script, world.repo, world.home)
 
 
@@ -47,6 +48,19 @@ def test_a_replay_is_tested_like_its_reference_and_applied_in_stored_form(world,
     assert str(world.repo / "vendor/lib") in applied.next_step
     assert not has_plain_text(world)
     as_user(f"git switch -q result; git submodule update -q; {TEST}")
+
+
+def test_no_model_and_no_export_gets_an_encrypted_file_that_is_not_named(world, as_user):
+    world.configure("")
+    as_user("echo PLAIN-dirty >> secret.txt; echo PLAIN-new > secret2; echo wip > wip")
+    world.model.script = runs_then_says("cat secret* wip; git log -p; git diff; cp secret.txt copy")
+
+    status = world.replay(threads=[], prompt="Look.", repo=str(world.repo), include_uncommitted=True)
+
+    seen = output_of(world.model.requests[-1])
+    assert status.state == "complete" and "GITCRYPT" in seen and "wip" in seen and "PLAIN" not in seen
+    for kind in ("html", "json"):
+        assert "PLAIN" not in world.call("export", format=kind).path.read_text()
 
 
 def test_a_team_merges_encrypted_files_and_names_its_edits_in_a_submodule(world, as_user):

@@ -8,7 +8,7 @@ from thread_replay.errors import Refusal
 from thread_replay.rewind.readiness.git_caveats import git_caveats
 from thread_replay.workspace.git.commands import Git, GitError
 from thread_replay.workspace.git.results import recreate
-from thread_replay.workspace.git.working_form import working_patch
+from thread_replay.workspace.git.working_form import working_form_of, working_patch
 
 ROT13 = """
 printf '#!/bin/sh\\ntr a-z n-za-m' > rot; chmod +x rot; echo '*.rot filter=rot' > .gitattributes
@@ -23,17 +23,59 @@ def encrypted(user):
 
 
 def caveats(user):
-    return " ".join(check.text for check in git_caveats(user.repo, user.base.commit, user.env))
+    with working_form_of(user.task, user.env) as form:
+        return " ".join(check.text for check in git_caveats(form))
 
 
 def stored(user):
     return Git(user.repo).raw("cat-file", "--batch-all-objects", "--batch")
 
 
-def test_git_crypt_files_are_plain_in_the_workspace_and_encrypted_on_the_branch(user, encrypted):
-    workspace = user.start()
+@pytest.mark.parametrize(
+    ("name", "clean", "smudge"),
+    [
+        ("crypt", "./rot", "./rot"),
+        ("mine", "./tools/sops", "./tools/sops"),
+        ("mine", "echo U2FsdGVkX1; ./rot", "sed 1d | ./rot"),
+    ],
+    ids=["by its name", "by its command", "by what it stores"],
+)
+def test_an_encrypting_filter_is_not_run_for_a_workspace(user, name, clean, smudge):
+    user.sh(
+        f"""printf '#!/bin/sh\\ntr A-Z N-ZA-M' > rot; chmod +x rot; mkdir tools; cp rot tools/sops
+        git config filter.{name}.clean '{clean}'; git config filter.{name}.smudge '{smudge}'
+        echo 'keys filter={name}' > .gitattributes; echo PLAIN > keys; git add -A; git commit -qm 2"""
+    )
+    user.start()
+    assert b"PLAIN" not in user.readable()
+    user.start(decrypted=["keys"])
+    assert user.agent("cat keys") == "PLAIN"
 
-    assert "secret.txt decrypted" in caveats(user)
+
+def test_a_result_can_move_ciphertext_and_add_secrets_but_not_edit_what_it_could_not_read(user, encrypted):
+    user.start()
+    assert b"PLAIN" not in user.readable() and user.agent("git status --short") == ""
+    user.agent("echo PLAIN-two >> secret.txt")
+    with pytest.raises(Refusal, match="saw only encrypted"):
+        user.apply()
+
+    user.agent("git checkout secret.txt; git mv secret.txt secret1; echo PLAIN-two > secret2")
+    user.apply()
+
+    assert b"PLAIN" not in stored(user)
+    assert user.sh("git switch -q result; cat secret*") == "PLAIN-one\nPLAIN-two"
+
+
+def test_plain_text_in_a_stored_baseline_does_not_reach_the_workspace(user, encrypted):
+    user.sh("cd ~; echo PLAIN > secret2; git diff --no-index /dev/null secret2 > dirty || :")
+    assert "+PLAIN" in (user.home / "dirty").read_text()
+    user.start(patch_path=user.home / "dirty")
+    assert b"PLAIN" not in user.readable()
+
+
+def test_a_named_file_is_plain_in_the_workspace_and_encrypted_on_the_branch(user, encrypted):
+    workspace = user.start(decrypted=["secret.txt"])
+
     assert user.agent("touch secret.txt; git status --short; git rev-parse HEAD") == user.base.commit
     assert "\n PLAIN-one\n+PLAIN-two" in user.agent("echo PLAIN-two | tee -a secret.txt > secret2; git diff")
     user.agent("git stash -q; git stash pop; echo > .gitattributes; git add -A; git commit -qm Mine")
@@ -62,7 +104,7 @@ def test_git_crypt_files_are_plain_in_the_workspace_and_encrypted_on_the_branch(
 )
 def test_what_cannot_be_encrypted_is_not_committed(user, encrypted, before, work, after):
     user.sh(before)
-    user.start()
+    user.start(decrypted=["secret.txt"])
     user.agent(work)
     user.sh(after)
 

@@ -16,7 +16,9 @@ class Override(Record):
     repo: Text | None = Field(None, description="Where the repository is now.")
     baseline: Text | None = Field(None, description='The commit to start from, or "empty" for an empty folder.')
     end_commit: Text | None = Field(None, description="The commit that holds the historical result.")
-    include: list[Text] | None = Field(None, description="Untracked files to copy from the checkout, as in .gitignore.")
+    include: list[Text] | None = Field(
+        None, description="Untracked files to copy, or files to decrypt, as in .gitignore."
+    )
     prompts: list[Text] | None = Field(None, min_length=1, description="Send these instead of the thread's own.")
     test: Text | None = Field(None, description='The test command, or "none".')
 

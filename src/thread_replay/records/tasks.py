@@ -45,6 +45,7 @@ class Baseline(Record):
     branch: str | None = Field(None, description="The one that the thread started on, where it recorded that.")
     restored_files: list[str] = Field(default_factory=list)
     missing_files: list[str] = Field(default_factory=list)
+    decrypted: list[str] = Field(default_factory=list, description="The encrypted files that `include` names.")
     patch_path: Path | None = None
 
 

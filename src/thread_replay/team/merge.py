@@ -64,7 +64,7 @@ async def _attempt(
     await team.open_branches(context)
     if worker is None:
         await keep_repairs(team, context, message or "Keep the leader's repairs")
-    publisher = await to_thread.run_sync(Publisher, branches, team.charter.repo, context.caller.env)
+    publisher = await to_thread.run_sync(Publisher, team, context.caller.env)
     await to_thread.run_sync(_follow_the_user, team, publisher)
     await team.branches_moved()
     if branch not in team.record.unmerged:

@@ -7,10 +7,9 @@ is a twin, with what it changed cleaned by their filters. Where no filter applie
 import os
 import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 from thread_replay.errors import Refusal
-from thread_replay.team.branches import Branches
+from thread_replay.team.team import Team
 from thread_replay.workspace.git.checkouts import Checkout
 from thread_replay.workspace.git.commands import printable
 from thread_replay.workspace.git.filters import Filters
@@ -19,12 +18,14 @@ from thread_replay.workspace.git.working_form import submodule_names
 
 
 class Publisher:
-    def __init__(self, branches: Branches, repo: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, team: Team, env: Mapping[str, str]) -> None:
+        branches, baseline = team.branches, team.batch.plan.tasks[0].baseline
+        assert baseline
         self._branches = branches
-        self._checkout = Checkout.read(repo, env)
+        self._checkout = Checkout.read(team.charter.repo, env)
         self._working = branches.trees
         self._stored = Trees(branches.git.with_env(GIT_NO_REPLACE_OBJECTS="1"))
-        self._filters = Filters(self._checkout, self._stored, branches.base)
+        self._filters = Filters(self._checkout, self._stored, branches.base, branches.base, baseline.decrypted)
 
     def for_user(self, commit: str) -> str:
         """The stored twin of a commit of the team's."""

@@ -46,7 +46,7 @@ async def replace_worker(
     async def start() -> str:
         if request.base is None:
             return team.record.tip
-        publisher = await to_thread.run_sync(Publisher, team.branches, team.charter.repo, scheduler.context.caller.env)
+        publisher = await to_thread.run_sync(Publisher, team, scheduler.context.caller.env)
         return await to_thread.run_sync(publisher.for_team, request.base)
 
     await team.open_branches(scheduler.context)

@@ -12,7 +12,6 @@ from thread_replay.scoring.tests.weakening import is_test
 from thread_replay.scoring.versions import known_reference
 from thread_replay.secrets import masked, named_like_a_secret
 from thread_replay.workspace.git.commands import printable
-from thread_replay.workspace.git.filters import encrypts
 from thread_replay.workspace.git.trees import Entry, Files, Trees
 from thread_replay.workspace.git.working_form import WorkingForm
 
@@ -41,7 +40,7 @@ class Snapshots:
         if known:
             versions.append(form.with_recorded(known.patch_path.read_bytes()) if known.patch_path else form.baseline)
         paths = {path: entry for files in versions for path, entry in files.items()}
-        left_out = set(filter(named_like_a_secret, paths)) | _encrypted(form, paths)
+        left_out = set(filter(named_like_a_secret, paths)) | form.encrypted(paths)
         kept = [{path: entry for path, entry in files.items() if path not in left_out} for files in versions]
         safe = [self._with_masks(trees, files) for files in kept]
         committed, baseline, *reference = map(form.tree, safe)
@@ -69,17 +68,6 @@ def _masked(content: bytes) -> bytes | None:
         return None
     safe = masked(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     return None if safe == content else safe
-
-
-def _encrypted(form: WorkingForm, files: Files) -> set[str]:
-    """Those that the repository keeps encrypted. Their working form is plain text."""
-    return {
-        prefix + path
-        for prefix, part in form.walk()
-        for name, group in part.filters.of(part.stored if prefix else files).items()
-        if encrypts(name)
-        for path in group
-    }
 
 
 def _bundle(trees: Trees, committed: str, baseline: str) -> bytes:

@@ -1,5 +1,6 @@
 """The untracked files that a workspace gets from the user's checkout."""
 
+import os
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
@@ -43,13 +44,15 @@ class Included:
 def included(repository: Repository, commit: str | None, asked: Sequence[str], answer: AnswerTraces) -> Included:
     """`asked` are the user's own patterns. They add to the ignored files that .worktreeinclude matches."""
     repo = repository.git.folder
-    matched = {pattern: _untracked(repository, pattern.removeprefix("./").encode()) for pattern in asked}
+    matched = {pattern: _matching(repository, pattern.removeprefix("./").encode()) for pattern in asked}
     paths = {path for each in matched.values() for path in each}
     listed_in_file = _from_worktreeinclude(repository)
     paths.update(listed_in_file.files)
     found = Included(sorted(paths), listed_in_file.checks)
-    if unmatched := [pattern for pattern, each in matched.items() if not each]:
-        message = f"No untracked file in {repo} matches {listed(unmatched)}."
+    idle = (pattern for pattern, each in matched.items() if not (each or os.path.lexists(repo / pattern)))
+    # A tracked file is there anyway, but naming an encrypted one has it decrypted.
+    if unmatched := [pattern for pattern in idle if not _matching(repository, pattern.encode(), "--cached")]:
+        message = f"No file in {repo} matches {listed(unmatched)}."
         found.checks.append(
             caveat(
                 "include_unmatched", message, "Write each `include` as in .gitignore, from the top of the repository."
@@ -102,15 +105,16 @@ def _from_worktreeinclude(repository: Repository) -> Included:
         return Included(checks=[caveat("worktreeinclude_unusable", message, "Save it as UTF-8.")])
     # To git, `./name` matches nothing. Its own way to say that is `/name`.
     anchored = (re.sub(rb"^(!?)\./", rb"\1/", line) for line in patterns.splitlines())
-    return Included(list(repository.ignored(_untracked(repository, b"\n".join(anchored)))))
+    return Included(list(repository.ignored(_matching(repository, b"\n".join(anchored)))))
 
 
-def _untracked(repository: Repository, patterns: bytes) -> list[str]:
+def _matching(repository: Repository, patterns: bytes, among: str = "--others") -> list[str]:
+    """The checkout's files that match patterns as in .gitignore. By default, only the untracked ones."""
     with tempfile.NamedTemporaryFile() as file:
         file.write(patterns)
         file.flush()
         try:
-            return repository.git.fields("ls-files", "-z", "--others", "--ignored", f"--exclude-from={file.name}")
+            return repository.git.fields("ls-files", "-z", among, "--ignored", f"--exclude-from={file.name}")
         except GitError:  # a repository without a work tree
             return []
 

@@ -12,10 +12,12 @@ from thread_replay.rewind.readiness.git_caveats import git_caveats
 from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.setup.dependencies import add_dependencies
+from thread_replay.rewind.setup.encrypted_files import keep_encrypted
 from thread_replay.rewind.setup.environment_file import ENVIRONMENT_FILE, setup_script
 from thread_replay.rewind.setup.included_files import AnswerTraces, included
 from thread_replay.rewind.setup.instruction_files import garbled_instructions
 from thread_replay.workspace.git.trees import Trees
+from thread_replay.workspace.git.working_form import working_form_of
 from thread_replay.workspace.preparation import stamp
 
 
@@ -70,18 +72,19 @@ def add_setup_from(repository: Repository, task: Task, context: RewindContext, o
         command = _own_setup(task, task.repo, context, options)
     preparation.command = command if command and command.strip().lower() not in ("", "none") else None
     if task.repo:
-        found = included(
-            repository, commit, settings.include if options.include is None else options.include, options.answer
-        )
+        include = settings.include if options.include is None else options.include
+        found = included(repository, commit, include, options.answer)
         preparation.included_files = [path for path in found.files if path not in task.baseline.restored_files]
+        task.checks += found.checks
+        if task.readiness != "blocked":
+            with working_form_of(task, context.caller.env) as form:
+                keep_encrypted(task, form, include, context.blobs)
+                task.checks += git_caveats(form)
         if preparation.included_files:
             preparation.included_stamp = stamp(task.repo, preparation.included_files)
-        task.checks += found.checks
     if task.repo and task.readiness != "blocked":
         install = command is None and context.settings.install_dependencies
         add_dependencies(task, repository.trees, context.caller, install=install)
-    if commit and task.repo and task.readiness != "blocked":
-        task.checks += git_caveats(task.repo, commit, context.caller.env)
     if commit:
         task.checks += _repository_notes(repository, commit)
         task.checks += garbled_instructions(repository, commit, task.subfolder)

@@ -83,7 +83,8 @@ def _fill(folder: Path, form: WorkingForm, trees: list[str], *, tagged: bool) ->
     if refs:
         (folder / "packed-refs").write_bytes(os.fsencode("".join(f"{target} {ref}\n" for ref, target in refs.items())))
     form.checkout.settings.write_to(folder)
-    for name in form.filters.of(form.smudged):  # or a setup, which has the user's global config, would filter twice
+    # A setup command has the user's global config, with which it would filter twice, or decrypt.
+    for name in sorted({*form.filters.of(form.smudged), *form.filters.encrypting}):
         add_config(folder, [(f"filter.{name}.process", ""), (f"filter.{name}.required", "false")])
     if filled := [path for path, submodule in form.submodules.items() if submodule]:
         names = submodule_names(form.trees, form.commit)

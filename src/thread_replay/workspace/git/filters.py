@@ -2,6 +2,7 @@
 
 A filter is a program, and here it runs outside the seal. So its command comes only from the user's configuration, the
 baseline's attributes say which files get it, and it starts in the user's checkout, where no model has written.
+A filter that encrypts is never run to decrypt, except for the files that the user has named.
 """
 
 import hashlib
@@ -9,6 +10,7 @@ import os
 import re
 import tempfile
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -26,16 +28,16 @@ _LFS_POINTER = re.compile(rf"{re.escape(_LFS_VERSION)}\noid sha256:([0-9a-f]{{64
 LFS = "lfs"
 Direction = Literal["clean", "smudge"]
 
-_ENCRYPTING = re.compile(r"crypt|sops|secret|strongbox|vault|gpg|\bage\b", re.IGNORECASE)
+_ENCRYPTING = re.compile(r"crypt|cipher|sops|secret|strongbox|vault|gpg|pgp|openssl|kms|\b(r?age|enc)\b", re.IGNORECASE)
+_CIPHERTEXT = re.compile(  # as git-crypt, OpenSSL, sops, GnuPG, age, Ansible and Strongbox write it
+    rb"\A(\0GITCRYPT|Salted__|U2FsdGVk|age-encryption\.org|\$ANSIBLE_VAULT|# STRONGBOX|-----BEGIN (PGP MESSAGE|AGE ))"
+    rb"|ENC\[AES256_GCM"
+)
+SNIFFED_FILES = 5
 _IN_THE_CHECKOUT = (
     'cd "$THREAD_REPLAY_CHECKOUT" || exit; '
     "unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_PREFIX GIT_CONFIG_PARAMETERS; "
 )
-
-
-def encrypts(name: str) -> bool:
-    """Judged by the filter's name, which is all that a locked repository has of it."""
-    return bool(_ENCRYPTING.search(name))
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,11 @@ class Filters:
     checkout: Checkout
     trees: Trees
     """Holds the files to convert, and takes the converted ones."""
+    commit: str
     baseline: str
+    """The commit with its uncommitted changes."""
+    decrypted: Collection[str] = ()
+    """The encrypted files that the user lets a model read."""
 
     @cached_property
     def may_apply(self) -> bool:
@@ -81,26 +87,47 @@ class Filters:
         """The files that have a filter in the baseline, by its name."""
         return self._named_by(self.baseline, files) if self.may_apply else {}
 
+    @cached_property
+    def in_baseline(self) -> dict[str, Files]:
+        return self.of(self.trees.files(self.baseline)) if self.may_apply else {}
+
+    @cached_property
+    def encrypting(self) -> set[str]:
+        """The names of the filters, in the baseline or in the user's config, that encrypt."""
+        configured = {key.partition(".")[2].rpartition(".")[0] for key in self.checkout.config if key[:7] == "filter."}
+        return {name for name in {*configured, *self.in_baseline} - {LFS} if self._encrypts(name)}
+
+    def encrypted(self, files: Files, *trees: str) -> set[str]:
+        """The paths among `files` that are marked for encryption, in the baseline or in one of `trees`."""
+        groups = (
+            group for tree in {self.commit, self.baseline, *trees} for group in self._named_by(tree, files).items()
+        )
+        return {path for name, group in groups if name in self.encrypting or _ENCRYPTING.search(name) for path in group}
+
     def is_set_up(self, name: str, direction: Direction) -> bool:
         config = self.checkout.config
         return bool(config.get(f"filter.{name}.process", config.get(f"filter.{name}.{direction}")))
 
     def smudged(self, files: Files) -> Files:
-        """The working form of those that have one."""
+        """The working form of those files that have one."""
         converted: Files = {}
         for name, group in self.of(files).items():
-            if self.is_set_up(name, "smudge"):
+            if name in self.encrypting:
+                group = {path: entry for path, entry in group.items() if path in self.decrypted}
+            if group and self.is_set_up(name, "smudge"):
                 converted |= self._from_lfs(group) if name == LFS else self._run(name, "smudge", group)
         return converted
 
     def cleaned(self, files: Files, result: str) -> Files:
-        """The stored form of those that have one. They are the changed files of the tree `result`."""
+        """The stored form of those files that have one. They are the changed files of the tree `result`."""
         converted: Files = {}
         encrypted: set[str] = set()
         for name, group in self.of(files).items():
-            if self.is_set_up(name, "clean"):
+            if name in self.encrypting:
+                group = self._plain_text(name, group)
+            if group and self.is_set_up(name, "clean"):
                 converted |= self._to_lfs(group) if name == LFS else self._run(name, "clean", group)
-                encrypted.update(group if encrypts(name) else ())
+                encrypted.update(group if name in self.encrypting else ())
         self._refuse_plain_secrets({path: entry for path, entry in files.items() if path not in encrypted}, result)
         return converted
 
@@ -110,7 +137,7 @@ class Filters:
         return {path: place for path, entry in files.items() if (place := self._lfs.place_of(contents[entry.id]))}
 
     def already_stored(self, files: Files) -> Files:
-        """Those whose content the user's repository holds."""
+        """The files whose content the user's repository holds."""
         theirs = self.trees.git.with_env(GIT_OBJECT_DIRECTORY=self.checkout.git_folder / "objects")
         asked = "".join(f"{entry.id}\n" for entry in files.values()).encode()
         found = set(theirs("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")) if files else set()
@@ -120,11 +147,29 @@ class Filters:
     def _lfs(self) -> LfsStore:
         return LfsStore(self.checkout.git_folder / self.checkout.config.get("lfs.storage", "lfs"))
 
+    def _encrypts(self, name: str) -> bool:
+        """Judge a filter by its name, by its commands, and by what it has stored."""
+        commands = (self.checkout.config.get(f"filter.{name}.{key}", "") for key in ("clean", "smudge", "process"))
+        without_folders = re.sub(r"\S*/", "", " ".join(commands))
+        if _ENCRYPTING.search(f"{name} {without_folders}"):
+            return True
+        committed = self.trees.files(self.commit) if name in self.in_baseline else {}
+        stored = [committed[path] for path in self.in_baseline.get(name, {}) if path in committed][:SNIFFED_FILES]
+        return any(map(_CIPHERTEXT.search, self.trees.contents(entry.id for entry in stored).values()))
+
+    def _plain_text(self, name: str, files: Files) -> Files:
+        """Of an encrypting filter's changed files, those to encrypt. Ciphertext that was only moved needs nothing."""
+        stored = self.already_stored({path: entry for path, entry in files.items() if path not in self.decrypted})
+        plain = {path: entry for path, entry in files.items() if path not in stored}
+        if unseen := sorted((plain.keys() & self.in_baseline.get(name, {}).keys()).difference(self.decrypted)):
+            cause = f"The result changes {printable(', '.join(unseen))}, which the model saw only encrypted."
+            raise Refusal(cause, "Take the patch file, and leave that out. To let a model read it, use `include`.")
+        return plain
+
     def _refuse_plain_secrets(self, files: Files, result: str) -> None:
-        """None of `files` is being encrypted, so none may be marked for that, or be a copy of a file that is."""
-        named = (*self.of(files).items(), *self._named_by(result, files).items())
-        exposed = {path: entry for name, group in named if encrypts(name) for path, entry in group.items()}
-        exposed |= {path: entry for path, entry in files.items() if entry.id in self._decrypted}
+        """Refuse where one of these unencrypted files is marked for encryption, or is a copy of a decrypted one."""
+        marked = self.encrypted(files, result)
+        exposed = {path: entry for path, entry in files.items() if path in marked or entry.id in self._decrypted_blobs}
         if paths := sorted(exposed.keys() - self.already_stored(exposed).keys()):
             raise Refusal(
                 f"{printable(', '.join(paths))} would be committed as plain text, though it should be encrypted.",
@@ -133,10 +178,9 @@ class Filters:
             )
 
     @cached_property
-    def _decrypted(self) -> set[str]:
-        """The blobs of the baseline's encrypted files, as a workspace has them. An empty one is no secret."""
-        groups = self.of(self.trees.files(self.baseline)).items() if self.may_apply else ()
-        secrets = {path: entry for name, group in groups if encrypts(name) for path, entry in group.items()}
+    def _decrypted_blobs(self) -> set[str]:
+        """The blobs of the baseline's decrypted files, as a workspace has them. An empty one is no secret."""
+        secrets = {path: entry for name in self.encrypting for path, entry in self.in_baseline.get(name, {}).items()}
         contents = self.trees.contents(entry.id for entry in self.smudged(secrets).values())
         return {blob for blob, content in contents.items() if content.strip()}
 
@@ -165,7 +209,7 @@ class Filters:
         return {path: pointer(entry) for path, entry in files.items()}
 
     def _run(self, name: str, direction: Direction, files: Files) -> Files:
-        """Git writes the files out and reads them back, with the filter on for one of the two steps."""
+        """Run a filter on files: git writes them out and reads them back, with the filter on for one of the steps."""
         with tempfile.TemporaryDirectory(dir=self.trees.git.folder) as folder:
             git, attributes = self._converter(Path(folder), name, direction), Path(folder, "git/info/attributes")
             attributes.parent.mkdir()

@@ -1,12 +1,12 @@
-"""A commit's files as the user's checkout would hold them: filtered, and with the files of its submodules among them.
+"""A commit's files as a run sees them: filtered but not decrypted, and with the files of its submodules among them.
 
-Workspaces, their patches, tests and reviews all use this working form. The stored form, with its ciphertext, pointers
-and links to submodules, is met only in what comes from the user's repository or goes back there.
+Workspaces, their patches, tests and reviews all use this working form. The stored form, with its pointers and its links
+to submodules, is met only in what comes from the user's repository or goes back there.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +26,7 @@ class WorkingForm:
     """A scratch repository with the checkout's settings, which borrows its objects and those of its submodules."""
     restored: str
     """The commit with the baseline's uncommitted changes, as they were recorded."""
+    decrypted: Collection[str] = ()
 
     @classmethod
     @contextmanager
@@ -35,11 +36,11 @@ class WorkingForm:
             checkout.lend_to(trees)
             commit = baseline.commit or trees.git("commit-tree", "-m", "Start", trees.empty())
             patch = baseline.patch_path.read_bytes() if baseline.patch_path else b""
-            yield cls(checkout, commit, trees, trees.with_patch(commit, patch) if patch else commit)
+            yield cls(checkout, commit, trees, trees.with_patch(commit, patch) if patch else commit, baseline.decrypted)
 
     @cached_property
     def filters(self) -> Filters:
-        return Filters(self.checkout, self.trees, self.restored)
+        return Filters(self.checkout, self.trees, self.commit, self.restored, self.decrypted)
 
     @cached_property
     def stored(self) -> Files:
@@ -71,6 +72,18 @@ class WorkingForm:
         """The baseline with a patch that was made from the user's commits or from a transcript, as a reference is."""
         return self._changed(self.baseline, self.restored, self.trees.with_patch(self.restored, patch))
 
+    @property
+    def has_encryption(self) -> bool:
+        return any(form.filters.encrypting for _, form in self.walk())
+
+    def encrypted(self, files: Files, *trees: str) -> set[str]:
+        """The paths among `files` that are marked for encryption: here, in a submodule, or in one of `trees`."""
+        found = self.filters.encrypted(files, *trees)
+        for folder, submodule in self.submodules.items():
+            if submodule:
+                found |= {f"{folder}/{path}" for path in submodule.encrypted(within(folder, files))}
+        return found
+
     def tree(self, files: Files) -> str:
         differing = {path: entry for path, entry in files.items() if self.stored.get(path) != entry}
         return self.trees.with_entries(self.commit, dict.fromkeys(self.stored.keys() - files.keys()) | differing)
@@ -88,15 +101,21 @@ class WorkingForm:
             return None
         trees = self.trees.sharing_objects()
         checkout.lend_to(trees)
-        return WorkingForm(checkout, commit, trees, commit)
+        decrypted = [name.removeprefix(f"{path}/") for name in self.decrypted if name.startswith(f"{path}/")]
+        return WorkingForm(checkout, commit, trees, commit, decrypted)
 
     def _changed(self, files: Files, before: str, after: str) -> Files:
+        """`files` with the changes between two recorded trees, but for plain text that must stay encrypted."""
         if before == after:
             return files
         changes = self.trees.changes(before, after)
         # A transcript shows working files. So only content that the user's repository holds can be in stored form.
         written = {path: new for path, (_, new) in changes.items() if new and not new.is_submodule}
-        written |= self.filters.smudged(self.filters.already_stored(written) if self.filters.may_apply else {})
+        stored = self.filters.already_stored(written) if self.filters.may_apply or self.has_encryption else {}
+        if self.has_encryption:
+            for path in self.encrypted(written).difference(stored, self.decrypted):
+                del written[path], changes[path]
+        written |= self.filters.smudged(stored)
         files = {path: entry for path, entry in files.items() if path not in changes} | written
         for path, (old, new) in changes.items():
             if new and new.is_submodule:
