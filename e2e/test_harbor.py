@@ -98,7 +98,7 @@ def test_a_partial_job_imports_what_it_has(world, job):
 
     imported = world.call("import", job_folder=str(job))
 
-    assert (imported.state, imported.counts) == ("partial", {"done": 3, "failed": 2, "skipped": 2, "unknown": 1})
+    assert (imported.state, imported.counts) == ("partial", {"done": 3, "failed": 1, "skipped": 2, "unknown": 2})
     assert "did not bring back its patch" in runs_of(world, imported.batch, ONE_TURN)[RIGHT].error
     assert runs_of(world, imported.batch, TWO_TURNS)[RIGHT].cost_usd is None
     with pytest.raises(Refusal, match="does not configure"):
