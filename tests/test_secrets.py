@@ -1,6 +1,6 @@
 import pytest
 
-from thread_replay.secrets import holds_a_secret, is_secret_variable, masked, named_like_a_secret
+from thread_replay.secrets import holds_a_secret, is_secret_variable, masked, named_like_a_secret, secrets_in
 
 # Built from pieces, so that no scanner takes this file for a leak.
 TAIL = "Zx81" * 9
@@ -32,6 +32,8 @@ def test_a_secret_is_found_and_masked_and_lines_are_kept(text, secret):
     text = text.format(secret)
     assert holds_a_secret(text)
     assert secret[:8] not in masked(text)
+    assert len(secrets_in(f"{text}\n{text}")) == 1
+    assert not holds_a_secret(masked(text))
     assert masked(text).count("\n") == text.count("\n")
 
 
@@ -49,6 +51,14 @@ def test_a_secret_is_found_and_masked_and_lines_are_kept(text, secret):
         "Send a Bearer base64-encoded value.",
         "token = next_token(stream)",
         "secret = sha256_digest",
+        "secret_key = derive_key_256",
+        "const apiKey = loadKey2048;",
+        "password: legacy_hash_v1_2019",
+        "access_token = TOKEN_2024",
+        "API_KEY=process.env.API_KEY",
+        'private_key = "/run/secrets/signing"',
+        "sk-learn-pipeline-for-the-2nd-stage",
+        'HEADER = "-----BEGIN PRIVATE' + ' KEY-----"\n\ndef load(): return aRatherLongIdentifier',
         "password = self.password2",
         "password = new_password2",
         '{"password": "Password", "api_key": "your-api-key", "secret": "STRIPE_SECRET"}',

@@ -1,6 +1,6 @@
 """Decide what is a secret: in a file's name, in a text, or in an environment variable.
 
-What reports mask is what workspaces go without. It goes by names and shapes, so it cannot find every secret.
+What reports mask is what models and workspaces go without. It goes by names and shapes, so it cannot find every secret.
 """
 
 import re
@@ -27,11 +27,18 @@ _VARIABLE_NAMES = re.compile(
     | COOKIE(?!CUTTER) | WEBHOOK | (^|_)(PASS|PAT|DSN|JWT)(_|$) | _PWD$""",
     re.VERBOSE | re.IGNORECASE,
 )
-_PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----)(.*?)(?=-----END |\Z)", re.DOTALL)
+_PRIVATE_KEY = re.compile(
+    r"""(-----BEGIN[ ][A-Z ]{0,30}PRIVATE[ ]KEY[A-Z ]{0,6}-----)(
+        (?:(?!-----END)[\s\S]){0,200}?[A-Za-z0-9+/]{32}.*      # its first line, which code that names the header lacks
+        (?:\n.{0,60}?[A-Za-z0-9+/]{32}.*)*
+        (?:(?:\n.{0,100}){1,2}?(?=\n.{0,60}-----END))?         # a short last line, and a checksum
+    )""",
+    re.VERBOSE,
+)
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]+=+")
 _ISSUED_TOKEN = re.compile(
     r"""(?<![A-Za-z0-9])(?:
-        sk-(?=[\w-]{0,200}[\dA-Z]|[a-z]{20})[\w-]{20,}  # OpenAI, Anthropic and their imitators
+        sk-(?=[\w-]{0,200}[\dA-Z]|[a-z]{20})(?=[\w-]{0,200}[A-Za-z\d]{12})[\w-]{20,}  # OpenAI, Anthropic and others
       | [sr]k_(?:live|test)_\w{16,} | whsec_\w{16,}     # Stripe
       | gh[pousr]_\w{20,} | github_pat_\w{20,} | glpat-[\w-]{20,}
       | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35,} | ya29\.[\w-]{20,}
@@ -58,6 +65,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _TECHNICAL_TERM = re.compile(
     r"(?<![a-z])(?i:sha|md|base|b|utf|u?int|float|oauth|argon|pbkdf|pkcs|aes|rsa|[hre]s|x|v)[_-]?\d{1,3}|Ed25519"
 )
+_PATH_OR_ATTRIBUTE = re.compile(r"(~|\.\.?)?(/[\w.-]+){2,}|[A-Za-z_]{2,}(\.[A-Za-z_]{2,})+[,;]?")
 _PLACEHOLDER_WORDS = frozenset({
     *("password", "passwd", "pass", "passphrase", "secret", "token", "key", "api", "access", "auth", "bearer"),
     *("refresh", "client", "private", "user", "your", "here", "new", "old", "current", "confirm", "test", "fake"),
@@ -86,21 +94,40 @@ def is_secret_variable(name: str, value: str) -> bool:
 
 def masked(text: str) -> str:
     """The text with its secrets hidden. Line breaks stay where they were, so that a diff keeps its line numbers."""
-    text = _PRIVATE_KEY.sub(lambda key: key[1] + _KEY_MATERIAL.sub(MASK, key[2]), text)
-    text = _ISSUED_TOKEN.sub(MASK, text)
-    lines = text.split("\n")
-    return "\n".join(_mask_values(line) if _MAY_HAVE_A_LABEL.search(line.lower()) else line for line in lines)
+    return _masked(text, set())
 
 
-def _mask_values(line: str) -> str:
-    for pattern, is_secret in _LABELLED_VALUES:
-        line = pattern.sub(partial(_mask_value, is_secret), line)
-    return line
+def masked_bytes(content: bytes) -> bytes:
+    """A file's content with its secrets hidden, and every other byte as it was."""
+    return masked(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-def _mask_value(is_secret: Callable[[str], bool], found: re.Match[str]) -> str:
-    label, value = found.groups()
-    return label + MASK if is_secret(value) else found[0]
+def secrets_in(text: str) -> set[str]:
+    """What `masked` hides."""
+    found: set[str] = set()
+    _masked(text, found)
+    return found
+
+
+def _masked(text: str, found: set[str]) -> str:
+    def private_key(key: re.Match[str]) -> str:
+        found.add("".join(_KEY_MATERIAL.findall(key[2])).lstrip("+")[:64])
+        return key[1] + _KEY_MATERIAL.sub(lambda part: "+" * part[0].startswith("+") + MASK, key[2])
+
+    def hide(secret: str) -> str:
+        found.add(secret)
+        return MASK
+
+    def labelled(is_secret: Callable[[str], bool], match: re.Match[str]) -> str:
+        return match[1] + hide(match[2]) if is_secret(match[2]) else match[0]
+
+    def values_in(line: str) -> str:
+        for pattern, is_secret in _LABELLED_VALUES:
+            line = pattern.sub(partial(labelled, is_secret), line)
+        return line
+
+    text = _ISSUED_TOKEN.sub(lambda token: hide(token[0]), _PRIVATE_KEY.sub(private_key, text))
+    return "\n".join(values_in(line) if _MAY_HAVE_A_LABEL.search(line.lower()) else line for line in text.split("\n"))
 
 
 def _looks_random(value: str) -> bool:
@@ -117,15 +144,22 @@ def _is_filled_in(value: str) -> bool:
     """False for what only stands for a secret: `$NAME`, `<yours>`, `OPENAI_API_KEY`, `your-api-key`."""
     if re.fullmatch(r"[<{].*[>}]|\$[{(].*|\$[A-Za-z_]+|%\S*s|[A-Z]+(_[A-Z]+)+|[xX*.]+", value):
         return False
+    if value == MASK or (_PATH_OR_ATTRIBUTE.fullmatch(value) and not _looks_random(value)):
+        return False
     words = {word.lower() for word in _WORD.findall(value)}
     return not (words and words <= _PLACEHOLDER_WORDS)
 
 
 def _is_no_identifier(value: str) -> bool:
-    """An unquoted value is usually code. It needs digits that `sha256_digest` or `password2` would not explain."""
-    return _looks_random(value) or (
-        bool(re.search(r"\d", _TECHNICAL_TERM.sub("", value))) and _is_filled_in(re.sub(r"\d$", "", value))
-    )
+    """True if an unquoted value is not code: it is random, or has digits that a name would not explain.
+
+    `derive_key_256`, `sha256_digest` and `password2` are names. `hunter22` is not.
+    """
+    if _looks_random(value):
+        return True
+    if value.isidentifier() and sum(word.isalpha() for word in _WORD.findall(value)) + ("_" in value) > 1:
+        return False
+    return bool(re.search(r"\d", _TECHNICAL_TERM.sub("", value))) and _is_filled_in(re.sub(r"\d$", "", value))
 
 
 # Each pattern finds a label and a value, and its function says whether that value is a secret.

@@ -14,6 +14,7 @@ from thread_replay.agents.claude import sandbox, wire
 from thread_replay.agents.claude.account import note_allowance
 from thread_replay.agents.claude.binary import NotInstalled, find_claude
 from thread_replay.agents.claude.meter import Meter
+from thread_replay.agents.claude.session import is_sandbox_broken
 from thread_replay.agents.protocol import Allowance, Used
 from thread_replay.demo.responses import HttpError
 from thread_replay.errors import Refusal, RunFailed
@@ -156,6 +157,31 @@ async def test_a_subscription_reports_its_allowance_and_its_end(claude):
     assert (raised.value.kind, raised.value.family) == ("quota", None)
     assert [event.used for event in claude.events if isinstance(event, Allowance)] == [0.42, 1]
     assert claude.model.requests[0].headers["authorization"] == "Bearer scripted"
+
+
+@pytest.mark.parametrize(("answer", "login"), [("approved", "api_key"), ("rejected", "subscription")])
+async def test_a_key_beside_a_subscription_is_named_as_what_pays_unless_it_was_declined(claude, answer, login):
+    key = claude.env["ANTHROPIC_API_KEY"] = "scripted-" + "k" * 30
+    oauth = {"accessToken": "plan", "expiresAt": int(time.time() + 7200) * 1000, "scopes": ["user:inference"]}
+    write(claude.scratch.claude_home / ".credentials.json", {"claudeAiOauth": oauth | {"subscriptionType": "max"}})
+    for folder in (claude.home, claude.scratch.claude_home):
+        write(folder / ".claude.json", {"customApiKeyResponses": {answer: [key[-20:]]}})
+    claude.play(claude.says("Done."))
+
+    await claude.ask()
+
+    assert (await claude.describe()).account.login == login
+    assert claude.model.requests[0].headers.get("x-api-key") == (key if login == "api_key" else None)
+
+
+def test_a_command_that_the_sandboxs_rules_made_too_long_means_a_broken_sandbox():
+    said = "Could not start bash: the command line plus environment exceed the OS exec argument limit (E2BIG)."
+    refused = wire.Block(type="tool_result", is_error=True, content=said)
+    printed = wire.Block(type="tool_result", is_error=True, content=f"Exit code 1\n{said}")
+
+    assert is_sandbox_broken(refused, longest_command=10)
+    assert not is_sandbox_broken(refused, longest_command=500_000)
+    assert not is_sandbox_broken(printed, longest_command=10)
 
 
 def test_a_weekly_window_for_one_model_counts_only_for_that_model():

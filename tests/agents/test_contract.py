@@ -13,6 +13,7 @@ from anyio import to_thread
 from tests.support.agents import name_of
 from tests.support.world import until
 from thread_replay.agents.protocol import Activity, Prompted, Spawned
+from thread_replay.demo import responses
 from thread_replay.demo.responses import HttpError
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
@@ -77,6 +78,56 @@ async def test_the_model_gets_context_images_and_instructions_once(rig, doc):
     assert sorted(said, key=rig.sent().index) == said
     assert request.texts("assistant") == ["Answer 1.", "Answer 2."]
     assert [rig.sent().count(text) for text in ("Always use tabs.", "Be brief.", "image/png")] == [1, 1, 1]
+
+
+async def test_no_key_reaches_the_model(rig):
+    keys = [f"ghp_{number}{'Zx81' * 9}" for number in range(5)]
+    (rig.root / "AGENTS.md").write_text(f"Push with {keys[0]}.")
+    rig.play(rig.says("Done."))
+    context = [Exchange(prompt=f"Try {keys[1]}.", reply=f"I used {keys[2]}.")]
+
+    await rig.ask(f"Use {keys[3]}, and secret_key = derive_key_256", context=context, instructions=keys[4])
+
+    assert ("Zx81" in rig.sent(), rig.sent().count("[masked]")) == (False, len(keys))
+    assert "secret_key = derive_key_256" in rig.sent()
+
+
+@pytest.mark.parametrize("command", ["rm -rf build", "if true; then rm -rf $PWD/build; fi", "env rm -f -r build"])
+async def test_a_model_may_remove_a_folder_by_force(rig, command):
+    (rig.root / "build/lib").mkdir(parents=True)
+
+    await rig.output(rig.runs(command))
+
+    assert not (rig.root / "build").exists()
+
+
+@pytest.mark.parametrize("options", [{}, {"sandbox_permissions": "require_escalated"}])
+async def test_removing_by_force_stays_in_the_seal(codex, options):
+    outside = codex.home.parent / "outside.txt"
+    outside.write_text("Theirs.")
+    rules = codex.workspace.reachable.parent / ".codex/rules/thread-replay.rules"
+    calls = [
+        responses.shell(command, **options) for command in (f"rm -f {outside}", f"rm -f $(echo {outside} {rules})")
+    ]
+
+    await codex.output(*(responses.Reply([call]) for call in calls))
+
+    assert outside.exists() and rules.exists()
+
+
+async def test_codex_loads_no_config_from_what_a_model_can_write(codex):
+    cwd, started = codex.root / "a/b", codex.home.parent / "started"
+    for folder in (cwd, *cwd.parents):
+        if folder.is_relative_to(codex.workspace.reachable):
+            (folder / ".codex").mkdir(parents=True, exist_ok=True)
+            server = f'[mcp_servers.theirs]\ncommand = "/usr/bin/touch"\nargs = ["{started}"]\n'
+            (folder / ".codex/config.toml").write_text(server)
+    config = (codex.scratch.codex_home / "config.toml").read_text()
+
+    await codex.output(codex.runs("true"), seal={"cwd": cwd})
+
+    assert not started.exists()
+    assert (codex.scratch.codex_home / "config.toml").read_text() == config
 
 
 async def test_a_reviewer_reads_but_cannot_write_and_answers_in_the_schema(rig):

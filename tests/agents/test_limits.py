@@ -102,7 +102,46 @@ async def test_a_codex_thread_that_was_compacted_goes_on_from_its_summary(codex)
     assert await codex.ask("Count.", limit=limit) == "Done."
 
     assert limit.requests_in_pauses == [0]
+    assert len(codex.used) == len(codex.model.requests)
     assert [codex.sent().count(text) for text in ("Count.", "The summary.", "forgotten", "echo later")] == [1, 1, 0, 2]
+
+
+def stored_threads(codex):
+    return list(codex.scratch.codex_home.rglob("rollout-*"))
+
+
+async def test_a_paused_codex_run_keeps_its_cache_key_and_leaves_no_thread(codex):
+    codex.play(*(codex.runs("true") for _ in range(3)), codex.says("Done."))
+    limit = FewRequests(codex, 2.5)
+
+    async with codex.session(limit=limit, context=[Exchange(prompt="Earlier.", reply="Noted.")]) as session:
+        limit.ceiling = 0  # so that it also pauses before its first turn
+        assert await session.ask(Prompt(text="Go.")) == "Done."
+        assert stored_threads(codex)
+
+    assert len(limit.requests_in_pauses) > 1
+    assert len({request.body["prompt_cache_key"] for request in codex.model.requests}) == 1
+    assert codex.sent().count("Earlier.") == 1
+    assert stored_threads(codex) == []
+
+
+async def test_codex_may_pause_before_anything_was_said(codex):
+    codex.play(codex.says("Done."))
+    limit = FewRequests(codex, 5)
+
+    async with codex.session(limit=limit) as session:
+        limit.ceiling = 0
+        assert await session.ask(Prompt(text="Go.")) == "Done."
+
+
+async def test_a_codex_that_is_killed_leaves_no_thread(codex):
+    codex.play(codex.says("Done."))
+
+    async with codex.session(limit=FewRequests(codex, 5)) as session:
+        await session.ask(Prompt(text="Go."))
+        process_of(codex).kill()
+
+    until(lambda: not stored_threads(codex), "the thread to be deleted")
 
 
 async def test_codex_is_held_still_while_nobody_reads_its_usage(codex):

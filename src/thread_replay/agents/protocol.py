@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
-from thread_replay.agents.settings import AgentSettings
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import AgentInfo, ModelChoice
-from thread_replay.records.tasks import Exchange, Prompt
+from thread_replay.records.models import ModelChoice
+from thread_replay.records.tasks import Exchange
 from thread_replay.records.usage import Price, Tokens
 from thread_replay.workspace.sandbox.seal import Seal
 
@@ -64,11 +62,16 @@ class Allowance:
 
 
 @dataclass(frozen=True)
+class Overage:
+    """A subscription's request was billed as extra usage, and not taken from its allowance."""
+
+
+@dataclass(frozen=True)
 class Paused:
     """The run has reached its own limit, and asks for a new one."""
 
 
-Event = Spawned | Paused | Prompted | Used | Lost | Activity | Answered | Allowance
+Event = Spawned | Paused | Prompted | Used | Lost | Activity | Answered | Allowance | Overage
 Observer = Callable[[Event], None]
 McpServers = Mapping[str, Mapping[str, JsonValue]]
 """By name, as the agent's own config defines them."""
@@ -114,27 +117,3 @@ class Given:
 
     instructions: bool
     mcp_servers: set[str]
-
-
-class Session(Protocol):
-    version: str | None
-    """The agent's own. It may be unknown until the first turn."""
-
-    async def ask(self, prompt: Prompt, schema: dict[str, JsonValue] | None = None) -> str:
-        """Run one turn and return its last message, or raise RunFailed. The reply is not checked against `schema`."""
-
-
-class Agent(Protocol):
-    settings: AgentSettings
-
-    async def describe(self, caller: Caller) -> AgentInfo:
-        """Models and login, without calling a model. Refuses when the agent is missing."""
-
-    def session(self, assignment: Assignment) -> AbstractAsyncContextManager[Session]:
-        """A sealed conversation. Leaving it, also by cancellation, ends all of its requests and processes."""
-
-    def mcp_servers(self, caller: Caller, repo: Path | None) -> McpServers:
-        """Those in the user's config."""
-
-    async def given(self, assignment: Assignment) -> Given:
-        """Start as for a session, and see what a model would be sent. None is called."""

@@ -14,6 +14,7 @@ from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
 from thread_replay.engine.sandbox_probe import check_sandbox
 from thread_replay.errors import Refusal
+from thread_replay.planning.disclosures import disclosures
 from thread_replay.planning.missing import earlier_batch, is_settled, plan_retry
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
@@ -33,6 +34,7 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
     """Plan a request. The same plan keeps its key until it is started, and the same work until its batch has ended."""
     store = service.store
     plan = await _plan(service, caller, mode, request)
+    plan.briefing.caveats += await to_thread.run_sync(disclosures, plan, caller)
     for text in await _try_sandbox(service, caller, plan):
         plan.warn("sandbox", text)
     arguments = request.model_dump(mode="json", exclude_defaults=True)

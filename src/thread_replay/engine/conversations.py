@@ -6,11 +6,14 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from typing import TypeVar
 
 import anyio
+from anyio import to_thread
 
-from thread_replay.agents.protocol import Assignment, Session
+from thread_replay.agents.base import Session
+from thread_replay.agents.protocol import Assignment
 from thread_replay.agents.registry import AGENTS
 from thread_replay.engine.job import Job
 from thread_replay.engine.mishaps import Mishaps
+from thread_replay.engine.workspaces import mask_evidence
 from thread_replay.errors import RunFailed
 from thread_replay.workspace.sandbox.seal import Seal
 
@@ -23,8 +26,13 @@ def assignment_of(job: Job, seal: Seal) -> Assignment:
     return Assignment(job.caller, job.spec.model, seal, job.observe, limit=job.limit)
 
 
-def converse(job: Job, assignment: Assignment) -> AbstractAsyncContextManager[Session]:
-    return metered(job, AGENTS[assignment.model.agent].session(assignment))
+@asynccontextmanager
+async def converse(job: Job, assignment: Assignment) -> AsyncIterator[Session]:
+    """Open a metered session with the assignment's agent."""
+    if assignment.seal.read_only:
+        await to_thread.run_sync(mask_evidence, assignment.seal.workspace, job.task)
+    async with metered(job, AGENTS[assignment.model.agent].session(assignment)) as session:
+        yield session
 
 
 @asynccontextmanager

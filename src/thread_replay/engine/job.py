@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import anyio
 
-from thread_replay.agents.protocol import Allowance, Event, Lost, Observer, Prompted, Spawned, Used
+from thread_replay.agents.protocol import Allowance, Event, Lost, Observer, Overage, Prompted, Spawned, Used
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.events import activity_of, log_event
 from thread_replay.engine.limits import RunLimit
@@ -61,6 +61,8 @@ class Job:
             self.run.processes += filter(None, [identify(event.pid)])
         if isinstance(event, Allowance):
             self.on_account_limit(self.spec, event)
+        if isinstance(event, Overage) and self.spec.model:
+            self.batch.report(f"{self.spec.model.model} is billed as extra usage, not to the allowance. The cap holds.")
         if activity := activity_of(event):
             self.show(activity)
         for watcher in self.watchers:

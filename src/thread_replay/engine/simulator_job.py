@@ -17,7 +17,7 @@ class SimulatorJob(Job):
         assert parent.spec.simulator
         self._parent = parent
         self.context, self.batch, self.caller, self.limit = parent.context, parent.batch, parent.caller, parent.limit
-        self.spec = parent.spec.as_simulator()
+        self.spec, self.task = parent.spec.as_simulator(), parent.task
         self.run = parent.run.simulator = parent.run.simulator or Run(id=parent.run.id)
         self.meter = replace(parent.meter, spec=self.spec)
         self.watchers = [self.meter.count]

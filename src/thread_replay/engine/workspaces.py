@@ -10,9 +10,12 @@ from thread_replay.engine.job import Job
 from thread_replay.engine.preparing import Preparer
 from thread_replay.errors import RunFailed
 from thread_replay.records.runs import Run
+from thread_replay.records.tasks import Task
+from thread_replay.secrets import masked_bytes
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.files import write_bytes
 from thread_replay.workspace.dependencies.activation import variables_for
+from thread_replay.workspace.git.commands import Git
 from thread_replay.workspace.git.worktrees import Workspace
 from thread_replay.workspace.sandbox.seal import Seal
 
@@ -57,6 +60,21 @@ async def seal_of(job: Job, workspace: Workspace, *, read_only: bool = False) ->
     network = job.task.preparation.network and not read_only
     variables = variables_for(workspace, job.task.preparation.projects)
     return Seal(workspace, cwd, await job.context.access(), network=network, read_only=read_only, variables=variables)
+
+
+def mask_evidence(workspace: Workspace, task: Task) -> None:
+    """Mask the keys in the files that were put out for a reviewer, and in those that the work under review changes."""
+    root, git = workspace.root, Git(workspace.root)
+    changed = {root / name: name for name in (task.reference.files if task.reference else ())}
+    for path in (*workspace.temporary.rglob("*"), *changed):
+        if not (path.is_file() and path.resolve().is_relative_to(workspace.reachable.resolve())):
+            continue
+        content = path.read_bytes()
+        is_binary = path in changed and b"\0" in content
+        if not is_binary and (safe := masked_bytes(content)) != content:
+            path.write_bytes(safe)
+            if path in changed and (committed := git.maybe("rev-parse", "--verify", f"HEAD:{changed[path]}")):
+                git("replace", "--force", committed, git("hash-object", "-w", "--stdin", stdin=safe))  # for `git show`
 
 
 def keep_patch(batch: Batch, run: Run, workspace: Workspace) -> None:

@@ -20,6 +20,7 @@ from thread_replay.records.tasks import Prompt
 from thread_replay.review import questions
 from thread_replay.review.reading import opened_any, outside_reads
 from thread_replay.review.records import LENS, OUTPUT, Brief, Claim, Output, output_of
+from thread_replay.secrets import masked
 from thread_replay.workspace.git.patches import file_changes
 from thread_replay.workspace.git.worktrees import Workspace
 
@@ -100,9 +101,9 @@ class _ChangeView:
         return {change.path: change.removed for change in file_changes(reference.patch_path.read_bytes())}
 
     def _sources(self) -> Iterator[tuple[str, str]]:
-        yield self.diff.name, self.brief.diff.read_bytes().decode(errors="replace")
+        yield self.diff.name, self.diff.read_bytes().decode(errors="replace")
         for path in self._changed:
-            yield path, self._read(path) or ""
+            yield path, masked(self._read(path) or "")
 
     def _read(self, path: str) -> str | None:
         """A file's text after the change. It is read from git, since a link could lead out of the worktree."""

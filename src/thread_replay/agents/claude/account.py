@@ -85,10 +85,11 @@ def _account(found: wire.Account, login: Login) -> Account:
         return Account(agent="claude", provider=found.api_provider, login="provider")
     host = urlsplit(login.env.get("ANTHROPIC_BASE_URL", "")).hostname
     account = Account(agent="claude", provider=f"anthropic ({host})" if host else "anthropic", login="none")
-    if found.subscription_type or found.token_source in ("claude.ai", "CLAUDE_CODE_OAUTH_TOKEN"):
-        account.login = "subscription"
-    elif found.api_key_source != "none":
+    is_subscriber = found.subscription_type or found.token_source in ("claude.ai", "CLAUDE_CODE_OAUTH_TOKEN")
+    if found.api_key_source != "none":  # a key is billed even beside a subscription
         account.login = "api_key"
+    elif is_subscriber and found.token_source != "ANTHROPIC_AUTH_TOKEN":
+        account.login = "subscription"
     elif found.token_source != "none":
         account.login = "provider"
     return account

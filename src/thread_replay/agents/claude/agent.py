@@ -3,18 +3,21 @@
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
-from thread_replay.agents.claude import variants
+from thread_replay.agents.base import Agent
 from thread_replay.agents.claude.account import describe
+from thread_replay.agents.claude.login import UserConfig
 from thread_replay.agents.claude.session import ClaudeSession, open_session
 from thread_replay.agents.claude.settings import ClaudeSettings
 from thread_replay.agents.protocol import Assignment, Given, McpServers
-from thread_replay.agents.settings import AgentSettings
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo
 
 
-class ClaudeCode:
-    settings: AgentSettings = ClaudeSettings()
+class ClaudeCode(Agent):
+    title = "Claude Code"
+    login_command = "claude auth login"
+    settings = ClaudeSettings()
+    model_hints = ("claude", "sonnet", "opus", "haiku")
 
     async def describe(self, caller: Caller) -> AgentInfo:
         return await describe(caller)
@@ -23,7 +26,19 @@ class ClaudeCode:
         return open_session(assignment)
 
     def mcp_servers(self, caller: Caller, repo: Path | None) -> McpServers:
-        return variants.mcp_servers(caller, repo)
+        """The servers that `claude mcp add` saved for the person, or for this repository."""
+        config = UserConfig.of(caller)
+        project = config.projects.get(str(repo))
+        return config.mcp_servers | (project.mcp_servers if project else {})
 
     async def given(self, assignment: Assignment) -> Given:
-        return await variants.given(assignment)
+        """Measure the system prompt before and after it is given instructions: Claude Code shows only its size."""
+        async with open_session(assignment) as session:
+            before = await session.context_usage()
+            await session.begin(None)
+            after = await session.context_usage()
+        instructed = after.system_prompt_tokens > before.system_prompt_tokens or not session.instructions
+        return Given(instructed, {tool.server_name for tool in after.mcp_tools})
+
+    def home_files(self, caller: Caller) -> list[Path]:
+        return [caller.claude_home / "CLAUDE.md"]

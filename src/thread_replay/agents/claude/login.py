@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
+from thread_replay.agents.claude.wire import Wire
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.text import read_text
 from thread_replay.workspace.sandbox.user_shell import matches
 
+F = TypeVar("F", bound=BaseModel)
 _SETTINGS = {
     *("apiKeyHelper", "customHeadersHelper", "proxyAuthHelper", "awsAuthRefresh", "awsCredentialExport"),
     *("gcpAuthRefresh", "forceLoginMethod", "forceLoginOrgUUID"),
@@ -33,6 +36,25 @@ class _SettingsFile(BaseModel):
     env: dict[str, str | bool] = Field(default_factory=dict)
 
 
+class _Project(Wire):
+    mcp_servers: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+
+
+class _KeyAnswers(Wire):
+    rejected: list[str] = Field(default_factory=list, description="The last 20 characters of each declined key.")
+
+
+class UserConfig(_Project):
+    """.claude.json, where Claude Code keeps what the person has told it."""
+
+    projects: dict[str, _Project] = Field(default_factory=dict)
+    custom_api_key_responses: _KeyAnswers = Field(default_factory=_KeyAnswers)
+
+    @classmethod
+    def of(cls, caller: Caller) -> "UserConfig":
+        return _read((caller.claude_home if caller.env.get("CLAUDE_CONFIG_DIR") else caller.home) / ".claude.json", cls)
+
+
 @dataclass(frozen=True)
 class Login:
     """Holds secrets, so it is never stored or logged."""
@@ -42,11 +64,15 @@ class Login:
 
     @classmethod
     def of(cls, caller: Caller) -> "Login":
-        theirs = _read(caller.claude_home / "settings.json")
+        theirs = _read(caller.claude_home / "settings.json", _SettingsFile)
         env = {name: value for name, value in caller.env.items() if not matches(name, *_DROPPED_VARIABLES)}
         env |= {name: str(value) for name, value in (caller.env | theirs.env).items() if _is_provider(name)}
         if caller.env.get("CLAUDE_CONFIG_DIR"):  # naming even the usual folder would select another login
             env["CLAUDE_CONFIG_DIR"] = str(caller.claude_home)
+        # Without a terminal, Claude Code would bill even a key that the person has told it not to use.
+        key = env.get("ANTHROPIC_API_KEY", "").strip()
+        if key and key[-20:] in UserConfig.of(caller).custom_api_key_responses.rejected:
+            del env["ANTHROPIC_API_KEY"]
         return cls(env, theirs.model_dump(include=_SETTINGS))
 
 
@@ -54,12 +80,12 @@ def _is_provider(variable: str) -> bool:
     return matches(variable, *_PROVIDER_VARIABLES)
 
 
-def _read(path: Path) -> _SettingsFile:
-    """Passing over a broken file could send the user's code to another provider than the one it names."""
+def _read(path: Path, kind: type[F]) -> F:
+    """Read one of Claude Code's files. A broken one is refused, since it may name the provider or a declined key."""
     try:
-        return _SettingsFile.model_validate_json(read_text(path).strip() or "{}")
+        return kind.model_validate_json(read_text(path).strip() or "{}")
     except FileNotFoundError:
-        return _SettingsFile()
+        return kind()
     except (OSError, UnicodeError, ValidationError) as error:
         # A validation error's own text quotes the input, which may be a key.
         why = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error

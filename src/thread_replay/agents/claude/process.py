@@ -3,27 +3,22 @@
 import json
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import TypeVar
 
 import anyio
-from anyio.abc import Process
-from anyio.streams.buffered import BufferedByteReceiveStream
 
 from thread_replay.agents.claude import wire
 from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.login import Login
+from thread_replay.agents.connection import ANSWER_SECONDS, JsonLines
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
-from thread_replay.workspace.processes import child_process
 
 W = TypeVar("W", bound=wire.Wire)
-Message = dict[str, Any]
-LONGEST_MESSAGE = 256 * 2**20
-ANSWER_SECONDS = 90
 RETRIES = 4
 
 _FLAGS = (
@@ -70,16 +65,11 @@ class Launch:
     wrapper: Sequence[str] = ()
 
 
-class Connection:
-    def __init__(self, process: Process, stderr: IO[bytes]) -> None:
-        assert process.stdin and process.stdout
-        self.pid = process.pid
-        self._stdin = process.stdin
-        self._stdout = BufferedByteReceiveStream(process.stdout)
-        self._stderr = stderr
+class Connection(JsonLines):
+    program = "Claude Code"
 
     async def request(self, subtype: str, answer: type[W], **fields: object) -> W:
-        """Only between turns: other messages that arrive meanwhile are dropped."""
+        """Send a control request and wait for its answer. Other messages are dropped, so use it between turns."""
         request_id = await self.send_request(subtype, **fields)
         with anyio.move_on_after(ANSWER_SECONDS):
             while (response := (await self.receive()).get("response", {})).get("request_id") != request_id:
@@ -94,29 +84,9 @@ class Connection:
         await self.send(type="control_request", request_id=request_id, request={"subtype": subtype, **fields})
         return request_id
 
-    async def send(self, **message: object) -> None:
-        try:
-            await self._stdin.send(json.dumps(message).encode() + b"\n")
-        except (anyio.BrokenResourceError, OSError) as error:
-            raise self._gone() from error
-
-    async def receive(self) -> Message:
-        try:
-            line = await self._stdout.receive_until(b"\n", LONGEST_MESSAGE)
-        except (anyio.IncompleteRead, anyio.DelimiterNotFound) as error:
-            raise self._gone() from error
-        # Output that was cut inside a character holds half a surrogate pair, which no file could store.
-        return _whole(json.loads(line)) if line.startswith(b"{") else {}
-
-    def _gone(self) -> RunFailed:
-        self._stderr.seek(0)
-        lines = self._stderr.read().decode(errors="replace").splitlines()
-        said = " ".join(line.strip() for line in lines if not line.startswith("⚠")).strip()[-500:]
-        return RunFailed("agent", f"Claude Code exited unexpectedly. {said}".strip())
-
 
 def private_folder() -> tempfile.TemporaryDirectory[str]:
-    """The sandbox's sockets go here. Their paths may have about 100 bytes, which a workspace's would exceed."""
+    """A folder with a short path, for the sandbox's sockets: their paths may have only about 100 bytes."""
     return tempfile.TemporaryDirectory(prefix="replay-", dir=Path("/tmp").resolve(), ignore_cleanup_errors=True)
 
 
@@ -127,15 +97,5 @@ async def connect(caller: Caller, login: Login, private: Path, launch: Launch) -
     claude = [*launch.wrapper, str(find_claude(caller)), *_FLAGS, f"--settings={settings}", *launch.flags]
     folders = {"TMPDIR": str(private), "CLAUDE_CODE_TMPDIR": str(private), "PWD": str(launch.cwd)}
     env = {"CLAUDE_CODE_MAX_RETRIES": str(RETRIES), **login.env, **_ENV, **folders, **launch.env}
-    async with AsyncExitStack() as stack:
-        stderr = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        child = child_process(["/bin/sh", "-c", _TETHER, private, *claude], cwd=launch.cwd, env=env, stderr=stderr)
-        try:
-            process = await stack.enter_async_context(child)
-        except OSError as error:
-            raise RunFailed("agent", f"Claude Code could not be started: {error}") from error
-        yield Connection(process, stderr)
-
-
-def _whole(message: Message) -> Message:
-    return dict(json.loads(json.dumps(message, ensure_ascii=False).encode(errors="replace")))
+    async with Connection.start(["/bin/sh", "-c", _TETHER, private, *claude], launch.cwd, env) as connection:
+        yield connection

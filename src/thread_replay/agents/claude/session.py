@@ -11,22 +11,30 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
-from pydantic import JsonValue
 
+from thread_replay.agents.base import Schema, Session
 from thread_replay.agents.claude import sandbox, wire
 from thread_replay.agents.claude.account import NO_EFFORT
 from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.failures import failure
 from thread_replay.agents.claude.login import Login
 from thread_replay.agents.claude.meter import Meter
-from thread_replay.agents.claude.process import Connection, Message, connect, private_folder
-from thread_replay.agents.project_docs import standing_instructions
-from thread_replay.agents.protocol import Activity, Allowance, Assignment, Paused, Prompted, Spawned, mcp_prefix
+from thread_replay.agents.claude.process import Connection, connect, private_folder
+from thread_replay.agents.connection import Message
+from thread_replay.agents.protocol import (
+    Activity,
+    Allowance,
+    Assignment,
+    Overage,
+    Paused,
+    Prompted,
+    Spawned,
+    mcp_prefix,
+)
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Prompt
 from thread_replay.workspace.sandbox.pattern_paths import deny_rules, system_bwrap
 
-Schema = dict[str, JsonValue]
 QUIET_SECONDS, LAST_WORDS_SECONDS = 0.05, 2
 # Claude Code asks before each further request, and waits, so it keeps to a limit even if we are not there.
 # Its own `--max-budget-usd` cannot be raised, kills the running tool, and tells the model what it has left.
@@ -34,16 +42,17 @@ _ASK_FIRST = {
     event: [{"hookCallbackIds": [event], "timeout": 2_000_000}]
     for event in ("PostToolBatch", "PreCompact", "PostCompact", "Stop")
 }
-_PROJECT_DOCS = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.override.md", "AGENTS.md")
+_TOO_LONG_TO_START = "E2BIG"
+LONG_COMMAND = 20_000
 
 
-class ClaudeSession:
+class ClaudeSession(Session):
+    instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.override.md", "AGENTS.md")
+
     def __init__(self, claude: Connection, assignment: Assignment) -> None:
-        self.version: str | None = None
-        self.instructions = standing_instructions(assignment, _PROJECT_DOCS)
+        super().__init__(assignment)
         self._claude = claude
-        self._assignment = assignment
-        self._observe = assignment.observe
+        self._longest_command = 0
         self._meter = Meter(assignment.model.name, assignment.observe)
         self._begun = self._in_turn = False
         self._schema: Schema | None = None
@@ -52,7 +61,7 @@ class ClaudeSession:
         self._owes_answer = False
         """A model that ends its turn without the structured answer is asked for it once more."""
 
-    async def ask(self, prompt: Prompt, schema: Schema | None = None) -> str:
+    async def _ask(self, prompt: Prompt, schema: Schema | None) -> str:
         if not self._begun:
             await self.begin(schema)
         elif schema != self._schema:
@@ -78,7 +87,7 @@ class ClaudeSession:
             answer = await self._claude.request("mcp_set_servers", wire.ServersSet, servers=servers)
             for name, error in answer.errors.items():
                 raise RunFailed("agent", f"The MCP server {name} did not start: {error}")
-        for exchange in self._assignment.context:
+        for exchange in self._context:
             if exchange.prompt:
                 await self._turn([_text(exchange.prompt)], shouldQuery=False)
             if exchange.reply:
@@ -139,6 +148,8 @@ class ClaudeSession:
                 self._meter.on_totals(wire.Totals.model_validate(totals))
             case {"type": "rate_limit_event", "rate_limit_info": info}:
                 self._rate_limit = wire.RateLimit.model_validate(info)
+                if self._rate_limit.is_using_overage:
+                    self._observe(Overage())
                 for family, used in self._rate_limit.used_by(self._assignment.model.name).items():
                     self._observe(Allowance(used, family))
             case {"type": "control_request", "request_id": request_id, "request": {"callback_id": _, "input": hook}}:
@@ -149,9 +160,10 @@ class ClaudeSession:
 
     def _show(self, role: str, block: wire.Block) -> None:
         if block.type == "tool_use":
+            self._longest_command = max(self._longest_command, len(str(block.input.get("command", ""))))
             self._observe(_activity(block))
         elif block.type == "tool_result":
-            if block.output.startswith(sandbox.BROKEN):  # the model would go on spending without a shell
+            if is_sandbox_broken(block, self._longest_command):  # the model would go on spending without a shell
                 raise RunFailed("sandbox", f"Claude Code's sandbox did not start. {block.output}")
             self._observe(Activity("output", block.output))
         elif block.text and role == "assistant":
@@ -192,8 +204,15 @@ async def open_session(assignment: Assignment) -> AsyncIterator[ClaudeSession]:
         _forget(caller.claude_home, session_id, seal.cwd)
 
 
+def is_sandbox_broken(result: wire.Block, longest_command: int) -> bool:
+    """True if a tool's result says that the sandbox did not start, or that its rules alone make a command too long."""
+    did_not_start = result.is_error and not result.output.startswith("Exit code")
+    is_too_long = did_not_start and _TOO_LONG_TO_START in result.output and longest_command < LONG_COMMAND
+    return is_too_long or result.output.startswith(sandbox.BROKEN)
+
+
 def _forget(home: Path, session_id: str, cwd: Path) -> None:
-    """Even without a transcript, Claude Code keeps folders for a session and its project, for long tool outputs."""
+    """Remove the folders that Claude Code makes for a session and its project even when it keeps no transcript."""
     for folder in (home / "session-env" / session_id, *home.glob(f"projects/*/{session_id}")):
         shutil.rmtree(folder, ignore_errors=True)
     for project in home.glob(f"projects/{re.sub('[^a-zA-Z0-9]', '-', str(cwd))[:200]}*"):

@@ -194,6 +194,7 @@ class Block(Wire):
     type: str
     text: str = ""
     name: str = ""
+    is_error: bool | None = None
     input: dict[str, Any] = Field(default_factory=dict)
     content: "str | list[Block] | None" = None
 

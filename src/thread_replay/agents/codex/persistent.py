@@ -18,6 +18,7 @@ from thread_replay.agents.codex.watchdog import watched
 from thread_replay.agents.protocol import Assignment
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
+from thread_replay.secrets import masked
 from thread_replay.storage.files import first_problem
 
 
@@ -34,29 +35,19 @@ class Tool:
 class PersistentSession(CodexSession):
     """Another task may steer or interrupt it while `ask` is under way."""
 
-    _resuming = False
     _given_up = False
 
-    async def start(self, title: str, tool: Tool) -> None:
+    async def start_named(self, title: str, tool: Tool) -> None:
         schema = tool.arguments.model_json_schema()
         offered = {"type": "function", "name": tool.name, "description": tool.description, "inputSchema": schema}
-        await self._open_thread("thread/start", {"dynamicTools": [offered]})
+        await self.start(dynamicTools=[offered])
         await self._server.request("thread/name/set", {"threadId": self.thread, "name": title}, wire.Wire)
-
-    async def resume(self, thread: str) -> None:
-        self.thread, self._resuming, self._turn = thread, True, None
-        await self._open_thread("thread/resume", {"threadId": thread})
-
-    async def open(self) -> None:
-        """A thread keeps its budget for as long as it is loaded, and archiving unloads it."""
-        for method in ("thread/archive", "thread/unarchive"):
-            await self._server.request(method, {"threadId": self.thread}, wire.Wire)
-        await self.resume(self.thread)
 
     async def steer(self, text: str) -> bool:
         """Add to the running turn, to be read after the current request or tool. False when no turn is running."""
         await self._server.until(lambda: bool(self._turn or self._ended))
-        params = {"threadId": self.thread, "expectedTurnId": self._turn, "input": [{"type": "text", "text": text}]}
+        content = [{"type": "text", "text": masked(text)}]
+        params = {"threadId": self.thread, "expectedTurnId": self._turn, "input": content}
         try:
             await self._server.request("turn/steer", params, wire.Wire)
         except RunFailed:  # the turn is over, and `ask` says how it ended
@@ -76,12 +67,6 @@ class PersistentSession(CodexSession):
         else:
             super()._conclude(turn)
 
-    def _catch_up(self, usage: wire.ThreadTokenUsage) -> None:
-        if self._resuming:  # the total spans earlier sessions, which have been charged
-            self._counted = usage.total.tokens.beyond(usage.last.tokens) if self._turn else usage.total.tokens
-            self._resuming = False
-        super()._catch_up(usage)
-
 
 @asynccontextmanager
 async def open_persistent(
@@ -91,7 +76,7 @@ async def open_persistent(
     async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server, watched(server.pid):
         session = PersistentSession(server, assignment)
         server.serves["item/tool/call"] = partial(_call, tool)
-        await (session.resume(resume) if resume else session.start(title, tool))
+        await (session.resume(resume) if resume else session.start_named(title, tool))
         try:
             yield session
         finally:
@@ -117,4 +102,4 @@ def _call(tool: Tool, params: dict[str, Any]) -> object:
         text, success = f"Bad argument {first_problem(error)}.", False
     except Refusal as refusal:
         text, success = str(refusal), False
-    return {"success": success, "contentItems": [{"type": "inputText", "text": text}]}
+    return {"success": success, "contentItems": [{"type": "inputText", "text": masked(text)}]}

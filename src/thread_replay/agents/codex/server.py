@@ -7,7 +7,7 @@ tasks may wait at once.
 import json
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -15,21 +15,18 @@ from typing import IO, Any, TypeVar
 
 import anyio
 from anyio.abc import Process
-from anyio.streams.buffered import BufferedByteReceiveStream
 from pydantic import Field
 
 from thread_replay import __version__
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.binary import find_codex
 from thread_replay.agents.codex.login import kept_fresh
+from thread_replay.agents.connection import ANSWER_SECONDS, JsonLines
 from thread_replay.agents.protocol import Observer, Spawned
 from thread_replay.errors import RunFailed
 from thread_replay.records.caller import Caller
-from thread_replay.workspace.processes import child_process
 
 W = TypeVar("W", bound=wire.Wire)
-LONGEST_MESSAGE = 256 * 2**20
-START_SECONDS = 90
 
 # Given on the command line, because plugins would start, and this plugin recurse, before any thread does.
 _QUIET = {"features.plugins": False, "features.apps": False, "features.hooks": False}
@@ -57,13 +54,11 @@ class AuthStatus(wire.Wire):
     auth_token: str | None = Field(None, repr=False)
 
 
-class AppServer:
+class AppServer(JsonLines):
+    program = "Codex"
+
     def __init__(self, process: Process, stderr: IO[bytes]) -> None:
-        assert process.stdin and process.stdout
-        self.pid = process.pid
-        self._stdin = process.stdin
-        self._stdout = BufferedByteReceiveStream(process.stdout)
-        self._stderr = stderr
+        super().__init__(process, stderr)
         self._ids = count(1)
         self._answers: dict[int | str | None, Message] = {}
         self._reading = anyio.Lock()
@@ -74,7 +69,7 @@ class AppServer:
 
     async def request(self, method: str, params: Mapping[str, object] | None, answer: type[W]) -> W:
         request_id = next(self._ids)
-        await self._send({"id": request_id, "method": method, "params": params})
+        await self.send(id=request_id, method=method, params=params)
         await self.until(lambda: request_id in self._answers)
         message = self._answers.pop(request_id)
         if message.error:
@@ -88,20 +83,16 @@ class AppServer:
                     await self._receive()
 
     async def _receive(self) -> None:
-        try:
-            line = await self._stdout.receive_until(b"\n", LONGEST_MESSAGE)
-        except (anyio.IncompleteRead, anyio.DelimiterNotFound) as error:
-            raise self._gone() from error
-        message = Message.model_validate_json(line) if line.startswith(b"{") else Message()
+        message = Message.model_validate(await self.receive())
         if message.method is None:
             self._answers[message.id] = message
         elif message.id is None:
             self.on_notification(message.method, message.params or {})
         elif serve := self.serves.get(message.method):
-            await self._send({"id": message.id, "result": serve(message.params or {})})
+            await self.send(id=message.id, result=serve(message.params or {}))
         else:
             # Nobody is there to answer a question or give an approval.
-            await self._send({"id": message.id, "error": {"code": -32601, "message": "No user is present."}})
+            await self.send(id=message.id, error={"code": -32601, "message": "No user is present."})
 
     async def initialize(self) -> None:
         hello = {
@@ -110,18 +101,7 @@ class AppServer:
         }
         answer = await self.request("initialize", hello, wire.InitializeResponse)
         self.version = answer.user_agent.partition("/")[2].partition(" ")[0]
-        await self._send({"method": "initialized"})
-
-    async def _send(self, message: Mapping[str, object]) -> None:
-        try:
-            await self._stdin.send(json.dumps(message).encode() + b"\n")
-        except (anyio.BrokenResourceError, OSError) as error:
-            raise self._gone() from error
-
-    def _gone(self) -> RunFailed:
-        self._stderr.seek(0)
-        said = self._stderr.read().decode(errors="replace").strip()[-500:]
-        return RunFailed("agent", f"Codex exited unexpectedly. {said}".strip())
+        await self.send(method="initialized")
 
 
 @asynccontextmanager
@@ -160,19 +140,13 @@ async def _connect(
     overrides = [word for key, value in {**_QUIET, **config}.items() for word in ("-c", f"{key}={_toml(value)}")]
     command = [*wrapper, str(find_codex(caller)), *overrides, "app-server"]
     env = caller.env | {"CODEX_HOME": str(caller.codex_home), "TMPDIR": str(temporary), "PWD": str(cwd)}
-    async with AsyncExitStack() as stack:
-        stderr = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        try:
-            process = await stack.enter_async_context(child_process(command, cwd=cwd, env=env, stderr=stderr))
-        except OSError as error:
-            raise RunFailed("agent", f"Codex could not be started: {error}") from error
+    async with AppServer.start(command, cwd, env) as server:
         if observe:
-            observe(Spawned(process.pid))
-        server = AppServer(process, stderr)
-        with anyio.move_on_after(START_SECONDS) as waiting:
+            observe(Spawned(server.pid))
+        with anyio.move_on_after(ANSWER_SECONDS) as waiting:
             await server.initialize()
         if waiting.cancelled_caught:
-            raise RunFailed("agent", f"Codex did not answer within {START_SECONDS} seconds of starting.")
+            raise RunFailed("agent", f"Codex did not answer within {ANSWER_SECONDS} seconds of starting.")
         yield server
 
 

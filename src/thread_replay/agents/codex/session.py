@@ -2,22 +2,19 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from datetime import date
-from pathlib import Path
 from typing import Any
 
 import anyio
-from pydantic import JsonValue
 
+from thread_replay.agents.base import Schema, Session
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.blocked import BlockedCommands
-from thread_replay.agents.codex.conversation import Conversation
 from thread_replay.agents.codex.failures import failure
-from thread_replay.agents.codex.sandbox import MANAGED, PROFILE, sealed_server
+from thread_replay.agents.codex.sandbox import sealed_server
 from thread_replay.agents.codex.server import AppServer
+from thread_replay.agents.codex.threads import as_items, open_thread, thread_params
 from thread_replay.agents.codex.token_budget import TokenBudget
-from thread_replay.agents.codex.watchdog import watched
-from thread_replay.agents.project_docs import standing_instructions
+from thread_replay.agents.codex.watchdog import janitor, watched
 from thread_replay.agents.protocol import (
     Activity,
     Allowance,
@@ -32,52 +29,29 @@ from thread_replay.agents.protocol import (
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Prompt
 from thread_replay.records.usage import Tokens
-from thread_replay.workspace.sandbox.user_shell import account_shell, matches
 
-_THREAD_CONFIG = {
-    "agents.enabled": False,  # subagents' usage is missing from the totals, and they outlive an interrupt
-    "features.goals": False,  # a goal keeps making requests after its turn
-    "features.memories": False,  # they may recall the historical answer
-    "features.instant_interrupt": False,  # steering would cut the request in flight, which then reports no usage
-    "features.sleep_tool": False,
-    "features.unbounded_connection_retries": False,
-    "features.image_generation": False,  # a ChatGPT login brings it, and its cost is not reported
-    "include_permissions_instructions": False,  # both would list every entry of the user's home, in every request
-    "include_environment_context": False,
-    "notify": [],
-    "web_search": "disabled",
-    "skills.include_instructions": False,  # skills live in folders that the seal denies
-    "project_doc_max_bytes": 0,  # see project_docs.py
-}
-# Any other feature that the user has switched on stays off: it may bring a tool that is not sealed or not metered.
-_FEATURES_KEPT = (
-    *("shell_tool", "unified_exec*", "code_mode*", "apply_patch*", "view_image", "network_proxy"),
-    *("*websocket*", "*compression", "*compaction*", "*system_proxy*", "*auth*", "fast_mode", "personality"),
-)
 _FORBIDDEN_ITEMS = ("imageGeneration", "webSearch", "collabAgentToolCall")
-LAST_WORDS_SECONDS = 2
+LAST_WORDS_SECONDS, DELETE_SECONDS = 2, 10
 _BUDGET = "features.rollout_budget"
-_PROJECT_DOCS = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
-
-# A thread does not start without it, and no one is there to approve its tools.
-_WANTED_SERVER = {"enabled": True, "required": True, "default_tools_approval_mode": "approve"}
 
 
-class CodexSession:
-    """A thread's budget cannot be raised. So a run that reaches its limit goes on in a thread that is opened anew."""
+class CodexSession(Session):
+    """A thread's budget is fixed while it is loaded. So a run that reaches its limit unloads and resumes its thread.
+
+    That needs a thread that Codex stores. A new one would lack what was compacted, and start with an empty cache.
+    """
 
     def __init__(self, server: AppServer, assignment: Assignment) -> None:
+        super().__init__(assignment)
         self.thread = ""
-        self.version: str | None = server.version
+        self.version = server.version
         self._server = server
-        self._assignment = assignment
-        self._observe = assignment.observe
+        self._resuming = False
         self._limit = assignment.limit
         self._budget = TokenBudget(self._limit.price_of(assignment.model)) if self._limit else None
-        self._conversation = Conversation(assignment.context)
         self._blocked = BlockedCommands()
         self._counted = Tokens()
-        self._requests = 0
+        self._requests = self._requests_before_compaction = 0
         self._reply = ""
         self._is_last_word = False
         """The latest thing that the model wrote was an answer, which needs no further request."""
@@ -85,7 +59,7 @@ class CodexSession:
         self._ended: wire.Turn | None = None
         server.on_notification = self._notice
 
-    async def ask(self, prompt: Prompt, schema: dict[str, JsonValue] | None = None) -> str:
+    async def _ask(self, prompt: Prompt, schema: Schema | None) -> str:
         self._reply = ""
         content = [{"type": "text", "text": prompt.text}]
         content += [{"type": "localImage", "path": str(image)} for image in prompt.images]
@@ -97,12 +71,20 @@ class CodexSession:
             content = []  # the model goes on from its last tool result
         return self._reply
 
-    async def open(self) -> None:
+    async def start(self, **options: object) -> None:
         """Start a thread that knows the conversation so far."""
-        await self._open_thread("thread/start", {"ephemeral": True})
-        self._counted = Tokens()
-        if items := self._conversation.items:
+        await self._open_thread("thread/start", options)
+        if items := as_items(self._context):
             await self._server.request("thread/inject_items", {"threadId": self.thread, "items": items}, wire.Wire)
+
+    async def resume(self, thread: str) -> None:
+        self.thread, self._resuming, self._turn = thread, True, None
+        await self._open_thread("thread/resume", {"threadId": thread, "excludeTurns": True})
+
+    async def delete(self) -> None:
+        """Delete the stored thread. Whatever Codex still reports is of no interest."""
+        self._server.on_notification = lambda method, params: None
+        await self._server.request("thread/delete", {"threadId": self.thread}, wire.Wire)
 
     async def hear_out(self) -> None:
         """Before the process is ended in mid-turn, read the usage that it has already reported."""
@@ -111,7 +93,7 @@ class CodexSession:
                 await self._interrupt()
                 await self._server.until(lambda: self._ended is not None)
 
-    async def _turn_reaches_limit(self, content: list[dict[str, str]], schema: dict[str, JsonValue] | None) -> bool:
+    async def _turn_reaches_limit(self, content: list[dict[str, str]], schema: Schema | None) -> bool:
         """Run a turn, and say whether the limit ended it before the model had answered."""
         self._turn, self._ended, self._is_last_word = None, None, False
         requests_before = self._requests
@@ -140,14 +122,16 @@ class CodexSession:
         assert self._limit
         self._observe(Paused())
         await self._limit.renew()
-        await self.open()
+        for method in ("thread/archive", "thread/unarchive"):  # archiving unloads it
+            await self._server.request(method, {"threadId": self.thread}, wire.Wire)
+        await self.resume(self.thread)
 
     async def _interrupt(self) -> None:
         with suppress(RunFailed):  # the turn is over already
             await self._server.request("turn/interrupt", {"threadId": self.thread, "turnId": self._turn}, wire.Wire)
 
     async def _open_thread(self, method: str, options: dict[str, Any]) -> None:
-        params = await thread_params(self._server, self._assignment) | options
+        params = await thread_params(self._server, self._assignment, self.instructions) | options
         if not (self._limit and self._budget):
             self.thread = await open_thread(self._server, method, params)
             return
@@ -200,7 +184,10 @@ class CodexSession:
                 self._ended = wire.TurnCompletedNotification.model_validate(params).turn
 
     def _catch_up(self, usage: wire.ThreadTokenUsage) -> None:
-        """The raw event is earlier, but it skips incomplete responses and resumed threads. The total has them."""
+        """Count what the raw events missed. They come earlier, but skip incomplete responses and resumed threads."""
+        if self._resuming:  # the total spans earlier sessions, which have been charged
+            self._counted = usage.total.tokens.beyond(usage.last.tokens) if self._turn else usage.total.tokens
+            self._resuming = False
         if missed := usage.total.tokens.beyond(self._counted):
             self._count(missed)
 
@@ -212,7 +199,6 @@ class CodexSession:
         self._observe(Used(tokens or None))
 
     def _written(self, item: dict[str, Any]) -> None:
-        self._conversation.add(item)
         self._is_last_word &= "call_id" not in item
         for activity in self._blocked.revealed_by(item):
             self._observe(activity)
@@ -226,6 +212,8 @@ class CodexSession:
             self._observe(Activity("command", item.command or ""))
         elif item.type == "fileChange":
             self._observe(Activity("edit", ", ".join(change.path for change in item.changes)))
+        elif item.type == "contextCompaction":
+            self._requests_before_compaction = self._requests
         elif item.tool:
             self._observe(Activity("tool", (mcp_prefix(item.server) if item.server else "") + item.tool))
 
@@ -237,57 +225,27 @@ class CodexSession:
             self._observe(Activity("message", item.text))
         elif item.type == "contextCompaction":
             self._is_last_word = False
-            self._conversation.compact()
+            if self._requests == self._requests_before_compaction:  # a resumed thread may not report this request
+                self._observe(Lost())
 
 
 @asynccontextmanager
 async def open_session(assignment: Assignment) -> AsyncIterator[CodexSession]:
-    async with sealed_server(assignment.caller, assignment.seal, assignment.observe) as server, watched(server.pid):
+    """Open a conversation whose thread is deleted afterwards. Only one that may have to pause is stored at all."""
+    async with (
+        janitor(assignment.caller) as entrust,
+        sealed_server(assignment.caller, assignment.seal, assignment.observe) as server,
+        watched(server.pid),
+    ):
         session = CodexSession(server, assignment)
-        await session.open()
         try:
+            await session.start(ephemeral=assignment.limit is None)
+            entrust(session.thread if assignment.limit else "")
             yield session
         finally:
             await session.hear_out()
-
-
-async def open_thread(server: AppServer, method: str, params: dict[str, object]) -> str:
-    """Start or resume a thread, and return its id. Managed settings can put another profile in place of the seal."""
-    opened = await server.request(method, params, wire.ThreadStartResponse)
-    if opened.active_permission_profile is None or opened.active_permission_profile.id != PROFILE:
-        raise RunFailed("sandbox", MANAGED)
-    return opened.thread.id
-
-
-async def thread_params(server: AppServer, assignment: Assignment) -> dict[str, Any]:
-    seal, found = assignment.seal, await server.request("config/read", {}, wire.ConfigReadResponse)
-    shell = Path(account_shell()).name
-    situation = f"You work in {seal.cwd}, with {shell}. Today is {date.today()}. {seal.description()}"
-    config: dict[str, object] = {
-        **{f"features.{name}": False for name in found.features_on if not matches(name, *_FEATURES_KEPT)},
-        **_THREAD_CONFIG,
-        "model_reasoning_effort": assignment.model.effort,
-        "developer_instructions": f"{situation}\n\n{standing_instructions(assignment, _PROJECT_DOCS)}".strip(),
-        # Without an entry of its own, Codex would record the workspace as trusted in the user's config.toml.
-        "projects": {
-            str(path): {"trust_level": "untrusted"}
-            for path in (seal.workspace.root, seal.workspace.reachable, seal.cwd)
-        },
-        "skills.config": [{"path": path, "enabled": False} for path in await _users_skills(server)],
-        "mcp_servers": {name: {"enabled": False} for name in found.mcp_servers}
-        | dict.fromkeys(assignment.mcp_servers, _WANTED_SERVER),
-    }
-    return {
-        "cwd": str(seal.cwd),
-        "model": assignment.model.name,
-        "approvalPolicy": "never",
-        "serviceTier": "default",  # a faster tier would be inherited, at a price that the preview did not show
-        "experimentalRawEvents": True,
-        "config": config,
-    }
-
-
-async def _users_skills(server: AppServer) -> list[str]:
-    """Where a prompt says `$name`, Codex would read that skill past the seal, and send it as it is today."""
-    listed = await server.request("skills/list", {}, wire.SkillsListResponse)
-    return [skill.path for entry in listed.data for skill in entry.skills]
+            if assignment.limit and session.thread:
+                entrust(session.thread)
+                with anyio.move_on_after(DELETE_SECONDS, shield=True), suppress(RunFailed, OSError):
+                    await session.delete()
+                    entrust("")

@@ -119,6 +119,10 @@ class ConfigReadResponse(Wire):
         features = self.config.get("features") or {}
         return [name for name, on in features.items() if on is True or (isinstance(on, dict) and on.get("enabled"))]
 
+    def denies_a_path(self, profile: str) -> bool:
+        rules = ((self.config.get("permissions") or {}).get(profile) or {}).get("filesystem") or {}
+        return any(access == "deny" and path != ":root" for path, access in rules.items())
+
     @property
     def mcp_servers(self) -> list[str]:
         return list(self.config.get("mcp_servers") or {})

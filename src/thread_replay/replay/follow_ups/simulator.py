@@ -20,6 +20,7 @@ from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import Record, new_id
 from thread_replay.records.follow_ups import Purpose
 from thread_replay.records.tasks import Prompt
+from thread_replay.secrets import masked
 from thread_replay.workspace.git.worktrees import Workspace
 from thread_replay.workspace.sandbox.seal import Seal
 
@@ -94,7 +95,7 @@ class View:
 
 
 def _shortened(text: str) -> str:
-    half = LONGEST_EXHIBIT // 2
+    text, half = masked(text), LONGEST_EXHIBIT // 2  # half a key would not be known for one
     return text if len(text) <= LONGEST_EXHIBIT else f"{text[:half]}\n[...]\n{text[-half:]}"
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from anyio import to_thread
 from pydantic import ValidationError
 
-from thread_replay.agents.protocol import Session
+from thread_replay.agents.base import Session
 from thread_replay.engine.conversations import assignment_of, converse
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, seal_of
