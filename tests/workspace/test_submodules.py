@@ -9,7 +9,7 @@ from thread_replay.rewind.repository import Repository
 from thread_replay.workspace.git.checkouts import changed_submodules
 from thread_replay.workspace.git.results import recreate
 from thread_replay.workspace.git.trees import Trees
-from thread_replay.workspace.git.working_form import working_patch
+from thread_replay.workspace.git.working_form import working_form_of, working_patch
 
 ADVANCE = """
 (cd vendor/lib; echo LATER > lib.txt; git commit -qam LATER; git tag LATER); git commit -qam LATER
@@ -90,7 +90,8 @@ def test_one_that_the_user_lacks_is_named_and_so_is_what_is_written_there(user):
     user.apply("outside")
     user.agent("echo new > vendor/lib/new")
 
-    [caveat] = git_caveats(user.repo, user.base.commit, user.env)
+    with working_form_of(user.task, user.env) as form:
+        [caveat] = git_caveats(form)
     assert caveat.text.endswith("no copy of their commits: vendor/lib.")
     assert user.sh("git diff --name-only main outside") == "a"
     assert workspace.capture().files == ["a", "vendor/lib/new"]

@@ -1,6 +1,5 @@
 """The untracked files that a workspace gets from the user's checkout."""
 
-import os
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
@@ -49,7 +48,7 @@ def included(repository: Repository, commit: str | None, asked: Sequence[str], a
     listed_in_file = _from_worktreeinclude(repository)
     paths.update(listed_in_file.files)
     found = Included(sorted(paths), listed_in_file.checks)
-    idle = (pattern for pattern, each in matched.items() if not (each or os.path.lexists(repo / pattern)))
+    idle = (pattern for pattern, each in matched.items() if not (each or is_plain_file(repo, pattern.lstrip("/"))))
     # A tracked file is there anyway, but naming an encrypted one has it decrypted.
     if unmatched := [pattern for pattern in idle if not _matching(repository, pattern.encode(), "--cached")]:
         message = f"No file in {repo} matches {listed(unmatched)}."

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from thread_replay.text import read_text
 from thread_replay.workspace.dependencies.copying import copy, remove
 from thread_replay.workspace.dependencies.files import dig
 from thread_replay.workspace.dependencies.project import Installation, Project, Step
@@ -52,7 +53,7 @@ class CargoProject(Project):
         if not self.is_locked and os.path.isfile(own_lock):  # libraries keep theirs out of git
             copy(own_lock.resolve(), installation.workspace.root / self.folder / "Cargo.lock")
         lock = installation.workspace.root / self.folder / "Cargo.lock"
-        text = lock.read_text(errors="replace") if lock.is_file() else ""
+        text = read_text(lock, "replace") if lock.is_file() else ""
         for name, version in re.findall(r'name = "([\w-]+)"\s+version = "([\w.+-]+)"\s+source', text):
             for crate in theirs.glob(f"cache/*/{name}-{version}.crate"):
                 copy(crate, ours / crate.relative_to(theirs))

@@ -18,6 +18,7 @@ from urllib.parse import unquote, urlsplit
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from thread_replay.text import read_text
 from thread_replay.workspace.dependencies.copying import copy, relocate, remove
 
 NAMES = (".venv", "venv", "env", ".env")
@@ -39,9 +40,7 @@ class Environment:
         """The virtualenv in `folder`, if any. It is read and not run, since a repository can commit anything there."""
         if not (os.path.isfile(folder / "pyvenv.cfg") and os.path.exists(folder / "bin/python")):
             return None
-        version = re.search(
-            r"(?m)^version\w* *= *(\d+\.\d+(\.\d+)?)", (folder / "pyvenv.cfg").read_text(errors="replace")
-        )
+        version = re.search(r"(?m)^version\w* *= *(\d+\.\d+(\.\d+)?)", read_text(folder / "pyvenv.cfg", "replace"))
         sites = tuple(folder.glob("lib/*/site-packages"))
         return cls((folder / "bin/python").resolve(), version[1], sites, folder) if version and sites else None
 
@@ -84,7 +83,7 @@ def copy_environment(theirs: Environment, target: Path, checkout: Path, root: Pa
     copy(theirs.virtualenv.resolve(), target)
     activate = target / "bin/activate"
     recorded = re.findall(
-        r"""VIRTUAL_ENV=["']?(/[^"'\n]+)""", activate.read_text(errors="replace") if activate.exists() else ""
+        r"""VIRTUAL_ENV=["']?(/[^"'\n]+)""", read_text(activate, "replace") if activate.exists() else ""
     )
     spellings = (theirs.virtualenv, theirs.virtualenv.resolve(), *map(Path, recorded))
     pointers = [
