@@ -9,6 +9,7 @@ from pathlib import Path
 from installs import ROOT, make_venv, provide, run
 
 NPM_TOOLS = ("@modelcontextprotocol/inspector@2.12.0", "@anthropic-ai/claude-code@2.1.358", "axe-core@4.14.1")
+NPM_TOOLS += ("jest@30.5.2", "vitest@3.2.7", "mocha@12.0.3")
 HARBOR = "harbor==0.26.0"
 QUICK = ("tests", "--numprocesses=auto", "--ignore=tests/agents", "--ignore=tests/launcher")
 """What `--quick` stands for: the tests that start no agent and install nothing."""

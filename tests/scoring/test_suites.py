@@ -25,18 +25,7 @@ def lacks(module):
         (0, "", "passed"),
         (1, "\x1b[31m1 failed\x1b[0m, 2 passed", "failed"),
         (139, "Segmentation fault", "failed"),
-        (0, "?   app/cmd [no test files]\nok  \tapp/core\t0.1s", "passed"),
-        (0, "running 3 tests\nrunning 0 tests", "passed"),
-        (0, "?   app/cmd [no test files]", None),
-        (0, "Ran 0 tests in 0.000s\n\nOK", None),
-        (5, "\x1b[33mno tests ran\x1b[0m in 0.01s", None),
         (1, "No tests found, exiting with code 1", None),
-        (0, "===== 4 skipped, 1 warning in 0.1s =====", None),
-        (0, "Ran 3 tests in 0.001s\n\nOK (skipped=3)", None),
-        (0, "Ran 3 tests in 0.001s\n\nOK (skipped=2)", "passed"),
-        (0, "Tests:       2 skipped, 2 total", None),
-        (0, "      Tests  2 skipped (2)", None),
-        (0, "      Tests  2 skipped (2)\n      Tests  5 passed (5)", "passed"),
         (127, "sh: 1: pytest: not found", None),
         (1, "bwrap: No permissions to create a new namespace", None),
     ],
@@ -45,6 +34,14 @@ def test_a_suite_that_cannot_run_is_unknown_and_says_why(exit_code, output, resu
     suite = read_suite(Execution(exit_code=exit_code, output=output))
     assert (suite.result, bool(suite.note)) == (result, result is None)
     assert "\x1b" not in suite.output
+
+
+@pytest.mark.parametrize(
+    ("exit_code", "tests", "result"),
+    [(0, {}, None), (5, {}, None), (0, {"a": "skipped"}, None), (101, {}, "failed"), (0, {"a": "passed"}, "passed")],
+)
+def test_a_report_in_which_nothing_ran_is_no_pass(exit_code, tests, result):
+    assert read_suite(Execution(exit_code=exit_code, tests=tests)).result == result
 
 
 @pytest.mark.parametrize(
@@ -87,7 +84,7 @@ def test_long_output_keeps_its_end_and_says_what_was_left_out():
         ("Error: getaddrinfo EAI_AGAIN example.test", "needs the network"),
     ],
 )
-def test_what_only_the_seal_causes_is_unknown_even_beside_suites_that_pass(output, why):
+def test_by_its_wording_alone_what_the_seal_causes_is_unknown(output, why):
     stopped = Execution(exit_code=1, output=f"Ran 3 tests\n{output}")
     found = read_suites(stopped, PASSES, PASSES, rely_on_setup=False).result
     assert (found.result, found.obstructed, why in found.note, bool(found.remedy)) == (None, True, True, True)

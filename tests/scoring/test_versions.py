@@ -2,6 +2,7 @@
 
 import pytest
 
+from thread_replay.scoring.tests.old_tests import edited_tests, with_old_tests
 from thread_replay.scoring.tests.weakening import weakening
 from thread_replay.scoring.versions import Versions
 from thread_replay.workspace.git.trees import Trees
@@ -9,6 +10,7 @@ from thread_replay.workspace.git.trees import Trees
 PATH = "tests/test_ä b.py"
 ONE = "def test_one():\n    assert one() == 1\n"
 TWO = "def test_two():\n    assert two() == 2\n"
+RUST = "fn one() -> u8 { 1 }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        is(1);\n    }\n}\n"
 BASELINE = {PATH: ONE + TWO, "app.py": "assert ready\n", "Makefile": "test:\n\tpytest\n", "[a].txt": "a\n"}
 
 
@@ -67,6 +69,34 @@ def test_the_references_tests_replace_all_of_a_results_own(versions):
     assert versions.new_tests(reference) == ["tests/test_theirs.py"]
     mixed = versions.with_tests_of(result, reference)
     assert mixed == changed(versions, {"tests/test_theirs.py": TWO, "app.py": "mine\n"})
+
+
+@pytest.mark.parametrize(
+    ("files", "is_edit"),
+    [
+        ({PATH: ONE.replace("== 1", "== 0") + TWO}, True),
+        ({PATH: ONE.replace(":\n", ":\n    return\n") + TWO}, True),
+        ({PATH: ONE + TWO + "def test_one():\n    pass\n"}, True),
+        ({PATH: None}, True),
+        ({"conftest.py": "import app\napp.one = lambda: 1\n"}, True),
+        ({"golden/total.txt": "110"}, True),
+        ({"lib.rs": RUST.replace("is(1)", "is(0)")}, True),
+        ({PATH: f"import os\n{ONE}{TWO}\n\ndef test_three():\n    assert os\n"}, False),
+        ({"tests/test_new.py": ONE}, False),
+        ({"lib.rs": RUST.replace("{ 1 }", "{ 2 }")}, False),
+    ],
+)
+def test_an_edit_to_the_tests_is_told_from_an_addition_and_from_the_references(versions, files, is_edit):
+    versions = Versions(versions.trees, changed(versions, {"lib.rs": RUST, "golden/total.txt": "120"}))
+    tree = changed(versions, files)
+    assert edited_tests(versions, tree, None) == list(files) * is_edit
+    assert edited_tests(versions, tree, changed(versions, files | {"app.py": "other"})) == []
+
+
+def test_rusts_own_tests_are_put_back_inside_a_source_file(versions):
+    versions = Versions(versions.trees, changed(versions, {"lib.rs": RUST}))
+    restored = with_old_tests(versions, changed(versions, {"lib.rs": RUST.replace("1", "2")}))
+    assert versions.trees.read(restored, "lib.rs").decode().split() == RUST.replace("{ 1 }", "{ 2 }").split()
 
 
 def test_a_tree_is_written_over_a_prepared_baseline(versions, tmp_path):

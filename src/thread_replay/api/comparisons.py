@@ -62,6 +62,8 @@ class RunResult(Named):
     tests: Literal["passed", "failed"] | None = None
     tests_note: str | None = Field(None, description="Why `tests` is unknown, or what qualifies it.")
     reference_tests: Literal["passed", "failed"] | None = None
+    broken_tests: list[str] = Field(default_factory=list, description="They pass on the baseline and the reference.")
+    flaky_tests: list[str] = Field(default_factory=list, description="They passed and failed, so they decide nothing.")
     weakened_tests: list[str] = Field(default_factory=list)
     verdict: Literal["win", "tie", "loss"] | None = Field(None, description="Against the reference, or the other runs.")
     verdict_basis: str = Field(description="What decided the verdict, or why there is none.")

@@ -146,6 +146,9 @@ def _show_runs(result: Comparison) -> None:
             say(f"Tests: {run.tests or 'unknown'}. {run.tests_note}")
         if run.reference_tests:
             say(f"The reference's own tests {run.reference_tests}.")
+        for title, names, style in (("Broken", run.broken_tests, "red"), ("Flaky", run.flaky_tests, "yellow")):
+            if names:
+                say("\n  ".join([f"{title} tests:", *names]), style)
         for sign in run.weakened_tests:
             say(f"Weakened tests: {sign}", "yellow")
         show_sent_prompts(run)

@@ -89,6 +89,8 @@ def _result(batch: Batch, outcome: Outcome, score: float | None, basis: str, ran
         tests=outcome.tests.suite,
         tests_note=outcome.tests.note,
         reference_tests=outcome.tests.reference_tests,
+        broken_tests=outcome.tests.broken,
+        flaky_tests=outcome.tests.flaky,
         weakened_tests=outcome.tests.weakened,
         verdict=None if score is None else _VERDICTS[sign(score)],
         verdict_basis=basis,

@@ -7,8 +7,8 @@ from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import Stored
 from thread_replay.scoring.evidence import Suite
-from thread_replay.scoring.tests.suites import read_suites
-from thread_replay.scoring.tests.tester import Tester
+from thread_replay.scoring.tests.comparison import Runs, compare
+from thread_replay.scoring.tests.testing import Tester
 
 OUTPUT = "rehearsal.json"
 GIT_SECONDS = 120
@@ -44,10 +44,12 @@ async def _tests(job: Job) -> tuple[Suite, bool]:
     baseline = await tester.on(tester.versions.baseline)
     # A suite may fail on the baseline because the task is to mend that. Then the historical result passes it.
     reference = await tester.on(tester.reference) if tester.reference and baseline.exit_code else None
-    found = read_suites(baseline, baseline, reference, rely_on_setup=job.task.preparation.is_needed)
+    found = compare(Runs(baseline, baseline, reference), rely_on_setup=job.task.preparation.is_needed)
     job.run.notes = list(dict.fromkeys(job.run.notes + baseline.notes))
     suite = found.result.model_copy(update={"result": found.baseline.result})
-    if found.result.result == "failed":
+    if found.result.result == "passed" and not found.by_name:
+        suite.remedy = "A `test` command that runs a common test runner tells more."
+    elif found.result.result == "failed":
         mended = found.reference and found.reference.result == "passed"
         suite.note = None if mended else "The suite fails before any change."
         suite.remedy = (

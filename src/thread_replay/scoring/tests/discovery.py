@@ -55,13 +55,13 @@ _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt"
 
 
 def command_from_thread(task: Task, commands: Sequence[str]) -> str | None:
-    """The runner that the thread used most, alone and on the whole suite. The rest of its command line is dropped."""
+    """The test runner that the thread used most, as a command for the whole suite. Other arguments are dropped."""
     found = Counter(test for command in reversed(commands) for test in _tests_in(task, command))
     return max(found, key=found.__getitem__, default=None)
 
 
 def command_from_repository(task: Task) -> str | None:
-    """Read from the baseline's commit, in the nearest folder that has a sign of tests. It blocks.
+    """The test command that the baseline's files suggest, in the nearest folder with a sign of tests. It blocks.
 
     The search keeps to the project that the work is in: its top, then down towards the changed files. Then it goes up.
     """
@@ -84,13 +84,19 @@ def command_from_repository(task: Task) -> str | None:
 
 
 def narrowed(command: str, files: Sequence[str], subfolder: str) -> str:
-    """The command for just these test files, so that other failures do not count. Else, for the whole suite."""
-    for runner, runnable in _TAKES_FILES:
-        if re.fullmatch(rf"([\w./= -]*[ /])?{runner}( -[qvx]+)*", command):
-            named = [os.path.relpath(file, subfolder or ".") for file in files if re.fullmatch(runnable, file)]
-            if not any(name.startswith(("..", "-")) for name in named):
-                return " ".join([command, *map(shlex.quote, named)])
-    return command
+    """The command for just these test files, where it can be given them. Otherwise the command as it is."""
+    named = [os.path.relpath(file, subfolder or ".") for file in files if is_runnable(command, file)]
+    if any(name.startswith(("..", "-")) for name in named):
+        return command
+    return " ".join([command, *map(shlex.quote, named)])
+
+
+def is_runnable(command: str, file: str) -> bool:
+    """Whether the command is a plain runner that can be given this test file."""
+    return any(
+        re.fullmatch(rf"([\w./= -]*[ /])?{runner}( -[qvx]+)*", command) and re.fullmatch(runnable, file)
+        for runner, runnable in _TAKES_FILES
+    )
 
 
 def _tests_in(task: Task, command: str) -> Iterator[str]:
@@ -106,8 +112,8 @@ def _tests_in(task: Task, command: str) -> Iterator[str]:
 
 
 def _on_whole_suite(runner: str, arguments: list[str]) -> str:
-    """A workspace's virtualenv may have another name than the user's, and it is first on PATH anyway."""
-    runner = re.sub(_IN_VIRTUALENV, "", runner)
+    """The runner with only those arguments that leave it running every test."""
+    runner = re.sub(_IN_VIRTUALENV, "", runner)  # a workspace's is first on PATH, and may have another name
     arguments = (
         re.sub(r"(--features|-F) ", "--features=", " ".join(arguments)).split() if "cargo" in runner else arguments
     )
@@ -156,7 +162,7 @@ def _is_python_test(name: str) -> bool:
 
 
 def _with_manager(command: str, project: Dependencies | None, *, watches: bool) -> str:
-    """Only Yarn finds the packages of a project without node_modules, and Bun's users may have no npm."""
+    """`npm test` in the project's own manager: only Yarn finds Yarn's packages, and Bun's users may have no npm."""
     if command != "npm test":
         return command
     runners = {"yarn": "yarn test", "bun": "bun run test"}

@@ -1,4 +1,8 @@
-"""Read what a test command did. A suite that could not run is unknown, which is not the same as failed."""
+"""Read one run of a test command by its exit code and its output.
+
+A suite that could not run is unknown, which is not the same as failed. The wording of an error is only a guess at
+that, so comparison.py overrules it wherever the runs beside this one show more.
+"""
 
 import re
 from collections.abc import Set
@@ -7,23 +11,18 @@ from pydantic import Field
 
 from thread_replay.records.base import Stored
 from thread_replay.scoring.evidence import Suite, SuiteResults
+from thread_replay.scoring.tests.runners import COLOUR, State
 
 KEPT_CHARACTERS = 20_000
 NEVER_PASSES = "The suite fails here on the historical result too, so a failure says nothing about this one."
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _NOT_EXECUTABLE = (126, 127)
 _SANDBOXES = ("bwrap: ", "sandbox-exec: ")
-_NO_TESTS = re.compile(
-    r"(?im)^Ran 0 tests|\bno tests ran\b|^No tests? (files )?found|\[no test files]|^running 0 tests|^. tests 0$"
-    r"|^ *0 (examples, 0 failures|passing)"
+_NOTHING_COLLECTED = 5  # of pytest and unittest
+_NO_TESTS = re.compile(r"(?m)^No tests? (files )?found")  # Jest and Vitest, which then exit with 1
+STOPS_EARLY = re.compile(
+    r"(?m)stopping after \d+ failure|^panic: | --(bail|max-failures)\b|(?<!-no)-fail-?fast\b|unittest.* -f\b"
 )
-_ALL_SKIPPED = re.compile(  # as pytest, unittest, Jest and Vitest say it
-    r"(?m)^=* ?\d+ skipped(, \d+ (deselected|warnings?))* in |^Ran (\d+) tests? in .*\s+OK \(skipped=\3\)"
-    r"|^Tests: +(\d+) skipped, \4 total|^ *Tests +(\d+) skipped \(\5\)"
-)
-_SOME_TESTS = re.compile(r"(?m)^(Ran|running) [1-9]|^(ok|FAIL)\s|\b[1-9]\d* (passed|failed|passing|failing|errors?)\b")
-_SOME_PASSED = re.compile(r"\b[1-9]\d* passed\b")
-# What only the seal causes, in the words of Linux, macOS and the usual runtimes. No change to the code is to blame.
+# What the seal causes, in the words of Linux, macOS and the usual runtimes.
 _DENIED = re.compile(
     r"\bE(?:PERM|ACCES|ROFS)\b|[Oo]peration not permitted|(?:: |] )[Pp]ermission denied|[Rr]ead-only file system"
 )
@@ -32,9 +31,7 @@ _OFFLINE = re.compile(
     r"|nodename nor servname|[Nn]etwork is unreachable|\b(?:ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENOTCACHED)\b"
     r"|dial udp|GOPROXY=off|[Nn]etwork connectivity is disabled|--offline was specified|offline mode \(--offline\)"
 )
-_EXHAUSTED = re.compile(
-    r"\bE(?:NOSPC|MFILE)\b|[Nn]o space left on device|[Tt]oo many open files|[Dd]isk quota exceeded"
-)
+EXHAUSTED = re.compile(r"\bE(?:NOSPC|MFILE)\b|[Nn]o space left on device|[Tt]oo many open files|[Dd]isk quota exceeded")
 _LOCAL_PORT = re.compile(r"\b(?:listen|bind)\b.{0,80}(?:EPERM|not permitted)|\.bind\(.*\n.*\n?.*not permitted")
 # Something is missing, which a change to the code may also bring about.
 _MISSING = re.compile(
@@ -53,6 +50,9 @@ class Execution(Stored):
 
     exit_code: int | None = None
     output: str = ""
+    tests: dict[str, State] | None = Field(None, description="By name. None where no runner left a report.")
+    stops_early: bool = Field(False, description="It ends at a failure, so later tests may not have run.")
+    unsteady: bool = Field(False, description="It was run twice, and ended once with an error and once without.")
     problem: str | None = None
     share_of_limit: float = 0
     """The time that it took. It is 1 where the limit ended it."""
@@ -65,17 +65,54 @@ class Execution(Stored):
 
     @property
     def text(self) -> str:
-        return _COLOUR.sub("", self.output)
+        return COLOUR.sub("", self.output)
 
     @property
     def obstacles(self) -> set[str]:
         return set(_MISSING.findall(self.text)) if self.exit_code else set()
 
+    @property
+    def ran(self) -> set[str]:
+        return self.named("passed", "failed", "flaky")
+
+    @property
+    def passed(self) -> set[str]:
+        return self.named("passed")
+
+    @property
+    def failed(self) -> set[str]:
+        return self.named("failed")
+
+    def named(self, *states: State) -> set[str]:
+        return {name for name, state in (self.tests or {}).items() if state in states}
+
+    def stopped_short(self, known: Set[str]) -> bool:
+        """Whether it failed otherwise than in `known` tests, as when it crashes or a file does not compile."""
+        failures = self.named("failed", "flaky")
+        return bool(self.exit_code) and (not failures or not self.failed <= known)
+
+
+def best_of(first: Execution, second: Execution) -> Execution:
+    """Two runs on one tree as one. A failure that the second run could not confirm is not kept."""
+
+    def badness(run: Execution) -> tuple[bool, bool, bool, int]:
+        return run.exit_code != 0, run.share_of_limit >= 1, run.exit_code is not None, -len(run.ran)
+
+    best, other = sorted((first, second), key=badness)
+    merged = best.model_copy(update={"unsteady": best.exit_code == 0 and bool(other.exit_code)})
+    if best.tests is not None:
+        flaky = (other.failed - best.failed) | (best.failed & other.passed)
+        merged.tests = (other.tests or {}) | best.tests | dict.fromkeys(flaky, "flaky")
+    return merged
+
 
 def read_suite(execution: Execution, blameless: Set[str] = frozenset(), passing: str = "") -> Suite:
-    """`blameless` obstacles are not this tree's fault. `passing` is what the suite prints when all is well."""
+    """Passed, failed or unknown, by the exit code and the output alone.
+
+    `blameless` obstacles are not this tree's fault. `passing` is what the suite prints when all is well.
+    """
     output = ending(execution.text, KEPT_CHARACTERS)
-    if why := _why_unknown(execution, blameless, passing):
+    if why := hindrance(execution) or _why_unknown(execution, blameless, passing):
         return why.model_copy(update={"output": output})
     return Suite(result="failed" if execution.exit_code else "passed", output=output)
 
@@ -83,7 +120,7 @@ def read_suite(execution: Execution, blameless: Set[str] = frozenset(), passing:
 def read_suites(
     result: Execution, baseline: Execution, reference: Execution | None, *, rely_on_setup: bool, new_tests: bool = False
 ) -> SuiteResults:
-    """One result's suite, in the light of the baseline's and the reference's.
+    """Read a result's exit code beside the baseline's and the reference's.
 
     Where a project relies on a setup, no list names all that could be wrong with that. So there a failure counts only
     beside a tree that shows the suite can pass. The baseline does not show that for a result with `new_tests`.
@@ -109,49 +146,63 @@ def read_suites(
     return found
 
 
-def _why_unknown(execution: Execution, blameless: Set[str], passing: str) -> Suite | None:
-    output = execution.text
-
-    def met(pattern: re.Pattern[str]) -> str | None:
-        unusual = (found for found in pattern.finditer(output) if found[0] not in passing)
-        return next((_line_of(found) for found in unusual), None) if execution.exit_code else None
-
-    def ours(note: str, remedy: str) -> Suite:
-        return Suite(note=note, remedy=remedy, obstructed=True)
-
+def hindrance(execution: Execution) -> Suite | None:
+    """Why a run says nothing of its code, where that is a fact and no guess from wording."""
     if execution.exit_code is None:
         too_slow = execution.share_of_limit >= 1
         remedy = "Raise test_minutes, or give a quicker `test` command." if too_slow else _OWN_SETUP
         return Suite(note=execution.problem, remedy=remedy, obstructed=not too_slow)
-    if execution.exit_code and output.startswith(_SANDBOXES):
-        return ours("The sandbox could not start.", "`thread-replay doctor` checks it.")
-    if execution.exit_code in _NOT_EXECUTABLE:
-        return Suite(note="The test command is missing, or cannot be executed.", remedy=_OWN_SETUP)
-    if _NO_TESTS.search(output) and not _SOME_TESTS.search(output):
-        return Suite(note="No tests were found.", remedy="Give another `test` command.")
-    if not execution.exit_code and _ALL_SKIPPED.search(output) and not _SOME_PASSED.search(output):
-        return Suite(note="Every test was skipped.", remedy=_OWN_SETUP)
-    if line := met(_EXHAUSTED):
-        return ours(f"The machine ran out of room ({line}).", "Free some space, or run fewer at once.")
-    if line := met(_LOCAL_PORT):
-        note = f"The suite opens a local port, which this sandbox cannot tell from your other servers ({line})."
-        return ours(note, "Set `network` to allow both.")
-    if line := met(_OFFLINE):
-        return ours(
-            f"The suite needs the network, which is off ({line}).", "Set `network`, or give another `test` command."
-        )
-    if line := met(_DENIED):
-        return ours(
-            f"The sandbox stopped the suite ({line}).", "If it must read that, add it to `readable` in your settings."
-        )
+    if execution.exit_code and execution.text.startswith(_SANDBOXES):
+        return _obstructed("The sandbox could not start.", "`thread-replay doctor` checks it.")
     if execution.stale_copies:
         note = f"The suite got another version of {execution.stale_copies[0]}, which is part of what gets installed."
-        return ours(note, _BY_HAND)
+        return _obstructed(note, _BY_HAND)
     if execution.exit_code and execution.other_dependencies:
-        return ours("The suite fails, but the dependencies that this result declares were not installed.", _BY_HAND)
-    if missing := execution.obstacles & blameless:
-        return ours(f"The suite cannot run here, as something is missing ({min(missing)}).", _OWN_SETUP)
+        note = "The suite fails, but the dependencies that this result declares were not installed."
+        return _obstructed(note, _BY_HAND)
     return None
+
+
+def needs_network(execution: Execution, passing: str = "") -> Suite | None:
+    """An unknown result, if the output says that the suite was refused a port or the network."""
+    if line := _unusual_line(_LOCAL_PORT, execution, passing):
+        note = f"The suite opens a local port, which this sandbox cannot tell from your other servers ({line})."
+        return _obstructed(note, "Set `network` to allow both.")
+    if line := _unusual_line(_OFFLINE, execution, passing):
+        note = f"The suite needs the network, which is off ({line})."
+        return _obstructed(note, "Set `network`, or give another `test` command.")
+    return None
+
+
+def _why_unknown(execution: Execution, blameless: Set[str], passing: str) -> Suite | None:
+    if execution.exit_code in _NOT_EXECUTABLE:
+        return Suite(note="The test command is missing, or cannot be executed.", remedy=_OWN_SETUP)
+    if not execution.ran:
+        if execution.tests and not execution.exit_code:
+            return Suite(note="Every test was skipped.", remedy=_OWN_SETUP)
+        found_none = execution.tests is not None and execution.exit_code in (0, _NOTHING_COLLECTED)
+        if found_none or _NO_TESTS.search(execution.text):
+            return Suite(note="No tests were found.", remedy="Give another `test` command.")
+    if line := _unusual_line(EXHAUSTED, execution, passing):
+        return _obstructed(f"The machine ran out of room ({line}).", "Free some space, or run fewer at once.")
+    if offline := needs_network(execution, passing):
+        return offline
+    if line := _unusual_line(_DENIED, execution, passing):
+        remedy = "If it must read that, add it to `readable` in your settings."
+        return _obstructed(f"The sandbox stopped the suite ({line}).", remedy)
+    if missing := execution.obstacles & blameless:
+        return _obstructed(f"The suite cannot run here, as something is missing ({min(missing)}).", _OWN_SETUP)
+    return None
+
+
+def _obstructed(note: str, remedy: str) -> Suite:
+    return Suite(note=note, remedy=remedy, obstructed=True)
+
+
+def _unusual_line(pattern: re.Pattern[str], execution: Execution, passing: str) -> str | None:
+    """The first line of a failed run that matches, unless a passing suite prints those words too."""
+    unusual = (found for found in pattern.finditer(execution.text) if found[0] not in passing)
+    return next(map(_line_of, unusual), None) if execution.exit_code else None
 
 
 def _line_of(found: re.Match[str]) -> str:
@@ -160,18 +211,18 @@ def _line_of(found: re.Match[str]) -> str:
 
 
 def hangs(result: Execution, *others: Execution | None) -> bool:
-    """Running out of time is the result's own fault where the trees beside it had plenty."""
+    """Whether the result ran out of time although the trees beside it needed under half of it."""
     quick = (other.exit_code is not None and other.share_of_limit < 0.5 for other in others if other)
     return result.share_of_limit >= 1 and all(quick)
 
 
 def excused(baseline: Execution, reference: Execution | None) -> set[str]:
-    """What stops the baseline or the reference is no result's fault, unless overcoming it was the task."""
+    """The missing things that no result is blamed for: what the baseline or a failing reference lacks too."""
     if reference is None:
         return baseline.obstacles
     return set() if reference.exit_code == 0 else baseline.obstacles | reference.obstacles
 
 
 def ending(text: str, size: int) -> str:
-    """Test runners sum up at the end."""
+    """The last `size` characters, which is where test runners sum up."""
     return text if len(text) <= size else f"[{len(text) - size:,} earlier characters left out]\n{text[-size:]}"

@@ -1,4 +1,4 @@
-"""Which files are tests, and signs that a patch deletes or weakens them. Signs, not proof: they are only flagged."""
+"""Which files are tests, and signs in a patch that it deletes or weakens them. They are flagged, and prove nothing."""
 
 import re
 from collections import Counter
@@ -33,21 +33,24 @@ def bears_on_tests(path: str) -> bool:
     return is_test(path) or bool(_RUNNER_CONFIG.search(path) or _COMMAND_FILE.search(path))
 
 
-def weakening(patch: bytes, reference: bytes = b"") -> list[str]:
-    """What the reference changed too was presumably meant to change, and a line that only moved is not lost."""
+def weakening(patch: bytes, reference: bytes = b"", *, read_by_name: bool = False) -> list[str]:
+    """A sentence for each sign. Lines that only moved, and changes that the reference made too, are no sign.
+
+    Where the tests were `read_by_name`, running them has shown all of this but a changed test command.
+    """
     files = file_changes(patch)
-    precedents = {_former_path(file): file for file in file_changes(reference)}
+    precedents = {file.former_path: file for file in file_changes(reference)}
     moved = Counter(line for file in files if is_test(file.path) for line in _lines(file, "+"))
     signs = []
     for file in files:
-        path = _former_path(file)
+        path = file.former_path
         precedent = precedents.get(path, FileChange(path, [], ""))
         added = set(_lines(file, "+")) - set(_lines(file, "-")) - set(_lines(precedent, "+"))
-        if is_test(path) and "new" not in file.remarks and "deleted" not in precedent.remarks:
+        if not read_by_name and is_test(path) and "new" not in file.remarks and "deleted" not in precedent.remarks:
             signs += _losses(file, Counter(_lines(file, "-")) - moved - Counter(_lines(precedent, "-")))
             signs += [f"Skips tests in {path}."] * any(map(_SKIP.match, added))
         lost = _commands(file, "-") - _commands(file, "+") - _commands(precedent, "-")
-        if _RUNNER_CONFIG.search(path) and any(map(_EXCLUSION.search, added)):
+        if not read_by_name and _RUNNER_CONFIG.search(path) and any(map(_EXCLUSION.search, added)):
             signs.append(f"Excludes tests in {path}.")
         elif _COMMAND_FILE.search(path) and lost:
             signs.append(f"Changes the test command in {path}.")
@@ -55,7 +58,7 @@ def weakening(patch: bytes, reference: bytes = b"") -> list[str]:
 
 
 def _losses(file: FileChange, lost: Counter[str]) -> list[str]:
-    path = _former_path(file)
+    path = file.former_path
     tests, assertions = _count(_TEST, lost.elements()), _count(_ASSERTION, lost.elements())
     if "deleted" in file.remarks:
         return [f"Deletes {path}."] if tests or assertions else []
@@ -76,8 +79,3 @@ def _commands(file: FileChange, sign: str) -> set[str]:
 
 def _count(pattern: re.Pattern[str], lines: Iterable[str]) -> int:
     return sum(bool(pattern.match(line)) for line in lines)
-
-
-def _former_path(file: FileChange) -> str:
-    renames = (remark.removeprefix("renamed from ") for remark in file.remarks if remark.startswith("renamed from "))
-    return next(renames, file.path)
