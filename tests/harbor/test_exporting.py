@@ -87,6 +87,22 @@ def test_the_captured_patch_fits_the_real_baseline_whatever_the_agent_did_with_g
         assert trees.changed_files(head, result) == ["a", "é b.bin"]
 
 
+@pytest.mark.parametrize(
+    ("work", "is_whole"),
+    [
+        ("true", True),
+        ("git switch -qc try; git commit -q --allow-empty -m Try; git switch -q main; echo b >> a", True),
+        ("echo .trees > .gitignore; git worktree add -q .trees/x; echo b >> .trees/x/a", False),
+        ("echo b >> a; git stash -q", False),
+    ],
+)
+def test_work_that_was_left_elsewhere_is_not_vouched_for_as_an_empty_patch(folder, work, is_whole):
+    user = User(folder)
+    exported(user, baseline=Baseline(commit=user.sh("git rev-parse HEAD"), basis="given"))
+    sh(f"{work}; bash ../image/workspace.sh capture", folder / "app", folder)
+    assert (folder / "result/patch.sha256").exists() == is_whole
+
+
 def test_the_image_has_each_toolchain_and_only_the_main_project_must_install():
     def project(language, manager, folder, command):
         return Dependencies(

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from thread_replay.records.tasks import Task
-from thread_replay.rewind.reference.answer_lines import added_lines, is_telling
+from thread_replay.rewind.reference.answer_lines import is_telling
+from thread_replay.workspace.git.patches import added_lines
 
 _WORD = re.compile(r"[^\W\d]\w{2,}")
 _WRITTEN_AS_CODE = re.compile(r"`[^`]+`|\w+(?=\(|\.\w)|\b\w*(?:_|[a-z][A-Z]|[A-Za-z]\d)\w*")

@@ -48,9 +48,7 @@ def included(repository: Repository, commit: str | None, asked: Sequence[str], a
     listed_in_file = _from_worktreeinclude(repository)
     paths.update(listed_in_file.files)
     found = Included(sorted(paths), listed_in_file.checks)
-    idle = (pattern for pattern, each in matched.items() if not (each or is_plain_file(repo, pattern.lstrip("/"))))
-    # A tracked file is there anyway, but naming an encrypted one has it decrypted.
-    if unmatched := [pattern for pattern in idle if not _matching(repository, pattern.encode(), "--cached")]:
+    if unmatched := [pattern for pattern, each in matched.items() if not (each or _is_tracked(repository, pattern))]:
         message = f"No file in {repo} matches {listed(unmatched)}."
         found.checks.append(
             caveat(
@@ -116,6 +114,13 @@ def _matching(repository: Repository, patterns: bytes, among: str = "--others") 
             return repository.git.fields("ls-files", "-z", among, "--ignored", f"--exclude-from={file.name}")
         except GitError:  # a repository without a work tree
             return []
+
+
+def _is_tracked(repository: Repository, pattern: str) -> bool:
+    """True if the pattern names a tracked file. That is never copied, but an encrypted one is then decrypted."""
+    name = pattern.removeprefix("./")
+    tracked = (repository.git.maybe("ls-files", "-z", "--recurse-submodules") or "").split("\0")[:-1]
+    return name in tracked or bool(_matching(repository, name.encode(), "--cached"))
 
 
 def _opted_in(matched: dict[str, list[str]]) -> Iterator[str]:

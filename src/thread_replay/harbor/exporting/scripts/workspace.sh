@@ -9,6 +9,13 @@ ours() { git -C /app --git-dir="$here/git" --work-tree=/app -c safe.directory='*
 
 snapshot() { ours add --all && ours write-tree; }
 
+# True if /app has no work, while another worktree, a branch or a stash may have it.
+left_elsewhere() {
+    local theirs=(git -C /app -c safe.directory='*')
+    ours diff-tree --quiet -r "$(cat "$here/prepared-tree")" "$1" -- ':!*.gitignore' &&
+        { [ "$("${theirs[@]}" worktree list | wc -l)" -gt 1 ] || [ -n "$("${theirs[@]}" rev-list --all --not HEAD)" ]; }
+}
+
 case $1 in
 unpack)
     git clone --quiet --bare --branch main "$here/baseline.bundle" "$here/git"
@@ -33,6 +40,7 @@ capture)
     mkdir "$result"
     cd "$result"
     ours diff-tree -r -p --binary --full-index "$(cat "$here/prepared-tree")" "$tree" >patch.diff
-    sha256sum patch.diff >patch.sha256
+    # Without the checksum, the import counts the trial as unknown and not as an empty patch.
+    left_elsewhere "$tree" || sha256sum patch.diff >patch.sha256
     ;;
 esac
