@@ -7,12 +7,13 @@ import pytest
 
 from tests.support import messages
 from tests.support.agents import HAIKU, claude_env
-from tests.support.ballots import asks_for_ballot, ballot, evidence, is_planted
+from tests.support.ballots import asks_for_ballot, ballot, evidence, is_planted, planted_winner
 from tests.support.corpus import SIMPLE, THREADS, thread_id
 from tests.support.scripts import output_of, runs_then_says
 from tests.support.world import CHEAP, DEAR
 from thread_replay.demo.responses import HttpError, Reply, say, shell, usage
 from thread_replay.errors import Refusal
+from thread_replay.scoring.evidence import BALLOTS_FILE, KNOWN_ANSWER, Reviewed
 from thread_replay.scoring.outcomes import outcomes, reviewer, task_tests
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.store import Store
@@ -148,6 +149,26 @@ def test_a_question_is_judged_by_its_replies_and_a_commit_without_them(world):
     world.replay(threads=[], commits=["HEAD"], repo=str(world.repo), reviewer=REVIEWER)
     shown = evidence([each for each in world.model.requests if "made.txt" in each.prompt][-1])
     assert shown["replies A"] == shown["replies B"], "only the commit has none, which would give it away"
+
+
+def test_the_reviewer_sees_every_reply_and_is_checked_on_a_pair_with_one_fault(world):
+    replies = iter(f"Answer {number}." for number in range(1, 9))
+
+    def work(request):
+        return Reply([say(next(replies)) if request.index else shell("touch made.txt")])
+
+    def review(request):
+        return Reply([say(ballot(planted_winner(request)))])
+
+    world.model.script = scripted(review, luna=work)
+    batch = read(world, world.replay(threads=[thread_id("codex-three-commits")], reviewer=REVIEWER))
+
+    [task], asked = batch.plan.tasks, list(filter(asks_for_ballot, world.model.requests))
+    real = evidence(next(each for each in asked if "made.txt" in evidence(each)["patch A"]))
+    assert real["replies A"] == "Reply 1: Answer 1.\n\nReply 2: Answer 2.\n\nReply 3: Answer 3."
+    assert len(task.reference.earlier_replies) == 2 and real["replies B"].count("Reply ") == 3
+    [pair] = (spec for spec in batch.plan.runs if spec.kind == KNOWN_ANSWER)
+    assert [each.winner for each in batch.output(pair.id, BALLOTS_FILE, Reviewed).ballots] == ["A", "B"]
 
 
 def test_claude_code_reviews_and_reads_a_large_patch(world):
