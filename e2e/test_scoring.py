@@ -40,7 +40,7 @@ def scripted(review, **work):
     return lambda request: (review if asks_for_ballot(request) else work[request.model.split("-")[-1]])(request)
 
 
-def test_results_are_tested_once_per_tree_and_judged_blind_in_both_orders(world):
+def test_results_are_tested_and_judged_blind_in_both_orders(world):
     def sloppy(request):
         if request.index == 0:
             return Reply([shell("echo 'total = None  # sloppy' >> tally/core.py; rm tests/test_core.py; pwd")])
@@ -64,10 +64,8 @@ def test_results_are_tested_once_per_tree_and_judged_blind_in_both_orders(world)
     assert (known.baseline.suite, known.reference.suite) == ("passed", "passed")
     assert known.reference_test_files == ["tests/test_empty.py"]
     found = [(o.tests.suite, o.tests.reference_tests, o.tests.weakened, o.reviews[0].verdict) for o in outcomes(batch)]
-    assert found == [(None, "failed", ["Deletes tests/test_core.py."], "loss"), ("passed", "passed", [], "win")] * 2
-    logs = [batch.run_folder(spec.id) / "events.jsonl" for spec, _ in batch.each(role="tests")]
-    suites = sum(log.read_text().count('"spawned"') for log in logs if log.exists())
-    assert suites == 8, "the suite, and the reference's tests, on the baseline, the reference and two distinct results"
+    removed = "Removes or skips tests.test_core.Test.test_mean, tests.test_core.Test.test_total."
+    assert found == [("failed", "failed", [removed], "loss"), ("passed", "passed", [], "win")] * 2
 
     reviews = [request for request in world.model.requests if asks_for_ballot(request) and not is_planted(request)]
     assert len({request.thread_id for request in reviews}) == len(reviews) == 8
@@ -80,7 +78,7 @@ def test_results_are_tested_once_per_tree_and_judged_blind_in_both_orders(world)
     review_usd = sum(run.spend.reported_usd for _, run in batch.each(role="review"))
     assert review_usd > 0
     assert sum(run.cost_usd for run in status.runs) == pytest.approx(status.spent_usd - review_usd)
-    assert "corrected by 6 finished runs" in world.preview(reviewer=REVIEWER).rate_bases[-1]
+    assert "corrected by 5 finished runs" in world.preview(reviewer=REVIEWER).rate_bases[-1]
 
 
 def test_a_broken_ballot_is_retried_once_and_a_retry_pays_only_for_what_failed(world):
@@ -208,14 +206,19 @@ def test_a_capped_batch_holds_whole_comparisons(world):
 def test_the_preview_names_the_reviewer_the_tests_and_a_control(world):
     original = "gpt-5.5"
     preview = world.preview(threads=[thread_id("codex-three-commits")], reviewer=None, test=None)
-    default = re.search(r"Reviewer: (\S+)@\w+ judges 1 pair blind", " ".join(preview.summary))[1]
-    assert default in preview.providers[0].receives and preview.review_estimate_usd > 0
+    [notice] = (each for each in preview.notices if each.code == "no_reviewer")
+    assert (notice.action.argument, preview.review_estimate_usd) == ("reviewer", 0), "only the contender is served"
+
+    config = world.scratch.codex_home / "config.toml"
+    config.write_text(f'model = "{DEAR.partition("@")[0]}"\n' + re.sub(r"(?m)^model = .*", "", config.read_text()))
+    preview = world.preview(threads=[thread_id("codex-three-commits")], reviewer=None, test=None)
+    assert DEAR.partition("@")[0] in preview.providers[0].receives and preview.review_estimate_usd > 0
     assert f"Consider adding {original} as a control" in " ".join(preview.summary)
     assert "cannot name a quality winner" in " ".join(preview.summary)
 
     world.configure(f'reviewer = "{original}"\n[repos."{world.repo}"]\ntest = "from settings"')
     preview = world.preview(threads=[thread_id("codex-three-commits")], models=[original], reviewer=None, test=None)
-    assert f"The reviewer {original} is also a contender" in " ".join(preview.caveats)
+    assert "reviewer_contends" in [each.code for each in preview.notices]
     assert "so it is the control" in " ".join(preview.summary)
     assert preview.tasks[0].test == "from settings"
     overrides = {SIMPLE[0]: {"test": "from the override"}, SIMPLE[1]: {"test": "none"}}

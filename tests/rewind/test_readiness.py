@@ -36,7 +36,7 @@ def test_what_a_codex_thread_relied_on(project):
     thread = project.codex().prompt("Go.").item("McpToolCall", server="docs", arguments={"a": 1}).item("WebSearch")
     thread.line("response_item", type="message", role="user", content=[{"text": "<skill>\n<name>deploy</name>"}])
     task = project.task(thread.reply("Either A or B.").prompt("Go with option B, and keep it short.").reply())
-    assert said(task, "used_skills", "deploy") and said(task, "used_mcp", "docs")
+    assert said(task, "skill_files", "deploy") and said(task, "used_mcp", "docs")
     assert {"used_web", "follow_ups_depend"} <= set(codes(task))
 
 

@@ -24,10 +24,25 @@ class Prompt(Record):
     text: str
     images: list[Path] = Field(default_factory=list)
     typed: str | None = Field(None, description="What the person typed, where `text` differs from it.")
+    attached: int = Field(0, description="How many characters at the end of `text` stand in for the outside world.")
 
     @property
     def original(self) -> str:
         return self.text if self.typed is None else self.typed
+
+    @property
+    def request(self) -> str:
+        """The text without its attachment."""
+        return self.text[: len(self.text) - self.attached]
+
+    @property
+    def attachment(self) -> str:
+        return self.text[len(self.text) - self.attached :]
+
+    def attach(self, text: str) -> None:
+        """Add something that goes with the request however a simulated user words that."""
+        self.typed, self.text = self.original, f"{self.text}\n\n{text}"
+        self.attached += len(text) + 2
 
 
 class Exchange(Record):

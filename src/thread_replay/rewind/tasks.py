@@ -19,14 +19,15 @@ from thread_replay.rewind.baseline.start_commit import choose_start
 from thread_replay.rewind.chunks import each_turn, split, up_to
 from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.events.evidence import Evidence
-from thread_replay.rewind.events.file_events import FileEvents
 from thread_replay.rewind.events.reading import file_events
 from thread_replay.rewind.leftovers import Leftovers
 from thread_replay.rewind.locate.finding import locate
 from thread_replay.rewind.locate.path_map import PathMap
+from thread_replay.rewind.outside.giving import give_outside
+from thread_replay.rewind.outside.installs import install_caveats
+from thread_replay.rewind.outside.news import until_news
 from thread_replay.rewind.prompts.conversation import Conversation
 from thread_replay.rewind.prompts.follow_ups import Cut, cut_caveats, cut_for
-from thread_replay.rewind.prompts.openers import Opener, complete_opener
 from thread_replay.rewind.prompts.original import prompts_of
 from thread_replay.rewind.prompts.outlook import Outlook, outlook_of
 from thread_replay.rewind.prompts.plans import plan_caveats, without_planning
@@ -35,7 +36,6 @@ from thread_replay.rewind.readiness.chores import thread_chore
 from thread_replay.rewind.readiness.cost_caveats import cost_caveats
 from thread_replay.rewind.readiness.head_caveats import head_checks
 from thread_replay.rewind.readiness.missing_objects import missing_objects
-from thread_replay.rewind.readiness.tool_caveats import tool_caveats
 from thread_replay.rewind.reference.answer_lines import answer_lines
 from thread_replay.rewind.reference.building import build_reference, left_by
 from thread_replay.rewind.reference.endings import earlier_references, reference_without_files
@@ -133,7 +133,7 @@ def rewind_turns(
 def _walk(
     thread: Thread,
     pieces: Sequence[Thread],
-    parts: Mapping[int, Part],
+    parts: dict[int, Part],
     override: Override,
     context: RewindContext,
     network: bool,
@@ -149,21 +149,24 @@ def _walk(
                 Checkout.read(path_map.repo, context.caller.env).settings.write_to(trees.git.folder)
             repository, left, branch = Repository(path_map.repo, trees), None, thread.branch
             conversation = Conversation(thread.summary)
-            conversation.add(thread.inherited, file_events(thread.inherited, path_map))
+            conversation.add(thread.inherited, file_events(thread.inherited, path_map), path_map)
             for index, piece in enumerate(pieces[: max(parts) + 1]):
                 whole, part, after = Evidence.of(piece, path_map, repository, branch), parts.get(index), None
                 if part:
-                    part.task.context = conversation.so_far() if piece.inherited else []
                     kept = whole if part.thread is piece else Evidence.of(part.thread, path_map, repository, branch)
+                    if shorter := _ended_at_news(thread, part, kept, context):
+                        part = parts[index] = shorter
+                        kept = Evidence.of(part.thread, path_map, repository, branch)
+                    part.task.context = conversation.so_far() if piece.inherited else []
                     try:
                         after = _add_files(part, kept, left, context, network)
                     except Blocked as error:
-                        _block(part, error.check, network)
+                        _block(part, error.check)
                 if index < max(parts):
                     baseline = part.override.baseline if part else None if index else override.baseline
                     left = after if after and kept is whole else _left_by(whole, baseline, left, context)
                     branch = whole.head_moves[-1].branch if whole.head_moves else branch
-                    conversation.add(piece.turns, whole.events)
+                    conversation.add(piece.turns, whole.events, path_map)
     except (Blocked, GitError) as error:
         text, remedy = (
             f"Its repository could not be read: {error}",
@@ -171,7 +174,7 @@ def _walk(
         )
         damaged = blocked("repository_unreadable", text, remedy)
         for part in parts.values():
-            _block(part, error.check if isinstance(error, Blocked) else damaged, network)
+            _block(part, error.check if isinstance(error, Blocked) else damaged)
     commands = [action.text for action in thread.actions if isinstance(action, Command) and action.succeeded]
     return [
         Rewound(part.task, expected_usage(part.thread), commands, part.thread.main_model, outlook_of(part.whole))
@@ -179,9 +182,19 @@ def _walk(
     ]
 
 
-def _block(part: Part, check: Check, network: bool) -> None:
+def _ended_at_news(thread: Thread, part: Part, kept: Evidence, context: RewindContext) -> Part | None:
+    """The part up to news that led to more edits. Prompts or a result that the person gave are for all of it."""
+    if part.override.prompts or part.override.end_commit or not (news := until_news(kept, part.first_turn)):
+        return None
+    until, check = news
+    shorter = _part(thread, part.whole, part.override, context, part.follow_ups, part.task.turn, until)
+    shorter.task.checks.append(check)
+    return shorter
+
+
+def _block(part: Part, check: Check) -> None:
     if part.task.fitness != "blocked":
-        part.task.checks += [check, *tool_caveats(part.thread, FileEvents(), network=network)]
+        part.task.checks.append(check)
 
 
 def _left_by(whole: Evidence, baseline: str | None, earlier: Leftovers | None, context: RewindContext) -> Leftovers:
@@ -222,16 +235,17 @@ def _part(
     context: RewindContext,
     follow_ups: FollowUps,
     turn: int | None = None,
+    until: Thread | None = None,
 ) -> Part:
-    """Its task has what needs no repository: the prompts and historical cost."""
+    """Its task has what needs no repository: the prompts and historical cost. `until` ends it sooner."""
     if share.prompts == [each.prompt for each in whole.turns]:  # as they were typed, and so not overridden
         share = share.model_copy(update={"prompts": None})
     first_turn, cut = len(whole.inherited) - len(thread.inherited) + 1, _cut(whole, share.prompts, follow_ups)
-    chunk = up_to(whole, cut.turns)
+    chunk = until or up_to(whole, cut.turns)
     if share.prompts and (follow_ups == "first" or chunk is not whole):
         share = share.model_copy(update={"prompts": share.prompts[: 1 if follow_ups == "first" else cut.turns]})
     prompts, checks = prompts_of(chunk, share.prompts, first_turn, context.blobs, follow_ups)
-    checks += cut_caveats(whole.turns, cut, first_turn, follow_ups)
+    checks += () if until else cut_caveats(whole.turns, cut, first_turn, follow_ups)
     if turn and not chunk.turns[0].is_finished:
         text = "The person broke into this turn, so its historical result is unfinished."
         checks.append(caveat("unfinished", text, "Choose the turn that finished the work.", "unfit"))
@@ -285,9 +299,8 @@ def _add_files(
     task.baseline = start.baseline
     task.baseline.branch = evidence.branch
     checks, left = build_reference(task.reference, evidence, start, override.end_commit, context.blobs)
-    supplied = _finish_prompts(part, evidence, start, context).supplied
+    _finish_prompts(part, evidence, start, context, network)
     task.checks += [*start.checks, *checks, *thread_chore(part.thread, evidence.events, task.reference)]
-    task.checks += tool_caveats(part.thread, evidence.events, network=network, supplied=supplied)
     if choice:
         checks, task.suggested_split = head_checks(whole, choice, part.first_turn)
         task.checks += checks
@@ -295,6 +308,7 @@ def _add_files(
     add_setup_from(
         evidence.repository, task, context, SetupOptions(network, override.include, bool(override.repo), answer)
     )
+    task.checks += install_caveats(task, evidence, start.restored)
     return left
 
 
@@ -312,22 +326,18 @@ def _is_confirmed_later(choice: StartCommit, part: Part, kept: Evidence, context
     return False
 
 
-def _finish_prompts(part: Part, evidence: Evidence, start: Beginning, context: RewindContext) -> Opener:
+def _finish_prompts(part: Part, evidence: Evidence, start: Beginning, context: RewindContext, network: bool) -> None:
     """What could not be done to the prompts before the reference was known."""
     task, turns, given = part.task, part.thread.turns, part.override.prompts
     assert task.reference
     if part.follow_ups == "adapted" and len(task.prompts) == len(turns):
         task.earlier_references = earlier_references(evidence, start, context.prices, context.blobs)
-    if given and given[0] != turns[0].prompt:
-        return Opener()
-    task.checks += plan_caveats(turns, task.reference, sends_later_plans=part.follow_ups == "verbatim" and not given)
+    reworded = {index for index, turn in enumerate(turns) if given and given[index : index + 1] != [turn.prompt]}
+    if 0 not in reworded:
+        sends_later_plans = part.follow_ups == "verbatim" and not given
+        task.checks += plan_caveats(turns, task.reference, sends_later_plans=sends_later_plans)
     answer = answer_lines(task.reference, evidence.repository, start.restored)
-    opener = complete_opener(part.thread, evidence.path_map, answer)
-    task.checks += opener.checks
-    if opener.addition:
-        task.prompts[0].text += opener.addition
-        task.prompts[0].typed = turns[0].prompt
-    return opener
+    give_outside(task, evidence, answer, reworded, network=network)
 
 
 def _moved(path_map: PathMap, override: Override) -> Iterator[Check]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import quote
 
 
 def localise(text: str, roots: Iterable[Path], home: Path, workspace: Path) -> str:
@@ -11,7 +12,9 @@ def localise(text: str, roots: Iterable[Path], home: Path, workspace: Path) -> s
     if not spellings:
         return text
     names = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    return re.sub(rf"(?<![\w.~-])(?:{names})(?![\w-]|\.\w)", lambda _: str(workspace), text)
+    # A space would end the address of a Markdown link or a file URL.
+    pattern = rf"(]\(|file://)?(?<![\w.~-])(?:{names})(?![\w-]|\.\w)"
+    return re.sub(pattern, lambda found: found[1] + quote(str(workspace)) if found[1] else str(workspace), text)
 
 
 def _spellings(root: Path, home: Path) -> set[str]:
@@ -19,4 +22,4 @@ def _spellings(root: Path, home: Path) -> set[str]:
     for folder in {home, home.resolve()}:
         if folder in root.parents:
             names |= {f"{start}/{root.relative_to(folder)}" for start in ("~", "$HOME", "${HOME}", home)}
-    return names | {name.replace(" ", "\\ ") for name in names}
+    return names | {name.replace(" ", space) for name in names for space in ("\\ ", "%20")}

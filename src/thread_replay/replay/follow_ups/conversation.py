@@ -77,15 +77,15 @@ class Conversation:
             run.prompts.append(_unsent(coming[0], f"Skipped: it does not apply to this run. {note}".strip()))
         else:
             # A provider may ignore the schema, and leave the purpose out.
-            purpose = decision.purpose or ("correction" if _CORRECTS.search(coming[0].text) else "request")
+            purpose = decision.purpose or ("correction" if _CORRECTS.search(coming[0].request) else "request")
             await self._pass_on(coming[0], message, purpose, note)
         return True
 
     async def _pass_on(self, prompt: Prompt, wording: str, purpose: Purpose, note: str) -> None:
-        text = wording or prompt.text
+        text = wording + prompt.attachment if wording else prompt.text
         self.dealt_with += 1
         self.job.run.prompts.append(SentPrompt(original=prompt.original, sent=text, purpose=purpose, note=note))
-        self.exchanges.append((text, await self.send(Prompt(text=text, images=prompt.images))))
+        self.exchanges.append((wording or prompt.request, await self.send(Prompt(text=text, images=prompt.images))))
 
     async def _decide(self) -> tuple[Decision, str]:
         """With a note for the report. After two messages that give the answer away, the run ends where it is."""
@@ -94,7 +94,7 @@ class Conversation:
         added = "\n".join(line.removeprefix("+++ b/").removeprefix("+") for line in lines if line.startswith("+"))
         own = "\n".join([added, *(reply for _, reply in self.exchanges)])
         hide = partial(self.secrets.hide, contenders_own=own)
-        said = [prompt.text for prompt in self.job.task.prompts]
+        said = [prompt.request for prompt in self.job.task.prompts]
         view = View(
             earlier=[
                 hide(text) for text in (*(each.prompt for each in self.job.task.context), *said[: self.dealt_with])

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from thread_replay.agents.transcripts.threads import Turn
 from thread_replay.records.tasks import Exchange
 from thread_replay.rewind.events.file_events import FileEvents, written_by
+from thread_replay.rewind.locate.path_map import PathMap
+from thread_replay.rewind.outside.giving import read_in
 from thread_replay.rewind.prompts.plans import without_pointer
 from thread_replay.workspace.git.commands import printable
 
@@ -30,13 +32,13 @@ class Conversation:
         self._compacted: list[Exchange] = []
         """The last recorded compaction, and the turns since. Empty if there was none."""
 
-    def add(self, turns: Sequence[Turn], events: FileEvents) -> None:
+    def add(self, turns: Sequence[Turn], events: FileEvents, path_map: PathMap) -> None:
         """`events` are those of these turns."""
         changed: dict[int, set[str]] = defaultdict(set)
         for index, event in events.in_order:
             changed[index].update(filter(None, written_by(event)))
         for index, turn in enumerate(turns):
-            exchange = _exchange(turn, sorted(changed[index]))
+            exchange = _exchange(turn, read_in(turn, path_map), sorted(changed[index]))
             self._exchanges.append(exchange)
             self._size += _size(exchange)
             if turn.compaction:
@@ -49,10 +51,11 @@ class Conversation:
         return list(self._exchanges) if self._size <= ROOM else _fitted(self._compacted or self._exchanges)
 
 
-def _exchange(turn: Turn, changed: Sequence[str]) -> Exchange:
+def _exchange(turn: Turn, read: str, changed: Sequence[str]) -> Exchange:
     parts = [without_pointer(turn.sent)]
     if turn.images:
         parts.append("[This message came with an image.]")
+    parts.append(read)
     if changed:
         more = f" and {len(changed) - MOST_FILES} more" if len(changed) > MOST_FILES else ""
         parts.append(f"[Files that you then changed: {printable(', '.join(changed[:MOST_FILES]))}{more}.]")

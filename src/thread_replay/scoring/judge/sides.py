@@ -35,13 +35,15 @@ class Sides:
         tested = [found for run in runs if (found := tests_of(self.batch, run))]
         if len(tested) < len(runs):  # tests on one side only would not be a fair comparison
             tested = []
-        told = [_told(each.result) + _extra_tests(each, each.reference_tests) for each in tested] or [NO_TESTS] * 2
+        told = [_on_result(each) for each in tested] or [NO_TESTS] * 2
         entries = [self._result(run, tests) for run, tests in zip(runs, told, strict=False)]
         if len(runs) == 1 and self.reference:
-            theirs = _told(tested[0].reference) + _extra_tests(tested[0], Suite(result="passed")) if tested else None
-            entries.append(self._entry(self.reference.patch_path, self.reference, theirs or NO_TESTS))
+            theirs = _on_reference(tested[0]) if tested else NO_TESTS
+            entries.append(self._entry(self.reference.patch_path, self.reference, theirs))
         one, other = entries
         before = f"$ {self.task.test}\n{_told(tested[0].baseline)}" if tested else NO_TESTS
+        flaky = [name for each in tested if each.by_name for name in each.by_name.flaky]
+        before += _listed("These tests pass or fail by chance, and count for neither side", flaky)
         return self._case(one.patch + other.patch, before), one, other
 
     def known_pair(self, runs: list[str]) -> Pair | None:
@@ -59,16 +61,13 @@ class Sides:
         return (self._case(good.patch, NO_TESTS), shuffled(good, dice), shuffled(worse, dice)) if worse else None
 
     def _broke_tests(self) -> list[str]:
-        """The task's finished results that fail where both the baseline and the reference pass."""
+        """The task's finished results that lose to the reference by breaking tests, and not by chance."""
         whole = (run for _, run in self.batch.each(role="work", task=self.task.id) if not run.ended_after)
+        tested = {run.id: tests_of(self.batch, run.id) for run in whole if run.state == "done"}
         return [
-            run.id
-            for run in whole
-            if run.state == "done"
-            and (tested := tests_of(self.batch, run.id))
-            and tested.reference
-            and tested.baseline.result == tested.reference.result == "passed"
-            and tested.result.result == "failed"
+            run
+            for run, each in tested.items()
+            if self.reference and each and each.by_name and each.by_name.broken and each.by_name.lead < 0
         ]
 
     def _result(self, run: str, tests: str = NO_TESTS) -> Entry:
@@ -116,11 +115,29 @@ def _told(suite: Suite | None) -> str:
     return f"Result: {suite.result or 'unknown'}\n{ending(suite.output, SHOWN_OUTPUT)}"
 
 
-def _extra_tests(tested: SuiteResults, suite: Suite | None) -> str:
-    """How a side does on the reference's tests, in words that do not tell which side brought them."""
+def _on_result(tested: SuiteResults) -> str:
+    """What the tests showed of a contender's result."""
+    broken = _listed("Tests that it breaks", tested.by_name.broken if tested.by_name else [])
+    weakened = _listed("What it did to the tests", tested.weakened)
+    return _told(tested.result) + broken + weakened + _further_tests(tested, tested.reference_tests)
+
+
+def _on_reference(tested: SuiteResults) -> str:
+    """The same of the reference, which passes its own tests."""
+    broken = _listed("Tests that it breaks", tested.by_name.reference_broke if tested.by_name else [])
+    return _told(tested.reference) + broken + _further_tests(tested, Suite(result="passed"))
+
+
+def _further_tests(tested: SuiteResults, suite: Suite | None) -> str:
+    """How a side does on the reference's tests, in words that do not say which side brought them."""
     if not (tested.reference_tests and tested.reference_tests.result and suite):
         return ""
     told = f"\n\nFurther tests for this request ({', '.join(tested.reference_test_files)}): {suite.result}."
     if suite.result != "failed":
         return told
-    return f"{told}\n{ending(suite.output, SHOWN_OUTPUT)}\n{OTHER_NAMES}"
+    return f"{told}{_listed('Of those it fails', suite.failed)}\n{ending(suite.output, SHOWN_OUTPUT)}\n{OTHER_NAMES}"
+
+
+def _listed(heading: str, names: list[str]) -> str:
+    more = [f"and {len(names) - SHOWN_TESTS} more"] if len(names) > SHOWN_TESTS else []
+    return "\n- ".join([f"\n\n{heading}:", *names[:SHOWN_TESTS], *more]) if names else ""
