@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import time
+import tracemalloc
 from functools import reduce
 
 import pytest
@@ -11,10 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.corpus import THREADS
-from tests.support.rewinding import PRICES, around, catalog_of
+from tests.support.rewinding import PRICES, around, catalog_of, rewound
 from tests.support.transcripts import Claude, Codex
 from thread_replay.agents.claude.reader import transcripts as claude
 from thread_replay.agents.codex.reader import transcripts as codex
+from thread_replay.agents.transcripts import lines
 from thread_replay.agents.transcripts.lines import MOST_LINE_BYTES
 from thread_replay.errors import Refusal
 from thread_replay.history.pricing import cost_of
@@ -137,13 +140,40 @@ def test_a_file_beyond_the_limits_is_reported_and_hides_nothing_else(home, suffi
     other = Claude(home).prompt("Fine.").reply().save()
     thread = Codex(home).prompt("One.").reply().prompt("Two.").reply()
     thread.save()
-    lines = thread.path.read_bytes().splitlines(keepends=True)
+    rows = thread.path.read_bytes().splitlines(keepends=True)
     thread.path.unlink()
-    thread.path.with_name(thread.path.name + suffix).write_bytes(spoil(b"".join(lines[:6]), b"".join(lines[6:])))
+    thread.path.with_name(thread.path.name + suffix).write_bytes(spoil(b"".join(rows[:6]), b"".join(rows[6:])))
     catalog = catalog_of(home)
     listed = {entry.id: entry.turns for entry in catalog.entries()}
     assert listed[other] == 1 and (turns is None or listed[thread.id] == turns)
     assert words in " ".join(catalog.problems())
+
+
+@pytest.mark.parametrize("agent", [Claude, Codex])
+def test_a_thread_that_would_fill_the_memory_is_cut_and_unfit(sample, agent, monkeypatch):
+    monkeypatch.setattr(lines, "MOST_HELD_BYTES", 2**20)
+    thread = agent(sample)
+    thread.clock.seconds = int(time.time())
+    for _ in range(40):
+        thread.prompt("Explain this. " * 10_000).reply()
+    found = rewound(sample, thread.save())
+    assert len(found.task.prompts) < 40 and not found.task.fit_for_verdict
+    assert catalog_of(sample).thread(thread.id).is_cut
+
+
+@pytest.mark.parametrize("agent", [Claude, Codex])
+def test_reading_a_thread_holds_far_less_than_its_file(home, agent):
+    thread = agent(home).prompt("Go.")
+    for number in range(300):
+        thread.bash("make", lambda _, number=number: f"Line {number} of the log.\n" * 5_000)
+    thread.save()
+    reader = claude if agent is Claude else codex
+    tracemalloc.start()
+    [found] = reader.read([thread.path], [], details=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < thread.path.stat().st_size / 4
+    assert found.actions[7].output == "Line 7 of the log.\n" * 5_000
 
 
 def test_deeply_nested_progress_rows_pipes_and_folders(home):

@@ -156,6 +156,12 @@ def test_what_claude_got_from_outside(home):
     assert read(thread).actions[4].output == "Started\nFailed"
 
 
+def test_a_plan_is_kept(home):
+    claude = Claude(home).prompt("Plan it.").tool("ExitPlanMode", {"plan": "1. Think"})
+    codex = Codex(home).prompt("Plan it.").item("Plan", text="1. Think")
+    assert uses(claude) == uses(codex) == [("plan", "", "", "", "1. Think")]
+
+
 def test_what_codex_got_from_outside(home):
     thread = Codex(home).prompt("Go.").call("get_issue", "It crashes", namespace="mcp__linear__", arguments='{"id": 1}')
     expected = ("mcp", "linear", "get_issue", '{"id": 1}', "It crashes")

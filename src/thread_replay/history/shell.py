@@ -37,7 +37,7 @@ _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirec
 _WRITES = frozenset({">", ">>", ">|", "&>", "&>>"})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Invocation:
     """One program that a script runs. Wrappers such as `env` and `timeout` are taken off."""
 

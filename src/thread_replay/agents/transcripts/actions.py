@@ -22,20 +22,28 @@ class _Packed:
 
     def __init__(self, default: str | None) -> None:
         self._default = default
+        self._latest = "", b""
+        """The text that was read last, and its compressed form, which a copy of its holder then shares."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = f"_{name}"
 
     def __get__(self, holder: object, owner: type) -> str | None:
         held = getattr(holder, self._name, self._default)
-        return zstandard.decompress(held).decode(errors="surrogatepass") if isinstance(held, bytes) else held
+        if not isinstance(held, bytes):
+            return held
+        text, latest = self._latest
+        if held is not latest:
+            text = zstandard.decompress(held).decode(errors="surrogatepass")
+            self._latest = text, held
+        return text
 
     def __set__(self, holder: object, text: str | None) -> None:
-        if text and len(text) > self.SHORT:
+        latest_text, held = self._latest
+        if text and len(text) > self.SHORT and text != latest_text:
             compressed = zstandard.compress(text.encode(errors="surrogatepass"), 1)
-            setattr(holder, self._name, bytes(memoryview(compressed)))  # the copy frees the room that was not needed
-        else:
-            setattr(holder, self._name, text)
+            held = bytes(memoryview(compressed))  # the copy frees the room that was not needed
+        setattr(holder, self._name, held if text and len(text) > self.SHORT else text)
 
 
 def packed(default: str | None = "") -> Any:
@@ -104,7 +112,7 @@ class Use:
     subject: str = ""
     """The address of a page, the words of a search, or the arguments of an MCP call."""
     output: str = packed()
-    """What came back or was supplied, a question with its answer, or a skill's instructions. Empty if not recorded."""
+    """What came back or was supplied, a question with its answer, a plan, or a skill's instructions, if recorded."""
     tool: str = ""
     """An MCP tool's own name. Its server's is `name`."""
 

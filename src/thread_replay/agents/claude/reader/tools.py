@@ -27,6 +27,7 @@ class Input(Struct):
     url: str = ""
     subagent_type: str = ""
     query: str = ""
+    plan: str = ""
     timeout: float | str | None = None
     task_id: str = ""
     bash_id: str = ""
@@ -92,7 +93,7 @@ class Tools:
                 arguments = bytes(block.input).decode(errors="replace") if name.startswith("mcp__") else ""
                 self._calls[block.id] = Call(name, given, row.cwd and intern(row.cwd), row.timestamp, arguments)
                 if name == "ExitPlanMode":
-                    self.actions.append((uuid, Use(moment(row.timestamp), "plan")))
+                    self.actions.append((uuid, Use(moment(row.timestamp), "plan", output=given.plan)))
             elif block.type == "tool_result" and (key := block.tool_use_id or row.uuid) not in self._answered:
                 self._answered.add(key)
                 self._result(self._calls.pop(key, Call("", Input(), row.cwd, row.timestamp)), block, row, uuid)

@@ -30,7 +30,7 @@ _PATCH_FAILED = re.compile(
     r"apply_patch verification failed|patch rejected|invalid patch|Failed to find", re.IGNORECASE
 )
 _HEADER = re.compile(
-    r"(?:\A|\n)(?:(?:Chunk ID|Command|Wall time|Process|Original token count|Exit code|Total output)\b.*\n)+Output:\n"
+    r"\n(?:(?:Chunk ID|Command|Wall time|Process|Original token count|Exit code|Total output)\b.*\n)+Output:\n"
 )
 _APPLIES_PATCH = re.compile(r"\A\s*\*\*\* Begin Patch|\bapply_?patch\b.*\s*\*\*\* Begin Patch")
 _MAKES_COMMITS = re.compile(r"\b(commit|cherry-pick|revert|merge|rebase)\b")
@@ -132,7 +132,8 @@ def _with_later_output(calls: Iterable[Call], poll: str, key: str) -> list[Call]
     for call in calls:
         if call.tool != poll:
             found.append(call)
-            running |= dict.fromkeys(_STILL_RUNNING.findall(call.output), call)
+            if "running with" in call.output or "session_id" in call.output:  # far quicker than the search
+                running |= dict.fromkeys(_STILL_RUNNING.findall(call.output), call)
         elif first := running.get(str(call.given.get(key))):
             typed = call.given.get("chars")
             if isinstance(typed, str) and typed.strip() and _INTERACTIVE_SHELL.fullmatch(first.text or ""):
@@ -216,10 +217,10 @@ def _as_json(arguments: dict[Any, Any]) -> str:
 
 def _command(call: Call, text: str, folder: str) -> Command:
     code = None if call.shares_output else _EXIT_CODE.search(call.output)
-    printed = re.sub(r'"output": ?"|\\n', "\n", call.output)  # it may be JSON
+    printed = re.sub(r'"output": ?"', "\n", call.output).replace("\\n", "\n")  # it may be JSON
     commits = {} if call.shares_output and not _MAKES_COMMITS.search(text) else commits_in(text, printed)
     succeeded = code[1] == "0" if code else call.succeeded
     # Only output that begins with Codex's header is the command's alone, and just as it was printed.
-    is_exact = not call.shares_output and bool(_HEADER.match(call.output))
-    output = _HEADER.sub("", call.output) if is_exact else printed
+    is_exact = not call.shares_output and bool(_HEADER.match(f"\n{call.output}"))
+    output = _HEADER.sub("", f"\n{call.output}") if is_exact else printed
     return Command(call.ended_at, text, folder, call.began_at, succeeded, commits, output, is_exact)

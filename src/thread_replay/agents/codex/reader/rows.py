@@ -185,6 +185,7 @@ class Record(Struct):
     invocation: Invocation | None = None
     result: Raw = NULL
     query: str | None = None
+    text: str = ""
     role: str = ""
     content: list[Content] | None = None
     call_id: str | None = None

@@ -79,7 +79,7 @@ def _from_event(event: Record, cwd: str, at: datetime | None) -> Iterator[Action
             output = "\n".join(content.text for content in (result.ok or result).content if content.text)
             yield Use(at, "mcp", call.server, bytes(call.arguments).decode(errors="replace"), output, call.tool)
         case "Plan":
-            yield Use(at, "plan")
+            yield Use(at, "plan", output=item.text)
         case "WebSearch" | "web_search_end" | "web_search_call":
             action = part(item.action, WEB_ACTION) or WebAction()
             yield Use(at, "web", subject=action.url or action.query or item.query or "")
