@@ -20,6 +20,7 @@ from thread_replay.records.usage import CostBasis
 
 BYTES_WORTH_A_HELPER = 50_000_000  # about as much as can be read while one starts
 MOST_HELPERS = 5
+PIPE_BYTES = 2**16  # the listener waits for the interpreter's lock after each read, so it takes all that there is
 
 
 class Entry(Struct, array_like=True):
@@ -66,7 +67,7 @@ def helper(families: Sequence[Family], prices: PriceBook, found: dict[Family, Re
     A process pool's workers would outlive a killed controller. This one ends when its output pipe closes.
     """
     program = "from thread_replay.history.summaries import serve; serve()"
-    process = Popen([sys.executable, "-P", "-c", program], stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+    process = Popen([sys.executable, "-P", "-c", program], PIPE_BYTES, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
 
     def listen() -> None:
         assert process.stdin and process.stdout

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from thread_replay.agents.transcripts.threads import Counts, Reported, Request, Thread, covers, total_of
+from thread_replay.agents.transcripts.threads import SHORT_RESPONSE, Counts, Reported, Request, Thread, covers, total_of
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
 if TYPE_CHECKING:  # the processes that help with indexing make bills, and have no use for the price table
@@ -54,9 +56,11 @@ def turn_bills(thread: Thread) -> list[Bill]:
 
 def _counted(requests: Sequence[Request], lacks_some: bool) -> tuple[dict[tuple[str, str], list[Counts]], bool]:
     counts: dict[tuple[str, str], list[Counts]] = defaultdict(list)
-    for request in requests:
-        counts[request.model, request.tier].append(request.counts)
-    return counts, not (lacks_some or any(request.undercounted for request in requests))
+    for key, alike in groupby(requests, attrgetter("model", "tier")):
+        counts[key] += map(attrgetter("counts"), alike)
+    return counts, not (
+        lacks_some or any(r.undercounted for r in requests if r.unfinished or r.written > SHORT_RESPONSE)
+    )
 
 
 def priced(bill: Bill, prices: PriceBook) -> Cost:

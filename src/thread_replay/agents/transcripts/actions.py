@@ -8,11 +8,11 @@ from typing import Any, Literal
 import zstandard
 
 _COMMITTED = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,64})\] (.*)$", re.MULTILINE)
-WRITES_FILES = re.compile(
-    rb"\*\*\* Begin Patch|sed -i|perl -\w*i|git (?:apply|mv|rm) |write_text\(|writeFile"
-    rb"|(?:cat >>?|tee(?: -a)?|EOF\W{0,2} >>?) ?(?![\\\"' ]*/(?:tmp|dev|private|var)/)[\w/.\\\"'$]"
+_WRITES_FILES = re.compile(  # each branch begins with a plain letter, which lets the search skip most of the text
+    rb"Begin Patch|sed -i|perl -\w*i|git (?:apply|mv|rm) |write(?:_text\(|File)"
+    rb"|cat >>?%(file)b|tee (?:-a)?%(file)b|EOF\W{0,2} >>?%(file)b"
+    % {b"file": rb""" ?(?![\\"' ]*/(?:tmp|dev|private|var)/)[\w/.\\"'$]"""}
 )
-"""Finds, in a command that is still JSON, the usual ways to edit a file from a shell."""
 
 
 class _Packed:
@@ -118,6 +118,11 @@ class Use:
 
 
 Action = Edit | Read | Command | Use
+
+
+def writes_files(call: bytes) -> bool:
+    """Return whether a command that is still JSON uses one of the usual ways to edit a file from a shell."""
+    return bool(_WRITES_FILES.search(call))
 
 
 def commits_in(command: str, output: str) -> dict[str, str]:

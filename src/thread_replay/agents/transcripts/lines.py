@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -20,7 +20,8 @@ T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 NULL = msgspec.Raw(b"null")
 
-BLOCK_BYTES = 2**20
+BLOCK_BYTES = 2**17
+MOST_BYTES_AT_ONCE = 2**21
 MOST_LINE_BYTES = 128 * 2**20
 MOST_FILE_BYTES = 2**30
 MOST_HELD_BYTES = 320 * 2**20
@@ -28,6 +29,7 @@ MOST_LINES = 1_000_000
 MOST_BAD_LINES = 10_000
 MOST_ROWS_ON_A_LINE = 10
 MOST_REPAIRED_BYTES = 32 * 2**20
+_MOMENTS = list[Annotated[datetime, msgspec.Meta(tz=True)]]
 _LENIENT = json.JSONDecoder()
 _ABOUT_USAGE = re.compile(rb'"(?:assistant|usage|token_count|token_usage_record)"')
 
@@ -122,6 +124,14 @@ def moment(timestamp: str | None) -> datetime | None:
     return at if at.tzinfo else at.replace(tzinfo=UTC)
 
 
+def moments(timestamps: list[str | None]) -> Sequence[datetime | None]:
+    """Parse many timestamps, in one call where all of them are sound."""
+    try:
+        return msgspec.convert(timestamps, _MOMENTS)
+    except msgspec.ValidationError:
+        return list(map(moment, timestamps))
+
+
 def _open(path: Path) -> IO[bytes]:
     if path.suffix == ".zst":
         unpacked = zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True)
@@ -158,7 +168,7 @@ def _blocks(file: IO[bytes], block_bytes: int, most_bytes: int) -> Iterator[byte
 def _sound_rows(block: bytes, decoder: "msgspec.json.Decoder[T]") -> list[T] | None:
     """Decode many lines in one call. None if that fails, or a line is so long that it could hide countless rows."""
     try:
-        return decoder.decode_lines(block) if len(block) <= 2 * BLOCK_BYTES else None
+        return decoder.decode_lines(block) if len(block) <= MOST_BYTES_AT_ONCE else None
     except (ValueError, RecursionError):
         return None
 

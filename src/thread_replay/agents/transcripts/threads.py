@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import accumulate
+from operator import attrgetter
 
 from msgspec import Struct
 
 from thread_replay.agents.transcripts.actions import Action, Command, Edit, Use
-from thread_replay.agents.transcripts.lines import Damage, moment
+from thread_replay.agents.transcripts.lines import Damage, moment, moments
 from thread_replay.records.model_names import makers_name
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
@@ -22,8 +23,12 @@ Wait = tuple[float, float]
 """When the agent fell idle and when it went on, in seconds since 1970."""
 LONGEST_SILENCE = 600
 """A tool that records no duration and is silent for more seconds than this is taken to have waited for the person."""
+SHORT_RESPONSE = 2_000
+"""The output count of a response of up to this many characters is not doubted for its size."""
 TITLE_LENGTH = 100
 UNKNOWN_MODEL = "unknown"
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
+_WHO_ANSWERED = attrgetter("model", "effort", "by_subagent")
 
 
 class Request(Struct, gc=False):
@@ -56,7 +61,7 @@ class Request(Struct, gc=False):
     @property
     def undercounted(self) -> bool:
         """Whether the output count may be too low. It surely is when it implies twenty characters to a token."""
-        return self.unfinished or self.written > 2_000 + 20 * self.counts[4]
+        return self.unfinished or self.written > SHORT_RESPONSE + 20 * self.counts[4]
 
 
 class AllowanceUse(Struct, frozen=True, array_like=True):
@@ -193,14 +198,15 @@ class Thread:
 
     def model_and_effort(self, requests: Iterable[Request]) -> tuple[str | None, str | None]:
         """The model that answered most of these requests, as a preview would name it, and its most usual effort."""
-        used = Counter((r.model, r.effort) for r in requests if not r.by_subagent and r.model != UNKNOWN_MODEL)
-        models = Counter[str]()
-        for (model, _), count in used.items():
-            models[makers_name(model)] += count
-        if not models:
+        efforts: dict[str, dict[str | None, int]] = {}
+        for (model, effort, by_subagent), count in Counter(map(_WHO_ANSWERED, requests)).items():
+            if not by_subagent and model != UNKNOWN_MODEL:
+                counts = efforts.setdefault(makers_name(model), {})
+                counts[effort] = counts.get(effort, 0) + count
+        if not efforts:
             return None, None
-        main = max(models, key=models.__getitem__)
-        effort = next(effort for (model, effort), _ in used.most_common() if makers_name(model) == main)
+        main = max(efforts, key=lambda model: sum(efforts[model].values()))
+        effort = max(efforts[main], key=efforts[main].__getitem__)
         return main if self.source in ("codex", "imported") else f"{self.source}:{main}", effort
 
     def between(self, first: int, end: int) -> "Thread":
@@ -242,11 +248,12 @@ class Thread:
         if not self.turns:
             return
         turn_at = turn_finder(self.turns, rewound)
-        for request in self.requests:
-            if not request.between_turns:
-                turn_at(moment(request.delegated_at or request.timestamp)).requests.append(request)
-        for timestamp in edited_at:
-            turn_at(moment(timestamp)).seems_to_edit = True
+        served = [request for request in self.requests if not request.between_turns]
+        times = moments([request.delegated_at or request.timestamp for request in served])
+        for request, turn in zip(served, map(turn_at, times), strict=True):
+            turn.requests.append(request)
+        for turn in map(turn_at, moments(list(edited_at))):
+            turn.seems_to_edit = True
         for action in actions:
             turn_at(action.at).actions.append(action)
         for turn in self.turns:
@@ -257,8 +264,8 @@ class Thread:
 def turn_finder(live: Sequence[Turn], rewound: Sequence[Turn] = ()) -> Callable[[datetime | None], Turn]:
     """Return a function that gives the turn under way at a time. A time before the first turn gives that turn."""
     turns = sorted([*rewound, *live], key=lambda turn: epoch(turn.at)) if rewound else live
-    later_starts = turn_starts(turns)[1:]
-    return lambda at: turns[bisect_right(later_starts, at.timestamp() if at else 0)]
+    later_starts = list(accumulate((turn.at or _LONG_AGO for turn in turns), max))[1:]
+    return lambda at: turns[bisect_right(later_starts, at or _LONG_AGO)]
 
 
 def title_of(text: str) -> str:

@@ -43,7 +43,7 @@ _IMAGE_SOURCE = msgspec.json.Decoder(ImageSource)
 
 def live_chain(main: list[Node]) -> list[Node]:
     """Return the conversation as it ended. A branch that the person rewound stays in the file, but not here."""
-    if all(node.parent == before.uuid for before, node in pairwise(main)):
+    if [node.parent for node in main[1:]] == [node.uuid for node in main[:-1]]:
         return main
     place = {node.uuid: index for index, node in enumerate(main)}
     # A hook or a background task can report late, from a branch that was left.

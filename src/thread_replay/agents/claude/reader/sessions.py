@@ -8,12 +8,13 @@ from thread_replay.agents.claude.reader.rows import Block, Message, Node, Row
 from thread_replay.agents.claude.reader.tools import Tools
 from thread_replay.agents.claude.reader.typed import Queue, words_in_result
 from thread_replay.agents.claude.reader.usage import Requests
-from thread_replay.agents.transcripts.actions import WRITES_FILES
+from thread_replay.agents.transcripts.actions import writes_files
 from thread_replay.agents.transcripts.lines import NULL, Damage
 
 Stamp = tuple[str | None, str | None]
 """A row's id and time. The id tells whether a fork copied the row from its parent."""
-ROW_BYTES, ANSWER_BYTES, PROMPT_BYTES = 300, 600, 4_000
+ROW_BYTES, PROMPT_BYTES = 600, 4_000
+"""About how much memory a row takes on average, and how much more a prompt does beside its text."""
 _EDITING_TOOLS = {"Edit", "MultiEdit", "Write", "NotebookEdit", "mcp__acp__Edit", "mcp__acp__Write"}
 _AGENTS_OWN_FILE = re.compile(rb'"file_path": ?"[^"]*/\.claude/(?:plans|projects)/')
 _MAY_REFORMAT = re.compile(r"Stop|PostToolUse:\w*(?:Edit|Write)")
@@ -40,91 +41,85 @@ class Session:
         self.first_named: str | None = None
         """The thread that its first row names."""
         self._questions: dict[str | None, Block] = {}
-        self._place: tuple[str | None, str | None] = (None, None)
         self._latest: str | None = None
         self._latest_text: Node | None = None
 
     def read(self, rows: Iterable[Row], *, is_subagent: bool) -> None:
-        nodes, damage, tools = self.nodes, self.damage, self.tools
+        """Take in one file. Listing a history spends its time in this loop, so the usual rows are dealt with here."""
+        nodes, damage, tools, questions = self.nodes, self.damage, self.tools, self._questions
+        place: tuple[str | None, str | None] = (None, None)
         for row in rows:
-            uuid = row.uuid
-            if uuid in nodes:  # written twice, or copied into a side question's file under new request ids
-                if row.type == "assistant" and not (is_subagent or row.is_sidechain):
-                    self.requests.take(row, uuid)
-                continue
-            damage.held += ROW_BYTES
+            uuid, message = row.uuid, row.message
             if is_subagent or row.is_sidechain:
-                self._subagent_row(row, uuid)
+                if uuid not in nodes:  # a side question's file repeats its parent's rows under new request ids
+                    self._subagent_row(row, uuid)
                 continue
             if tools:
                 tools.take(row, uuid)
-            place = self._place
             if row.cwd != place[0] or row.git_branch != place[1]:
-                place = self._place = row.cwd, row.git_branch
+                place = row.cwd, row.git_branch
             node = Node("other", uuid or "", row.parent_uuid or row.logical_parent_uuid, row.timestamp, place)
-            if not (message := row.message):
+            if message is None:
                 self._other_row(row, node)
             elif row.type == "assistant":
-                self._assistant_row(row, message, node)
-                self._latest = uuid
+                if message.model != "<synthetic>":
+                    node.kind = "call" if self._response(row, message, uuid) else "answer"
+                    node.response, self._latest = message.id, uuid
+                    if tools:
+                        self._keep_reply(message, node)
             elif row.type == "user":
-                self._user_row(row, message, node)
-                self._latest = uuid
-            if uuid:
+                node.kind, self._latest = "result", uuid
+                only = content[0] if type(content := message.content) is list and len(content) == 1 else None
+                if not (only and only.type == "tool_result") or only.is_error or only.tool_use_id in questions:
+                    self._user_row(row, message, node)
+            if uuid and uuid not in nodes:  # a row can be written twice
                 if not nodes:
                     self.first_named = row.session_id
                 nodes[uuid] = node
+            damage.held += ROW_BYTES
 
     def _subagent_row(self, row: Row, uuid: str | None) -> None:
         row.is_sidechain = True
         self.subagent_rows.add(uuid or "")
+        self.damage.held += ROW_BYTES
         if self.tools:
             self.tools.take(row, uuid)
         if row.type == "assistant" and row.message:
-            self.damage.held += ANSWER_BYTES
-            self.requests.take(row, uuid)
-            for block in row.message.blocks:
-                self._call(block, (uuid, row.timestamp))
+            self._response(row, row.message, uuid)
         elif row.is_compact_summary:
             self.compactions.append((uuid, row.timestamp))
 
-    def _assistant_row(self, row: Row, message: Message, node: Node) -> None:
-        if message.model == "<synthetic>":
-            return
-        self.damage.held += ANSWER_BYTES
-        self.requests.take(row, row.uuid)
-        node.kind, node.response = "answer", message.id
-        for block in message.blocks:
-            if block.type == "tool_use":
-                node.kind = "call"
-                self._call(block, (row.uuid, row.timestamp))
-        if self.tools and (text := "\n".join(message.texts)):
+    def _response(self, row: Row, message: Message, uuid: str | None) -> bool:
+        """Take in the request and the calls of an assistant's row, and return whether it holds a call."""
+        written, has_call = 0, False
+        for block in message.content if type(message.content) is list else message.blocks:
+            written += len(block.text) + len(block.input) + len(block.thinking)
+            if block.type != "tool_use":
+                continue
+            has_call, name = True, block.name
+            if name == "Bash":
+                if writes_files(bytes(block.input)):
+                    self.edits.append((uuid, row.timestamp))
+            elif name in _EDITING_TOOLS:
+                if not _AGENTS_OWN_FILE.search(memoryview(block.input), 0, 500):
+                    self.edits.append((uuid, row.timestamp))
+            elif name in ("Task", "Agent"):
+                self.delegations.append((uuid, row.timestamp))
+            elif name == "AskUserQuestion":
+                self._questions[block.id] = Block(input=block.input.copy())
+        self.requests.take(row, message, uuid, written)
+        return has_call
+
+    def _keep_reply(self, message: Message, node: Node) -> None:
+        if text := "\n".join(message.texts):
             if earlier := self._latest_text:  # only the last text before the next message is a reply
                 self.damage.held -= getsizeof(earlier.text)
                 earlier.text = ""
             node.text, self._latest_text = text, node
             self.damage.held += getsizeof(text)
 
-    def _call(self, block: Block, stamp: Stamp) -> None:
-        name = block.name
-        if name == "Bash":
-            if WRITES_FILES.search(memoryview(block.input)):
-                self.edits.append(stamp)
-        elif name in _EDITING_TOOLS:
-            if not _AGENTS_OWN_FILE.search(memoryview(block.input), 0, 500):
-                self.edits.append(stamp)
-        elif name in ("Task", "Agent"):
-            self.delegations.append(stamp)
-        elif name == "AskUserQuestion":
-            self._questions[block.id] = Block(input=block.input.copy())
-
     def _user_row(self, row: Row, message: Message, node: Node) -> None:
         blocks = message.blocks
-        node.kind = "result"
-        if len(blocks) == 1:
-            only = blocks[0]
-            if only.type == "tool_result" and not only.is_error and only.tool_use_id not in self._questions:
-                return  # plain tool output, as most rows are
         if results := [block for block in blocks if block.type == "tool_result"]:
             typed = (words_in_result(result, row, self._questions.get(result.tool_use_id)) for result in results)
             node.text = "\n".join(filter(None, dict.fromkeys(typed)))

@@ -124,10 +124,10 @@ def _thread(session: Session, copied: set[str], earlier_totals: list[Reported]) 
 
 
 def _add_usage(thread: Thread, session: Session, copied: set[str], earlier_totals: list[Reported]) -> None:
-    requests = [(uuid, request) for uuid, request in session.requests.found.values() if any(request.counts)]
-    thread.requests = [request for uuid, request in requests if uuid not in copied]
+    requests = session.requests.found.values()
+    thread.requests = [request for uuid, request in requests if uuid not in copied and any(request.counts)]
     if totals := session.requests.totals([row for row in session.totals if row.uuid not in copied]):
-        inherited = [request for uuid, request in requests if uuid in copied]
+        inherited = [request for uuid, request in requests if uuid in copied and any(request.counts)]
         thread.reported = own_share(totals[-1], earlier_totals, thread.requests, inherited) if inherited else totals[-1]
         thread.shares_total = thread.reported is None
 

@@ -5,7 +5,7 @@ from sys import intern
 
 from msgspec.structs import replace
 
-from thread_replay.agents.claude.reader.rows import Row
+from thread_replay.agents.claude.reader.rows import Message, Row
 from thread_replay.agents.transcripts.threads import Reported, Request, by_model, covers
 from thread_replay.records.model_names import undated_name
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
@@ -21,9 +21,8 @@ class Requests:
         """Each with the id of its first row."""
         self._delegated_at: dict[str, str | None] = {}
 
-    def take(self, row: Row, uuid: str | None) -> None:
-        message = row.message
-        if not message or not (usage := message.usage) or not (model := message.model) or model == "<synthetic>":
+    def take(self, row: Row, message: Message, uuid: str | None, written: int) -> None:
+        if not (usage := message.usage) or not (model := message.model) or model == "<synthetic>":
             return
         counts = usage.counts()
         # Gateways can give two responses one id, so the input counts are part of what identifies one.
@@ -41,8 +40,7 @@ class Requests:
                 request.delegated_at = self._delegated_at.setdefault(row.agent_id, row.timestamp)
         if message.stop_reason:
             request.unfinished = False
-        for block in message.blocks:
-            request.written += len(block.text) + len(block.input) + len(block.thinking)
+        request.written += written
         if usage.iterations:
             for number, each in enumerate(usage.iterations):
                 if each.type in _BILLED_APART:

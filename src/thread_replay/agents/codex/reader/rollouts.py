@@ -21,7 +21,7 @@ from thread_replay.agents.codex.reader.rows import (
 )
 from thread_replay.agents.codex.reader.tools import Tools, imported_action
 from thread_replay.agents.codex.reader.typed import said_in
-from thread_replay.agents.transcripts.actions import WRITES_FILES, Action
+from thread_replay.agents.transcripts.actions import Action, writes_files
 from thread_replay.agents.transcripts.lines import Damage, first_row, moment, part, rows
 from thread_replay.agents.transcripts.threads import UNKNOWN_MODEL, AllowanceUse, Counts, Request, Turn, Wait, epoch
 from thread_replay.agents.transcripts.wrappers import Said
@@ -122,7 +122,7 @@ class _Reader:
                 self._add(self._turn(said, moment(line.timestamp)), line)
             elif _CALL.search(payload_bytes, 0, 200):
                 self._is_working = True
-                if WRITES_FILES.search(payload_bytes):
+                if writes_files(bytes(payload_bytes)):
                     self.step.edited_at.append(line.timestamp)
         elif line.type == "compacted":
             if self.details and (turn := self._current_turn()):
