@@ -9,6 +9,7 @@ from thread_replay.api.comparisons import COMPARE, CompareRequest
 from thread_replay.cli.comparisons import show_comparison
 from thread_replay.cli.output import console
 from thread_replay.mcp_server.truncation import shortened
+from thread_replay.records.base import new_id
 from thread_replay.replay.compare import compare
 from thread_replay.replay.results import run_results
 from thread_replay.scoring.outcomes import outcomes, task_tests
@@ -44,61 +45,63 @@ async def runs_of(build, task):
 
 
 def test_the_cheapest_model_within_the_margin_is_recommended(build):
-    result = race(build, 24, best=(0.9, "win"), enough=(0.4, "tie"), poor=(0.1, "loss", "tie"))
+    result = race(build, 40, best=(0.9, "win"), enough=(0.4, "tie"), poor=(0.1, "loss", "tie"))
 
     assert (result.recommendation.model, result.recommendation.effort) == ("enough", "medium")
     assert result.recommendation.leader == "best@medium"
-    assert "at most 16%" in result.recommendation.reason
-    assert "0.40× the original" in result.recommendation.reason
+    assert result.models[0].loss_bound == 0
+    assert 0.1 < result.models[1].loss_bound <= 0.2 < result.models[2].loss_bound
     assert [each.finding for each in result.models] == ["better", None, "worse"]
-    assert result.review_usd == pytest.approx(0.72 + 0.02)
-    assert result.models[1].replay_usd == pytest.approx(24 * 0.4)
+    assert result.review_usd == pytest.approx(4 * 40 * 0.01)
+    assert result.models[1].replay_usd == pytest.approx(40 * 0.4)
 
 
 @pytest.mark.parametrize(("margin", "model"), [(0.2, None), (0.35, "cheap")])
 def test_the_margin_is_the_users(tmp_path, margin, model):
-    recommendation = race(Builder(tmp_path, margin), 10, dear=(0.9, "tie"), cheap=(0.1, "tie")).recommendation
+    recommendation = race(Builder(tmp_path, margin), 24, dear=(0.9, "tie"), cheap=(0.1, "tie")).recommendation
     assert (recommendation.model, recommendation.leader) == (model, "cheap@medium")
-    assert "31%" in recommendation.reason
-    assert recommendation.reason.startswith("Use cheap" if model else "Too close to call")
+    assert recommendation.code == ("good_enough" if model else "open")
 
 
 def test_five_threads_name_a_leader_but_no_winner(tmp_path):
-    result = race(Builder(tmp_path, margin=1), 5, poor=(0.1, "loss"), good=(0.5, "win"))
+    result = race(Builder(tmp_path, margin=0.5), 5, poor=(0.1, "loss"), good=(0.5, "win"))
     assert (result.recommendation.model, result.recommendation.leader) == (None, "good@medium")
     assert [each.finding for each in (*result.models, *result.head_to_head)] == [None] * 3
 
 
 def test_models_that_are_plainly_worse_are_not_called_close(build):
-    assert race(build, 12, poor=(0.1, "loss")).recommendation.reason.startswith("No model matches the original")
+    for _ in range(9):
+        for verdict in ("tie", "loss"):
+            build.run(build.task(thread=new_id()), "poor", verdict)
+    advice = build.compare().recommendation
+    assert (advice.action, advice.to_settle) == ("keep", None)
 
 
 def test_nothing_is_claimed_while_the_batch_runs(build):
     build.batch.record.state = "running"
     result = race(build, 20, good=(0.1, "win", "win", "pending"))
-    assert (result.recommendation.model, result.models[0].finding, result.models[0].wins) == (None, None, 14)
+    assert (result.recommendation.model, result.recommendation.code, result.models[0].wins) == (None, "running", 14)
 
 
 def test_failing_the_hard_tasks_looks_neither_good_nor_cheap(build):
-    for number in range(24):
+    for number in range(40):
         hard = number % 2
         task = build.task(usd=10 if hard else 1)
-        build.run(task, "quitter", None if hard else "win", 0.6, "failed" if hard else "done")
+        build.run(task, "quitter", None if hard else "tie", 0.6, "failed" if hard else "done")
         build.run(task, "steady", "tie", 5 if hard else 0.5)
     result = build.compare()
 
-    (quitter, steady), (pair,) = result.models, result.head_to_head
-    assert (quitter.wins, quitter.losses, quitter.failed, quitter.finding) == (12, 0, 12, None)
-    assert (quitter.task_usd.value, steady.task_usd.value) == (0.6, 0.5)
-    assert (pair.tasks, pair.failure_rates, pair.cost_ratio.value, pair.finding) == (12, (0.5, 0), 1.2, None)
+    (quitter, _), (pair,) = result.models, result.head_to_head
+    assert (quitter.ties, quitter.losses, quitter.failed, quitter.finding) == (20, 20, 20, "worse")
+    assert (pair.tasks, pair.failure_rates, pair.losses) == (40, (0.5, 0), 20)
     assert result.recommendation.model == "steady"
 
 
 @pytest.mark.parametrize("state", ["stopped", "skipped", "interrupted"])
 def test_a_run_that_was_cut_short_is_never_a_loss(build, state):
-    result = race(build, 40, model=(0.1, "tie", state))
+    result = race(build, 60, model=(0.1, "tie", state))
     (totals,) = result.models
-    assert (totals.ties, totals.losses, totals.excluded) == (20, 0, {state: 20})
+    assert (totals.ties, totals.losses, totals.excluded) == (30, 0, {state: 30})
     assert result.recommendation.model == "model"
 
 
@@ -151,6 +154,14 @@ async def test_tests_decide_first_and_the_review_otherwise(
     assert (run.tests, run.verdict, run.verdict_basis) == (ours, verdict, basis)
 
 
+def test_weakening_the_tests_does_not_beat_an_honest_try(build):
+    task = build.task()
+    build.tests(build.run(task, "cheat", "tie", patch=DELETED_TEST, files=["test_core.py"]), "passed")
+    build.tests(build.run(task, "honest", "tie"), "failed")
+    (pair,) = build.compare().head_to_head
+    assert (pair.wins, pair.ties) == (0, 1)
+
+
 def test_without_a_review_passing_the_old_tests_proves_nothing(build):
     for number in range(60):
         build.tests(build.run(build.task(), "model"), "passed", reference_tests="failed" if number % 2 else "passed")
@@ -187,7 +198,7 @@ def test_a_large_batch_fits_a_tool_reply_and_a_terminal(tmp_path, count):
     assert len(short.model_dump_json().encode()) < 8000
     assert short.recommendation == result.recommendation
     assert short.models[0].control
-    assert "There are caveats on 4 of 30 tasks." in short.recommendation.caveats
+    assert "task_caveats" in [notice.code for notice in short.recommendation.notices]
     assert short.skipped[0].caveats == ["Its repository is gone."]
 
     with console.capture() as shown:
@@ -221,14 +232,15 @@ def test_failed_reviews_cannot_flatter_a_model(build):
     ],
 )
 def test_only_a_models_own_failures_widen_its_loss_bound(build, state, failure, counted):
-    for _ in range(8):
+    for _ in range(12):
         build.run(build.task(), "model", "tie")
     before = build.compare().models[0].loss_bound
-    build.run(build.task(), "model", state=state, failure=failure)
+    for _ in range(8):
+        build.run(build.task(), "model", state=state, failure=failure)
 
     [after] = build.compare().models
 
-    assert (after.loss_bound > before, after.failed, after.unknown) == (counted, counted, not counted)
+    assert (after.loss_bound > before, after.failed, after.unknown) == (counted, 8 * counted, 8 * (not counted))
 
 
 def test_a_suite_that_our_sandbox_stopped_is_no_loss_and_says_why(build):
@@ -251,7 +263,10 @@ def test_every_run_is_in_both_sums_or_excluded_with_a_reason(tmp_path_factory, r
     build = Builder(tmp_path_factory.mktemp("batch"))
     for old, basis, state, new in runs:
         build.run(build.task(old, basis), "model", state=state, usd=new)
-    pairs = [(old, new) for old, basis, state, new in runs if old and new and (basis, state) == ("priced", "done")]
+    counted = [
+        (old, basis, new or 0) for old, basis, state, new in runs if state == "failed" or (state == "done" and new)
+    ]
+    pairs = [(old, new) for old, basis, new in counted if old and basis == "priced"]
 
     (totals,) = build.compare().models
 

@@ -7,7 +7,7 @@ from tests.support.batches import Builder
 PLAIN, TERSE = "luna@medium", "luna@medium+terse"
 
 
-def decide(folder, costs, verdicts=("tie", "tie"), threads=30, uses=None):
+def decide(folder, costs, verdicts=("tie", "tie"), threads=32, uses=None):
     """`costs` are the variant's, in turn, where the plain model's are $1."""
     build = Builder(folder)
     for number in range(threads):
@@ -24,13 +24,13 @@ def decide(folder, costs, verdicts=("tie", "tie"), threads=30, uses=None):
 def test_either_side_can_be_cheaper_and_no_worse(tmp_path, costs, decision, headline):
     chosen = decide(tmp_path, costs)
     assert (chosen.action, chosen.model, chosen.variant) == decision
-    assert chosen.reason.startswith(f"{headline}: it is cheaper and no worse")
+    assert chosen.headline == headline
 
 
 @pytest.mark.parametrize(
     "case",
     [
-        pytest.param({"costs": (0.5, 1.9)}, id="the saving may be chance"),
+        pytest.param({"costs": (0.2, 1.5)}, id="the saving may be chance"),
         pytest.param({"costs": (0.6, 0.8), "threads": 5}, id="too few threads"),
         pytest.param({"costs": (0.6, 0.8), "verdicts": (None, None)}, id="nothing was judged"),
         pytest.param({"costs": (0.6, 0.8), "verdicts": ("loss", "loss")}, id="both lose to the original"),
@@ -39,12 +39,18 @@ def test_either_side_can_be_cheaper_and_no_worse(tmp_path, costs, decision, head
 )
 def test_nothing_is_claimed_without_evidence(tmp_path, case):
     chosen = decide(tmp_path, **case)
-    assert chosen.model is None
-    assert chosen.reason.startswith("Too close to call")
+    assert (chosen.action, chosen.model) == ("undecided", None)
 
 
 def test_a_cheaper_variant_that_is_worse_loses(tmp_path):
-    assert decide(tmp_path, (0.6, 0.8), ("win", "loss")).reason.startswith(f"Keep {PLAIN}: it is measurably better")
+    advice = decide(tmp_path, (0.6, 0.8), ("win", "loss"))
+    assert (advice.action, advice.code) == ("keep", "ruled_out")
+
+
+def test_a_dearer_variant_that_does_better_work_is_used(tmp_path):
+    advice = decide(tmp_path, (1.3, 1.5), ("tie", "win"))
+    assert (advice.action, advice.variant, advice.saving) == ("switch", "terse", None)
+    assert advice.better.extra_cost == pytest.approx(0.4)
 
 
 def test_a_skill_that_was_never_used_is_named(tmp_path):

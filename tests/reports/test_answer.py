@@ -35,10 +35,20 @@ def test_where_no_model_leads_the_cheapest_is_still_priced(comparison):
 
 
 def test_a_saving_is_rounded_down_and_keeps_its_qualifiers(comparison):
-    saving = Saving(share=0.679, monthly_usd=12, at_least=True, covers=1, subscription=True, summary="")
+    saving = Saving(
+        share=0.679,
+        low=0.555,
+        high=0.701,
+        basis="price",
+        monthly_usd=12,
+        at_least=True,
+        covers=1,
+        subscription=True,
+        summary="",
+    )
     comparison.recommendation.saving = saving
 
     tile, *_ = tiles(comparison)
 
     assert tile.value == "At least 67%"
-    assert tile.note.startswith("of allowance, worth at least $12.00 a month")
+    assert tile.note.startswith("of allowance (55% to 71%), worth at least $12.00 a month")

@@ -2,7 +2,6 @@
 
 import random
 from dataclasses import dataclass, field
-from itertools import cycle
 
 from thread_replay.api.comparisons import Comparison
 from thread_replay.records.base import new_id
@@ -12,7 +11,7 @@ from thread_replay.records.runs import BatchRecord, Run
 from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
 from thread_replay.records.usage import Price, Spend, Tokens
 from thread_replay.replay.compare import of_batch
-from thread_replay.scoring.evidence import BALLOTS_FILE, PLANTED, TESTS_FILE, Reviewed, Suite, SuiteResults
+from thread_replay.scoring.evidence import BALLOTS_FILE, KNOWN_ANSWER, TESTS_FILE, Reviewed, Suite, SuiteResults
 from thread_replay.scoring.judge.ballots import Ballot
 from thread_replay.scoring.outcomes import outcomes, task_tests
 from thread_replay.storage.batch import Batch
@@ -39,11 +38,13 @@ class Builder:
     folder: object
     margin: float = 0.2
     audited: bool = True
-    """Whether a reviewer that was given no audit with `plant` gets one that it passes."""
+    """Whether a reviewer that was given no pairs with `plant` gets one for each task, and is right on all."""
     batch: Batch = field(init=False)
+    _planted: set = field(default_factory=set)
 
     def __post_init__(self):
-        limits = {"cap_usd": 200, "run_seconds": 60, "allowance_share": 0.8, "details": {"margin": self.margin}}
+        details = {"margin": self.margin, "historical_prices": {"gpt-5.6-sol": {"input": 1, "output": 1}}}
+        limits = {"cap_usd": 200, "run_seconds": 60, "allowance_share": 0.8, "details": details}
         plan = Plan(mode="replay", title="A batch", tasks=[], runs=[], prices={}, accounts=[], **limits)
         record = BatchRecord(id=new_id(), key="key", mode="replay", title=plan.title, cap_usd=200, state="complete")
         self.batch = Batch(record, plan, self.folder)
@@ -75,22 +76,27 @@ class Builder:
         return task
 
     def run(self, task, model, verdict=None, usd=0.5, state="done", patch=PATCH, control=False, **fields):
-        """With a review against the reference, if there is a `verdict`."""
+        """With a review against the reference, if there is a `verdict`.
+
+        At the historical model's prices its tokens cost `repriced`, or else what the task did at the time.
+        """
+        repriced = fields.pop("repriced", (task.reference and task.reference.cost_usd) or 1)
+        spend = Spend(reported_usd=usd or 0, requests=int(usd is not None), tokens=Tokens(round(repriced * 1e6)))
         name, _, effort = model.partition("@")
         choice = ModelChoice(name=name, effort=effort or "medium")
         self.batch.plan.prices[name] = Price(input=1.25, output=10, cache_read=0.125)
         spec = RunSpec(kind="task", task=task.id, model=choice, details={"control": control})
         fields = {"agent_seconds": 150, "files": ["tally/core.py"] if patch else [], "tree": "t", **fields}
-        self._add(spec, state=state, spend=Spend(reported_usd=usd or 0, requests=int(usd is not None)), **fields)
+        self._add(spec, state=state, spend=spend, **fields)
         self._write(spec, "patch.diff", patch)
         if verdict:
             self.review(verdict, spec)
         return spec
 
-    def review(self, verdict, *subjects, kind="blind_review", reason="A handles the empty list; B divides by zero."):
+    def review(self, verdict, *subjects, task=None, reason="A handles the empty list; B divides by zero."):
         """`verdict` is for the first subject. It may also be "split", or the state of an unfinished review."""
         judge = ModelChoice(name="gpt-5.6-terra", effort="medium")
-        task = subjects[0].task if subjects else self.batch.plan.tasks[0].id
+        kind, task = ("blind_review", subjects[0].task) if subjects else (KNOWN_ANSWER, task)
         spec = RunSpec(kind=kind, role="review", task=task, model=judge, after=[s.id for s in subjects])
         self._add(spec, state="done" if verdict in _WINNERS else verdict, spend=Spend(reported_usd=0.01, requests=2))
         if verdict in _WINNERS:
@@ -119,14 +125,17 @@ class Builder:
         self._write(spec, TESTS_FILE, checked.model_dump_json().encode())
 
     def plant(self, *verdicts):
-        """An audit. Each verdict is for the sound side of a planted pair."""
-        for verdict, kind in zip(verdicts, cycle(PLANTED)):
-            self.review(verdict, kind=kind)
+        """Known-answer pairs for the first tasks. Each verdict is for the better side."""
+        for verdict, task in zip(verdicts, self.batch.tasks, strict=False):
+            self.review(verdict, task=task)
 
     def compare(self) -> Comparison:
-        kinds = {spec.kind for spec, _ in self.batch.each(role="review")}
-        if self.audited and kinds and kinds.isdisjoint(PLANTED):
-            self.plant("win", "win")
+        reviews = [spec for spec, _ in self.batch.each(role="review")]
+        planted = {spec.task for spec in reviews if spec.kind == KNOWN_ANSWER}
+        self.audited = self.audited and planted == self._planted
+        for task in dict.fromkeys(spec.task for spec in reviews if self.audited and spec.task not in planted):
+            self.review("win", task=task)
+            self._planted.add(task)
         return of_batch(self.batch, outcomes(self.batch), task_tests(self.batch))
 
     def _add(self, spec, **fields):
@@ -158,7 +167,7 @@ def lifelike(folder, tasks, models):
             extra = {"agent_seconds": dice.uniform(60, 500), "reply": "mean() now raises ValueError. All tests pass."}
             run = build.run(task, model, verdict, usd, control=model == "gpt-5.6-sol", **extra)
             build.tests(run, "failed" if verdict == "loss" and dice.random() < 0.4 else "passed")
-    build.plant(*["win"] * 5, "split")
+    build.plant(*(["win"] * 5 + ["split"]) * tasks)
     if tasks > 1:
         block = Check(
             code="gone",

@@ -1,13 +1,16 @@
-"""What a replay batch says about each model. Quality is the share of threads won minus the share lost, from −1 to 1."""
+"""What a replay batch says about each model. Quality is the share of tasks won minus the share lost, from −1 to 1."""
 
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_serializer
 
 from thread_replay.records.base import Record
 from thread_replay.records.models import Contender, label_of
+from thread_replay.records.notices import Action, Notice
 
 Finding = Literal["better", "worse"] | None
+State = Literal["open", "good_enough", "saves_nothing", "dropped", "unjudged"]
+POINTS_SENT = 10
 
 
 def _is_none(value: object) -> bool:
@@ -33,7 +36,7 @@ class Contest(Record):
     ties: int = 0
     losses: int = 0
     quality: Figure | None = None
-    p_value: float | None = Field(None, description="Two-sided, Holm-corrected over the batch's comparisons.")
+    p_value: float | None = Field(None, description="Two-sided, valid at any look, Holm-corrected over the batch.")
     finding: Finding = Field(None, description="Set only where the difference is beyond chance.")
 
 
@@ -68,6 +71,21 @@ class Use(Record):
     calls: int
 
 
+class Progress(Record):
+    """How the evidence on a model has built up, task by task."""
+
+    state: State
+    path: list[float] = Field(description="At −1 it is dropped, and at 1 good enough. As JSON, ten even steps at most.")
+    follows: State | None = Field(
+        None, exclude_if=_is_none, description="How the model before it ended: in a batch that stops early, why it ran."
+    )
+
+    @field_serializer("path", when_used="json")
+    def _thinned(self, path: list[float]) -> list[float]:
+        points = min(len(path), POINTS_SENT)
+        return [path[len(path) * (point + 1) // points - 1] for point in range(points)]
+
+
 class ModelTotals(Contest, Named):
     control: bool = Field(description="It is the model that held some of these threads.")
     planned: int
@@ -75,9 +93,8 @@ class ModelTotals(Contest, Named):
     failed: int = Field(description="By a fault of its own.")
     unknown: int = Field(0, description="Runs that a fault of the setup, sandbox, account or network ended.")
     failed_before: int = Field(0, description="Failures of its own that a retry made again.")
-    cut_short: str | None = Field(
-        None, exclude_if=_is_none, description="Why `cheapest_first` left some or all of its runs out."
-    )
+    cut_short: str | None = Field(None, exclude_if=_is_none, description="Why some or all of its runs were not needed.")
+    progress: Progress | None = Field(None, exclude_if=_is_none)
     paired: int = Field(description="The tasks in the two sums. A task's repeats are averaged.")
     historical_usd: float | None
     replay_usd: float | None
@@ -129,12 +146,17 @@ class ReviewAudit(Record):
     votes_agreed: int
 
     @property
+    def is_believed(self) -> bool:
+        """Whether its ballots may support a claim. The rule allows for as many errors as the known answers show."""
+        return self.planted > 0 and self.trusted is not False
+
+    @property
     def summary(self) -> str:
         state = {True: "passed its audit", False: "failed its audit", None: "has not been audited"}[self.trusted]
         parts = [f"The reviewer {state}."]
         if self.planted:
             split = f", and on {self.planted_split} more in one order only" * bool(self.planted_split)
-            parts.append(f"It was right on {self.planted_right} of {self.planted} planted pairs{split}.")
+            parts.append(f"It was right on {self.planted_right} of {self.planted} pairs with a known answer{split}.")
         if self.order_agreement is not None:
             parts.append(f"Its two orders agreed on {self.order_agreement:.0%} of the real pairs.")
         if self.votes:
@@ -144,15 +166,27 @@ class ReviewAudit(Record):
 
 class Saving(Record):
     share: float = Field(description="Of what the same tasks cost before, from 0 to 1.")
-    monthly_usd: float | None = Field(description="On the user's recent threads that are like these.")
+    low: float = Field(description="The ends of the share's 95% interval.")
+    high: float
+    basis: Literal["control", "price"] = Field(
+        description="Against a fresh run of what the user uses, or the smaller of history's and price's."
+    )
+    monthly_usd: float | None = Field(description="On the user's recent work that is like these tasks.")
     at_least: bool = Field(description="Some historical costs are lower bounds, so the saving is one too.")
     covers: float | None = Field(description="The share of recent spend that `monthly_usd` is about.")
     subscription: bool = Field(description="It saves allowance, and the dollars are API-equivalent.")
     summary: str
 
 
+class Better(Named):
+    """A model that saves nothing, but is shown to do better work."""
+
+    extra_cost: float | None = Field(description="As a share of today's cost: 0.5 is half as much again.")
+    summary: str = Field("", exclude=True)
+
+
 class Extension(Record):
-    """What would probably settle an undecided batch: a preview with `extend`, and this many new threads."""
+    """What would probably settle an undecided batch: a preview with `extend`, and this many new tasks."""
 
     extend: str
     threads: int
@@ -178,12 +212,19 @@ class Recommendation(Record):
     model: str | None = Field(None, description="Null unless the action is `switch`.")
     effort: str | None = None
     variant: str | None = None
-    reason: str
+    code: str = Field(description="Names the grounds.")
+    reason: str = Field(description="The whole answer, in words.")
+    headline: str = Field("", exclude=True, description="With `grounds`, the two parts of `reason`, for a report.")
+    grounds: str = Field("", exclude=True)
+    scope: str = Field(description="The work that it holds for.")
     saving: Saving | None = None
+    better: Better | None = None
+    remedy: Action | None = Field(None, exclude_if=_is_none, description="What to set in the preview that goes on.")
     to_settle: Extension | None = None
     leader: str | None = Field(None, description="The model that is ahead on quality, which may be chance.")
     margin: float
     caveats: list[str] = Field(default_factory=list, description="What to know before trusting it.")
+    notices: list[Notice] = Field(default_factory=list, exclude=True, description="The caveats, as records.")
 
     @property
     def label(self) -> str | None:
@@ -193,6 +234,15 @@ class Recommendation(Record):
 
 def times(ratio: float) -> str:
     return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2f}×" if ratio >= 0.1 else f"{ratio:.2g}×"
+
+
+def margin_in_words(margin: float) -> str:
+    """A loss in quality as a count of tasks, such as "one more task in five"."""
+    names = dict(enumerate(("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 2))
+    among = round(1 / margin)
+    if among > 1 and abs(among * margin - 1) < 0.011:
+        return f"one more task in {names.get(among, among)}"
+    return f"{100 * margin:g} more tasks in 100"
 
 
 def points(quality: float) -> str:

@@ -5,21 +5,17 @@ from collections.abc import Callable
 from thread_replay.api.comparisons import Comparison, RunResult
 from thread_replay.api.verdicts import Contest, Figure, ModelTotals, points, times
 from thread_replay.cli.follow_ups import show_sent_prompts, show_simulated_user
-from thread_replay.cli.output import console, cost, plain, say, short_id, state, table
+from thread_replay.cli.output import console, cost, say, short_id, state, table
 from thread_replay.cli.reviews import show_review
 from thread_replay.cli.team import team_progress
-from thread_replay.cli.verdicts import show_breakdown, show_steps
+from thread_replay.cli.verdicts import show_answer, show_breakdown, show_steps
 from thread_replay.records.usage import dollars
 
 
 def show_comparison(result: Comparison) -> None:
     say(f"Batch {result.batch} is {result.state}.\n")
     if result.recommendation:
-        console.print(plain(f"{result.recommendation.reason}\n", "bold"))
-        if saving := result.recommendation.saving:
-            say(f"{saving.summary}\n", "green")
-        if result.recommendation.label and not result.recommendation.variant:
-            say(f"To see the change to your configuration: thread-replay adopt {result.batch}\n")
+        show_answer(result.recommendation, result.batch)
     if result.changes:
         show_review(result.profiles, result.changes)
     elif result.runs:
@@ -89,7 +85,7 @@ def _show_quality(result: Comparison) -> None:
         for each in result.models
     )
     console.print(table(("Model~", "Done>", "W-T-L>", "Quality>", "Tests pass>"), rows))
-    say("Quality: threads won minus threads lost. Ranges: 95% intervals on n threads.", "dim")
+    say("Quality: the share of tasks won minus the share lost. Ranges: 95% intervals on n threads.", "dim")
 
 
 def _show_costs(models: list[ModelTotals]) -> None:

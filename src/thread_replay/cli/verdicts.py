@@ -1,10 +1,33 @@
-"""What stands behind a verdict and what follows it: the breakdown, a run's steps, blind-pair, vote and adopt."""
+"""A verdict, what stands behind it and what follows it: the breakdown, a run's steps, blind-pair, vote and adopt."""
+
+import shlex
 
 from thread_replay.api.adoption import Adoption
 from thread_replay.api.comparisons import Comparison
-from thread_replay.api.verdicts import Slice, times
+from thread_replay.api.verdicts import Recommendation, Slice, times
 from thread_replay.api.votes import Voting
-from thread_replay.cli.output import console, say, table
+from thread_replay.cli.output import console, plain, say, table
+from thread_replay.records.notices import Action
+
+
+def show_answer(advice: Recommendation, batch: str) -> None:
+    console.print(plain(f"{advice.reason}\n", "bold"))
+    if advice.saving:
+        say(f"{advice.saving.summary}\n", "green")
+    say(f"{advice.scope}\n")
+    if advice.label and not advice.variant:
+        say(f"To see the change to your configuration: thread-replay adopt {batch}\n")
+    elif advice.remedy:
+        say(f"To go on: thread-replay preview {_arguments(advice.remedy, batch)}\n")
+
+
+def _arguments(remedy: Action, batch: str) -> str:
+    if remedy.argument == "retry":
+        return f"--retry {batch}"
+    if remedy.argument == "extend":
+        return f"--extend {batch} THREAD..."
+    placeholder = "OLDER..NEWER" if remedy.argument == "commits" else "MODEL"
+    return f"--extend {batch} --{remedy.argument} {shlex.quote(remedy.value or placeholder)}"
 
 
 def show_breakdown(slices: list[Slice]) -> None:

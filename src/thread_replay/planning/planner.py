@@ -18,6 +18,7 @@ from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Briefing, Plan, RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Price, Rate, dollars
+from thread_replay.records.wording import counted as counted
 from thread_replay.settings import Settings
 from thread_replay.storage.store import Store
 
@@ -125,7 +126,3 @@ def refuse_too_many(runs: int) -> None:
 def refuse_repeats(names: Sequence[str], noun: str) -> None:
     if repeated := next((name for name, count in Counter(names).items() if count > 1), None):
         raise Refusal(f"The {noun} {repeated} is repeated.", f"Name each {noun} once.")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

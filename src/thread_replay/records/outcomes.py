@@ -5,12 +5,20 @@ from typing import Literal
 
 from thread_replay.records.models import Contender
 from thread_replay.records.runs import Run, RunState
-from thread_replay.records.tasks import Task
+from thread_replay.records.tasks import Reference, Task
 
 Passed = Literal["passed", "failed"] | None
 Verdict = Literal["win", "tie", "loss"]
 Side = Literal["A", "B"]
 Settled = Literal["same patch", "empty patch"] | None
+
+
+def known_reference(task: Task) -> Reference | None:
+    """The reference, where there is a patch or an answer to set results against."""
+    reference = task.reference
+    if reference is None or reference.basis == "unknown" or (reference.basis == "reply" and not reference.reply):
+        return None
+    return reference
 
 
 @dataclass(frozen=True)
@@ -104,6 +112,18 @@ class Outcome:
     own_reference: Tested | None = None
     """For a run that ended early, the tests on the reference up to there."""
     settled: Settled = None
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether its model failed by a fault of its own. A first try counts, even if it was made again."""
+        return self.run.counts_as_lost or bool(self.failed_before)
+
+    @property
+    def usd(self) -> float | None:
+        """What the trial cost its model, failed tries included. None if that is unknown, or it had no fair chance."""
+        if self.is_lost:
+            return self.run.spend.charged_usd + sum(self.failed_before)
+        return self.run.spend.known_usd if self.run.state == "done" else None
 
     def lead_by_tests(self, other: "Outcome") -> int:
         """1 or -1 where the tests decide between two results, else 0. Changing nothing wins nothing."""

@@ -72,12 +72,16 @@ class RunSpec(Record):
 
 
 class RecentSpend(Record):
-    """What the person's own threads cost in 30 days."""
+    """What the person's own recent work cost, and how much of it a plan's tasks stand for."""
 
     until: date
     total_usd: float
-    alike_usd: float = Field(description="On threads like the plan's: the same models, and not much longer.")
+    alike_usd: float = Field(description="On the work that the tasks stand for.")
     lower_bound: bool
+    days: int = 30
+    sampled: bool = Field(False, description="The tasks are single turns, drawn at random from that work.")
+    whole_threads: bool = Field(True, description="Picked tasks are whole threads, and stand for others like them.")
+    spare_tasks: int | None = Field(None, description="How many more tasks the history could give, at most.")
 
 
 class Briefing(Record):

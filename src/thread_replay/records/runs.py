@@ -68,6 +68,11 @@ class Run(Stored):
         return sum(spend.charged_usd for spend in self.spends)
 
     @property
+    def corrections(self) -> int | None:
+        """How many it needed. None without a simulated user, as a follow-up is then sent whether needed or not."""
+        return sum(prompt.purpose == "correction" for prompt in self.prompts) if self.prompts else None
+
+    @property
     def counts_as_lost(self) -> bool:
         return self.failure in THE_MODELS_OWN or (self.state == "failed" and self.failure is None)
 

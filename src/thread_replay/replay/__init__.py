@@ -6,5 +6,6 @@ from thread_replay.replay.compare import compare
 from thread_replay.replay.perform import perform
 from thread_replay.replay.plan import plan
 from thread_replay.replay.sources import renew
+from thread_replay.replay.stopping import select
 
-MODE = Mode(ReplayRequest, plan, perform, compare, renew=renew)
+MODE = Mode(ReplayRequest, plan, perform, compare, renew=renew, select=select)

@@ -14,13 +14,14 @@ from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.records.plans import Plan, RunSpec, Strategy
 from thread_replay.records.tasks import FollowUps, Task
 from thread_replay.records.trials import trials_of
+from thread_replay.records.usage import Price
 from thread_replay.replay.follow_ups.planning import as_in_earlier_batch, choose_simulator
 from thread_replay.replay.reviews import choose_reviewer, contends, with_planted_pairs
 from thread_replay.replay.sources import earlier_tasks, find_tasks, is_new, leave_out, require_baselines
 from thread_replay.replay.testing import choose_tests
 from thread_replay.replay.variants.planning import choose_contenders
 from thread_replay.rewind.tasks import Rewound
-from thread_replay.scoring.evidence import PLANTED
+from thread_replay.scoring.evidence import KNOWN_ANSWER
 from thread_replay.scoring.versions import known_reference
 from thread_replay.storage.batch import Batch
 
@@ -37,21 +38,17 @@ class Options(Record):
     simulator: ModelChoice | None = None
     strategy: Strategy = "all"
     usual: list[str] | None = Field(None, description="The contenders at the effort that the person's agent is set to.")
-    added_later: list[str] = Field(default_factory=list, description="What extensions have changed.")
+    dearer: list[str] = Field(default_factory=list, description="The contenders that are tested for being better.")
+    historical_prices: dict[str, Price] = Field(default_factory=dict, description="Of the models that held the tasks.")
+    other_reviewer: str | None = Field(None, description="The model to suggest if the reviewer will not do.")
 
     @classmethod
     def of(cls, plan: Plan) -> "Options":
         return cls.model_validate(plan.details)
 
     @property
-    def caveats(self) -> list[str]:
-        if not self.added_later:
-            return []
-        return [
-            f"This is a second look: the batch was extended after its results could be seen "
-            f"({', '.join(dict.fromkeys(self.added_later))}). Its intervals and p-values assume one look, so they no "
-            "longer hold, and a narrow win may be chance. Confirm it on new threads."
-        ]
+    def stops_early(self) -> bool:
+        return self.strategy == "cheapest_first"
 
 
 @dataclass(frozen=True)
@@ -151,17 +148,15 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
         "another test command": any(each.task.test != earlier.tasks[each.task.id].test for each in kept),
         "another margin": options.margin != old.margin,
     }
-    lacks_audit = request.reviewer and options.reviewer and not any(s.kind in PLANTED for s in earlier.plan.runs)
+    lacks_audit = request.reviewer and options.reviewer and not any(s.kind == KNOWN_ANSWER for s in earlier.plan.runs)
+    goes_on = request.strategy and (request.strategy != old.strategy or any(r.unneeded for r in earlier.runs.values()))
     is_unscored = all(spec.is_imported for spec in earlier.plan.runs)  # an import brings no tests or reviews
     scores_at_last = is_unscored and (options.reviewer or any(each.task.test for each in kept))
-    if not (any(changes.values()) or scores_at_last or lacks_audit or options.strategy != old.strategy):
+    if not (any(changes.values()) or scores_at_last or lacks_audit or goes_on):
         remedy = "Give new `models`, `threads` or `turns`, or another `reviewer`, `test` or `margin`. Or use `retry`."
         raise Refusal(f"That adds nothing to batch {earlier.id}.", remedy)
     if is_unscored or any(made for name, made in changes.items() if name not in ("more threads", "another margin")):
         await to_thread.run_sync(require_baselines, earlier.plan.tasks)
-    if is_unscored:  # choosing how to score it for the first time is no second look
-        changes |= dict.fromkeys(("another reviewer", "another test command", "another margin"), False)
-    options.added_later = [*old.added_later, *(name for name, changed in changes.items() if changed)]
     seen = {task.id for task in (*blocked, *(each.task for each in added))}
     blocked += [task for task in earlier.plan.skipped_tasks if task.id not in seen]
     return Design(
@@ -170,6 +165,6 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
 
 
 def _in_order(found: list[Rewound], options: Options) -> list[Rewound]:
-    """A model may be dropped on its first threads, so those must be a fair draw: they are shuffled by their ids."""
-    shuffled = sorted(found, key=lambda each: digest(each.task.thread or each.task.id))
-    return shuffled if options.strategy == "cheapest_first" else found
+    """A model may be dropped on its first tasks, so those must be a fair draw: they are shuffled by their ids."""
+    shuffled = sorted(found, key=lambda each: digest(each.task.id))
+    return shuffled if options.stops_early else found

@@ -9,7 +9,6 @@ from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
-from thread_replay.replay.cheapest_first import look
 from thread_replay.replay.follow_ups.conversation import Conversation, Send
 from thread_replay.replay.follow_ups.secrecy import Secrets
 from thread_replay.replay.variants.running import assignment_with_variant, prove_variants
@@ -22,7 +21,7 @@ from thread_replay.workspace.prompt_paths import localise
 async def perform(job: Job) -> None:
     if job.spec.model:
         await prove_variants(job)
-    await {"work": _replay, "tests": run_tests, "review": blind_review, "decision": look}[job.spec.role](job)
+    await {"work": _replay, "tests": run_tests, "review": blind_review}[job.spec.role](job)
 
 
 async def _replay(job: Job) -> None:

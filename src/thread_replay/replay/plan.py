@@ -10,19 +10,18 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.planning.missing import Wanted, earlier_batch, plan_missing
 from thread_replay.planning.planner import Planner, counted, refuse_too_many
-from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan, RunSpec
-from thread_replay.records.usage import Estimate
-from thread_replay.replay.cheapest_first import describe_strategy, in_waves
+from thread_replay.records.usage import Estimate, dollars
 from thread_replay.replay.design import Design, extended_design, new_design
 from thread_replay.replay.follow_ups.planning import describe_follow_ups, plan_simulator
-from thread_replay.replay.reviews import describe_reviews, estimate_review
+from thread_replay.replay.recent_spend import recent_spend
+from thread_replay.replay.reviews import default_reviewer, describe_reviews, estimate_review
 from thread_replay.replay.sources import describe_skipped, estimate_trial, renew
+from thread_replay.replay.stopping import likely_usd
 from thread_replay.replay.testing import untested_caveats
 from thread_replay.replay.variants.planning import describe_variants, resolve_variants
 from thread_replay.scoring.versions import known_reference
-from thread_replay.verdict.saving import recent_spend
-from thread_replay.verdict.statistics import detectable
+from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks
 
 
 async def plan(request: ReplayRequest, planner: Planner) -> Plan:
@@ -37,19 +36,20 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
         priced = estimate_trial if spec.role == "work" else estimate_review
         return priced(found[spec.task], spec.model, planner) if spec.model else Estimate()
 
+    if design.options.stops_early:
+        order = await _cheapest_first(design, planner)
+        design.contenders.sort(key=lambda each: order.index(each.label))
     runs = design.runs()
     for spec in runs:
         if design.options.simulator and spec.role == "work":
             sizes = [len(prompt.text) for prompt in found[spec.task].task.prompts]
             spec.simulator = plan_simulator(sizes, design.options.simulator, planner)
-    if stepwise := design.options.strategy == "cheapest_first":
-        order = await _cheapest_first(design, planner)
-        runs = in_waves(runs, {task.id: task.thread or task.id for task in tasks}, order)
     wanted = Wanted("replay", _title(design), tasks, runs, estimate, renew, variants)
     planned = await plan_missing(wanted, earlier, request, planner)
     planned.skipped_tasks = design.blocked
     describe_skipped(planned)
     design.options.usual = await _usual(design, planner)
+    await _note_for_the_verdict(design, planner)
     await to_thread.run_sync(planner.catalog.refresh, planner.prices)
     planned.recent_spend = recent_spend(planner.catalog.entries(), tasks)
     planned.details = design.options.model_dump(mode="json")
@@ -59,19 +59,43 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
         "Replays use the standard service tier at its prices, never a fast or priority one."
     )
     planned.briefing.caveats += untested_caveats(design.untested)
-    planned.briefing.caveats += [Notice(code="second_look", text=text) for text in design.options.caveats]
     describe_follow_ups(planned, design.found, design.options.follow_ups, planner)
     was_chosen = bool(earlier) or request.reviewer is not None or planner.settings.reviewer is not None
     describe_reviews(planned, design.options.reviewer, was_chosen=was_chosen)
     await to_thread.run_sync(describe_variants, planned, variants, planner.caller)
     if any(spec.role != "work" for spec in planned.runs):
-        planned.briefing.summary.append(
-            detectable(len({t.thread or t.id for t in tasks if not t.is_kept_out}), len(design.contenders))
-        )
+        planned.briefing.summary.append(_tasks_needed(design))
     planned.briefing.summary += await _control_advice(design, planner)
-    if stepwise:
-        await to_thread.run_sync(describe_strategy, planned, design.options.margin)
+    if design.options.stops_early:
+        planned.likely_usd = likely_usd(planned)
+        planned.briefing.summary.insert(
+            0,
+            f"Cheapest first ({', '.join(each.label for each in design.contenders)}): likely about "
+            f"{dollars(planned.likely_usd)}, and at worst {dollars(planned.estimate_usd)}. It stops once it knows.",
+        )
     return planned
+
+
+async def _note_for_the_verdict(design: Design, planner: Planner) -> None:
+    """Keep what the verdict will need and cannot look up: history's prices, and a reviewer to fall back on."""
+    options = design.options
+    held = {model for task in design.tasks if task.reference for model in task.reference.tokens}
+    today = {model: price for model in sorted(held) if (price := planner.prices.get(model))}
+    options.historical_prices = today | options.historical_prices
+    taken = [each.model for each in design.contenders] + ([options.reviewer] if options.reviewer else [])
+    other = await default_reviewer(planner, taken)
+    options.other_reviewer = other.label if other else None
+
+
+def _tasks_needed(design: Design) -> str:
+    """Say how many tasks a recommendation takes, beside how many there are."""
+    margin, tasks = design.options.margin, sum(not task.is_kept_out for task in design.tasks)
+    models = max(len(design.contenders) - bool(design.options.usual), 1)
+    fewest, likely = fewest_tasks(margin, models), likely_tasks(margin, models)
+    needs = f"A model that always ties is shown to be within your {100 * margin:g}% margin on {fewest} tasks"
+    needs += f", and an equal one, which wins some and loses some, on about {likely}."
+    few = f" With {counted(tasks, 'task')}, expect costs and examples, and no recommendation to switch."
+    return needs + few if tasks < fewest else needs
 
 
 async def _cheapest_first(design: Design, planner: Planner) -> list[str]:

@@ -6,13 +6,12 @@ from textwrap import shorten
 
 from thread_replay.api.comparisons import ReviewReasons, RunResult
 from thread_replay.api.verdicts import named
-from thread_replay.replay.follow_ups.reporting import corrections, prompts_of
+from thread_replay.replay.follow_ups.reporting import prompts_of
 from thread_replay.scoring.evidence import REFERENCE
 from thread_replay.scoring.outcomes import Outcome, TaskTests, Verdict
 from thread_replay.scoring.versions import known_reference
 from thread_replay.storage.batch import Batch
-from thread_replay.verdict.duels import against_reference, average, between
-from thread_replay.verdict.statistics.quality import sign
+from thread_replay.verdict.duels import against_reference, average, between, sign
 
 _VERDICTS: dict[int, Verdict] = {1: "win", 0: "tie", -1: "loss"}
 
@@ -98,7 +97,7 @@ def _result(batch: Batch, outcome: Outcome, score: float | None, basis: str, ran
         uses=run.uses,
         reason=_first_reason(outcome),
         reply=run.reply,
-        corrections=corrections(run),
+        corrections=run.corrections,
         prompts=prompts_of(outcome),
         historical_usd=outcome.task.reference and outcome.task.reference.cost_usd,
     )

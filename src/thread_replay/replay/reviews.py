@@ -28,7 +28,7 @@ async def choose_reviewer(request: ReplayRequest, planner: Planner, models: list
     """The reviewer that the request or the settings name, or else the default one. None means no review."""
     typed = planner.settings.reviewer if request.reviewer is None else request.reviewer
     if typed is None:
-        return await _default_reviewer(planner, models)
+        return await default_reviewer(planner, models)
     if typed.strip().lower() == "none":
         return None
     try:
@@ -39,7 +39,7 @@ async def choose_reviewer(request: ReplayRequest, planner: Planner, models: list
         raise Refusal(cause, f'{refusal.remedy} Or give the reviewer "none".') from refusal
 
 
-async def _default_reviewer(planner: Planner, models: list[ModelChoice]) -> ModelChoice | None:
+async def default_reviewer(planner: Planner, models: list[ModelChoice]) -> ModelChoice | None:
     """The model nearest to a middling price that is known to be served and is no contender. None if there is none.
 
     Codex lists OpenAI's models whatever the provider. Another provider is sure to have only the configured model.

@@ -5,9 +5,9 @@ from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from thread_replay.api.comparisons import Comparison
-from thread_replay.api.verdicts import ModelTotals, Recommendation, ReviewAudit, times
-from thread_replay.planning.planner import counted
+from thread_replay.api.verdicts import ModelTotals, Recommendation, ReviewAudit, margin_in_words, times
 from thread_replay.records.usage import dollars
+from thread_replay.records.wording import counted
 
 
 class Tile(NamedTuple):
@@ -17,14 +17,13 @@ class Tile(NamedTuple):
     tone: Literal["good", "warn", "bad", "plain"] = "plain"
 
 
-def tiles(comparison: Comparison, *, second_look: bool = False) -> list[Tile]:
-    """A `second_look` is a batch that was extended after its results could be seen."""
+def tiles(comparison: Comparison) -> list[Tile]:
     advice = comparison.recommendation
     assert advice
     best = next((each for each in comparison.models if each.label == (advice.label or advice.leader)), None)
     return [
         _saving(advice, best or _cheapest(comparison)),
-        _sureness(advice, best, comparison, second_look),
+        _sureness(advice, best),
         _judge(comparison.review_audit),
     ]
 
@@ -38,33 +37,31 @@ def _cheapest(comparison: Comparison) -> ModelTotals | None:
 def _saving(advice: Recommendation, best: ModelTotals | None) -> Tile:
     if saving := advice.saving:
         share = f"{'At least ' * saving.at_least}{floor(round(100 * saving.share, 6))}%"
-        if saving.monthly_usd is None:
-            note = "of what these tasks cost. The monthly amount is unknown."
-        else:
-            monthly = f"{'at least' if saving.at_least else 'about'} {dollars(saving.monthly_usd)} a month"
-            note = f"of allowance, worth {monthly}" if saving.subscription else f"or {monthly}"
-            note += " on threads like these."
-        return Tile("Saving", share, note, "good")
+        least, most = floor(round(100 * saving.low, 6)), ceil(round(100 * saving.high, 6))
+        note = "of allowance" if saving.subscription else "of the cost"
+        note += f" ({least}% to {most}%)" if most - least > 1 else ""
+        if saving.monthly_usd is not None:
+            note += f", worth {'at least' if saving.at_least else 'about'} {dollars(saving.monthly_usd)} a month"
+        return Tile("Saving", share, f"{note}.", "good")
     ratio = best and best.cost_ratio
     note = f"{best.label} typically costs {times(ratio.value)} the original." if best and ratio else ""
     value = {"switch": "None shown", "keep": "None", "undecided": "Not known yet"}[advice.action]
     return Tile("Saving", value, note or "No finished run has an earlier cost to set it against.")
 
 
-def _sureness(advice: Recommendation, best: ModelTotals | None, comparison: Comparison, second_look: bool) -> Tile:
+def _sureness(advice: Recommendation, best: ModelTotals | None) -> Tile:
     if best is None or best.quality is None:
         return Tile("How sure", "No evidence", "No result that counts has been judged.", "warn")
-    threads = counted(best.quality.threads, "thread")
+    tasks = counted(best.wins + best.ties + best.losses, "task")
     record = f"won {best.wins}, tied {best.ties} and lost {best.losses}"
     if advice.action == "undecided":
-        return Tile("How sure", "Not sure", f"On {threads}, {best.label} {record}.", "warn")
-    has_variants = any(each.variant for each in comparison.models)  # their bound is against each other
-    if advice.action == "keep" or best.loss_bound is None or has_variants:
-        return Tile("How sure", threads.capitalize(), f"{best.label} {record}.")
-    loss = ceil(round(100 * best.loss_bound, 6))
-    confidence = "but on a second look, which is less sure" if second_look else "with 95% confidence"
-    note = f"in quality, {confidence}. On {threads} it {record}."
-    return Tile("How sure", f"At most {loss}% worse" if loss else "No worse", note, "warn" if second_look else "good")
+        return Tile("How sure", "Not sure", f"On {tasks}, {best.label} {record}.", "warn")
+    if advice.code != "good_enough" or best.loss_bound is None:
+        return Tile("How sure", tasks.capitalize(), f"{best.label} {record}.")
+    if not best.loss_bound:
+        return Tile("How sure", "No worse", "in quality, with 95% confidence.", "good")
+    note = f"in quality, with 95% confidence: that is {margin_in_words(best.loss_bound)}."
+    return Tile("How sure", f"At most {ceil(round(100 * best.loss_bound, 6))}% worse", note, "good")
 
 
 def _judge(audit: ReviewAudit | None) -> Tile:

@@ -9,7 +9,6 @@ from markupsafe import Markup
 from thread_replay.api.comparisons import RunResult
 from thread_replay.api.verdicts import Slice
 from thread_replay.replay.compare import of_batch
-from thread_replay.replay.design import Options
 from thread_replay.replay.follow_ups.reporting import as_far_as_run
 from thread_replay.replay.results import run_results
 from thread_replay.reports.answer import tiles
@@ -34,7 +33,7 @@ def overview(batch: Batch) -> Markup:
         breakdown.setdefault(part.by, {}).setdefault(part.group, {})[part.model] = part
     return render(
         "reports/replay.html",
-        tiles=tiles(comparison, second_look=bool(Options.of(batch.plan).added_later)),
+        tiles=tiles(comparison),
         breakdown=breakdown,
         comparison=comparison,
         recommendation=comparison.recommendation,

@@ -5,8 +5,8 @@ import re
 from thread_replay.api.comparisons import Comparison
 from thread_replay.api.verdicts import ModelTotals, times
 from thread_replay.errors import Refusal
-from thread_replay.planning.planner import counted
 from thread_replay.records.usage import dollars
+from thread_replay.records.wording import counted
 from thread_replay.secrets import masked
 from thread_replay.storage.batch import Batch
 
@@ -22,16 +22,16 @@ def as_markdown(batch: Batch, comparison: Comparison) -> str:
         raise Refusal(
             f"Batch {batch.id} is a {batch.plan.mode}, and only a replay has a summary.", "Export it as html."
         )
-    headline, _, grounds = advice.reason.partition(": ")
     against = "the original work" if comparison.against == "reference" else "each other"
     caveats = [f"- {_text(caveat)}" for caveat in advice.caveats[:MOST_CAVEATS]]
     if more := len(advice.caveats[MOST_CAVEATS:]):
         caveats.append(f"- The report has {counted(more, 'more caveat')}.")
     audit = comparison.review_audit
     paragraphs = [
-        f"**{_text(headline)}:** {_text(grounds)}",
+        f"**{_text(advice.headline)}:** {_text(advice.grounds)}",
         _text(advice.saving.summary) if advice.saving else "",
-        f"On {counted(len(batch.tasks), 'task')}, against {against}:",
+        _text(advice.scope),
+        f"Against {against}:",
         "\n".join(map(_model, comparison.models)),
         _text(f"Judged blind by {comparison.reviewer}. {audit.summary}") if audit else "",
         "Caveats:\n\n" + "\n".join(caveats) if caveats else "",
@@ -44,7 +44,7 @@ def _model(totals: ModelTotals) -> str:
     if not totals.was_tried:
         return f"- {_text(totals.label)}: not run"
     parts = [f"{totals.wins} won, {totals.ties} tied, {totals.losses} lost" if totals.quality else "not judged"]
-    parts += [f"{totals.failed} failed"] if totals.failed else []
+    parts += [f"{counted(totals.failed, 'run')} failed"] if totals.failed else []
     if totals.cost_ratio:
         parts.append(f"typically {times(totals.cost_ratio.value)} the original cost")
     elif totals.task_usd:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from thread_replay.records.model_names import undated_name
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.outcomes import Judged as Judged
 from thread_replay.records.outcomes import Outcome as Outcome
@@ -91,7 +92,7 @@ def _settled(batch: Batch, spec: RunSpec, run: Run, tested: SuiteResults | None)
 
 
 def _tested(batch: Batch, task: Task, run: Run, test_run: Run | None, tested: SuiteResults | None) -> Tested:
-    weakened = _weakened(batch, task, run)
+    weakened = _weakened(batch, task, run, read_by_name=bool(tested and tested.by_name))
     if tested is None:
         note = test_run.error if test_run else "No test command was run."
         return Tested(weakened=weakened, note=note, obstructed=bool(test_run and test_run.failure))
@@ -103,12 +104,13 @@ def _tested(batch: Batch, task: Task, run: Run, test_run: Run | None, tested: Su
     return found
 
 
-def _weakened(batch: Batch, task: Task, run: Run) -> list[str]:
+def _weakened(batch: Batch, task: Task, run: Run, *, read_by_name: bool) -> list[str]:
     patch = batch.patch_path(run.id)
     if not (patch and patch.exists() and any(map(bears_on_tests, run.files))):
         return []
     reference = task.reference.patch_path if task.reference else None
-    return weakening(patch.read_bytes(), reference.read_bytes() if reference and reference.exists() else b"")
+    precedent = reference.read_bytes() if reference and reference.exists() else b""
+    return weakening(patch.read_bytes(), precedent, read_by_name=read_by_name)
 
 
 def _judgements(batch: Batch, spec: RunSpec, run: Run) -> Iterator[tuple[str, Judged]]:
@@ -125,5 +127,5 @@ def _judgements(batch: Batch, spec: RunSpec, run: Run) -> Iterator[tuple[str, Ju
         vote = (batch.output(subject, VOTES_FILE, Votes) or Votes()).against.get(against or REFERENCE)
         verdict = first if first == second else "tie"
         maker = batch.specs[subject].model
-        own = bool(spec.model and maker and spec.model.model == maker.model)
+        own = bool(spec.model and maker and undated_name(spec.model.name) == undated_name(maker.name))
         yield subject, Judged(against, verdict, first != second, reasons, shown_as, id=run.id, vote=vote, own=own)

@@ -11,7 +11,7 @@ from anyio import to_thread
 
 from thread_replay.engine.job import Job
 from thread_replay.records.base import digest
-from thread_replay.records.tasks import Reference, Task
+from thread_replay.records.outcomes import known_reference as known_reference
 from thread_replay.scoring.tests.weakening import is_test
 from thread_replay.storage.files import write_bytes
 from thread_replay.workspace.git.commands import copy_without_objects, printable
@@ -20,14 +20,6 @@ from thread_replay.workspace.git.trees import Trees
 from thread_replay.workspace.git.working_form import working_patch
 
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
-
-
-def known_reference(task: Task) -> Reference | None:
-    """The reference, where there is a patch or an answer to set results against."""
-    reference = task.reference
-    if reference is None or reference.basis == "unknown" or (reference.basis == "reply" and not reference.reply):
-        return None
-    return reference
 
 
 @dataclass(frozen=True)

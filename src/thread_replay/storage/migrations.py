@@ -52,8 +52,12 @@ def _builds_on(data: Json, extension: str = "addition") -> None:
 
 
 def _plan(plan: Json) -> None:
+    looks = {spec["id"] for spec in plan["runs"] if spec["role"] == "decision"}  # runs that only looked at results
+    plan["runs"] = [spec for spec in plan["runs"] if spec["id"] not in looks]
+    plan["inherited"] = [run for run in plan.get("inherited", []) if run not in looks]
     for spec in plan["runs"]:
         _spec(spec)
+        spec["after"] = [run for run in spec.get("after", []) if run not in looks]
     for task in (*plan.get("tasks", []), *plan.get("skipped_tasks", [])):
         _task(task)
     inherited = set(plan.get("inherited", []))

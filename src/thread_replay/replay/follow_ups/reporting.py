@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from thread_replay.planning.planner import counted
 from thread_replay.records.follow_ups import SentPrompt
-from thread_replay.records.runs import Run
+from thread_replay.records.notices import Notice
 from thread_replay.records.tasks import Task
 from thread_replay.scoring.outcomes import Outcome
 from thread_replay.storage.batch import Batch
@@ -17,16 +17,6 @@ def simulator_usd(batch: Batch) -> float | None:
     spends = [run.simulator.spend for run in batch.runs.values() if run.simulator]
     reported = sum(spend.reported_usd for spend in spends)
     return None if not reported and any(spend.assumed_usd for spend in spends) else reported
-
-
-def corrections(run: Run) -> int | None:
-    """None where no simulated user took part, since a follow-up is then sent whether or not it is needed."""
-    return sum(prompt.purpose == "correction" for prompt in run.prompts) if run.prompts else None
-
-
-def total_corrections(results: Sequence[Outcome]) -> int | None:
-    counts = [count for each in results if each.run.state == "done" and (count := corrections(each.run)) is not None]
-    return sum(counts) if counts else None
 
 
 def prompts_of(outcome: Outcome) -> list[SentPrompt]:
@@ -43,13 +33,16 @@ def as_far_as_run(task: Task, found: Sequence[Outcome]) -> Task:
     return task.up_to(ends.pop() if len(ends) == 1 else None)
 
 
-def follow_up_caveats(batch: Batch, found: Sequence[Outcome]) -> Iterator[str]:
+def follow_up_caveats(batch: Batch, found: Sequence[Outcome]) -> Iterator[Notice]:
     if kept_out := sum(task.is_kept_out for task in batch.plan.tasks):
-        yield f"Kept out of the verdict and its figures, as no replay could be fair: {counted(kept_out, 'task')}."
+        text = f"Kept out of the verdict and its figures, as no replay could be fair: {counted(kept_out, 'task')}."
+        yield Notice(code="kept_out", text=text)
     if early := sum(each.run.ended_after is not None for each in found):
-        yield (
-            f"{counted(early, 'run')} ended before a follow-up whose intent could not be carried over. Each is set "
-            "against the reference and cost up to there, so it may have had less to do than another model's run."
+        yield Notice(
+            code="ended_early",
+            text=f"{counted(early, 'run')} ended before a follow-up whose intent could not be carried over. Each is "
+            "set against the reference and cost up to there, so it may have had less to do than another model's run.",
         )
     if unpriced := sum(bool(each.run.simulator and each.run.simulator.spend.assumed_usd) for each in found):
-        yield f"The simulated user's cost is not fully known for {counted(unpriced, 'run')}."
+        text = f"The simulated user's cost is not fully known for {counted(unpriced, 'run')}."
+        yield Notice(code="simulator_cost_unknown", text=text, rank="minor")

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thread_replay.verdict.statistics import detectable
 from thread_replay.verdict.statistics.bounded import p_above
 from thread_replay.verdict.statistics.figures import (
     by_thread,
@@ -16,11 +15,7 @@ from thread_replay.verdict.statistics.figures import (
     typical,
     typical_ratio,
 )
-from thread_replay.verdict.statistics.quality import Duel, findings, holm, loss_bound
-
-
-def duels(*scores):
-    return [Duel.decided((str(n), str(n)), score) for n, score in enumerate(scores)]
+from thread_replay.verdict.totals import holm
 
 
 @given(st.integers(0, 30), st.integers(0, 30), st.integers(0, 30))
@@ -53,20 +48,8 @@ def test_two_threads_give_their_values_instead_of_an_interval():
         assert (figure.low, figure.high, figure.values) == (None, None, values)
 
 
-def test_a_few_ties_do_not_prove_equality():
-    assert loss_bound(duels(*[0] * 6), models=1) == pytest.approx(1 - 0.025 ** (1 / 6), abs=1e-4)
-    assert loss_bound(duels(*[0] * 6), models=4) > loss_bound(duels(*[0] * 6), models=2)
-
-
 def test_holm_steps_down_and_stays_in_order():
     assert holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
-
-
-def test_a_sweep_is_a_finding_from_six_threads():
-    assert findings([duels(*[1] * 5)]) == [(None, None)]
-    assert findings([duels(*[1] * 6)]) == [(pytest.approx(1 / 32), "better")]
-    assert findings([duels(*[-1] * 6)]) == [(pytest.approx(1 / 32), "worse")]
-    assert [found for _, found in findings([duels(*[1] * 6), duels(*[0] * 6)])] == [None, None]
 
 
 def test_repeats_and_chunks_add_no_threads():
@@ -78,11 +61,3 @@ def test_a_ratio_adds_up_chunks_and_skips_what_one_side_lacks():
     ours = {("t", "1"): 1, ("t", "2"): 3, ("u", "u"): 8, ("v", "v"): 9, ("free", "free"): 1}
     ratio = typical_ratio(ours, {("t", "1"): 7, ("t", "2"): 1, ("u", "u"): 1, ("free", "free"): 0})
     assert (ratio.value, ratio.threads) == (2, 2)
-
-
-def test_the_preview_says_what_a_batch_can_detect():
-    assert "cannot name a quality winner" in detectable(5)
-    assert "too few" in detectable(6, models=2)
-    assert "wins 75% of them" in detectable(30)
-    assert "lose at most 12%" in detectable(30)
-    assert "2000 threads" in detectable(2000, models=3)

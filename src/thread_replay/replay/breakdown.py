@@ -10,10 +10,9 @@ from thread_replay.records.tasks import Task
 from thread_replay.scoring.judge.planting import changed_lines
 from thread_replay.scoring.tests.weakening import is_test
 from thread_replay.scoring.versions import known_reference
-from thread_replay.verdict.duels import against_reference
-from thread_replay.verdict.standings import cost_sums
+from thread_replay.verdict.duels import against_reference, sign
 from thread_replay.verdict.statistics.figures import by_task
-from thread_replay.verdict.statistics.quality import sign
+from thread_replay.verdict.totals import cost_sums
 
 SIZES = {"small": 20, "medium": 200}
 """The most lines that the reference changed."""
@@ -75,7 +74,7 @@ def _slices(
 ) -> Iterator[Slice]:
     parts: dict[str, dict[str, list[Outcome]]] = {}
     for each in found:
-        if each.run.state == "done" or each.run.counts_as_lost:
+        if each.run.state == "done" or each.is_lost:
             parts.setdefault(group_of[each.task.id], {}).setdefault(each.contender.label, []).append(each)
     for group in sorted(parts, key=lambda group: -list(group_of.values()).count(group)):
         for label, results in parts[group].items():

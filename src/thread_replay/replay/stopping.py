@@ -1,0 +1,129 @@
+"""Stop a replay as soon as it has its answer. The scheduler asks what is still worth running, and the rule says."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from thread_replay.engine.scheduler import Selection
+from thread_replay.records.outcomes import Outcome, TaskTests
+from thread_replay.records.plans import Plan
+from thread_replay.records.runs import RunState
+from thread_replay.replay.design import Options
+from thread_replay.replay.experiment import experiment_of
+from thread_replay.scoring.evidence import KNOWN_ANSWER, subjects
+from thread_replay.scoring.judge.audit import Winners, known_answers
+from thread_replay.scoring.outcomes import outcomes, task_tests
+from thread_replay.storage.batch import Batch
+from thread_replay.verdict.experiment import Experiment
+from thread_replay.verdict.forecasts import LIKELY_CONTROL_RUNS, likely_runs
+from thread_replay.verdict.rule import FIRST_PAIRS, Decision, decide
+
+
+class _TaskEvidence(NamedTuple):
+    states: list[RunState]
+    outcomes: list[Outcome]
+    tests: TaskTests
+    known: dict[str, Winners]
+
+
+_READ: WeakKeyDictionary[Batch, dict[str, _TaskEvidence]] = WeakKeyDictionary()
+"""By task, what was last read of each running batch. No run starts while the scheduler waits for an answer."""
+
+
+def select(batch: Batch) -> Selection:
+    """The reviewer's first pairs, then one contender at a time, and the control when a saving needs it."""
+    if not Options.of(batch.plan).stops_early:
+        return Selection(start=batch.runs)
+    experiment = _read(batch)
+    decision = decide(experiment.evidence)
+    tasks = list(dict.fromkeys(each.task.id for each in experiment.outcomes))
+    pairs = {spec.task: spec.id for spec, _ in batch.each() if spec.kind == KNOWN_ANSWER and not spec.after}
+    first_pairs = [pairs[task] for task in tasks if task in pairs][:FIRST_PAIRS]
+    work = {spec.id for spec, run in batch.each(role="work") if run.state != "pending" and not run.unneeded}
+
+    start = []
+    if not all(batch.runs[run].ended for run in first_pairs):
+        start = first_pairs
+    elif experiment.believes_reviewer or not first_pairs:
+        work |= _next_work(experiment, decision)
+    start += [*work, *_evidence_for(batch, work, experiment.control)]
+
+    if any(not batch.runs[run].ended for run in start) or any(run.state == "running" for run in batch.runs.values()):
+        return Selection(start=start)
+    left = (spec for spec, run in batch.each(role="work") if not run.ended)
+    reasons = {label: _why_not(label, experiment, decision) for label in experiment.by_label}
+    return Selection(
+        unneeded={spec.id: reasons[spec.contender.label] for spec in left if spec.contender} if reasons else {}
+    )
+
+
+def likely_usd(plan: Plan) -> float:
+    """What a plan that stops early will probably cost, by its own estimates."""
+    options, own = Options.of(plan), {spec.id for spec in plan.own_runs}
+    labels = {spec.id: spec.contender.label for spec in plan.work if spec.contender}
+    usd: defaultdict[str | None, float] = defaultdict(float)  # over all tasks, by contender
+    for spec in plan.runs:
+        owner = next((labels[run] for run in (spec.id, *spec.after) if run in labels), None)
+        usd[owner] += spec.estimate_usd if spec.id in own else 0
+    tasks, contenders = len(plan.tasks), [label for label in usd if label and label not in (options.usual or [])]
+    in_turn = likely_runs(options.margin, max(len(contenders), 1), tasks)
+    runs: dict[str | None, float] = dict(zip(contenders, in_turn, strict=False))
+    runs |= dict.fromkeys(options.dearer, in_turn[0])
+    runs[None] = min(sum(in_turn), tasks)
+    return sum(total * runs.get(owner, min(LIKELY_CONTROL_RUNS, tasks)) / tasks for owner, total in usd.items())
+
+
+def _next_work(experiment: Experiment, decision: Decision) -> set[str]:
+    """The work runs that the rule asks for."""
+    if (step := decision.step) is None:
+        return set()
+    candidate = next(each for each in experiment.evidence.candidates if each.label == step.label)
+    tasks = list(dict.fromkeys(each.task.id for each in experiment.by_label[step.label]))
+    if step.control_tasks:
+        priced = zip(tasks[: step.control_tasks], candidate.results, strict=False)
+        label, wanted = experiment.control or "", {task for task, result in priced if result.usd is not None}
+    else:
+        label, wanted = step.label, set(tasks[: len(candidate.results) + step.tasks])
+    return {each.run.id for each in experiment.by_label[label] if each.task.id in wanted}
+
+
+def _evidence_for(batch: Batch, work: set[str], control: str | None) -> Iterable[str]:
+    """The tests and reviews of these work runs, and their tasks' known-answer pairs. The control needs no review."""
+    judged = {
+        spec.id for spec in batch.plan.work if spec.id in work and spec.contender and spec.contender.label != control
+    }
+    tasks = {batch.specs[run].task for run in judged}
+    for spec, _ in batch.each():
+        about, made = subjects(batch, spec), judged if spec.role == "review" else work
+        if spec.role != "work" and (made.issuperset(about) if about else spec.task in tasks):
+            yield spec.id
+
+
+def _why_not(label: str, experiment: Experiment, decision: Decision) -> str:
+    if experiment.audit and not experiment.believes_reviewer:
+        return "Not made: the reviewer did not pass its audit."
+    if label == experiment.control:
+        return "Not needed: the control runs only to measure a saving."
+    standing = decision.standings[label]
+    if standing.is_ruled_out:
+        return "Dropped: it is unlikely to qualify." if standing.quality == "dropped" else "Dropped: it saves nothing."
+    if decision.chosen:
+        return f"Not needed: {decision.chosen} is shown to be good enough, and to cost less."
+    return "Not made: it could not have settled the question."
+
+
+def _read(batch: Batch) -> Experiment:
+    """The batch's experiment. A task's files are read again only after one of its runs has moved on."""
+    states = defaultdict(list)
+    for spec, run in batch.each():
+        states[spec.task].append(run.state)
+    read = _READ.setdefault(batch, {})
+    for task, now in states.items():
+        if task not in read or read[task].states != now:
+            read[task] = _TaskEvidence(
+                now, outcomes(batch, task), task_tests(batch, task)[task], known_answers(batch, task)
+            )
+    found = [outcome for each in read.values() for outcome in each.outcomes]
+    known = {task: winners for each in read.values() for task, winners in each.known.items()}
+    return experiment_of(batch, found, {task: each.tests for task, each in read.items()}, known)
