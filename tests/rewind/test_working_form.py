@@ -68,3 +68,18 @@ def test_include_names_the_files_to_decrypt(encrypted, pattern):
     task = encrypted.task(thread, include=[pattern])
     assert task.baseline.decrypted == task.reference.files == ["config/rates.txt"]
     assert "include_unmatched" not in codes(task) and task.fit_for_verdict
+
+
+def test_what_the_conversation_quotes_of_an_encrypted_file_is_masked(encrypted):
+    encrypted.commit("Rates", {"config/rates.txt": "host: localhost\nlogin = tiger2024x\nthe margin is one third\n"})
+    thread = encrypted.claude().prompt("What is there?").reply("It says: the margin is one third.")
+    thread.prompt("Try tiger2024x on localhost.").edit("core.py", "return 1", "return 11").reply("Used tiger2024x.")
+
+    task = encrypted.chunks(thread, [1])[1]
+
+    assert [task.context[0].reply, task.prompts[0].text, task.reference.reply] == [
+        "It says: [masked].",
+        "Try [masked] on localhost.",
+        "Used [masked].",
+    ]
+    assert "tiger" not in all_that_is_sent(task)

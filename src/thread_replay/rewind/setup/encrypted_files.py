@@ -1,7 +1,7 @@
 """Keep the files that a git filter encrypts out of a task, except those that `include` names.
 
 A transcript shows such files as plain text, and so does a checkout that is unlocked. So whatever was rebuilt from
-either loses them here, before it is part of a plan.
+either loses them here, and its conversation what it quotes of them, before it is part of a plan.
 """
 
 import re
@@ -11,14 +11,21 @@ from pathlib import Path
 
 from wcmatch import glob
 
-from thread_replay.records.tasks import Check, Task
+from thread_replay.records.tasks import Check, Exchange, Prompt, Task
 from thread_replay.rewind.readiness.checks import caveat_on
+from thread_replay.rewind.reference.answer_lines import is_telling
+from thread_replay.secrets import MASK
 from thread_replay.storage.files import keep_blob
+from thread_replay.text import as_text
 from thread_replay.workspace.git.commands import GitError
 from thread_replay.workspace.git.patches import file_changes
 from thread_replay.workspace.git.trees import Entry
 from thread_replay.workspace.git.working_form import WorkingForm
+from thread_replay.workspace.preparation import is_plain_file
 
+SEARCHED_BYTES = 2**16
+"""Of each file, for passages that a conversation may quote."""
+_VALUE = re.compile(r"(?<![\w+/-])(?=[\w+/-]*\d)(?=[\w+/-]*[A-Za-z])[\w+/-]{8,}")
 _ATTRIBUTES = ".gitattributes"
 _REMEDY = "If the work needs one, name it in `include`, and the models can read it."
 
@@ -43,12 +50,15 @@ def keep_encrypted(task: Task, form: WorkingForm, include: Sequence[str], blobs:
     encrypted = form.encrypted(dict.fromkeys(paths, Entry("100644", "")), *later)
     named = _named(include, paths, encrypted)
     hidden = encrypted - named
+    patches = list(filter(None, (task.baseline.patch_path, *(reference.patch_path for reference in references))))
+    passages = _passages(form.checkout.folder, hidden, patches)
     task.baseline = baseline = task.baseline.model_copy(update={"decrypted": sorted(named)})
     baseline.restored_files, baseline.patch_path = _without(hidden, baseline.restored_files, baseline.patch_path, blobs)
     for reference in references:
         reference.files, reference.patch_path = _without(hidden, reference.files, reference.patch_path, blobs)
     if task.reference:
         task.reference, *task.earlier_references = references
+    _mask_quotes(task, passages)
     task.preparation.included_files = [path for path in task.preparation.included_files if path not in hidden]
     task.checks += _caveats(form, named, hidden, hidden & changed, hidden & {*restored, *baseline.missing_files})
 
@@ -79,6 +89,38 @@ def _without(
         return files, patch
     kept = b"".join(change.section for change in changes if change.path not in dropped)
     return [path for path in files if path not in dropped], keep_blob(blobs, kept, ".diff") if kept else None
+
+
+def _passages(repo: Path, hidden: set[str], patches: list[Path]) -> list[str]:
+    """The hidden files' telling lines, and their words that mix letters and digits as keys do. Longest first."""
+    changes = (change for patch in patches for change in file_changes(patch.read_bytes()) if change.path in hidden)
+    lines = [line[1:] for change in changes for line in change.body.split("\n") if not line.startswith(("@", "\\"))]
+    for path in (path for path in hidden if is_plain_file(repo, path)):
+        with (repo / path).open("rb") as file:
+            content = file.read(SEARCHED_BYTES)
+        lines += [] if b"\0" in content else as_text(content, "replace").split("\n")
+    found = {*filter(is_telling, map(str.strip, lines)), *(word for line in lines for word in _VALUE.findall(line))}
+    return sorted(found, key=lambda passage: (-len(passage), passage))
+
+
+def _mask_quotes(task: Task, passages: list[str]) -> None:
+    """Mask the passages in all that was said. The task's references are its own copies by now."""
+
+    def masked(text: str) -> str:
+        for passage in passages:
+            text = text.replace(passage, MASK)
+        return text
+
+    def masked_prompt(prompt: Prompt) -> Prompt:
+        attachment, typed = masked(prompt.attachment), prompt.typed and masked(prompt.typed)
+        changed = {"text": masked(prompt.request) + attachment, "typed": typed, "attached": len(attachment)}
+        return prompt.model_copy(update=changed)
+
+    task.title, task.prompts = masked(task.title), list(map(masked_prompt, task.prompts))
+    task.context = [Exchange(prompt=masked(turn.prompt), reply=masked(turn.reply)) for turn in task.context]
+    for reference in filter(None, (task.reference, *task.earlier_references)):
+        reference.reply = reference.reply and masked(reference.reply)
+        reference.earlier_replies = list(map(masked, reference.earlier_replies))
 
 
 def _caveats(
