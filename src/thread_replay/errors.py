@@ -37,6 +37,10 @@ class Refusal(Exception):
         self.remedy = remedy
 
 
+class NotInstalled(Refusal):
+    """An agent's program was not found. For an optional agent, this alone is no fault."""
+
+
 class RunFailed(Exception):
     """Ends one run. The queue stores it on the run as data."""
 

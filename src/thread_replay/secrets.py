@@ -88,7 +88,7 @@ def adds_a_secret(before: str | None, after: str | None) -> bool:
 
 
 def is_secret_variable(name: str, value: str) -> bool:
-    """By its name, or by a value that holds a token or an address with a password."""
+    """True if a variable has a secret's name, or a value that holds a token or an address with a password."""
     return bool(_VARIABLE_NAMES.search(name) or re.search(_ADDRESS_PASSWORD, value)) or holds_a_secret(value)
 
 

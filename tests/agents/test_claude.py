@@ -12,12 +12,12 @@ from tests.support.agents import HAIKU
 from tests.support.world import until
 from thread_replay.agents.claude import sandbox, wire
 from thread_replay.agents.claude.account import note_allowance
-from thread_replay.agents.claude.binary import NotInstalled, find_claude
+from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.meter import Meter
 from thread_replay.agents.claude.session import is_sandbox_broken
 from thread_replay.agents.protocol import Allowance, Used
 from thread_replay.demo.responses import HttpError
-from thread_replay.errors import Refusal, RunFailed
+from thread_replay.errors import NotInstalled, Refusal, RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import Account
 from thread_replay.records.tasks import Prompt

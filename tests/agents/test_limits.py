@@ -1,5 +1,7 @@
 """Either agent keeps to its run's limit by itself, and goes on where it was when it gets a new one."""
 
+from dataclasses import replace
+
 import anyio
 import psutil
 import pytest
@@ -123,6 +125,20 @@ async def test_a_paused_codex_run_keeps_its_cache_key_and_leaves_no_thread(codex
     assert len({request.body["prompt_cache_key"] for request in codex.model.requests}) == 1
     assert codex.sent().count("Earlier.") == 1
     assert stored_threads(codex) == []
+
+
+@pytest.mark.parametrize("reported", [0, 3])
+async def test_requests_without_usage_are_still_counted_after_a_pause(codex, reported):
+    def script(request):
+        reply = codex.says("Done.") if request.index == 6 else codex.runs("sleep 0.2")
+        return reply if request.index < reported else replace(reply, usage=None)
+
+    codex.model.script, limit = script, FewRequests(codex, 2.5)
+
+    assert await codex.ask(limit=limit) == "Done."
+    assert limit.requests_in_pauses
+    assert len(codex.used) + codex.events.count(Lost()) >= len(codex.model.requests)
+    assert sum(map(bool, codex.used)) == reported
 
 
 async def test_codex_may_pause_before_anything_was_said(codex):

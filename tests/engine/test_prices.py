@@ -53,6 +53,7 @@ def test_a_providers_spelling_has_the_models_price(spelling, model):
 def test_a_tier_has_its_listed_price_or_scales_the_users_own():
     own, fast = Price(input=1, output=2), Price(input=7, output=8)
     assert PriceBook({}).get("gpt-5.4", "priority").output == 30
+    assert PriceBook({}).get("claude-opus-5-6", "fast").output == 40
     assert PriceBook({"gpt-5.4": own}).get("gpt-5.4", "priority") == Price(input=2, output=4)
     assert PriceBook({"gpt-5.4": own, "gpt-5.4 priority": fast}).get("gpt-5.4", "priority") == fast
     assert PriceBook({"acme": own}).get("acme", "priority") is PriceBook({}).get("acme/coder") is None

@@ -1,6 +1,6 @@
 import pytest
 
-from thread_replay.engine.time_limits import scaled_seconds
+from thread_replay.engine.estimates import scaled_seconds
 from thread_replay.records.tasks import Reference, Task
 from thread_replay.replay.follow_ups.secrecy import Secrets
 

@@ -1,1 +1,9 @@
-"""The coding agents that make runs, behind one small protocol."""
+"""The coding agents that make runs, one folder each.
+
+The engine gives an agent an `Assignment` (protocol.py) and gets a `Session` (base.py): a conversation with the person's
+own copy of that program, inside a seal. The session talks to the program in JSON lines (connection.py), reports what
+happens as events, pauses when its run's limit is used up, and raises `RunFailed` with a kind when a turn goes wrong.
+
+To add an agent, subclass `Agent` and `Session` in a new folder, and name it in registry.py. If that folder has a
+`reader`, the agent's transcripts join the history too.
+"""

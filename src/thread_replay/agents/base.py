@@ -50,6 +50,10 @@ class Agent(ABC):
     """It gives every model the person's own instructions, and has no switch to leave them out."""
 
     @abstractmethod
+    def program(self, caller: Caller) -> Path:
+        """Find the person's own copy of it, or raise NotInstalled."""
+
+    @abstractmethod
     async def describe(self, caller: Caller) -> AgentInfo:
         """Find its models and login, without calling a model. Refuses when the agent is missing."""
 

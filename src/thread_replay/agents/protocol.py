@@ -41,7 +41,7 @@ class Lost:
 
 @dataclass(frozen=True)
 class Activity:
-    """`text` is the command line, the paths, the tool's name, the message or the error."""
+    """Something that the agent did. `text` is the command, the paths, the tool's name, the message or the error."""
 
     kind: Literal["command", "output", "read", "edit", "tool", "message", "retry"]
     text: str
@@ -88,7 +88,7 @@ class Limit(Protocol):
     def price_of(self, model: ModelChoice) -> Price: ...
 
     def left_usd(self) -> float:
-        """It falls with each charge, and when the batch has less to spare than it had."""
+        """What is left of the limit. It falls with each charge, and when the batch has less to spare."""
 
     async def renew(self) -> None:
         """Wait, with no request in flight, for a new limit. If the batch has no money left, the run is cancelled."""

@@ -111,6 +111,7 @@ class Inspection(ThreadSummary, Result):
 
 class ModelRow(Record):
     model: str
+    agent: str
     efforts: list[str]
     default_effort: str
     priced: bool

@@ -1,4 +1,4 @@
-"""The bases of a running batch. Each is built once, in a slot of its own, and goes when its task's last run ends."""
+"""The bases of a running batch. Each is built in a slot of its own, and goes when its task's last run ends."""
 
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -15,6 +15,8 @@ from thread_replay.records.tasks import Task
 from thread_replay.storage.batch import Batch
 from thread_replay.workspace.git.bases import Base, build_base
 
+MOST_KEPT = 12  # slots are few, and a mode may hold runs of every task back
+
 
 class Bases:
     def __init__(self, batch: Batch, caller: Caller) -> None:
@@ -24,6 +26,8 @@ class Bases:
         self._locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
         self._tasks: defaultdict[str, set[str]] = defaultdict(set)
         """The tasks that have asked for each base. Those with the same baseline share one."""
+        self._holders: dict[str, str] = {}
+        """The task of each run that is under way."""
         self._finished: set[str] = set()
         """Runs that have let go of their base, which they do before they are recorded as ended."""
 
@@ -37,24 +41,26 @@ class Bases:
 
     @asynccontextmanager
     async def held_by(self, run: RunSpec) -> AsyncIterator[None]:
-        """Around a run. A batch that takes new runs, as a team does, keeps its bases until it ends."""
+        """Keep a run's base during the block. A batch that takes new runs, as a team does, keeps all until it ends."""
+        self._holders[run.id] = run.task
         try:
             yield
         finally:
+            del self._holders[run.id]
             self._finished.add(run.id)
             if not self._batch.plan.open_ended:
                 with anyio.CancelScope(shield=True):
                     await self._release_unused()
 
     async def _release_unused(self) -> None:
-        unfinished = (spec for spec, run in self._batch.each() if not run.ended and spec.id not in self._finished)
-        active = {spec.task for spec in unfinished}
-        for key in list(self._built):
-            if self._tasks[key].isdisjoint(active):
-                async with self._locks[key]:
-                    if self._tasks[key].isdisjoint(active) and key in self._built:
-                        del self._built[key]
-                        await to_thread.run_sync(self._batch.slots.release, self._owner(key))
+        """Remove the bases that no run will need, and the oldest of those that are kept for waiting runs."""
+        needed = {spec.task for spec, run in self._batch.each() if not run.ended and spec.id not in self._finished}
+        kept = [key for key in self._built if not self._tasks[key].isdisjoint(needed)][-MOST_KEPT:]
+        for key in [key for key in self._built if key not in kept]:
+            async with self._locks[key]:
+                if key in self._built and self._tasks[key].isdisjoint(self._holders.values()):
+                    del self._built[key]
+                    await to_thread.run_sync(self._batch.slots.release, self._owner(key))
 
     def _build(self, key: str, task: Task) -> Base:
         assert task.baseline, "blocked tasks are never planned"

@@ -44,13 +44,13 @@ class Conversation(NamedTuple):
 
 
 def claim(estimate_usd: float, charged_usd: float, price: Price, dearest_usd: float) -> Claim:
-    """A run that has outgrown its estimate is expected to cost half as much again."""
+    """What a run asks for. One that has outgrown its estimate is expected to cost half as much again."""
     large = max(price.of_request(LARGE_REQUEST), dearest_usd)
     return Claim(max(estimate_usd - charged_usd, charged_usd / 2), REQUESTS_HELD_BACK * large)
 
 
 def worst_request_usd(price: Price) -> float:
-    """A large request whose input is all written to the cache, where that costs extra."""
+    """The cost of a large request, with all its input written to the cache where that costs extra."""
     size, output = LARGE_REQUEST.input, LARGE_REQUEST.output
     written = Tokens(cache_write_5m=size, output=output), Tokens(cache_write_1h=size, output=output)
     return max(map(price.of_request, (LARGE_REQUEST, *written)))

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 async def end_batch(store: Store, batch: Batch, hooks: Hooks, state: BatchState) -> None:
-    """Clients see the batch as running until its reports are written and its workspaces are gone."""
+    """Let the mode finish, write the reports and remove the workspaces. Only then is the batch seen to end."""
     ended = batch.record.model_copy(update={"state": state, "ended_at": now()})
     as_ended = batch.with_record(ended)
     with _reported(as_ended):
@@ -68,9 +68,8 @@ def _interrupt_open_runs(batch: Batch) -> bool:
                 keep_patch(batch, run, workspace)
         except (OSError, Refusal, GitError) as error:
             run.notes.append(f"The partial patch could not be kept: {error}")
-        Meter(batch, spec).settle(cut_short=True)
-        if run.simulator:
-            Meter(batch, spec.as_simulator()).settle(cut_short=True)
+        for part, record in zip(spec.parts, run.parts, strict=False):
+            Meter(batch, part, record).settle(cut_short=True)
         when = "during this run" if run.started_at else "before this run started"
         move(run, Progress("interrupted", f"The controller stopped {when}."))
         batch.save(run)

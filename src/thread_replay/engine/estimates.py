@@ -1,11 +1,16 @@
-"""What a run is expected to cost: known usage at the target's prices, corrected by measured rates."""
+"""What a run is expected to cost, from known usage and measured rates, and the cap and time limit that follow."""
 
 import math
 from collections.abc import Mapping, Sequence
 
 from thread_replay.records.models import ModelChoice
+from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Price, Rate, Tokens
 
+TIMES_THE_ORIGINAL = 3
+MOST_MINUTES = 360
+"""A thread's time can include hours of waiting for the person's approval."""
+STEP_MINUTES = 5
 SAMPLES_KEPT = 50
 _CORRECTED = ", corrected by "
 DEFAULT_USAGE = (Tokens(input=3_000, cache_read=35_000, output=700),) * 25
@@ -52,3 +57,10 @@ def with_sample(rate: Rate | None, units: float, usd: float) -> Rate:
 def default_cap(estimate_usd: float) -> float:
     """Twice the estimate, rounded up to a whole cent."""
     return max(math.ceil(round(estimate_usd * 200, 6)), 1) / 100
+
+
+def scaled_seconds(task: Task, least_minutes: float) -> float:
+    """A task's time limit: long enough for a slower model, or a busier machine, to do what the original did."""
+    original = (task.reference and task.reference.seconds) or 0
+    minutes = math.ceil(TIMES_THE_ORIGINAL * original / 60 / STEP_MINUTES) * STEP_MINUTES
+    return max(min(minutes, MOST_MINUTES), least_minutes) * 60

@@ -17,6 +17,8 @@ from thread_replay.storage.files import write_record
 from thread_replay.workspace.processes import identify
 
 SHOWN_CHARACTERS = 160
+AccountNews = Allowance | Overage | RunFailed
+"""What a run may learn about the limits of the account that pays for it."""
 
 
 class Job:
@@ -26,13 +28,13 @@ class Job:
         spec: RunSpec,
         on_charge: Callable[[float], None],
         on_pause: Callable[[], None],
-        on_account_limit: Callable[[RunSpec, Allowance | RunFailed], None],
+        on_account_limit: Callable[[RunSpec, AccountNews], None],
     ) -> None:
         self.context, self.batch, self.caller, self.spec = context, context.batch, context.caller, spec
         self.run = self.batch.runs[spec.id]
         self.task = self.batch.task_of(spec)
         self.folder = self.batch.run_folder(spec.id)
-        self.meter = Meter(self.batch, spec, on_charge)
+        self.meter = Meter(self.batch, spec, self.run, on_charge)
         self.limit = RunLimit(self.batch, spec, on_pause)
         self.on_account_limit = on_account_limit
         self.watchers: list[Observer] = [self.meter.count]
@@ -46,7 +48,7 @@ class Job:
         self.scope.cancel()
 
     def skip(self, why: str) -> None:
-        """Called by a mode that finds nothing to do, before it returns."""
+        """End the run as skipped when the mode returns, because there was nothing to do."""
         self.ending = Progress("skipped", why)
 
     def save_output(self, name: str, record: Stored) -> None:
@@ -59,10 +61,8 @@ class Job:
     def observe(self, event: Event) -> None:
         if isinstance(event, Spawned):
             self.run.processes += filter(None, [identify(event.pid)])
-        if isinstance(event, Allowance):
+        if isinstance(event, Allowance | Overage):
             self.on_account_limit(self.spec, event)
-        if isinstance(event, Overage) and self.spec.model:
-            self.batch.report(f"{self.spec.model.model} is billed as extra usage, not to the allowance. The cap holds.")
         if activity := activity_of(event):
             self.show(activity)
         for watcher in self.watchers:

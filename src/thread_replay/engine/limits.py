@@ -19,7 +19,7 @@ STALL_SECONDS = 2
 
 
 class RunLimit:
-    """Implements `agents.protocol.Limit`."""
+    """The money and time that a run has. Agents see it as `agents.protocol.Limit`."""
 
     def __init__(self, batch: Batch, spec: RunSpec, on_pause: Callable[[], None]) -> None:
         self._batch, self._run, self._on_pause = batch, batch.runs[spec.id], on_pause
@@ -67,7 +67,7 @@ class RunLimit:
                 scope.deadline = deadline + waited
 
     def stalls_uncounted(self) -> AbstractContextManager[None]:
-        """Agents wait while the controller is suspended, so that time does not count for them either."""
+        """Keep the time for which the controller is suspended off the run's clock, since its agent waits too."""
 
         def discount(late: float) -> None:
             if late > STALL_SECONDS:
@@ -84,5 +84,5 @@ def claim_of(batch: Batch, spec: RunSpec, dearest_usd: float) -> budget.Claim:
 
 
 def dearest_price(plan: Plan, spec: RunSpec) -> Price:
-    """Of a paid run's model and its simulated user's."""
+    """The price of the dearest model that a run calls."""
     return max((plan.prices[model.model] for model in spec.models), key=lambda price: price.input)

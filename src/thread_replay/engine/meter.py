@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from thread_replay.agents.protocol import Event, Lost, Prompted, Used
 from thread_replay.engine import budget
-from thread_replay.records.plans import SIMULATOR, RunSpec
+from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.usage import Spend
 from thread_replay.storage.batch import Batch
@@ -15,12 +15,8 @@ from thread_replay.storage.batch import Batch
 class Meter:
     batch: Batch
     spec: RunSpec
+    run: Run
     on_charge: Callable[[float], None] = lambda usd: None
-
-    @property
-    def run(self) -> Run:
-        run = self.batch.runs[self.spec.id]
-        return run.simulator if run.simulator and self.spec.kind == SIMULATOR else run
 
     @property
     def conversation(self) -> budget.Conversation:

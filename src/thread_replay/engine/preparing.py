@@ -48,7 +48,7 @@ class Preparer:
     _added: list[str] = field(default_factory=list)
 
     async def prepare(self) -> None:
-        """All of it, kept out of the patch."""
+        """Make the workspace ready to work in, and keep what that changes out of the patch."""
         preparation = self.task.preparation
         if preparation.command or preparation.included_files or preparation.installs:
             await self.bring_dependencies()
@@ -57,7 +57,7 @@ class Preparer:
             await to_thread.run_sync(self.workspace.mark_prepared, [*preparation.included_files, *self._added])
 
     async def bring_dependencies(self, trees: Trees | None = None, tree: str | None = None) -> None:
-        """Those of the baseline, or of another tree. No file that a model wrote may be in either place."""
+        """Put in the dependencies of the baseline, or of another tree. Neither may hold a file that a model wrote."""
         task, workspace = self.task, self.workspace
         await to_thread.run_sync(include_files, task, workspace.root)
         if not (task.preparation.command or (task.preparation.infers and task.preparation.projects)):
@@ -81,7 +81,7 @@ class Preparer:
                 self.notes.append(str(failure))
 
     async def build(self) -> None:
-        """From the files as they are now, so that a suite does not test what was built from the baseline."""
+        """Build the project from its present files, so that a suite does not test the baseline's output."""
         for project in self._projects:
             if command := project.build_command(self.workspace, self.task.preparation.command or ""):
                 self.show("Running the project's install scripts")
@@ -127,7 +127,7 @@ class Preparer:
         self.notes += prepared.notes
 
     def _key(self, project: Project, installation: Installation) -> str:
-        """Beside the lockfile, all that could make installing again turn out differently."""
+        """Name an install by its lockfile and by all else that could make it turn out differently."""
         path, preparation = installation.user_env.get("PATH"), self.task.preparation
         programs = filter(None, (shutil.which(name, path=path) for name in (project.manager, *project.runtimes)))
         watched = [*(Path(each).resolve() for each in programs), *project.own_copies(installation)]
@@ -136,7 +136,7 @@ class Preparer:
         return digest((what, times, "pytest" in installation.test, preparation.network))
 
     async def _install(self, project: Project, trees: Trees, tree: str, shelf: Shelf, key: str) -> None:
-        """In a workspace of its own: the user's caches may hold the answer, and must not stay where a model works."""
+        """Install in a separate workspace: the user's caches may hold the answer, and must not stay in a run's."""
         batch, base = self.context.batch, await self.context.bases.of(self.task)
         folder, name, notes = batch.work_folder / f"install-{key}", self.workspace.name, []
         try:

@@ -25,11 +25,6 @@ _RATE_NAMES = {
     "cache_write_5m": "cache_write_mtok",
     "cache_write_1h": "cache_write_1h_mtok",
 }
-# Claude Code's default models, which genai-prices 0.4 lacks, at the rates that Claude Code 2.1.358 itself charges.
-_NOT_YET_LISTED = {
-    "claude-opus-5-6": Price(input=4, output=20, cache_read=0.2, cache_write_5m=5, cache_write_1h=8),
-    "claude-sonnet-5-6": Price(input=2, output=10, cache_read=0.1, cache_write_5m=2.5, cache_write_1h=4),
-}
 
 
 class RefreshedPrices(Stored):
@@ -51,7 +46,7 @@ class PriceBook:
         """Changes whenever any price may have."""
 
     def get(self, model: str, tier: str = STANDARD_TIER) -> Price | None:
-        """A provider's spelling of a model has that model's price. A tier scales the user's own price in proportion."""
+        """A model's price under any provider's spelling, or None. A tier scales the user's own price in proportion."""
         own = _look_up(self._own, model, STANDARD_TIER)
         if tier == STANDARD_TIER:
             return own or self._published(model, tier)
@@ -64,7 +59,6 @@ class PriceBook:
         return (
             _look_up(self._refreshed, model, tier)
             or _listed(makers_name(model).lower(), tier)
-            or _look_up(_NOT_YET_LISTED, model, tier)
             or _listed(model.lower(), tier)
         )
 

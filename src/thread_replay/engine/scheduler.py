@@ -9,10 +9,10 @@ from itertools import chain, islice
 import anyio
 from anyio import to_thread
 
-from thread_replay.agents.protocol import Allowance
+from thread_replay.agents.protocol import Allowance, Overage
 from thread_replay.engine import budget
 from thread_replay.engine.context import BatchContext
-from thread_replay.engine.job import Job
+from thread_replay.engine.job import AccountNews, Job
 from thread_replay.engine.limits import claim_of, dearest_price
 from thread_replay.engine.states import Progress, move
 from thread_replay.errors import FailureKind, RunFailed
@@ -71,7 +71,6 @@ class BatchScheduler:
         """Runs have ended since the mode was last asked what is worth running."""
         self.asking = False
         self._selected: dict[str, RunSpec] = {}
-        context.withdraw = self.withdraw_unneeded
 
     @property
     def is_over(self) -> bool:
@@ -99,14 +98,14 @@ class BatchScheduler:
 
     def _follow(self, selection: Selection) -> None:
         for run_id, why in selection.unneeded.items():
-            self.withdraw_unneeded(run_id, why)
+            self._withdraw_unneeded(run_id, why)
         allowed, self._selected = set(selection.start), {}
         for spec in self.waiting.values():
             if spec.id in allowed and all(run in self._selected or run not in self.waiting for run in spec.after):
                 self._selected[spec.id] = spec
         if not (self.jobs or self._selected or self.outdated):
             for run_id in list(self.waiting):
-                self.withdraw_unneeded(run_id, _NOT_NEEDED)
+                self._withdraw_unneeded(run_id, _NOT_NEEDED)
 
     def _in_line(self) -> Iterable[RunSpec]:
         """The waiting runs that may start. Only they have money set aside for them."""
@@ -171,9 +170,12 @@ class BatchScheduler:
             for job in active:
                 job.stop(_CAPPED)
 
-    def enforce_account_limit(self, spec: RunSpec, news: Allowance | RunFailed) -> None:
+    def enforce_account_limit(self, spec: RunSpec, news: AccountNews) -> None:
         """Withdraw the waiting runs that draw on a limit which this run has met. Active runs go on while they can."""
         if not spec.model:
+            return
+        if isinstance(news, Overage):
+            self.batch.report(f"{spec.model.model} is billed as extra usage, not to the allowance. The cap holds.")
             return
         share = self.batch.plan.allowance_share
         end_state: BatchState
@@ -243,7 +245,7 @@ class BatchScheduler:
     def _unspent(self, spec: RunSpec) -> float:
         return max(spec.estimate_usd - self.batch.runs[spec.id].charged_usd, 0)
 
-    def withdraw_unneeded(self, run_id: str, why: str) -> None:
+    def _withdraw_unneeded(self, run_id: str, why: str) -> None:
         """Skip a run that has not started, and without which the batch is still complete."""
         if run_id in self.waiting:
             self.batch.runs[run_id].unneeded = True

@@ -56,6 +56,6 @@ def natural_end(runs: Iterable[tuple[RunSpec, Run]]) -> BatchState:
 
 
 def _is_missing(spec: RunSpec, run: Run) -> bool:
-    """A test run or review that started and was then skipped had nothing to judge."""
+    """True if the batch lacks this run. A test run or review that started and skipped had nothing to judge."""
     had_nothing_to_do = run.unneeded or (spec.role != "work" and run.started_at is not None)
     return not (run.state == "done" or (run.state == "skipped" and had_nothing_to_do))

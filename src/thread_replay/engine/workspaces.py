@@ -22,7 +22,7 @@ from thread_replay.workspace.sandbox.seal import Seal
 
 @asynccontextmanager
 async def open_workspace(job: Job, *, setup: bool = True, capture: bool = True) -> AsyncIterator[Workspace]:
-    """The task's baseline. However the block ends, the patch is kept and the files go."""
+    """Make a workspace at the task's baseline. However the block ends, the patch is kept and the files go."""
     folder, slots = job.batch.work_folder / job.spec.id, job.batch.slots
     try:
         job.show("Preparing the workspace")

@@ -4,6 +4,7 @@ from collections import Counter
 
 from anyio import to_thread
 
+from thread_replay.agents.registry import AGENTS
 from thread_replay.api.previews import PREVIEW, Preview
 from thread_replay.api.results import BRANCHES
 from thread_replay.api.reviews import REVIEW_PREVIEW
@@ -42,7 +43,10 @@ async def threads(visit: Visit) -> str:
 def _offering(template: str) -> View:
     async def view(visit: Visit) -> str:
         offered = await visit.call(MODELS)
-        providers = {account.agent: account.provider for account in offered.accounts}
+        providers = [
+            (AGENTS[each.agent].title, each.provider, [row for row in offered.models if row.agent == each.agent])
+            for each in offered.accounts
+        ]
         return visit.render(template, models=offered.models, providers=providers)
 
     return view

@@ -4,7 +4,7 @@ from anyio import to_thread
 
 from thread_replay.api.adoption import ADOPT, Adoption
 from thread_replay.api.votes import BLIND_PAIR
-from thread_replay.engine.steps import steps_of
+from thread_replay.engine.events import steps_of
 from thread_replay.errors import Refusal
 from thread_replay.page.visits import View, Visit, unless_deleted
 from thread_replay.reports.diffs import render_patch

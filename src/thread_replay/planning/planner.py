@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 
 from thread_replay.agents.registry import AGENTS
 from thread_replay.api.previews import PlanRequest
-from thread_replay.engine.estimates import default_cap
+from thread_replay.engine.estimates import default_cap, scaled_seconds
 from thread_replay.engine.prices import PriceBook, how_to_price
-from thread_replay.engine.time_limits import scaled_seconds
 from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import AgentInfo, AgentName, ModelChoice, OfferedModel
+from thread_replay.records.models import HOST_AGENT, AgentInfo, AgentName, ModelChoice, OfferedModel
 from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Briefing, Plan, RunSpec
 from thread_replay.records.tasks import Task
@@ -24,7 +23,6 @@ from thread_replay.storage.store import Store
 
 MOST_RUNS = 10_000
 LONGEST_PROMPT = 1_000_000  # Codex takes little more
-_LOG_IN = {"codex": "Run `codex login`", "claude": "Run `claude auth login`"}
 
 
 @dataclass
@@ -41,24 +39,25 @@ class Planner:
         if name not in self._agents:
             info = await AGENTS[name].describe(self.caller)
             if info.account.login == "none":
-                cause = f"{name.capitalize()} has no login for {info.account.provider}."
-                raise Refusal(cause, f"{_LOG_IN[name]}, or set the provider's key, and try again.")
+                cause = f"{AGENTS[name].title} has no login for {info.account.provider}."
+                raise Refusal(cause, f"Run `{AGENTS[name].login_command}`, or set the provider's key, and try again.")
             self._agents[name] = info
         return self._agents[name]
 
     async def choose(self, typed: str) -> ModelChoice:
         """Validate `[AGENT:]NAME[@EFFORT]`. Agents would send an unknown name or effort on as it is."""
         text = typed.strip().lower()
-        agent = next((agent for agent in AGENTS if text.startswith(f"{agent}:")), next(iter(AGENTS)))
+        agent = next((agent for agent in AGENTS if text.startswith(f"{agent}:")), HOST_AGENT)
         name, _, effort = text.removeprefix(f"{agent}:").partition("@")
         models = (await self.agent(agent)).models
         offered = {each.lower(): model for model in models for each in (model.name, *model.aliases)}
         if name not in offered:
             close = difflib.get_close_matches(name, offered, n=1)
             hint = f"Did you mean {close[0]}? " if close else ""
-            if agent == "codex" and name.startswith(("claude", "sonnet", "opus", "haiku")):
-                hint = f"For Claude Code, write claude:{name}. "
-            raise Refusal(f"Unknown model {typed!r}.", f"{hint}{agent.capitalize()} offers: {', '.join(offered)}.")
+            for prefix, other in AGENTS.items():
+                if prefix != agent and name.startswith(other.model_hints):
+                    hint = f"For {other.title}, write {prefix}:{name}. "
+            raise Refusal(f"Unknown model {typed!r}.", f"{hint}{AGENTS[agent].title} offers: {', '.join(offered)}.")
         model = offered[name]
         if reason := model.refused_efforts.get(effort):
             cause = f"The effort {effort!r} cannot be run: {reason}."
@@ -71,7 +70,7 @@ class Planner:
 
     async def default_model(self) -> OfferedModel:
         """Codex's default model or, if that has no price, the first that has."""
-        offered = (await self.agent("codex")).models
+        offered = (await self.agent(HOST_AGENT)).models
         if not offered:
             raise Refusal("Codex lists no models.", "Upgrade Codex.")
         return min(offered, key=lambda model: (self.prices.get(model.name) is None, not model.is_default))

@@ -7,9 +7,12 @@ from pydantic import ConfigDict, Field
 
 from thread_replay.records.base import Record
 
-AgentName = Literal["codex", "claude"]
+AgentName = str
+"""A key of `agents.registry.AGENTS`."""
+HOST_AGENT = "codex"
+"""The agent that this is a plugin of. It is always needed, and its models are named without a prefix."""
 HARBOR_NAMES: dict[AgentName, str] = {"codex": "codex", "claude": "claude-code"}
-"""What Harbor calls them."""
+"""What Harbor calls the agents that it can run."""
 
 
 class ModelChoice(Record):
@@ -17,7 +20,7 @@ class ModelChoice(Record):
 
     model_config = ConfigDict(frozen=True)
 
-    agent: AgentName = "codex"
+    agent: AgentName = HOST_AGENT
     name: str
     effort: str
     harbor_agent: str | None = Field(None, description="What ran it on Harbor, which may be an agent we do not drive.")
@@ -25,7 +28,7 @@ class ModelChoice(Record):
     @property
     def local(self) -> "ModelChoice | None":
         """The same model and agent as they would run here. None for an agent that only Harbor has."""
-        is_ours = self.harbor_agent in (None, HARBOR_NAMES[self.agent])
+        is_ours = self.harbor_agent in (None, HARBOR_NAMES.get(self.agent))
         return ModelChoice(agent=self.agent, name=self.name, effort=self.effort) if is_ours else None
 
     @property
@@ -33,7 +36,7 @@ class ModelChoice(Record):
         """The name that users type and results show."""
         if self.harbor_agent:
             return f"harbor:{self.harbor_agent}:{self.name}"
-        return self.name if self.agent == "codex" else f"{self.agent}:{self.name}"
+        return self.name if self.agent == HOST_AGENT else f"{self.agent}:{self.name}"
 
     @property
     def label(self) -> str:

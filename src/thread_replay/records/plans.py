@@ -15,7 +15,6 @@ from thread_replay.records.variants import Variant
 
 Role = Literal["work", "tests", "review", "decision"]
 Strategy = Literal["all", "cheapest_first"]
-SIMULATOR = "simulator"
 TRIAL = "task"
 """The kind of run in which a contender does a task."""
 
@@ -56,10 +55,15 @@ class RunSpec(Record):
         """With its simulated user."""
         return self.estimate.usd + (self.simulator.estimate.usd if self.simulator else 0)
 
+    @property
+    def parts(self) -> list["RunSpec"]:
+        """Itself, and each model that helps it, as they are charged apart. `Run.parts` has the same order."""
+        return [self, self.as_simulator()] if self.simulator else [self]
+
     def as_simulator(self) -> "RunSpec":
         """Its simulated user's side of it, for metering. It is never queued."""
         assert self.simulator
-        return RunSpec(id=self.id, kind=SIMULATOR, task=self.task, **dict(self.simulator))
+        return RunSpec(id=self.id, kind="simulator", task=self.task, **dict(self.simulator))
 
     @property
     def is_imported(self) -> bool:

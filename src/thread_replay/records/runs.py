@@ -59,9 +59,14 @@ class Run(Stored):
         return self.spend.known_usd if not self.ended or self.spend.requests or self.spend.assumed_usd else 0
 
     @property
+    def parts(self) -> list["Run"]:
+        """Its own record, and that of each model that has helped it."""
+        return [self, self.simulator] if self.simulator else [self]
+
+    @property
     def spends(self) -> list[Spend]:
         """All that it adds to its batch's spend."""
-        return [self.spend, self.simulator.spend] if self.simulator else [self.spend]
+        return [part.spend for part in self.parts]
 
     @property
     def charged_usd(self) -> float:

@@ -9,7 +9,7 @@ from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, counted
 from thread_replay.records.model_names import undated_name
-from thread_replay.records.models import ModelChoice
+from thread_replay.records.models import HOST_AGENT, ModelChoice
 from thread_replay.records.notices import Action
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task
@@ -46,11 +46,11 @@ async def default_reviewer(planner: Planner, models: list[ModelChoice]) -> Model
     """
     served, config = list[str](), planner.caller.codex_config()
     with suppress(Refusal):
-        codex = await planner.agent("codex")
+        codex = await planner.agent(HOST_AGENT)
         listed = codex.account.login != "provider" and config.get("model_provider", "openai") == "openai"
         listed = listed and not config.get("openai_base_url")
         served += [model.name for model in codex.models if listed or model.name == config.get("model")]
-    for agent in sorted({model.agent for model in models} - {"codex"}):
+    for agent in sorted({model.agent for model in models} - {HOST_AGENT}):
         with suppress(Refusal):
             served += [f"{agent}:{model.name}" for model in (await planner.agent(agent)).models]
     choices = []

@@ -7,13 +7,14 @@ from textwrap import shorten
 
 from anyio import to_thread
 
+from thread_replay.agents.registry import AGENTS
 from thread_replay.api.team import LEADER, MOST_WORKERS, Role, TeamRequest
 from thread_replay.engine.budget import LEAST_LIMIT
 from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, counted, refuse_repeats
 from thread_replay.planning.thread_tasks import surroundings
-from thread_replay.records.models import ModelChoice
+from thread_replay.records.models import HOST_AGENT, ModelChoice
 from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Baseline, Prompt, Task
@@ -120,11 +121,12 @@ def checked_roles(roles: list[Role]) -> list[Role]:
 
 async def _model(request: TeamRequest, planner: Planner) -> ModelChoice:
     name, _, effort = (request.model or "").strip().lower().partition("@")
-    if name.startswith("claude:"):
-        raise Refusal("Workers are Codex threads, so they cannot run on Claude Code.", "Choose one of Codex's models.")
+    if (agent := name.partition(":")[0]) in AGENTS.keys() - {HOST_AGENT}:
+        cause = f"Workers are Codex threads, so they cannot run on {AGENTS[agent].title}."
+        raise Refusal(cause, "Choose one of Codex's models.")
     if effort and request.effort and effort != request.effort.lower():
         raise Refusal(f"Two efforts were given: {effort} and {request.effort}.", "Give one.")
-    offered = (await planner.agent("codex")).models
+    offered = (await planner.agent(HOST_AGENT)).models
     if not name and offered:
         name = max(offered, key=lambda model: (model.name == PREFERRED_MODEL, model.is_default)).name
     efforts = next((model.efforts for model in offered if model.name.lower() == name.lower()), [])

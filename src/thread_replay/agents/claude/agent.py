@@ -5,6 +5,7 @@ from pathlib import Path
 
 from thread_replay.agents.base import Agent
 from thread_replay.agents.claude.account import describe
+from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.login import UserConfig
 from thread_replay.agents.claude.session import ClaudeSession, open_session
 from thread_replay.agents.claude.settings import ClaudeSettings
@@ -18,6 +19,9 @@ class ClaudeCode(Agent):
     login_command = "claude auth login"
     settings = ClaudeSettings()
     model_hints = ("claude", "sonnet", "opus", "haiku")
+
+    def program(self, caller: Caller) -> Path:
+        return find_claude(caller)
 
     async def describe(self, caller: Caller) -> AgentInfo:
         return await describe(caller)

@@ -3,14 +3,10 @@
 import shutil
 from pathlib import Path
 
-from thread_replay.errors import Refusal
+from thread_replay.errors import NotInstalled, Refusal
 from thread_replay.records.caller import Caller
 
 _INSTALLED = ("~/.local/bin/claude", "~/.claude/local/claude", "/opt/homebrew/bin/claude")
-
-
-class NotInstalled(Refusal):
-    """Claude Code is optional, so this alone is no fault."""
 
 
 def find_claude(caller: Caller) -> Path:

@@ -57,7 +57,7 @@ class UserConfig(_Project):
 
 @dataclass(frozen=True)
 class Login:
-    """Holds secrets, so it is never stored or logged."""
+    """The variables and settings that reach the provider. They hold secrets, and are never stored or logged."""
 
     env: dict[str, str]
     settings: dict[str, object]

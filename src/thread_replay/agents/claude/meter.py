@@ -26,14 +26,14 @@ class Meter:
             self._observe(Used(tokens or None))
 
     def end_stream(self) -> None:
-        """A stream that broke off was billed for an output that nobody counted."""
+        """Close the current stream. If it broke off, report it as lost: its output was billed but never counted."""
         if self._streaming is not None:
             self._counted[self._model] += self._streaming
             self._streaming, self._broke_off = None, True
             self._observe(Lost())
 
     def on_totals(self, totals: wire.Totals) -> None:
-        """Compaction sends no stream events and shows only in the totals, as would any other model."""
+        """Count what only the totals show: a compaction, or another model's requests."""
         if self._streaming is not None:
             return  # they may include the request under way
         by_model: defaultdict[str, Tokens] = defaultdict(Tokens)
@@ -49,7 +49,7 @@ class Meter:
 
 
 def _updated(first: Tokens, last: wire.Usage) -> Tokens:
-    """Counts only grow. The last event may give the cache writes without saying how long they live."""
+    """Merge a stream's first and last counts. The last may omit how long its cache writes live."""
     if last.cache_creation is None:
         last = last.model_copy(
             update={"cache_creation": wire.CacheCreation(ephemeral_1h_input_tokens=first.cache_write_1h)}

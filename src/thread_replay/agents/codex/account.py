@@ -25,7 +25,7 @@ _answers = Recent[AgentInfo](seconds=60)
 
 
 async def describe(caller: Caller) -> AgentInfo:
-    """Asking costs a Codex start, so an answer is reused briefly while the binary, config and login are unchanged."""
+    """Find Codex's models and login. An answer is reused briefly while its binary and files are unchanged."""
     files = (find_codex(caller), caller.codex_home / "config.toml", caller.codex_home / "auth.json")
     key = Recent.key(sorted(caller.env), files)
     return _answers.get(key) or _answers.keep(key, await _ask(caller))

@@ -6,6 +6,7 @@ from pathlib import Path
 from thread_replay.agents.base import Agent
 from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.account import describe
+from thread_replay.agents.codex.binary import find_codex
 from thread_replay.agents.codex.sandbox import sealed_server
 from thread_replay.agents.codex.session import CodexSession, open_session
 from thread_replay.agents.codex.settings import CodexSettings
@@ -22,6 +23,9 @@ class Codex(Agent):
     login_command = "codex login"
     settings = CodexSettings()
     always_loads_home_instructions = True
+
+    def program(self, caller: Caller) -> Path:
+        return find_codex(caller)
 
     async def describe(self, caller: Caller) -> AgentInfo:
         return await describe(caller)

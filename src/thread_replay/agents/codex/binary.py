@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from thread_replay.errors import Refusal
+from thread_replay.errors import NotInstalled, Refusal
 from thread_replay.records.caller import Caller
 
 # The desktop app was Codex.app before it became ChatGPT.app.
@@ -25,7 +25,7 @@ def find_codex(caller: Caller) -> Path:
     for candidate in (caller.parent_codex, on_path, *in_apps):
         if candidate and _runnable(caller.path(candidate)):
             return caller.path(candidate)
-    raise Refusal("Codex was not found.", "Install it (npm install -g @openai/codex), or set CODEX_CLI_PATH.")
+    raise NotInstalled("Codex was not found.", "Install it (npm install -g @openai/codex), or set CODEX_CLI_PATH.")
 
 
 def installation(binary: Path) -> Path:

@@ -24,7 +24,7 @@ class BlockedCommands:
         self._announced: list[str] = []
 
     def announced(self, command_line: str) -> None:
-        """Codex gives the shell's whole command line, whose last word is what the model asked for."""
+        """Note a command that Codex did announce. The model's own words are the last of the shell's arguments."""
         with suppress(ValueError):
             self._announced += shlex.split(command_line)[-1:]
 
@@ -48,7 +48,7 @@ class BlockedCommands:
 
 
 def _text(output: object) -> str:
-    """In code mode, each command's result is a JSON object."""
+    """The output in a tool's result. In code mode, each command's result is a JSON object."""
     text = "\n".join(part.get("text", "") for part in output) if isinstance(output, list) else str(output)
     return "\n".join(map(_unescaped, _OUTPUT.findall(text))) or text
 

@@ -33,7 +33,7 @@ class Tool:
 
 
 class PersistentSession(CodexSession):
-    """Another task may steer or interrupt it while `ask` is under way."""
+    """A session whose thread is kept. Another task may steer or interrupt it while `ask` is under way."""
 
     _given_up = False
 

@@ -36,9 +36,9 @@ _BUDGET = "features.rollout_budget"
 
 
 class CodexSession(Session):
-    """A thread's budget is fixed while it is loaded. So a run that reaches its limit unloads and resumes its thread.
+    """A conversation in one Codex thread, which is unloaded and resumed whenever the run gets a new limit.
 
-    That needs a thread that Codex stores. A new one would lack what was compacted, and start with an empty cache.
+    A loaded thread's budget cannot be raised, and a new thread would lose the cache and what was compacted.
     """
 
     def __init__(self, server: AppServer, assignment: Assignment) -> None:
@@ -46,7 +46,8 @@ class CodexSession(Session):
         self.thread = ""
         self.version = server.version
         self._server = server
-        self._resuming = False
+        self._resumed = False
+        self._last_usage: wire.TokenUsageBreakdown | None = None
         self._limit = assignment.limit
         self._budget = TokenBudget(self._limit.price_of(assignment.model)) if self._limit else None
         self._blocked = BlockedCommands()
@@ -78,7 +79,7 @@ class CodexSession(Session):
             await self._server.request("thread/inject_items", {"threadId": self.thread, "items": items}, wire.Wire)
 
     async def resume(self, thread: str) -> None:
-        self.thread, self._resuming, self._turn = thread, True, None
+        self.thread, self._resumed, self._turn = thread, True, None
         await self._open_thread("thread/resume", {"threadId": thread, "excludeTurns": True})
 
     async def delete(self) -> None:
@@ -116,15 +117,20 @@ class CodexSession(Session):
         return False
 
     def _budget_is_too_loose(self) -> bool:
-        return bool(self._limit and self._budget and self._budget.is_too_loose(self._limit.left_usd()))
+        """True if we must pause the run ourselves, because Codex would not do it in time."""
+        if not (self._limit and self._budget):
+            return False
+        return self._budget.is_too_loose(self._limit.left_usd()) if self._counted else not self._limit.left_usd()
 
     async def _renew(self) -> None:
+        """Wait for a new limit, and give the thread a budget to match."""
         assert self._limit
         self._observe(Paused())
         await self._limit.renew()
-        for method in ("thread/archive", "thread/unarchive"):  # archiving unloads it
-            await self._server.request(method, {"threadId": self.thread}, wire.Wire)
-        await self.resume(self.thread)
+        if self._counted:  # without usage the budget never runs down, and a resumed thread would hide the requests
+            for method in ("thread/archive", "thread/unarchive"):  # archiving unloads it
+                await self._server.request(method, {"threadId": self.thread}, wire.Wire)
+            await self.resume(self.thread)
 
     async def _interrupt(self) -> None:
         with suppress(RunFailed):  # the turn is over already
@@ -185,11 +191,13 @@ class CodexSession(Session):
 
     def _catch_up(self, usage: wire.ThreadTokenUsage) -> None:
         """Count what the raw events missed. They come earlier, but skip incomplete responses and resumed threads."""
-        if self._resuming:  # the total spans earlier sessions, which have been charged
+        if self._resumed and self._last_usage is None:  # the total spans earlier sessions, which have been charged
             self._counted = usage.total.tokens.beyond(usage.last.tokens) if self._turn else usage.total.tokens
-            self._resuming = False
         if missed := usage.total.tokens.beyond(self._counted):
             self._count(missed)
+        elif self._resumed and self._turn and usage.last == self._last_usage:  # a request ended, and told nothing
+            self._count(None)
+        self._last_usage = usage.last
 
     def _count(self, tokens: Tokens | None) -> None:
         self._counted += tokens or Tokens()

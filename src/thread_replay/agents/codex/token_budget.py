@@ -26,7 +26,7 @@ class TokenBudget:
     """Codex went on past it, as it does when a provider weighs the requests itself."""
 
     def begin(self, limit_usd: float) -> None:
-        """Start anew. A conversation that has mostly read its cache gets a smaller part."""
+        """Set a new budget from a limit. A conversation that has mostly read its cache gets a smaller part."""
         seen = 0.8 * self._counted_usd / self._spent_usd if self._spent_usd else COUNTED_SHARE
         part = (limit_usd - self._next_uncounted_usd) * min(seen, COUNTED_SHARE)
         self.granted_usd = self.left_usd = max(part, _LEAST_USD)

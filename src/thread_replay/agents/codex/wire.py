@@ -170,7 +170,7 @@ class TurnError(Wire):
 
     @property
     def broke_a_stream(self) -> bool:
-        """Every retry is reported as a disconnected stream, so only the words tell a real one."""
+        """True if a request was sent and then cut off. Codex calls every retry a disconnected stream."""
         details = self.additional_details or ""
         never_sent = any(words in details for words in _NEVER_SENT)
         return details.startswith("stream disconnected") and not never_sent

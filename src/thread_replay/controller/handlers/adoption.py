@@ -76,7 +76,7 @@ def _adopt(model: ModelChoice, caller: Caller, write: bool) -> Adoption:
             result.backup = path.with_name(f"{path.name}{BACKUP}{max(_backups(path), default=0) + 1}")
             replace_config(path, before, after, result.backup)
             way_back = "`thread-replay adopt --undo` is the way back."
-            result.written, result.next_step = True, f"New {model.agent.capitalize()} threads use it. {way_back}"
+            result.written, result.next_step = True, f"New {AGENTS[model.agent].title} threads use it. {way_back}"
     return result
 
 

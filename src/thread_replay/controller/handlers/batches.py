@@ -26,7 +26,7 @@ from thread_replay.controller.keys import start_key
 from thread_replay.controller.modes import mode_named
 from thread_replay.controller.reports import compare_with_report
 from thread_replay.controller.service import Service
-from thread_replay.engine.steps import steps_of
+from thread_replay.engine.events import steps_of
 from thread_replay.records.base import by_prefix
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec

@@ -3,22 +3,22 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 from anyio import to_thread
 
-from thread_replay.agents.claude.binary import NotInstalled, find_claude
-from thread_replay.agents.codex.binary import find_codex
 from thread_replay.agents.registry import AGENTS
 from thread_replay.api.base import Request
 from thread_replay.api.upkeep import Diagnosis, Finding
 from thread_replay.controller.service import Service
 from thread_replay.engine.prices import AUTO_REVIEW, how_to_price, why_unpriced
 from thread_replay.engine.sandbox_probe import access_for, probed
-from thread_replay.errors import Refusal
+from thread_replay.errors import NotInstalled, Refusal
 from thread_replay.planning.planner import counted
 from thread_replay.records.base import now
 from thread_replay.records.caller import Caller
 from thread_replay.records.model_names import makers_name, undated_name
+from thread_replay.records.models import HOST_AGENT
 from thread_replay.workspace.git.commands import Git
 
 WORTH_KEEPING = timedelta(days=90)
@@ -44,13 +44,13 @@ async def _git(service: Service, caller: Caller) -> tuple[str, str]:
     return f"git {version}", ""
 
 
-async def _codex(service: Service, caller: Caller) -> tuple[str, str]:
-    binary = find_codex(caller)
-    return f"Codex {(await AGENTS['codex'].describe(caller)).version} at {binary}", ""
+async def _host_agent(service: Service, caller: Caller) -> tuple[str, str]:
+    agent = AGENTS[HOST_AGENT]
+    return f"{agent.title} {(await agent.describe(caller)).version} at {agent.program(caller)}", ""
 
 
 async def _login(service: Service, caller: Caller) -> tuple[str, str]:
-    account = (await service.planner(caller).agent("codex")).account
+    account = (await service.planner(caller).agent(HOST_AGENT)).account
     used = "" if account.allowance_used is None else f", {account.allowance_used:.0%} of the allowance used"
     return f"{account.provider}, {account.login.replace('_', ' ')} login{used}", ""
 
@@ -64,15 +64,16 @@ async def _sandbox(service: Service, caller: Caller) -> tuple[str, str]:
     return f"a sealed command can use git in its workspace, cannot read your files, and {ports} open local ports", ""
 
 
-async def _claude(service: Service, caller: Caller) -> tuple[str, str]:
-    """Claude Code is optional, so nothing about it is worse than a warning."""
+async def _optional_agent(name: str, service: Service, caller: Caller) -> tuple[str, str]:
+    """Check an agent that only its own models need. Nothing about it is worse than a warning."""
+    agent = AGENTS[name]
     try:
-        info = await service.planner(caller).agent("claude")
+        info = await service.planner(caller).agent(name)
     except NotInstalled:
-        return "Claude Code is not installed; only `claude:` models need it", ""
+        return f"{agent.title} is not installed; only `{name}:` models need it", ""
     except Refusal as refusal:
         return refusal.cause, refusal.remedy
-    return f"Claude Code {info.version} at {find_claude(caller)}, {info.account.login.replace('_', ' ')} login", ""
+    return f"{agent.title} {info.version} at {agent.program(caller)}, {info.account.login.replace('_', ' ')} login", ""
 
 
 async def _state(service: Service, caller: Caller) -> tuple[str, str]:
@@ -118,10 +119,10 @@ async def _prices(service: Service, caller: Caller) -> tuple[str, str]:
 
 _CHECKS: dict[str, Callable[[Service, Caller], Awaitable[tuple[str, str]]]] = {
     "git": _git,
-    "codex": _codex,
+    HOST_AGENT: _host_agent,
     "login": _login,
     "sandbox": _sandbox,
-    "claude": _claude,
+    **{name: partial(_optional_agent, name) for name in AGENTS if name != HOST_AGENT},
     "state": _state,
     "settings": _settings,
     "history": _history,

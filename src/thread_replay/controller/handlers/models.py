@@ -9,7 +9,7 @@ from thread_replay.api.threads import (
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import AgentInfo, AgentName, ModelChoice
+from thread_replay.records.models import HOST_AGENT, AgentInfo, AgentName, ModelChoice
 
 
 async def models(service: Service, caller: Caller, request: Request) -> Models:
@@ -21,11 +21,12 @@ async def models(service: Service, caller: Caller, request: Request) -> Models:
             found[name] = await agent.describe(caller)
         except Refusal as refusal:
             refusals.append(refusal)
-    if "codex" not in found:
+    if HOST_AGENT not in found:
         raise refusals[0]
     rows = [
         ModelRow(
             model=ModelChoice(agent=name, name=model.name, effort=model.default_effort).model,
+            agent=name,
             efforts=model.efforts,
             default_effort=model.default_effort,
             priced=bool(price := prices.get(model.name)),

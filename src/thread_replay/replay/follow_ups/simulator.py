@@ -15,11 +15,11 @@ from pydantic import Field, JsonValue, ValidationError
 
 from thread_replay.engine.conversations import assignment_of, converse
 from thread_replay.engine.job import Job
-from thread_replay.engine.simulator_job import SimulatorJob
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import Record, new_id
 from thread_replay.records.follow_ups import Purpose
 from thread_replay.records.tasks import Prompt
+from thread_replay.replay.follow_ups.simulator_job import SimulatorJob
 from thread_replay.secrets import masked
 from thread_replay.workspace.git.worktrees import Workspace
 from thread_replay.workspace.sandbox.seal import Seal

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
 
 from anyio import to_thread
 
@@ -64,7 +63,7 @@ def servers_of(variant: Variant, agent: AgentName, task: Task, caller: Caller) -
     for name in variant.mcp_servers:
         if name not in configured:
             others = f", or choose from: {', '.join(configured)}" if configured else ""
-            cause = f"The config of {agent.capitalize()} has no MCP server {name!r}."
+            cause = f"The config of {AGENTS[agent].title} has no MCP server {name!r}."
             raise Refusal(cause, f"Add it with `{agent} mcp add`{others}.")
         command, own = str(configured[name].get("command") or ""), configured[name].get("env")
         path = str(own["PATH"]) if isinstance(own, dict) and "PATH" in own else caller.env.get("PATH", "")
@@ -147,27 +146,20 @@ def _starts_with(task: Task, paths: set[str]) -> bool:
 
 
 def _home_instructions(plan: Plan, caller: Caller) -> Iterator[Notice]:
-    """Codex has no switch to leave its own out, and Claude Code none to load its own alone."""
-    agents = {spec.model.agent for spec in plan.work if spec.model}
-    homes = (caller.codex_home / "AGENTS.override.md", caller.codex_home / "AGENTS.md")
-    if "codex" in agents and (doc := next(filter(_has_text, homes), None)):
+    """Say which contenders get the person's own instructions. One agent cannot leave them out, and another must."""
+    agents = [agent for name, agent in AGENTS.items() if any(s.model and s.model.agent == name for s in plan.work)]
+    without = " and ".join(agent.title for agent in agents if not agent.always_loads_home_instructions)
+    for agent in agents:
+        if not (doc := agent.home_instructions(caller)):
+            continue
+        if not agent.always_loads_home_instructions:
+            text = f"Your instructions in {doc} reach no model, unless a variant names that file."
+            yield Notice(code="home_instructions_unused", text=text)
+            continue
         plan.sources[f"the instructions in {doc}"] = digest(doc.read_bytes().hex())
-        if "claude" in agents:
-            yield Notice(
-                code="home_instructions_uneven",
-                text=f"Codex models also get your instructions in {doc}, and Claude Code models do not.",
-            )
+        if without:
+            text = f"{agent.title} models also get your instructions in {doc}, and {without} models do not."
+            yield Notice(code="home_instructions_uneven", text=text)
         elif plan.variants:
-            yield Notice(
-                code="home_instructions_everywhere",
-                text=f"Codex gives every side your instructions in {doc}, whatever its variant.",
-            )
-    if "claude" in agents and _has_text(doc := caller.claude_home / "CLAUDE.md"):
-        yield Notice(
-            code="home_instructions_unused",
-            text=f"Your instructions in {doc} reach no model, unless a variant names that file.",
-        )
-
-
-def _has_text(path: Path) -> bool:
-    return path.is_file() and bool(path.stat().st_size)
+            text = f"{agent.title} gives every side your instructions in {doc}, whatever its variant."
+            yield Notice(code="home_instructions_everywhere", text=text)

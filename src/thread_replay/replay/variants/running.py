@@ -52,7 +52,7 @@ async def _prove(job: Job, name: str, plain: Assignment) -> None:
         if silent := assignment.mcp_servers.keys() - given.mcp_servers:
             raise RunFailed("variant", f"The MCP server {min(silent)} offers no tools.")
     except (RunFailed, Refusal, OSError) as error:
-        raise RunFailed("variant", f"{name} on {plain.model.agent.capitalize()}: {error}") from error
+        raise RunFailed("variant", f"{name} on {AGENTS[plain.model.agent].title}: {error}") from error
 
 
 async def assignment_with_variant(job: Job, workspace: Workspace) -> Assignment:

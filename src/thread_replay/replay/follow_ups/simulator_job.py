@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from thread_replay.agents.protocol import Activity, Allowance, Event, Spawned
+from thread_replay.agents.protocol import Activity, Allowance, Event, Overage, Spawned
 from thread_replay.engine.events import log_event
 from thread_replay.engine.job import Job
 from thread_replay.records.runs import Run
@@ -11,7 +11,7 @@ LOG_FOLDER = "simulator"
 
 
 class SimulatorJob(Job):
-    """It has a run record of its own, inside the contender's."""
+    """The simulated user's side of a job. It has a run record of its own, inside the contender's."""
 
     def __init__(self, parent: Job) -> None:
         assert parent.spec.simulator
@@ -19,7 +19,7 @@ class SimulatorJob(Job):
         self.context, self.batch, self.caller, self.limit = parent.context, parent.batch, parent.caller, parent.limit
         self.spec, self.task = parent.spec.as_simulator(), parent.task
         self.run = parent.run.simulator = parent.run.simulator or Run(id=parent.run.id)
-        self.meter = replace(parent.meter, spec=self.spec)
+        self.meter = replace(parent.meter, spec=self.spec, run=self.run)
         self.watchers = [self.meter.count]
         self.folder = parent.folder / LOG_FOLDER
         self.folder.mkdir(exist_ok=True)
@@ -31,7 +31,7 @@ class SimulatorJob(Job):
         if isinstance(event, Spawned):
             self._parent.observe(event)
             return
-        if isinstance(event, Allowance):
+        if isinstance(event, Allowance | Overage):
             self._parent.on_account_limit(self.spec, event)
         for watcher in self.watchers:
             watcher(event)
