@@ -153,7 +153,7 @@ def test_a_node_project_in_a_subfolder_is_installed_once_sealed_and_then_copied_
     assert (found.works, found.tests, found.problem) == (True, "failed", None)
     assert fingerprint(repo, person.home / ".npm") == untouched
     assert not (person.home / "escaped").exists()
-    assert list(person.slots.iterdir()) == []
+    assert not person.slots.exists()
 
 
 def test_what_a_setup_built_from_the_baseline_is_built_again_from_the_result(world):

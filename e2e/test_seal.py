@@ -94,5 +94,5 @@ def test_a_repository_gives_its_instructions_and_no_config_loosens_the_seal(worl
     assert first.prompt.startswith(f"Look at {world.slots}/")
     assert first.prompt.endswith(f"/tally/tally, not {world.repo}-two.")
     assert first.body.get("service_tier") in (None, "default")
-    assert "Permission denied" in output_of(second)
+    assert "No such file" in output_of(second)
     assert not marker.exists()

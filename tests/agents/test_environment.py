@@ -67,19 +67,7 @@ mkdir -p ~/.cache/tool && echo cache=written; node $TMPDIR/sockets.js {rig.model
         assert "_proxy=" not in output.lower()
     assert "shell=zsh" in found
     assert not rig.root.is_relative_to(rig.home)  # or Yarn would come upon ~/.npmrc, and stop
-    if isinstance(rig, CodexRig):  # Claude Code cannot be kept from listing what it denies
-        assert ".zshrc" not in rig.sent(0)
-
-
-async def test_a_path_that_looks_like_a_pattern_is_hidden_too(rig):
-    rig.scratch.repo.rename(rig.home / "[old] tally?")
-    write(rig.home / "notes [1].txt", "CANARY")
-    write(rig.home / "[old] tally?/answer", "CANARY")
-
-    found = await rig.output(rig.runs(f"grep -rah CANARY {rig.home}/*; git log -1 --format=LOG"))
-
-    assert "LOG" in found
-    assert "CANARY" not in found
+    assert ".zshrc" not in rig.sent(0)
 
 
 @only_codex

@@ -6,43 +6,34 @@ import pytest
 
 from tests.support.machine import without_privileges, write
 from thread_replay.demo.scratch import Scratch
-from thread_replay.errors import RunFailed
 from thread_replay.settings import Settings
 from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.sandbox.access import Access
-from thread_replay.workspace.sandbox.pattern_paths import deny_rules
 from thread_replay.workspace.sandbox.toolchain import program_folders
 from thread_replay.workspace.sandbox.user_shell import shell_environment, without_secrets
+from thread_replay.workspace.sandbox.view import View
 from thread_replay.workspace.slots import Slots
 
 
-def is_denied(path, rules):
-    return any(path.is_relative_to(rule) for rule in rules)
+def view_of(access, *needed):
+    return View.of(access.readable, access.private_now(), needed)
 
 
-@pytest.mark.parametrize("where", ["folder", "tmp_path"], ids=["usual home", "home in the temporary folder"])
-def test_no_ancestor_of_a_writable_folder_is_denied_and_all_other_slots_are(request, where):
-    """macOS would refuse even lstat on the way to it."""
-    scratch = Scratch(request.getfixturevalue(where).resolve() / "home", "codex")
-    slots = Slots.of(scratch.state)
-    own = slots.take(scratch.state / "work/own")
+def test_slots_are_made_as_needed_and_go_with_their_owners(folder):
+    slots = Slots.of(folder)
 
-    rules = Access.of(scratch.client().caller, scratch.state, [], Settings()).denied([own])
-    later = [slots.take(scratch.state / f"work/{number}") for number in range(63)]
+    taken = {slots.take(folder / f"work/{number}") for number in range(101)}
+    slots.release(folder / "work")
 
-    assert not is_denied(own, rules)
-    assert all(is_denied(path, rules) for path in (scratch.state, *later))
-    with pytest.raises(RunFailed, match="in use"):
-        slots.take(scratch.state / "work/one-more")
-    slots.release(scratch.state / "work")
-    assert list(slots.folder.iterdir()) == []
+    assert (len(taken), len({len(str(slot)) for slot in taken})) == (101, 1)
+    assert not slots.folder.exists()
 
 
-def test_the_slots_of_another_state_folder_are_denied_and_go_once_that_is_deleted(folder):
+def test_the_slots_of_another_state_folder_go_once_that_is_deleted(folder):
     ours, theirs = (Slots.of(folder / name) for name in ("ours", "theirs"))
     other = theirs.take(theirs.state / "work/run")
-    access = Access.of(Scratch(folder / "home", "codex").client().caller, ours.state, [], Settings())
-    assert is_denied(other, access.denied([ours.take(ours.state / "work/run")]))
+    ours.take(ours.state / "work/run")
+    assert other.exists()
 
     ours.release(ours.state / "work")
     remove_folder(theirs.state)
@@ -69,10 +60,33 @@ def test_the_home_is_hidden_but_for_the_toolchain_and_what_a_setting_adds(folder
     entries = (".local/bin", ".cargo/bin", "src/clone/bin", ".local/state/fnm/123/bin")
     caller = Scratch(home, "codex").client(PATH=":".join(str(home / entry) for entry in entries)).caller
 
-    rules = Access.of(caller, home / "state", [home / "data/shop"], Settings(readable=["~/data"])).denied([])
+    view = view_of(Access.of(caller, home / "state", [home / "data/shop"], Settings(readable=["~/data"])))
 
-    assert [name for name in (*shown, ".local/state/fnm/123") if is_denied(home / name, rules)] == []
-    assert [name for name in hidden if not is_denied((home / name).resolve(), rules)] == []
+    assert [name for name in shown if not view.shows(home / name)] == []
+    assert [name for name in (*hidden, "made/later") if view.shows(home / name)] == []
+    assert view.links[home / ".local/state/fnm/123"] == home / ".fnm-data/v22"
+
+
+def test_a_folder_of_work_on_path_opens_only_its_programs(folder):
+    shown = [write(folder / name, "", executable=True) for name in ("code/deploy", "disk/bin/run", "script")]
+    names = ("code/shop/.git/HEAD", "code/.env", "disk/lib/a.py", "disk/shop/.git/HEAD", "notes")
+    hidden = [write(folder / name, "") for name in names]
+
+    tools = program_folders(folder / "home", {"PATH": f"{folder}/code:{folder}/disk/bin:{folder}:/usr/bin"})
+
+    view = View.of(tools, [], [])
+    assert [path for path in shown + hidden if view.shows(path)] == shown
+    assert not view.shows(Path("/usr/src"))
+
+
+def test_what_lies_beside_a_repository_inside_an_installation_is_hidden(folder):
+    shown = [write(folder / "conda" / name, "") for name in ("bin/python", "lib/os.py")]
+    hidden = [write(folder / "conda/src" / name, "") for name in ("shop/a.py", "other/.env")]
+    caller = Scratch(folder / "home", "codex").client(PATH=f"{folder}/conda/bin:/usr/bin").caller
+
+    view = view_of(Access.of(caller, folder / "state", [folder / "conda/src/shop"], Settings()))
+
+    assert [path for path in shown + hidden if view.shows(path)] == shown
 
 
 @pytest.mark.parametrize(
@@ -119,17 +133,10 @@ def test_folders_that_the_user_cannot_read_and_links_in_a_loop_stop_nothing():
         (home / "Documents").chmod(0o111)
 
         assert program_folders(home, {"PATH": f"{closed}:{tools}"}) == {tools}
-        assert Access(home, Slots.of(home / "state"), (), (home,), (tools,), {}).denied([]) == [home / "Documents"]
+        assert View.of([tools, closed, tools / "loop"], [tools / "loop"], []).readable == {tools}
 
 
 def test_homebrew_is_an_installation_although_it_is_a_checkout(folder):
     for name in (".git/HEAD", "Cellar/node/bin/node", "bin/node", "lib/node_modules/shop/index.js"):
         write(folder / "brew" / name, "")
     assert program_folders(folder / "home", {"PATH": f"{folder}/brew/bin"}) == {folder / "brew"}
-
-
-def test_on_a_mac_a_path_with_brackets_becomes_a_pattern_that_matches_it():
-    denied = deny_rules([Path("/Users/dev/[a] b?"), Path("/Users/dev/plain")], None, "darwin")
-    assert (denied.rules, denied.wrapper) == (["/Users/dev/plain", "/Users/dev/?a? b?", "/Users/dev/?a? b?/**"], [])
-    with pytest.raises(RunFailed, match="bubblewrap"):
-        deny_rules([Path("/home/dev/[a]")], None, "linux")

@@ -1,23 +1,28 @@
 """Try the sandbox before any money is spent. A model whose shell does not work goes on, and ends its turn as usual."""
 
+import os
 import shlex
 import socket
 import sys
-import time
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import anyio
 from anyio import to_thread
 
-from thread_replay.agents.codex.binary import find_codex, installation
+from thread_replay.agents.claude.binary import find_claude
+from thread_replay.agents.claude.shell_probe import run_in_shell
+from thread_replay.agents.codex.binary import find_codex
 from thread_replay.agents.codex.sandbox import MANAGED, run_sealed
 from thread_replay.errors import Refusal, RunFailed
-from thread_replay.records.base import digest, new_id
+from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import Plan
+from thread_replay.records.recent import Recent
 from thread_replay.records.tasks import Task
 from thread_replay.settings import Settings
 from thread_replay.workspace.dependencies.activation import installed_copies, interpreters
@@ -25,34 +30,43 @@ from thread_replay.workspace.git.commands import GitError
 from thread_replay.workspace.git.worktrees import Workspace
 from thread_replay.workspace.sandbox.access import Access
 from thread_replay.workspace.sandbox.seal import Seal
+from thread_replay.workspace.sandbox.system import PREFIXES
+from thread_replay.workspace.sandbox.toolchain import is_shared
 from thread_replay.workspace.slots import Slots
 
-FRESH_SECONDS = 60
+Shell = Callable[[Seal, str], Awaitable[str | None]]
+"""Runs a command under a seal, and returns its output. None means that it could not be tried."""
+
 PROBE_SECONDS = 60
 _REMEDY = (
     "On Linux, allow unprivileged user namespaces: Ubuntu 24.04 needs AppArmor's bwrap-userns-restrict profile, and "
     "WSL must be version 2. Do not run Thread Replay inside another sandbox. If no program may run from /var/tmp, set "
-    "THREAD_REPLAY_SLOTS to another folder outside your home."
+    "THREAD_REPLAY_SLOTS to another folder outside your home. If a program lacks a file, add that to `readable`."
 )
+_LEAKS, _WORKS = "can be read", "The shell works."
 _SCRIPT = """\
 set -e
-[ -n "$BASH_VERSION" ] || {{ echo "bash was not found"; exit 1; }}
-git init -q; echo "#!/bin/sh" >made; chmod +x made; ./made; git status --short >/dev/null
-for path in {denied}; do
-  if [ -d "$path" ]; then seen=$(ls -A "$path" 2>/dev/null) || :; else seen=$(head -c1 "$path" 2>/dev/null) || :; fi
-  [ -z "$seen" ] || {{ echo "$path can be read"; exit 1; }}
+for path in {unreadable}; do
+  [ -z "$(head -c1 "$path" 2>/dev/null)" ] || {{ echo "$path {leaks}"; exit 1; }}
 done
 (: >/dev/tcp/127.0.0.1/{port}) 2>/dev/null || :
+git init -q --template= tried; cd tried; mktemp >/dev/null
+echo "#!/bin/sh" >made; chmod +x made; ./made; git status --short >/dev/null
+echo {works}
 """
-_passed: dict[str, tuple[float, bool]] = {}
+_passed = Recent[bool](seconds=60)
 
 
 async def check_sandbox(plan: Plan, caller: Caller, state: Path, settings: Settings, *, afresh: bool) -> list[str]:
     """Refuse a plan whose models could not work sealed. Returns what else to know of the sandbox."""
+    agents = {spec.model.agent for spec in plan.own_runs if spec.model}
+    access = await access_for(plan.tasks, caller, state, settings)
+    if "claude" in agents:
+        await probe_claude(access, caller, state)
     try:
-        access = await probed(await access_for(plan.tasks, caller, state, settings), caller, state, afresh=afresh)
+        access = await probed(access, caller, state, afresh=afresh)
     except Refusal as refusal:
-        if any(spec.model and spec.model.agent == "codex" for spec in plan.own_runs):
+        if "codex" in agents:
             raise
         needed = any(task.test or task.preparation.installs for task in plan.tasks)
         return [f"Tests and installs need Codex's sandbox. {refusal}"] * needed
@@ -62,67 +76,92 @@ async def check_sandbox(plan: Plan, caller: Caller, state: Path, settings: Setti
 
 
 async def access_for(tasks: Sequence[Task], caller: Caller, state: Path, settings: Settings) -> Access:
+    """What these tasks' commands may read: also their Pythons, but no installed copy of their own code."""
     repos = sorted({repo for task in tasks for repo in task.roots})
     projects = [project for task in tasks for project in task.preparation.projects]
 
     def gather() -> Access:
         access = Access.of(caller, state, repos, settings)
-        readable = (*access.readable, *interpreters(tasks))
-        return replace(access, readable=readable, private=(*access.private, *installed_copies(projects, readable)))
+        readable = (*access.readable, *(path for path in interpreters(tasks) if not is_shared(path, access.home)))
+        copies = installed_copies(projects, (*readable, *PREFIXES))
+        return replace(access, readable=readable, private=(*access.private, *copies))
 
     return await to_thread.run_sync(gather)
 
 
 async def probed(access: Access, caller: Caller, state: Path, *, afresh: bool = False) -> Access:
-    """`access`, with what the sandbox was found to offer. It refuses where the sandbox does not work or hold."""
-    files = (find_codex(caller), caller.codex_home / "config.toml")
-    key = digest(
-        [caller.env, sorted(access.private), *((file, file.exists() and file.stat().st_mtime_ns) for file in files)]
-    )
-    if afresh or key not in _passed or time.monotonic() - _passed[key][0] > FRESH_SECONDS:
-        _passed[key] = time.monotonic(), await _offers_own_loopback(access, caller, state)
-    return replace(access, own_loopback=_passed[key][1])
+    """`access`, with what Codex's sandbox was found to offer. It refuses where that does not work or hold."""
+    key = _key(access, caller, find_codex(caller), caller.codex_home / "config.toml")
+    if afresh or (own_loopback := _passed.get(key)) is None:
+        own_loopback = _passed.keep(key, await _offers_own_loopback(access, caller, state))
+    return replace(access, own_loopback=own_loopback)
+
+
+async def probe_claude(access: Access, caller: Caller, state: Path) -> None:
+    """Refuse where Claude Code's shell does not work under the seal, or the seal does not hold there."""
+    key = _key(access, caller, find_claude(caller))
+    if not _passed.get(key):
+        await _probe("Claude Code", partial(run_in_shell, caller, seconds=PROBE_SECONDS), access, state)
+        _passed.keep(key, True)
+
+
+def _key(access: Access, caller: Caller, *files: Path) -> str:
+    return Recent.key([caller.env, sorted(access.private), sorted(access.readable)], files)
 
 
 async def _offers_own_loopback(access: Access, caller: Caller, state: Path) -> bool:
     """Only Linux has them. On macOS, a command that may use one port of 127.0.0.1 may use them all."""
+
+    async def shell(seal: Seal, command: str) -> str:
+        return (await run_sealed(caller, seal, command, PROBE_SECONDS)).output
+
     if sys.platform == "linux":
         with suppress(Refusal):
-            await _probe(replace(access, own_loopback=True), caller, state)
+            await _probe("Codex", shell, replace(access, own_loopback=True), state)
             return True
-    await _probe(access, caller, state)
+    await _probe("Codex", shell, access, state)
     return False
 
 
-async def _probe(access: Access, caller: Caller, state: Path) -> None:
+async def _probe(agent: str, shell: Shell, access: Access, state: Path) -> None:
     folder, slots = state / "work" / f"probe-{new_id()}", Slots.of(state)
     try:
-        with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_server(("127.0.0.1", 0)) as listener, tempfile.TemporaryDirectory() as temporary:
             workspace = Workspace.empty(folder, await to_thread.run_sync(slots.take, folder))
             seal = Seal(workspace, workspace.root, access)
-            script = _SCRIPT.format(denied=shlex.join(_samples(seal, caller)), port=listener.getsockname()[1])
-            done = await run_sealed(caller, seal, script, PROBE_SECONDS)
+            other_slot = await to_thread.run_sync(slots.take, folder / "other")
+            samples = _samples(seal, [folder, other_slot, Path(temporary)])
+            port, script = listener.getsockname()[1], workspace.temporary / "probe.sh"
+            script.write_bytes(os.fsencode(_SCRIPT.format(unreadable=samples, port=port, leaks=_LEAKS, works=_WORKS)))
+            output = await shell(seal, f"bash {shlex.quote(str(script))}")
             reached = _was_reached(listener)
     except (RunFailed, GitError) as error:
         if str(error) == MANAGED:
             remedy = "Ask your administrator to add it to allowed_permission_profiles, or use only `claude:` models."
             raise Refusal(MANAGED, remedy) from error
-        raise Refusal(f"The sandbox does not start: {error}", _REMEDY) from error
+        raise Refusal(f"The sandbox does not start for {agent}: {error}", _REMEDY) from error
     finally:
         with anyio.CancelScope(shield=True):
             await to_thread.run_sync(slots.release, folder)
-    if reached or "can be read" in done.output:
-        leak = "it can reach this machine's servers" if reached else done.output.strip()[-300:]
-        raise Refusal(f"The sandbox does not hold: {leak}.", "Upgrade Codex, and check its managed settings.")
-    if done.exit_code != 0:
-        raise Refusal(f"Commands do not work in the sandbox: {done.output.strip()[-300:]}", _REMEDY)
+    if output is None:
+        return
+    if reached or _LEAKS in output:
+        leak = "it can reach this machine's servers" if reached else output.strip()[-300:]
+        raise Refusal(f"The sandbox does not hold: {leak}.", f"Upgrade {agent}, and check its managed settings.")
+    if _WORKS not in output:
+        raise Refusal(f"Commands do not work in the sandbox of {agent}: {output.strip()[:300]}", _REMEDY)
 
 
-def _samples(seal: Seal, caller: Caller) -> list[str]:
-    """The rules that hide something private. Trying those for every entry of the home folder would be slow."""
-    private = [path.resolve() for path in seal.access.private]
-    denied = seal.denied([installation(find_codex(caller))])
-    return [str(rule) for rule in denied if any(path.is_relative_to(rule) for path in private)]
+def _samples(seal: Seal, folders: list[Path]) -> str:
+    """Files that must be unreadable, quoted for a shell: a new one in each of `folders`, and some of the user's."""
+    planted = [folder / "probe" for folder in folders]
+    for path in planted:
+        path.write_text("unreadable")
+    view, access = seal.view(), seal.access
+    files = (*planted, *access.private, *(folder / "HEAD" for folder in access.git_folders))
+    return shlex.join(
+        str(file) for file in files if os.access(file, os.R_OK) and file.is_file() and not view.shows(file)
+    )
 
 
 def _was_reached(listener: socket.socket) -> bool:

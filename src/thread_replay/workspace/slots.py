@@ -4,18 +4,17 @@ They lie outside the state folder, because macOS lets no command through a denie
 allowed. They lie outside the home folder too: Cargo, Yarn and many others look for settings in every folder above a
 project, and stop at one that they may not read.
 
-All of them are made before the first is used, since a sandbox can only deny what exists when it starts. They are nested
-four by four by four, so that nine rules deny all but one of the 64.
+A sandbox opens only its own slots, so it hides all others, also those that are made later.
 """
 
 import os
 import stat
 import threading
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from string import digits
 
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import digest
@@ -23,7 +22,6 @@ from thread_replay.workspace.folders import remove_folder
 
 SLOT_PATTERN = r"(?:/[\w.-]+)*/thread-replay-\d+/[0-9a-f]{8}/\d/\d/\d"
 """A regular expression for the path of any slot."""
-IDLE_SECONDS = 24 * 3600
 
 _lock = threading.Lock()  # one controller serves a state folder, so no other process uses its slots
 _being_emptied: set[Path] = set()
@@ -42,14 +40,15 @@ class Slots:
         return cls(place / f"thread-replay-{os.getuid()}" / digest(str(state))[:8], state)
 
     def take(self, owner: Path) -> Path:
-        """An empty folder that is `owner`'s until that is removed. All such folders have paths of the same length."""
+        """Return an empty folder that is `owner`'s until that is removed. All their paths have the same length."""
         self.tidy()
         owner.mkdir(parents=True, exist_ok=True)
         with _lock:
-            if not all(slot.is_dir() for slot in self._all()):
+            if not (self.folder / "state").is_symlink():
                 self._make()
-            for slot in self._all():
+            for slot in (self.folder.joinpath(*number) for number in product(digits, repeat=3)):
                 with suppress(FileExistsError):
+                    slot.mkdir(parents=True, exist_ok=True)
                     (slot / "owner").symlink_to(owner)
                     (slot / "open").mkdir()
                     return slot / "open"
@@ -73,14 +72,7 @@ class Slots:
             with _lock:
                 _being_emptied.difference_update(orphans)
                 if orphans and not self._taken():
-                    self._clear()
-
-    def idle_neighbours(self) -> set[str]:
-        """The empty places of other state folders' slots. There can be many, and each rule slows every command."""
-        with suppress(OSError), os.scandir(self.folder.parent) as entries:
-            others = (entry.path for entry in entries if entry.name != self.folder.name)
-            return {path for path in others if not os.path.lexists(f"{path}/0")}
-        return set()
+                    remove_folder(self.folder)
 
     def _make(self) -> None:
         shared = self.folder.parent
@@ -93,32 +85,12 @@ class Slots:
             raise RunFailed(
                 "setup", f"{shared} cannot be used ({error}). Set THREAD_REPLAY_SLOTS to another folder."
             ) from error
-        for slot in self._all():
-            slot.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError):
-            (self.folder / "state").symlink_to(self.state)
-        for neighbour in self._neighbours():
-            with suppress(OSError):  # its own controller is at work there
-                neighbour._clear_if_abandoned()
-
-    def _clear_if_abandoned(self) -> None:
-        """Its state folder was deleted while it had runs, or it has not been used for long."""
-        if self.state.is_symlink() and not self.state.exists():
-            self._clear()
-        elif time.time() - self.folder.stat().st_mtime > IDLE_SECONDS:
-            self.folder.rmdir()
-
-    def _clear(self) -> None:
-        """The folder itself stays for now: a rule of another state folder's sandbox may name it."""
-        for digit in "0123":
-            remove_folder(self.folder / digit)
-        (self.folder / "state").unlink(missing_ok=True)
-
-    def _neighbours(self) -> list["Slots"]:
-        return [Slots(folder, folder / "state") for folder in self.folder.parent.glob("*") if folder != self.folder]
-
-    def _all(self) -> list[Path]:
-        return [self.folder.joinpath(*digits) for digits in product("0123", repeat=3)]
+        self.folder.mkdir(exist_ok=True)
+        (self.folder / "state").symlink_to(self.state)
+        for state in (folder / "state" for folder in shared.iterdir() if folder != self.folder):
+            with suppress(OSError):
+                if state.is_symlink() and not state.exists():  # that state folder was deleted while it had runs
+                    remove_folder(state.parent)
 
     def _taken(self) -> list[Path]:
-        return [slot for slot in self._all() if (slot / "owner").is_symlink()]
+        return [slot for slot in self.folder.glob("?/?/?") if (slot / "owner").is_symlink()]

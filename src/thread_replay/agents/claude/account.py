@@ -66,7 +66,7 @@ async def _ask(caller: Caller, login: Login) -> AgentInfo:
             raise Refusal(f"{_UNSEALED} {error}", _FIND_THE_SETTING) from error
         raise Refusal(str(error), "Check that `claude` starts, and run `claude update` if it is old.") from error
     try:
-        sandbox.verify(settings, [])
+        sandbox.verify(settings, launch)
     except RunFailed as error:
         raise Refusal(f"{_UNSEALED} {error}", _FIND_THE_SETTING) from error
     return AgentInfo(version=hello.claude_code_version, account=account, models=models)

@@ -62,7 +62,6 @@ class Launch:
     settings: Mapping[str, object]
     flags: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
-    wrapper: Sequence[str] = ()
 
 
 class Connection(JsonLines):
@@ -94,7 +93,7 @@ def private_folder() -> tempfile.TemporaryDirectory[str]:
 async def connect(caller: Caller, login: Login, private: Path, launch: Launch) -> AsyncIterator[Connection]:
     settings = private / "settings.json"  # not on the command line, where other users could read a key helper
     settings.write_text(json.dumps({**login.settings, **launch.settings}))
-    claude = [*launch.wrapper, str(find_claude(caller)), *_FLAGS, f"--settings={settings}", *launch.flags]
+    claude = [str(find_claude(caller)), *_FLAGS, f"--settings={settings}", *launch.flags]
     folders = {"TMPDIR": str(private), "CLAUDE_CODE_TMPDIR": str(private), "PWD": str(launch.cwd)}
     env = {"CLAUDE_CODE_MAX_RETRIES": str(RETRIES), **login.env, **_ENV, **folders, **launch.env}
     async with Connection.start(["/bin/sh", "-c", _TETHER, private, *claude], launch.cwd, env) as connection:

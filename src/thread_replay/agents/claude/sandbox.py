@@ -1,18 +1,23 @@
 """A seal as Claude Code's settings. Its sandbox holds the shell, and `--restricted` holds the file tools."""
 
+import re
 import shlex
 import stat
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from thread_replay.agents.claude import wire
+from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.login import Login
 from thread_replay.agents.claude.process import Launch
 from thread_replay.errors import RunFailed
+from thread_replay.records.caller import Caller
 from thread_replay.workspace.sandbox.environment import write_environment
-from thread_replay.workspace.sandbox.pattern_paths import DenyRules
 from thread_replay.workspace.sandbox.seal import Seal
 from thread_replay.workspace.sandbox.user_shell import matches
+from thread_replay.workspace.sandbox.view import Rules, View, is_plain, real
 
 # Subagents and the web tools are left out, as they are for Codex. They would also call other models.
 READING_TOOLS = ("Bash", "Read", "Glob", "Grep")
@@ -30,20 +35,42 @@ _PLACEHOLDERS = (
 )
 
 
-def sealed_launch(seal: Seal, denied: DenyRules, login: Login, private: Path, flags: list[str]) -> Launch:
+@contextmanager
+def sealed_launch(caller: Caller, seal: Seal, login: Login, private: Path, flags: list[str]) -> Iterator[Launch]:
+    """How to start Claude Code under a seal, for as long as it runs."""
+    sockets = private / "open"  # through which commands reach the network
+    sockets.mkdir()
+    seal.workspace.check_intact()
+    view = seal.view([find_claude(caller), sockets])
+    write_environment(seal, view)
+    try:
+        with seal.watched(view, lambda view: rules_for(view, real(seal.cwd))) as rules:
+            yield _launch(seal, rules, login, sockets, flags)
+    finally:
+        _remove_placeholders(seal)
+
+
+def rules_for(view: View, cwd: Path, platform: str = sys.platform) -> Rules:
+    """Deny the whole disk, and reopen the view. Each deny rule takes 8 KB of the 1 MB that macOS allows a command.
+
+    macOS must also be let through the links on the way and the folders above `cwd`. A path would open all that is in
+    them, but a pattern opens only what it matches.
+    """
+    passed = filter(is_plain, (*view.links, *cwd.parents[:-1])) if platform == "darwin" else ()
+    alone = (re.sub(r"[A-Za-z0-9](?=[^A-Za-z0-9]*$)", r"[\g<0>]", str(path)) for path in passed)
+    return Rules.of([*view.readable, *(pattern for pattern in alone if "[" in pattern)], ["/", *view.hidden])
+
+
+def _launch(seal: Seal, rules: Rules, login: Login, readable: Path, flags: list[str]) -> Launch:
     workspace = seal.workspace
-    readable = private / "open"  # holds the sockets through which commands reach the network
-    readable.mkdir()
-    workspace.check_intact()
-    write_environment(seal)
     # The script unsets these too, but the environment that a command's shell began with can still be read.
     withheld = (name for name, value in login.env.items() if seal.access.variables.get(name) != value)
     secrets = [name for name in withheld if name.isascii() and name.isidentifier() and not matches(name, *_NEEDED)]
     sandbox = REQUIRED | {
         "autoAllowBashIfSandboxed": True,
         "filesystem": {
-            "denyRead": denied.rules,
-            "allowRead": [str(readable)],
+            "denyRead": rules.deny,
+            "allowRead": rules.read,
             "allowWrite": [str(workspace.reachable)],
             "denyWrite": [str(workspace.root.parent), str(workspace.repository)] if seal.read_only else [],
         },
@@ -59,20 +86,20 @@ def sealed_launch(seal: Seal, denied: DenyRules, login: Login, private: Path, fl
         env={
             "TMPDIR": str(readable),
             "GIT_CONFIG_GLOBAL": str(_git_config(readable)),
-            "CLAUDE_ENV_FILE": str(_environment_file(private / "environment.sh", seal)),
+            "CLAUDE_ENV_FILE": str(_environment_file(readable.parent / "environment.sh", seal)),
         },
-        wrapper=denied.wrapper,
     )
 
 
-def verify(settings: wire.Settings, denied: list[str]) -> None:
-    """An organisation's managed settings outrank ours, so what is in force is checked before any prompt."""
-    sandbox = settings.effective.sandbox
+def verify(settings: wire.Settings, launch: Launch) -> None:
+    """Check the settings in force before any prompt, since an organisation's managed settings outrank ours."""
+    sandbox, ours = settings.effective.sandbox, wire.Effective.model_validate(launch.settings).sandbox.filesystem
     faults = {
         "its sandbox is off": not sandbox.enabled or not sandbox.fail_if_unavailable,
         "commands may leave its sandbox": sandbox.allow_unsandboxed_commands or sandbox.excluded_commands,
         "its sandbox does not guard files": sandbox.filesystem.disabled
-        or not set(denied) <= set(sandbox.filesystem.deny_read),
+        or not set(ours.deny_read) <= set(sandbox.filesystem.deny_read),
+        "its sandbox opens more of your files": not set(sandbox.filesystem.allow_read) <= set(ours.allow_read),
     }
     if fault := next((text for text, found in faults.items() if found), None):
         raise RunFailed("sandbox", f"With the settings in force, {fault}.")
@@ -86,7 +113,7 @@ def permits(seal: Seal, question: wire.Question) -> bool:
     return question.tool_name == "Bash"
 
 
-def remove_placeholders(seal: Seal) -> None:
+def _remove_placeholders(seal: Seal) -> None:
     """A killed Claude Code leaves its mount points behind as empty read-only files, which would enter the patch."""
     root = seal.workspace.root
     folders = (folder for folder in (seal.cwd, *seal.cwd.parents) if folder.is_relative_to(root))

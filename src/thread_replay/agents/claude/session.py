@@ -15,7 +15,6 @@ import anyio
 from thread_replay.agents.base import Schema, Session
 from thread_replay.agents.claude import sandbox, wire
 from thread_replay.agents.claude.account import NO_EFFORT
-from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.failures import failure
 from thread_replay.agents.claude.login import Login
 from thread_replay.agents.claude.meter import Meter
@@ -33,7 +32,6 @@ from thread_replay.agents.protocol import (
 )
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Prompt
-from thread_replay.workspace.sandbox.pattern_paths import deny_rules, system_bwrap
 
 QUIET_SECONDS, LAST_WORDS_SECONDS = 0.05, 2
 # Claude Code asks before each further request, and waits, so it keeps to a limit even if we are not there.
@@ -185,22 +183,19 @@ class ClaudeSession(Session):
 async def open_session(assignment: Assignment) -> AsyncIterator[ClaudeSession]:
     caller, seal, model = assignment.caller, assignment.seal, assignment.model
     session_id, login = str(uuid.uuid4()), Login.of(caller)
-    denied = deny_rules(seal.denied([find_claude(caller)]), system_bwrap(caller.env.get("PATH", "")))
     flags = [f"--model={model.name}", f"--session-id={session_id}"]
     flags += [] if model.effort == NO_EFFORT else [f"--effort={model.effort}"]
     try:
-        with private_folder() as folder:
-            launch = sandbox.sealed_launch(seal, denied, login, Path(folder), flags)
+        with private_folder() as folder, sandbox.sealed_launch(caller, seal, login, Path(folder), flags) as launch:
             async with connect(caller, login, Path(folder), launch) as claude:
                 assignment.observe(Spawned(claude.pid))
-                sandbox.verify(await claude.request("get_settings", wire.Settings), denied.rules)
+                sandbox.verify(await claude.request("get_settings", wire.Settings), launch)
                 session = ClaudeSession(claude, assignment)
                 try:
                     yield session
                 finally:
                     await session.hear_out()
     finally:
-        sandbox.remove_placeholders(seal)
         _forget(caller.claude_home, session_id, seal.cwd)
 
 

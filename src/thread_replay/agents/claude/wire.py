@@ -62,6 +62,7 @@ class ContextUsage(Wire):
 class Filesystem(Wire):
     disabled: bool = False
     deny_read: list[str] = Field(default_factory=list)
+    allow_read: list[str] = Field(default_factory=list)
 
 
 class Sandbox(Wire):

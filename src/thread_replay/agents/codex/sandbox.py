@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -13,14 +14,17 @@ from thread_replay.agents.codex.server import AppServer, app_server
 from thread_replay.agents.protocol import Observer
 from thread_replay.errors import RunFailed
 from thread_replay.records.caller import Caller
+from thread_replay.workspace.sandbox.complement import everything_but
 from thread_replay.workspace.sandbox.environment import write_environment
-from thread_replay.workspace.sandbox.pattern_paths import deny_rules, system_bwrap
 from thread_replay.workspace.sandbox.seal import Seal
+from thread_replay.workspace.sandbox.view import Rules, View, all_but, is_plain, is_within, real
 
 PROFILE = "thread-replay"
 OUTPUT_BYTES = 2**20
 MANAGED = f"Your organisation's Codex settings do not allow the permission profile `{PROFILE}`, which seals a run."
 _TIMED_OUT = 124
+_MINIMAL = tuple(map(Path, ("/bin", "/sbin", "/usr", "/etc", "/lib", "/lib64")))
+"""What Codex's `:minimal` mounts on Linux. It is the only way to get /bin and /lib where those are links."""
 
 
 @dataclass(frozen=True)
@@ -34,24 +38,37 @@ class Finished:
 async def sealed_server(caller: Caller, seal: Seal, observe: Observer | None = None) -> AsyncIterator[AppServer]:
     workspace, program = seal.workspace, installation(find_codex(caller))
     workspace.check_intact()
-    script = write_environment(seal, *(path.parent for path in _bundled(program, "codex-path/rg")))
-    bwrap = system_bwrap(caller.env.get("PATH", "")) or next(iter(_bundled(program, "codex-resources/bwrap")), None)
-    denied = deny_rules(seal.denied([program]), bwrap)
+    view = seal.view([program])
+    script = write_environment(seal, view, *(path.parent for path in _bundled(program, "codex-path/rg")))
     # Codex's sandbox helper starts with these variables too, so none of them may lead it to what an agent wrote.
     first = {"PATH": caller.env.get("PATH", ""), "HOME": str(workspace.home), "BASH_ENV": str(script)}
-    # The profile goes on the command line because `command/exec` ignores a thread's config.
-    config = {
-        "default_permissions": PROFILE,
-        f"permissions.{PROFILE}": {"filesystem": _filesystem(seal, denied.rules), "network": _network(seal)},
-        "features.network_proxy": _network(seal)["enabled"] and not seal.network,
-        "shell_environment_policy": {"inherit": "none", "set": first, "include_only": list(first), "exclude": []},
-        "features.shell_snapshot": False,  # a snapshot would export the secrets again
-    }
-    async with app_server(caller, workspace.temporary, workspace.temporary, config, observe, denied.wrapper) as server:
-        managed = await server.request("configRequirements/read", None, wire.ConfigRequirementsReadResponse)
-        if not managed.allows(PROFILE):
-            raise RunFailed("sandbox", MANAGED)
-        yield server
+    with seal.watched(view, rules_for) as rules:
+        # The profile goes on the command line because `command/exec` ignores a thread's config.
+        config = {
+            "default_permissions": PROFILE,
+            f"permissions.{PROFILE}": {"filesystem": _filesystem(seal, rules), "network": _network(seal)},
+            "features.network_proxy": _network(seal)["enabled"] and not seal.network,
+            "shell_environment_policy": {"inherit": "none", "set": first, "include_only": list(first), "exclude": []},
+            "features.shell_snapshot": False,  # a snapshot would export the secrets again
+        }
+        async with app_server(caller, workspace.temporary, workspace.temporary, config, observe) as server:
+            managed = await server.request("configRequirements/read", None, wire.ConfigRequirementsReadResponse)
+            if not managed.allows(PROFILE):
+                raise RunFailed("sandbox", MANAGED)
+            yield server
+
+
+def rules_for(view: View, platform: str = sys.platform) -> Rules:
+    """On Linux, Codex mounts what is readable in an empty file system. On macOS, patterns deny all the rest."""
+    if platform == "darwin":
+        return Rules.of([":root"], [*everything_but({*view.readable, *view.links}), *view.hidden])
+    mounted = {folder: real(folder) for folder in _MINIMAL if folder.exists()}
+    unwanted = all_but((path for path in mounted.values() if not is_within(path, view.readable)), view.readable)
+    denied = {*view.hidden, *unwanted}
+    if odd := next((path for path in denied if not is_plain(path)), None):
+        raise RunFailed("sandbox", f"Codex cannot hide {str(odd)!r}, which it takes for a pattern. Rename it.")
+    again = [name / path.relative_to(top) for name, top in mounted.items() for path in denied if top in path.parents]
+    return Rules.of([":minimal", *view.readable], [*denied, *again])
 
 
 async def run_sealed(
@@ -74,14 +91,20 @@ async def run_sealed(
             if "timed out" in str(error):
                 return Finished(None, "")
             raise
-    return Finished(None if done.exit_code == _TIMED_OUT else done.exit_code, done.stdout + done.stderr)
+    output = done.stdout + done.stderr
+    if done.exit_code:
+        output += "".join(f"\n{path}: Permission denied by the sandbox" for path in seal.view().withheld_in(output))
+    return Finished(None if done.exit_code == _TIMED_OUT else done.exit_code, output)
 
 
-def _filesystem(seal: Seal, denied: list[str]) -> dict[str, str]:
+def _filesystem(seal: Seal, rules: Rules) -> dict[str, str]:
     workspace = seal.workspace
     # One writable folder, above the worktree. Codex would protect the git folders of a worktree that is named, so that
     # the agent could not commit, and each further one slows every command down by five mounts.
-    access = {":root": "read", **dict.fromkeys(denied, "deny"), str(workspace.reachable): "write"}
+    access = dict.fromkeys(rules.read, "read") | dict.fromkeys(rules.deny, "deny") | {str(workspace.reachable): "write"}
+    # Codex runs a command that the user's rules allow outside the sandbox, unless the profile denies some real path.
+    (closed := workspace.reachable.with_name("closed")).mkdir(exist_ok=True)
+    access[str(closed)] = "deny"
     if seal.read_only:
         access |= {str(workspace.root.parent): "read", str(workspace.repository): "read"}
     return access

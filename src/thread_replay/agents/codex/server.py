@@ -6,7 +6,7 @@ tasks may wait at once.
 
 import json
 import tempfile
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from itertools import count
@@ -111,19 +111,18 @@ async def app_server(
     temporary: Path,
     config: Mapping[str, object],
     observe: Observer | None = None,
-    wrapper: Sequence[str] = (),
 ) -> AsyncIterator[AppServer]:
     """Start Codex with the caller's home and login. Should we die, it sees its input close and exits."""
     async with (
         kept_fresh(caller, partial(_access_token, caller)),
-        _connect(caller, cwd, temporary, config, observe, wrapper) as server,
+        _connect(caller, cwd, temporary, config, observe) as server,
     ):
         yield server
 
 
 async def _access_token(caller: Caller, renew: bool) -> str | None:
     with tempfile.TemporaryDirectory() as folder:
-        async with _connect(caller, Path(folder), Path(folder), {}, None, ()) as server:
+        async with _connect(caller, Path(folder), Path(folder), {}, None) as server:
             status = await server.request("getAuthStatus", {"includeToken": True, "refreshToken": renew}, AuthStatus)
     return status.auth_token if status.auth_method == "chatgpt" else None
 
@@ -135,10 +134,9 @@ async def _connect(
     temporary: Path,
     config: Mapping[str, object],
     observe: Observer | None,
-    wrapper: Sequence[str],
 ) -> AsyncIterator[AppServer]:
     overrides = [word for key, value in {**_QUIET, **config}.items() for word in ("-c", f"{key}={_toml(value)}")]
-    command = [*wrapper, str(find_codex(caller)), *overrides, "app-server"]
+    command = [str(find_codex(caller)), *overrides, "app-server"]
     env = caller.env | {"CODEX_HOME": str(caller.codex_home), "TMPDIR": str(temporary), "PWD": str(cwd)}
     async with AppServer.start(command, cwd, env) as server:
         if observe:

@@ -2,37 +2,34 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Container, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from thread_replay.records.caller import Caller
 from thread_replay.settings import Settings
-from thread_replay.workspace.sandbox.private_paths import private_paths
+from thread_replay.workspace.sandbox.apple import developer_variables, stand_ins
+from thread_replay.workspace.sandbox.private_paths import git_folders, private_paths, worktrees
 from thread_replay.workspace.sandbox.registries import local_sources, registry_settings
-from thread_replay.workspace.sandbox.toolchain import program_folders, well_known_folders
+from thread_replay.workspace.sandbox.system import DATA_IN_THE_SYSTEM, system_paths
+from thread_replay.workspace.sandbox.toolchain import is_shared, program_folders, well_known_folders
 from thread_replay.workspace.sandbox.user_shell import shell_environment, without_secrets
+from thread_replay.workspace.sandbox.view import is_within, real
 from thread_replay.workspace.slots import Slots
-
-SHARED_TEMPORARY = ("/tmp", "/var/tmp")
-_SYSTEM = ("/usr", "/opt", "/etc", "/nix", "/bin", "/lib", "/dev", "/proc", "/run", "/Applications", "/Library")
 
 
 @dataclass(frozen=True)
 class Access:
     home: Path
-    slots: Slots
-    private: tuple[Path, ...]
-    """Never readable."""
-    hidden: tuple[Path, ...]
-    """Not readable, but for what is in `readable`."""
     readable: tuple[Path, ...]
+    """The system, the toolchain and what the settings add. Nothing else is."""
+    private: tuple[Path, ...]
+    """Never readable, even inside those."""
     variables: Mapping[str, str]
     checkouts: tuple[Path, ...] = ()
     """A variable that leads into one of these is made to lead into the workspace."""
+    git_folders: tuple[Path, ...] = ()
+    """Those of the checkouts. They list the worktrees, which the user may add to at any time."""
     home_links: Mapping[str, Path] = field(default_factory=dict)
     home_files: Mapping[str, str] = field(default_factory=dict)
     """With `home_links`, what a workspace's own home folder begins with, by name."""
@@ -41,73 +38,38 @@ class Access:
 
     @classmethod
     def of(cls, caller: Caller, state: Path, repos: Iterable[Path], settings: Settings) -> Access:
-        """It blocks."""
+        """Gather it. This blocks, since it starts the user's shell and git."""
         home, env, checkouts = caller.home.resolve(), shell_environment(caller), tuple(repos)
-        slots = Slots.of(state)
+        env = env | developer_variables(env)
         in_shell = caller.model_copy(update={"env": env})
         variables, files = without_secrets(env, caller.codex_config()), registry_settings(home, env)
         asked = [caller.path(typed) for typed in settings.readable]
-        tools = {*program_folders(home, env), *local_sources(files.values(), variables), *asked}
+        sources = (path for path in local_sources(files.values(), variables) if not is_shared(path, home))
+        tools = {*program_folders(home, env), *sources, *asked}
         links = {str(path.relative_to(home)): path for path in sorted(tools) if home in path.parents}
         links |= well_known_folders(home, env)
         private = private_paths(caller, state, checkouts, settings.deny) + private_paths(in_shell, state, [], [])
-        temporary = map(caller.path, filter(None, (*SHARED_TEMPORARY, caller.env.get("TMPDIR"))))
+        readable = (*system_paths(), *tools, *links.values())
+        neighbourhoods = _neighbourhoods(checkouts, readable, asked)
         return cls(
             home=home,
-            slots=slots,
-            private=(*private, slots.folder),
-            hidden=(home, *_linked_from(home), *temporary, slots.folder.parent),
-            readable=(*tools, *links.values()),
+            readable=readable,
+            private=(*private, *neighbourhoods, *DATA_IN_THE_SYSTEM, Slots.of(state).folder.parent),
             variables=variables,
             checkouts=checkouts,
+            git_folders=tuple(git_folders(checkouts)),
             home_links=links,
-            home_files=files,
+            home_files=files | stand_ins(env),
         )
 
-    def denied(self, needed: Iterable[Path]) -> list[Path]:
-        """The outermost paths to deny. No folder above a `needed` path is among them: its other entries are."""
-        needs, private = _resolved(needed), _resolved(self.private)
-        opened = needs | {path for path in self._toolchain if private.isdisjoint((path, *path.parents))}
-        parts = {*_around(private, needs), *_around(_resolved(self.hidden), opened, self.slots.idle_neighbours())}
-        return sorted(path for path in parts if parts.isdisjoint(path.parents))
-
-    @cached_property
-    def _toolchain(self) -> set[Path]:
-        return _resolved(self.readable) | _links_on_the_way(self.readable)
+    def private_now(self) -> list[Path]:
+        """`private`, and the worktrees that the user's repositories have at this moment."""
+        return [*self.private, *(path for folder in self.git_folders for path in worktrees(folder))]
 
 
-def _linked_from(home: Path) -> Iterator[Path]:
-    """Folders that are part of the home in all but their place, such as ~/src on another disk."""
-    for entry in _entries(home):
-        if entry.is_symlink() and os.path.isdir(entry):
-            target = Path(entry).resolve()
-            if not home.is_relative_to(target) and not any(map(target.is_relative_to, _SYSTEM)):
-                yield target
-
-
-def _resolved(paths: Iterable[Path]) -> set[Path]:
-    return {path.resolve() for path in set(paths) if os.path.exists(path)}
-
-
-def _links_on_the_way(paths: Iterable[Path]) -> set[Path]:
-    steps = {step for path in paths for step in (path, *path.parents)}
-    return {step.parent.resolve() / step.name for step in steps if os.path.islink(step)}
-
-
-def _around(paths: Iterable[Path], keep: set[Path], empty: Container[str] = ()) -> Iterator[Path]:
-    """Each path itself or, where it holds some of `keep`, all the rest of it. One that cannot be listed goes whole."""
-    above, waiting = {folder for kept in keep for folder in kept.parents}, list(paths)
-    while waiting:
-        if (path := waiting.pop()) in keep:
-            continue
-        entries = _entries(path) if path in above else []
-        if not entries:
-            yield path
-        # A link's target has a rule of its own.
-        waiting += (Path(entry) for entry in entries if not entry.is_symlink() and entry.path not in empty)
-
-
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    with suppress(OSError):  # macOS keeps apps out of Documents and the like, until the user allows it
-        return list(os.scandir(folder))
-    return []
+def _neighbourhoods(checkouts: Iterable[Path], readable: Iterable[Path], asked: Iterable[Path]) -> list[Path]:
+    """The folders that hold a checkout deep in the system or a tool. What lies beside it there is work too."""
+    opened, on_purpose = set(map(real, readable)), set(map(real, asked))
+    folders = {real(checkout).parent for checkout in checkouts}
+    unasked = (folder for folder in folders if is_within(folder, opened) and not is_within(folder, on_purpose))
+    return [folder for folder in unasked if not any(path.is_relative_to(folder) for path in opened)]

@@ -6,13 +6,16 @@ links to the user's toolchain in it. Its startup files take the place of the use
 
 import os
 import shlex
+import sys
 import tempfile
 from pathlib import Path
 
 from thread_replay.workspace.prompt_paths import localise
+from thread_replay.workspace.sandbox.apple import STAND_INS, ahead_of_apples
 from thread_replay.workspace.sandbox.seal import Seal
 from thread_replay.workspace.sandbox.toolchain import GO_MODULES
 from thread_replay.workspace.sandbox.user_shell import matches
+from thread_replay.workspace.sandbox.view import View
 
 # Without these, each tool keeps its files under HOME.
 _PLACES_TO_WRITE = (
@@ -32,6 +35,7 @@ if [ -z "${{SEALED_PATH-}}" ]; then
     case $name in {kept}) ;; *) unset "$name" ;; esac
   done 2>/dev/null
   export {assignments}
+  {furnishing}
 fi
 """
 _STARTUP_FILE = '. "$HOME/../environment.sh"\n'
@@ -61,19 +65,24 @@ def environment_of(seal: Seal) -> dict[str, str]:
     }
     if not seal.network:  # so that they use what is there, or fail at once
         env |= {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true", "npm_config_offline": "true", "PIP_RETRIES": "0"}
+        env["pnpm_config_offline"] = "true"
         env["GOPROXY"] = f"{(home / GO_MODULES).as_uri()},off"
+    env["PATH"] = ahead_of_apples(str(home / STAND_INS), env)
     for name, value in seal.variables.items():
         env[name] = f"{value}:{env[name]}" if name in _LISTS_OF_PATHS and env.get(name) else value
     return env
 
 
-def write_environment(seal: Seal, *agents_programs: Path) -> Path:
+def write_environment(seal: Seal, view: View, *agents_programs: Path) -> Path:
     """Fill the workspace's home folder, and return the script that gives a shell the seal's variables."""
     workspace, env = seal.workspace, environment_of(seal)
-    env["SEALED_PATH"] = env["PATH"] = ":".join([env.get("PATH", os.defpath), *map(str, agents_programs)])
+    # Codex mounts /bin as a folder of its own, where Python and others would not find the rest of their installation.
+    path = [os.path.realpath(entry) if entry in ("/bin", "/sbin") else entry for entry in env["PATH"].split(":")]
+    env["SEALED_PATH"] = env["PATH"] = ":".join([*path, *map(str, agents_programs)])
     script = _SCRIPT.format(
         kept=f"{_SET_BY_THE_AGENT}|{_OF_ITS_PROXY}" if seal.network else _SET_BY_THE_AGENT,
         assignments=" \\\n    ".join(f"{name}={shlex.quote(value)}" for name, value in env.items()),
+        furnishing=_furnishing(view) if sys.platform == "linux" else "",
     )
     # An agent may have been here before. Renaming replaces a link that it left, where writing would follow it.
     with tempfile.NamedTemporaryFile(dir=workspace.reachable, delete=False) as file:
@@ -84,8 +93,17 @@ def write_environment(seal: Seal, *agents_programs: Path) -> Path:
     return Path(file.name).replace(workspace.environment_script)
 
 
+def _furnishing(view: View) -> str:
+    """Commands that add /tmp and the view's links to the empty file system in which each command starts on Linux."""
+    steps = ["[ -d /tmp ] || /bin/mkdir /tmp"]
+    for link, target in sorted(view.links.items()):
+        name, folder, to = (shlex.quote(str(path)) for path in (link, link.parent, target))
+        steps.append(f"[ -e {name} ] || {{ /bin/mkdir -p {folder} && /bin/ln -sT -- {to} {name}; }}")
+    return "\n  ".join(f"{step} 2>/dev/null || :" for step in steps)
+
+
 def _fill_home(seal: Seal) -> None:
-    """What prepared dependencies have brought stays."""
+    """Write the startup files, settings and links. What prepared dependencies have brought stays."""
     home, access = seal.workspace.home, seal.access
     contents: dict[str, str | Path] = {".zshenv": _STARTUP_FILE, ".zprofile": _PROFILE, ".profile": _PROFILE}
     contents |= {**access.home_files, **dict(sorted(access.home_links.items()))}
@@ -97,3 +115,4 @@ def _fill_home(seal: Seal) -> None:
                 path.symlink_to(content)
             else:
                 path.write_text(content, encoding="utf-8")
+                path.chmod(0o755 if content.startswith("#!") else 0o644)

@@ -1,6 +1,8 @@
 """What no setting makes readable: whatever could hold the answer, another run's work, or a credential."""
 
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from thread_replay.records.caller import Caller
@@ -36,16 +38,30 @@ def private_paths(caller: Caller, state: Path, repos: Iterable[Path], extra: Ite
     ]
 
 
+def git_folders(repos: Iterable[Path]) -> Iterator[Path]:
+    """The folder that each repository shares with its worktrees."""
+    for repo in repos:
+        with suppress(GitError):
+            yield Git(repo).common_folder()
+
+
+def worktrees(git_folder: Path) -> Iterator[Path]:
+    """A repository's linked worktrees. It reads git's own files, because it runs before and after every agent."""
+    for file in git_folder.glob("worktrees/*/gitdir"):
+        with suppress(OSError):  # it is being removed
+            yield (file.parent / os.fsdecode(file.read_bytes()).rstrip("\n")).parent
+
+
 def _checkouts(caller: Caller, repo: Path) -> Iterator[Path]:
     """A repository's folder, its git folder, its other worktrees, and remotes that are folders on this machine."""
     yield repo
     git = Git(repo)
     try:
         yield git.common_folder()
-        worktrees = git("worktree", "list", "--porcelain").split("\n")
+        listed = git("worktree", "list", "--porcelain").split("\n")
     except GitError:
         return
-    yield from (Path(line.removeprefix("worktree ")) for line in worktrees if line.startswith("worktree "))
+    yield from (Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree "))
     for line in (git.maybe("config", "--get-regexp", r"^remote\..*\.url$") or "").splitlines():
         url = line.partition(" ")[2].removeprefix("file://")
         if url.startswith(("/", ".", "~")):

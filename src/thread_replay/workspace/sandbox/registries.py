@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from thread_replay.secrets import holds_a_secret
+from thread_replay.text import read_text
 from thread_replay.workspace.sandbox.toolchain import in_home
 from thread_replay.workspace.sandbox.user_shell import matches, without_login
 
@@ -32,7 +33,7 @@ def registry_settings(home: Path, env: Mapping[str, str]) -> dict[str, str]:
     moved = {name.upper(): value for name, value in env.items()}
     paths = {name: Path(moved.get(_MOVED_BY.get(name, "")) or in_home(name, home, env)) for name in _FILES}
     return {
-        name: _public(path.read_text(encoding="utf-8-sig", errors="replace"))
+        name: _public(read_text(path, "replace"))
         for name, path in paths.items()
         if os.path.isfile(path) and os.access(path, os.R_OK)
     }

@@ -1,9 +1,11 @@
-"""The parts of the user's home that their compilers, interpreters and package managers need to read."""
+"""What the user's compilers, interpreters and package managers need to read, wherever they are installed."""
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
+
+from thread_replay.workspace.sandbox.system import SHARED_FOLDERS, system_paths
+from thread_replay.workspace.sandbox.view import entries, is_within, real
 
 GO_MODULES = ".go-modules"
 """In a workspace's home: the user's downloaded modules, which Go reads as a proxy and unpacks into its own cache."""
@@ -27,7 +29,9 @@ _NAMED_BY = (
     *("JAVA_HOME", "GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "RBENV_ROOT", "NVM_DIR", "FNM_DIR", "VOLTA_HOME"),
     *("ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR", "CONDA_PREFIX", "UV_PYTHON_INSTALL_DIR", "DEVELOPER_DIR"),
     *("ANDROID_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
-    *("PIP_CERT", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH"),
+    *("PIP_CERT", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "LIBRARY_PATH", "CPATH", "SDKROOT", "CUDA_HOME", "CUDA_PATH"),
+    *("DOTNET_ROOT", "FLUTTER_ROOT", "ANDROID_SDK_ROOT", "MAVEN_HOME", "M2_HOME", "GRADLE_HOME", "SDKMAN_DIR"),
+    *("GEM_HOME", "GEM_PATH", "VCPKG_ROOT", "PLAYWRIGHT_BROWSERS_PATH", "PUPPETEER_CACHE_DIR", "CARGO_HTTP_CAINFO"),
 )
 
 
@@ -49,23 +53,40 @@ def well_known_folders(home: Path, env: Mapping[str, str]) -> dict[str, Path]:
 def program_folders(home: Path, env: Mapping[str, str]) -> set[Path]:
     """The installations behind PATH, and behind the links in it, such as pipx and uv make."""
     found = {Path(path) for name in _NAMED_BY for path in env.get(name, "").split(":") if os.path.isabs(path)}
+    system = set(map(real, system_paths()))
     for entry in map(Path, filter(os.path.isabs, env.get("PATH", "").split(":"))):
-        found.update(_installations(entry, home, follow=entry.is_relative_to(home)))
-    return {path for path in found if os.path.exists(path) and not home.is_relative_to(path)}
+        installation = set() if is_within(real(entry), system) else set(_installation(entry, home))
+        found |= installation
+        covered = system | set(map(real, installation))
+        for link in (Path(program) for program in entries(entry) if program.is_symlink() and os.path.isfile(program)):
+            if not is_within(target := real(link), covered):
+                found |= {link, *_behind_a_link(target, home)}
+    return {path for path in found if os.path.exists(path) and not is_shared(path, home)}
 
 
-def _installations(programs: Path, home: Path, *, follow: bool) -> Iterator[Path]:
+def is_shared(folder: Path, home: Path) -> bool:
+    """True for a folder of many things, such as /usr/local or the home, which is never opened for one tool's sake."""
+    folder = real(folder)
+    return folder in SHARED_FOLDERS or folder == home / ".local" or home.is_relative_to(folder)
+
+
+def _installation(programs: Path, home: Path) -> Iterator[Path]:
+    """What a folder of programs needs. Of one that the user also works in, that is only the programs."""
     prefix = _prefix(programs, home)
-    yield prefix
+    if prefix == programs and (is_shared(programs, home) or _holds_checkouts(programs)):
+        yield from (Path(file) for file in entries(programs) if os.path.isfile(file) and os.access(file, os.X_OK))
+    else:
+        yield prefix
     if os.path.exists(prefix / "pyvenv.cfg"):
-        yield _prefix((programs / "python").resolve().parent, home)
-    with suppress(OSError):
-        links = [path for path in programs.iterdir() if path.is_symlink() and os.path.exists(path)] if follow else []
-        for target in {link.resolve() for link in links if not link.resolve().is_relative_to(prefix)}:
-            if _prefix(target.parent, home) == target.parent:
-                yield target  # a lone script, perhaps in a checkout
-            else:
-                yield from _installations(target.parent, home, follow=False)
+        yield from (programs / "python", _prefix(real(programs / "python").parent, home))
+
+
+def _behind_a_link(program: Path, home: Path) -> Iterator[Path]:
+    """A lone script, perhaps in a checkout, needs nothing more. A program unpacked in /opt needs what is beside it."""
+    is_unpacked = is_within(program, {Path("/opt"), Path("/usr/local")}) and "src" not in program.parts
+    in_a_checkout = any(os.path.exists(folder / ".git") for folder in program.parents)
+    if _prefix(program.parent, home) != program.parent or (is_unpacked and not in_a_checkout):
+        yield from _installation(program.parent, home)
 
 
 def _prefix(programs: Path, home: Path) -> Path:
@@ -74,6 +95,15 @@ def _prefix(programs: Path, home: Path) -> Path:
         modules = Path(*programs.parts[: programs.parts.index("node_modules") + 1])
         return programs if os.path.exists(modules.parent / ".git") else modules
     above = programs.parent
-    is_checkout = os.path.exists(above / ".git") and not os.path.isdir(above / "Cellar")  # Homebrew is one too
-    installed = any(os.path.isdir(above / name) for name in ("lib", "libexec")) and not is_checkout
-    return above if installed and above not in (home, home / ".local") else programs
+    if is_shared(above, home):
+        return programs
+    if programs.name == "shims" or os.path.isdir(above / "Cellar"):  # pyenv and Homebrew are checkouts themselves
+        return above
+    installed = any(os.path.isdir(above / name) for name in ("lib", "libexec"))
+    return above if installed and not os.path.exists(above / ".git") and not _holds_checkouts(above) else programs
+
+
+def _holds_checkouts(folder: Path) -> bool:
+    return any(
+        entry.is_dir(follow_symlinks=False) and os.path.exists(f"{entry.path}/.git") for entry in entries(folder)
+    )

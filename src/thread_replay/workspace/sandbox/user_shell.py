@@ -7,18 +7,16 @@ import shlex
 import signal
 import subprocess
 import tempfile
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
-from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
+from thread_replay.records.recent import Recent
 from thread_replay.secrets import is_secret_variable
 
 STARTUP_SECONDS = 20
-FRESH_SECONDS = 120
 _STARTUP_FILES = (".zshenv", ".zprofile", ".zshrc", ".bash_profile", ".bashrc", ".profile", ".config/fish/config.fish")
 # They describe one terminal, an agent or a way out of the sandbox, and not the user's tools.
 _NOT_PASSED_ON = (
@@ -29,7 +27,7 @@ _NOT_PASSED_ON = (
 )
 _CORE = ("HOME", "LOGNAME", "PATH", "SHELL", "USER", "LANG", "LC_*")
 _ABOUT_A_REGISTRY = ("*INDEX*", "*REGISTRY*", "*PROXY", "PIP_FIND_LINKS", "UV_FIND_LINKS")
-_captured: dict[str, tuple[float, dict[str, str]]] = {}
+_captured = Recent[dict[str, str]](seconds=120)
 
 
 def login_shell(caller: Caller) -> str:
@@ -49,12 +47,12 @@ def shell_environment(caller: Caller) -> dict[str, str]:
     A desktop app never reads those files, and they are where nvm, pyenv and Homebrew get onto PATH.
     """
     files = [caller.path(caller.env.get("ZDOTDIR") or "~") / name for name in _STARTUP_FILES]
-    key = digest([caller.env, *(os.path.isfile(file) and file.stat().st_mtime_ns for file in files)])
-    if key not in _captured or time.monotonic() - _captured[key][0] > FRESH_SECONDS:
-        found = _after_startup_files(caller)
-        path = _merged_path(found.get("PATH", ""), caller.env.get("PATH", os.defpath))
-        _captured[key] = time.monotonic(), {**caller.env, **found, "PATH": path}
-    return _captured[key][1]
+    key = Recent.key(caller.env, files)
+    if known := _captured.get(key):
+        return known
+    found = _after_startup_files(caller)
+    path = _merged_path(found.get("PATH", ""), caller.env.get("PATH", os.defpath))
+    return _captured.keep(key, {**caller.env, **found, "PATH": path})
 
 
 def without_secrets(env: Mapping[str, str], codex_config: Mapping[str, Any]) -> dict[str, str]:
