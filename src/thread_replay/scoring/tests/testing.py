@@ -5,7 +5,6 @@ from __future__ import annotations
 import shutil
 import time
 from dataclasses import dataclass, replace
-from functools import reduce
 
 from anyio import to_thread
 
@@ -57,7 +56,8 @@ async def run_tests(job: Job) -> None:
 
 
 async def _runs(tester: Tester, tree: str) -> Runs:
-    baseline = await tester.on(tester.versions.baseline)
+    """The reference, or else the baseline, gets every try even if it passes. It shows that the machine still works."""
+    baseline = await tester.on(tester.versions.baseline, until_it_passes=bool(tester.reference))
     reference = await tester.on(tester.reference) if tester.reference else None
     return Runs(await tester.on(tree), baseline, reference)
 
@@ -101,7 +101,7 @@ async def _with_old_tests(tester: Tester, tree: str, runs: Runs, look_closer: bo
     """Add runs of the baseline's own tests where they could tell more. While nothing fails, they cannot."""
 
     async def on(code: str) -> Execution:
-        return await tester.on(await to_thread.run_sync(with_old_tests, tester.versions, code))
+        return await tester.on(await to_thread.run_sync(with_old_tests, tester.versions, code), until_it_passes=True)
 
     if tree == tester.reference or runs.result.exit_code is None:
         return runs
@@ -134,10 +134,14 @@ class Tester:
         """A tester for just these test files, where the command can be given files."""
         return replace(self, command=narrowed(self.command, files, self.job.task.subfolder))
 
-    async def on(self, tree: str) -> Execution:
+    async def on(self, tree: str, *, until_it_passes: bool = False) -> Execution:
         """What `tries` runs on the tree come to."""
         source = await to_thread.run_sync(self._dependencies_for, tree)
-        return reduce(best_of, [await self._once(tree, source, attempt) for attempt in range(self.tries)])
+        best = await self._once(tree, source, 0)
+        for attempt in range(1, self.tries):
+            if not (until_it_passes and best.exit_code == 0):
+                best = best_of(best, await self._once(tree, source, attempt))
+        return best
 
     async def _once(self, tree: str, source: str, attempt: int) -> Execution:
         """Each attempt on a distinct tree is made once in a batch, by the first run that needs it."""
