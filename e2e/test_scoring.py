@@ -14,6 +14,8 @@ from tests.support.world import CHEAP, DEAR
 from thread_replay.demo.responses import HttpError, Reply, say, shell, usage
 from thread_replay.errors import Refusal
 from thread_replay.scoring.evidence import BALLOTS_FILE, KNOWN_ANSWER, Reviewed
+from thread_replay.scoring.judge.review_prompt import NO_TESTS
+from thread_replay.scoring.judge.sides import OTHER_NAMES
 from thread_replay.scoring.outcomes import outcomes, reviewer, task_tests
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.store import Store
@@ -167,6 +169,21 @@ def test_the_reviewer_sees_every_reply_and_is_checked_on_a_pair_with_one_fault(w
     assert len(task.reference.earlier_replies) == 2 and real["replies B"].count("Reply ") == 3
     [pair] = (spec for spec in batch.plan.runs if spec.kind == KNOWN_ANSWER)
     assert [each.winner for each in batch.output(pair.id, BALLOTS_FILE, Reviewed).ballots] == ["A", "B"]
+
+
+def test_failing_tests_are_named_and_a_result_that_broke_some_makes_the_known_answer_pair(world):
+    breaks = "printf '\\ndef total(values):\\n    return None  # broken\\n%s' \"$(seq -f '# %g' 9)\" >> tally/core.py"
+    world.model.script = scripted(prefers("nothing"), luna=runs_then_says(breaks))
+    status = world.replay(threads=[EMPTY_MEAN], test=None)
+    world.finish(world.start(world.call("preview", extend=status.batch, reviewer=REVIEWER)))
+
+    shown = [evidence(request) for request in world.model.requests if asks_for_ballot(request)]
+    [real] = (each for each in shown if "# broken" in each["patch A"] and each["tests A"] != NO_TESTS)
+    assert re.search(r"it breaks:\n- .*test_mean", real["tests A"])
+    assert re.search(r"it fails:\n- .*empty", real["tests A"])
+    assert OTHER_NAMES in real["tests A"] and "fails" not in real["tests B"]
+    known = [each for each in shown if each["tests A"] == each["tests B"] == NO_TESTS]
+    assert [["# broken" in each[f"patch {side}"] for side in "AB"] for each in known] == [[False, True], [True, False]]
 
 
 def test_claude_code_reviews_and_reads_a_large_patch(world):

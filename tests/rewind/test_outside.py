@@ -176,6 +176,18 @@ def test_work_that_rests_on_something_out_of_reach_keeps_its_caveat(project, wha
     assert said(*project.turns(thread, 2), code).rank == "verdict"
 
 
+@pytest.mark.parametrize("command", ["wget https://example.org/a.svg", "git fetch; git checkout origin/x -- a.svg"])
+def test_a_file_that_was_fetched_into_the_repository_keeps_its_caveat_even_as_the_last_step(project, command):
+    said(*project.turns(fixed(after_a_question(project)).bash(command).reply(), 2), "needs_network")
+
+
+def test_a_failed_script_gives_what_it_read_but_not_a_refusal(project):
+    thread = after_a_question(project).tool("Bash", {"command": "gh issue view 8"}, output="HTTP 404", is_error=True)
+    thread.tool("Bash", {"command": "gh issue view 7 && false"}, output=COMMENT, is_error=True)
+    [task] = project.turns(fixed(thread).reply(), 2)
+    assert (COMMENT in task.prompts[0].text, "404" in task.prompts[0].text, bearing(task)) == (True, False, [])
+
+
 def test_installing_what_the_project_declares_needs_no_caveat_but_adding_to_it_does(project):
     project.commit("Packages", {"package.json": '{\n"dependencies": {\n"left-pad": "1"\n}}', "package-lock.json": "{}"})
     thread = fixed(project.claude().prompt("Fix step 1.").bash("npm ci && npm i left-pad")).reply()

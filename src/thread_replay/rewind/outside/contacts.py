@@ -17,6 +17,10 @@ _DOCUMENT = re.compile(r"(?<![\w:/.])~?/[\w./-]+\.(?:md|txt|pdf|log)\b")
 _PRINTS = re.compile(r"(cat|sed -n|head|tail|nl) [^;&\n]*$")
 _SAVED_OUTPUT = re.compile(r"[Oo]utput (?:has been )?saved to:? (/\S*\w)")
 _SHOWS_REMOTE = re.compile(r"\bgit (log|diff|show)\b[^;&|\n]*\b(origin/|upstream/|FETCH_HEAD)")
+_TAKES_REMOTE_FILES = re.compile(r"\bgit (checkout (origin/|FETCH_HEAD)\S* [^-&;|]*--? |restore [^;&|\n]*origin/)")
+_REFUSED = re.compile(
+    r"(?i)HTTP [45]\d\d|could not resolve|not.found|gh auth login|unknown (flag|json|command)|no pull requests|usage:"
+)
 _MAY_FIND_NOTHING = re.compile(r"\b(list|status|search|ls-remote|watch)\b|--jq|-q |[|>]|\$\(")
 
 
@@ -31,6 +35,8 @@ class Contact:
     """The program, server or skill, for a caveat."""
     source: str = ""
     """What was asked for, for the contender."""
+    is_work: bool = False
+    """It may itself have made part of the result, wherever it stands."""
     stage: Literal["before", "amid", "after"] = "before"
     """Where it stands among the turn's edits. Work that is only delivered, with no edit, is done once it is sent."""
     follows_delivery: bool = False
@@ -91,6 +97,7 @@ class _Finder:
 
     def __post_init__(self) -> None:
         self.documents = [path.removeprefix("~") for path in outside_documents(self.turn.sent, self.path_map)]
+        self.has_outputs = any(isinstance(each, Command) and each.output for each in self.turn.actions)
 
     def contacts(self, action: Action) -> Iterator[Contact]:
         match action:
@@ -104,7 +111,7 @@ class _Finder:
             case Use(kind="mcp"):
                 way = way_of_tool(action.name, action.tool, action.subject)
                 source = f"{action.name} {action.tool} {action.subject}"
-                yield self._noting_saved(Contact(action, "mcp", way, action.name, source))
+                yield self._noting_saved(Contact(action, "mcp", way, action.name, source, is_work=way == "act"))
             case Use(kind="web"):
                 yield Contact(action, "web", way_of_page(action.subject), "web", action.subject or "a web search")
             case Use(kind="skill"):
@@ -127,9 +134,16 @@ class _Finder:
         way = next((way for way in READS if way in ways), None)
         if "download" in ways or (way and traffic.saved and not command.output.strip()):
             if command.succeeded:
-                yield Contact(command, "command", "download", ways.get("download") or ways[way or "live"])
-        elif way and (command.output.strip() or not _MAY_FIND_NOTHING.search(text)):
-            if command.succeeded or way == "checks" or _is_more_than_an_error(command.output):
+                name, is_work = (
+                    ways.get("download") or ways[way or "live"],
+                    any(map(self.path_map.holds, traffic.saved)),
+                )
+                yield Contact(command, "command", "download", name, is_work=is_work)
+        elif self.has_fetched and _TAKES_REMOTE_FILES.search(text):
+            yield Contact(command, "command", "download", "git fetch", is_work=True)
+        elif way:
+            found_nothing = self.has_outputs and _MAY_FIND_NOTHING.search(text) and not command.output.strip()
+            if not (found_nothing or _is_only_an_error(command)):
                 yield self._noting_saved(Contact(command, "command", way, ways[way], text))
         elif not ways and command.succeeded and (contact := self._shows_outside_matter(command)):
             yield contact
@@ -162,6 +176,6 @@ class _Finder:
         return self.saved[paths[0]] if paths else None
 
 
-def _is_more_than_an_error(output: str) -> bool:
-    """A script's status is that of its last command, so one that failed may still have read something."""
-    return len(output) > 1_000
+def _is_only_an_error(command: Command) -> bool:
+    """A script's status is that of its last program, so one that failed may still have read something."""
+    return not command.succeeded and len(command.output) < 1_000 and bool(_REFUSED.search(command.output))

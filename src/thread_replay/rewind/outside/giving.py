@@ -178,7 +178,7 @@ def _lacks(lacking: Sequence[Contact], *, network: bool) -> Iterator[Check]:
 
 def _is_needed(contact: Contact) -> bool:
     """Whether the turn's work may rest on it."""
-    if contact.channel == "supplied" or (contact.way, contact.channel) == ("act", "mcp"):  # it may be the work itself
+    if contact.is_work or contact.channel == "supplied":
         return True
     # With news cut off, these only show the old agent's own pull request and its passing checks.
     is_a_wait = contact.follows_delivery and contact.way in ("status", "checks", "feedback") and bool(contact.text)
