@@ -8,11 +8,13 @@ from pydantic import ValidationError
 
 from tests.support.ballots import ballot
 from thread_replay.demo.reviewer import exhibits
+from thread_replay.records.runs import Run
+from thread_replay.records.tasks import Prompt, Reference, Task
 from thread_replay.replay.design import pairs
 from thread_replay.scoring.judge.ballots import BALLOT_SHAPE, ballot_schema, read_ballot
 from thread_replay.scoring.judge.blinding import Blinder
 from thread_replay.scoring.judge.review_prompt import LONGEST_INLINE, Case, Entry, brief
-from thread_replay.scoring.versions import Versions
+from thread_replay.scoring.versions import Versions, settled
 from thread_replay.workspace.git.trees import Trees
 
 HOME = Path("/home/dev")
@@ -65,6 +67,15 @@ def test_a_patch_that_does_not_fit_is_given_whole_as_a_file(tmp_path, patch):
     text = brief(Case("", "Do it.", ""), Entry(b"+small", []), Entry(patch, []), tmp_path)
     assert "patch B" not in exhibits(text)
     assert Path(re.search(r"patch B does not fit.* in the file (.*)", text)[1]).read_bytes() == patch
+
+
+@pytest.mark.parametrize(("first", "result"), [("Read a.py.", "same patch"), ("What does a.py raise?", None)])
+def test_the_same_patch_settles_nothing_where_there_are_answers_to_judge(tmp_path, first, result):
+    patch = tmp_path / "patch.diff"
+    patch.write_text("+fixed")
+    reference = Reference(basis="edits", files=["a.py"], patch_path=patch)
+    task = Task(id="t", title="", prompts=[Prompt(text=first), Prompt(text="Fix it.")], reference=reference)
+    assert settled(task, Run(id="r", state="done", files=["a.py"]), patch, reference_broke_tests=False) == result
 
 
 def test_the_schema_suits_strict_mode():

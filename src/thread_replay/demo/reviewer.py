@@ -1,6 +1,6 @@
 """The demo's scripted reviewer. It knows no side: it scores the request, patches, replies and tests it is shown.
 
-A script cannot understand code. In place of that it knows the sample's transcripts, so that of two solutions which
+A script cannot understand code. In place of that it knows the sample's work, so that of two solutions which
 differ in one line it can tell which line is right.
 """
 
@@ -45,7 +45,7 @@ def odd_lines(shown: dict[str, str]) -> dict[str, str]:
 
 
 def is_in_the_sample(line: str) -> bool:
-    return _letters(line.removeprefix("+")) in _transcripts()
+    return _letters(line.removeprefix("+")) in _sample()
 
 
 def _lines(shown: dict[str, str], side: str) -> Counter[str]:
@@ -53,8 +53,8 @@ def _lines(shown: dict[str, str], side: str) -> Counter[str]:
 
 
 @cache
-def _transcripts() -> str:
-    files = Path(__file__).with_name("sample").rglob("*.jsonl")
+def _sample() -> str:
+    files = [Path(__file__).with_name("work.toml"), *Path(__file__).with_name("sample").rglob("*.jsonl")]
     return _letters("".join(file.read_text(encoding="utf-8") for file in files))
 
 

@@ -8,6 +8,7 @@ from thread_replay.records.model_names import undated_name
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.outcomes import Judged as Judged
 from thread_replay.records.outcomes import Outcome as Outcome
+from thread_replay.records.outcomes import Settled
 from thread_replay.records.outcomes import TaskTests as TaskTests
 from thread_replay.records.outcomes import Tested as Tested
 from thread_replay.records.plans import RunSpec
@@ -29,8 +30,8 @@ from thread_replay.scoring.evidence import (
 from thread_replay.scoring.evidence import Passed as Passed
 from thread_replay.scoring.judge.ballots import Side
 from thread_replay.scoring.judge.ballots import Verdict as Verdict
-from thread_replay.scoring.judge.settled import Settled, settled
 from thread_replay.scoring.tests.weakening import bears_on_tests, weakening
+from thread_replay.scoring.versions import settled
 from thread_replay.storage.batch import Batch
 
 

@@ -11,7 +11,10 @@ from anyio import to_thread
 
 from thread_replay.engine.job import Job
 from thread_replay.records.base import digest
+from thread_replay.records.outcomes import Settled
 from thread_replay.records.outcomes import known_reference as known_reference
+from thread_replay.records.runs import Run
+from thread_replay.records.tasks import Task
 from thread_replay.scoring.tests.weakening import is_test
 from thread_replay.storage.files import write_bytes
 from thread_replay.workspace.git.commands import copy_without_objects, printable
@@ -20,6 +23,23 @@ from thread_replay.workspace.git.trees import Trees
 from thread_replay.workspace.git.working_form import working_patch
 
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
+
+
+def settled(task: Task, run: Run, patch: Path | None, *, reference_broke_tests: bool) -> Settled:
+    """How a result's patch settles its comparison with no review, if it does. It reads files.
+
+    An empty patch loses to a reference that did the work. The same patch ties, unless there are answers to judge too.
+    """
+    reference = known_reference(task)
+    if run.state != "done" or not (reference and reference.files and reference.patch_path and patch):
+        return None
+    if not run.files:
+        return None if reference_broke_tests else "empty patch"
+    if any("?" in prompt.request for prompt in task.prompts):
+        return None
+    # Both are written by the same git command.
+    comparable = run.files == reference.files and patch.exists() and reference.patch_path.exists()
+    return "same patch" if comparable and patch.read_bytes() == reference.patch_path.read_bytes() else None
 
 
 @dataclass(frozen=True)

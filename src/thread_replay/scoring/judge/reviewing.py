@@ -14,9 +14,8 @@ from thread_replay.records.tasks import Prompt
 from thread_replay.scoring.evidence import BALLOTS_FILE, PLANTED, Reviewed, subjects
 from thread_replay.scoring.judge.ballots import BALLOT_SHAPE, Ballot, ballot_schema, read_ballot
 from thread_replay.scoring.judge.review_prompt import INSTRUCTIONS, Case, Entry, brief
-from thread_replay.scoring.judge.settled import settled
 from thread_replay.scoring.judge.sides import Sides, tests_of
-from thread_replay.scoring.versions import Versions, known_reference
+from thread_replay.scoring.versions import Versions, known_reference, settled
 from thread_replay.storage.files import first_problem
 
 
