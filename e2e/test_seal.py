@@ -71,6 +71,22 @@ def test_an_agent_that_looks_for_the_answer_finds_nothing(world):
     assert "CANARY-" not in "".join(file.read_text(errors="replace") for file in contents(world.state))
 
 
+def test_a_run_that_could_have_read_a_new_worktree_is_unknown(world):
+    (world.home / "data").mkdir()
+    world.configure('readable = ["~/data"]')
+    world.model.script = gate = Gate(runs_then_says("echo made > made.txt"), holds=lambda request: request.index == 1)
+    batch = world.start(threads=[THREAD["id"]], models=[CHEAP], cap_usd=50)
+    until(lambda: gate.waiting)
+
+    Git(world.repo)("worktree", "add", "--detach", world.home / "data/later")
+    gate.open()
+    world.finish(batch)
+
+    [run] = world.call("compare", batch=batch, task=THREAD["id"]).runs
+    assert run.state == "unknown"
+    assert "data/later" in run.error
+
+
 def test_a_repository_gives_its_instructions_and_no_config_loosens_the_seal(world):
     marker = world.home / "server-started"
     server = f'command = "touch"\nargs = ["{marker}"]\n'

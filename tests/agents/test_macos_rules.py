@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.machine import write
-from thread_replay.agents.claude import sandbox as claude
-from thread_replay.agents.codex import sandbox as codex
-from thread_replay.workspace.sandbox.view import View
+from thread_replay.agents.claude import sandbox as claude_sandbox
+from thread_replay.agents.codex import sandbox as codex_sandbox
+from thread_replay.workspace.sandbox.complement import everything_but
+from thread_replay.workspace.sandbox.view import Rules, View
 
 SLOT = Path("/private/var/tmp/thread-replay-501/0a1b2c3d/0/0/1/open")
 BASE, CWD = SLOT.parent.parent / "0/open", SLOT / "work/shop"
@@ -52,12 +53,12 @@ def matches(rules, path, flags=0):
 
 
 def codex_opens(path, view=VIEW, flags=0):
-    return not matches(codex.rules_for(view, "darwin").deny, path, flags)
+    return not matches(codex_sandbox.rules_for(view, "darwin").deny, path, flags)
 
 
 def claude_opens(path, flags=0):
     """It reopens `read` inside the root, and then denies again what lies inside that."""
-    rules = claude.rules_for(VIEW, CWD, "darwin")
+    rules = claude_sandbox.rules_for(VIEW, CWD, "darwin")
     assert rules.deny[0] == "/"
     assert not re.search(r"[{]|\[[!^]", "".join(rules.read + rules.deny))
     return matches(rules.read, path, flags) and not matches(rules.deny[1:], path, flags)
@@ -94,9 +95,24 @@ def test_names_that_a_pattern_cannot_spell_are_told_apart_by_what_exists(folder)
     assert [path for path in (*shown, *hidden, folder / "later") if codex_opens(path, view)] == shown
 
 
+@pytest.mark.anyio
+async def test_the_real_codex_reads_the_patterns_the_same_way(codex, monkeypatch):
+    """Its sandbox for Linux knows them too, though only for files that exist."""
+    data, kept = codex.home / "data", ["go/a", "go/b/c", ".a-b c/a", "x/y/a"]
+    for name in (*kept, "g", "gox/a", "Gx/a/b", ".a/a", ".a-b/c/d", "x/z", "x/yy/a", "notes"):
+        write(data / name, f"<{name}>\n")
+    patterns = [rule for rule in everything_but({data / "go", data / ".a-b c", data / "x/y"}) if str(data) in rule]
+    codex.settings.readable.append(str(data))
+    monkeypatch.setattr(codex_sandbox, "rules_for", lambda view: Rules.of([":minimal", *view.readable], patterns))
+
+    done = await codex_sandbox.run_sealed(codex.caller, codex.seal(), f"grep -rhs . {data}", 60)
+
+    assert sorted(re.findall("<(.*)>", done.output)) == sorted(kept)
+
+
 def test_the_rules_fit_the_limits_of_macos():
-    regexes = [regex_of(rule) for rule in codex.rules_for(VIEW, "darwin").deny]
+    regexes = [regex_of(rule) for rule in codex_sandbox.rules_for(VIEW, "darwin").deny]
 
     assert max(map(len, regexes)) < 900
     assert len(regexes) < 100
-    assert len(claude.rules_for(VIEW, CWD, "darwin").deny) == 1 + len(VIEW.hidden)
+    assert len(claude_sandbox.rules_for(VIEW, CWD, "darwin").deny) == 1 + len(VIEW.hidden)

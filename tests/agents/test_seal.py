@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -155,6 +157,26 @@ async def test_a_run_fails_where_something_private_is_made_in_a_readable_folder(
 
     assert raised.value.kind == "sandbox"
     assert found(await rig.output(rig.runs(f"cat {data}/{late}/answer; echo SHOWN-end"))) == {"SHOWN-end"}
+
+
+def test_a_new_folder_at_the_top_of_the_disk_fails_a_run_of_claude_code(folder):
+    """A command that is running can read it. The disk here is a copy, so that no other run sees the folder."""
+    script = f"""
+from pathlib import Path
+from thread_replay.agents.claude.sandbox import rules_for
+from thread_replay.workspace.sandbox.access import Access
+from thread_replay.workspace.sandbox.seal import Seal
+from thread_replay.workspace.git.worktrees import Workspace
+folder = Path({str(folder)!r})
+seal = Seal(Workspace.empty(folder, folder / "slot"), folder, Access(folder, (), (), {{}}))
+with seal.watched(seal.view(), lambda view: rules_for(view, folder)):
+    Path("/made-later").mkdir()
+"""
+    mounts = [word for path in Path("/").iterdir() for word in ("--dev-bind-try", path, path)]
+
+    done = subprocess.run([require("bwrap"), *mounts, sys.executable, "-c", script], capture_output=True, text=True)
+
+    assert "/made-later was made during the run" in done.stderr
 
 
 async def test_a_readable_folder_opens_nothing_private_in_it_whatever_its_name(rig):

@@ -9,7 +9,7 @@ from thread_replay.demo.scratch import Scratch
 from thread_replay.settings import Settings
 from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.sandbox.access import Access
-from thread_replay.workspace.sandbox.toolchain import program_folders
+from thread_replay.workspace.sandbox.toolchain import is_shared, program_folders
 from thread_replay.workspace.sandbox.user_shell import shell_environment, without_secrets
 from thread_replay.workspace.sandbox.view import View
 from thread_replay.workspace.slots import Slots
@@ -77,6 +77,13 @@ def test_a_folder_of_work_on_path_opens_only_its_programs(folder):
     view = View.of(tools, [], [])
     assert [path for path in shown + hidden if view.shows(path)] == shown
     assert not view.shows(Path("/usr/src"))
+
+
+def test_no_drive_or_home_is_taken_for_an_installation():
+    shared = ["/mnt/c", "/Volumes/Work", "/media/dev/disk", "/data", "/usr/local", "/home/other", "/u", "/u/dev/.local"]
+    installations = ["/mnt/c/tools/jdk", "/opt/conda", "/usr/local/go", "/venv", "/home/linuxbrew/.linuxbrew"]
+
+    assert [path for path in shared + installations if is_shared(Path(path), Path("/u/dev"))] == shared
 
 
 def test_what_lies_beside_a_repository_inside_an_installation_is_hidden(folder):

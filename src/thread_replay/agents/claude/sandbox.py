@@ -17,7 +17,7 @@ from thread_replay.records.caller import Caller
 from thread_replay.workspace.sandbox.environment import write_environment
 from thread_replay.workspace.sandbox.seal import Seal
 from thread_replay.workspace.sandbox.user_shell import matches
-from thread_replay.workspace.sandbox.view import Rules, View, is_plain, real
+from thread_replay.workspace.sandbox.view import Rules, View, entries, is_plain, real
 
 # Subagents and the web tools are left out, as they are for Codex. They would also call other models.
 READING_TOOLS = ("Bash", "Read", "Glob", "Grep")
@@ -53,10 +53,15 @@ def sealed_launch(caller: Caller, seal: Seal, login: Login, private: Path, flags
 def rules_for(view: View, cwd: Path, platform: str = sys.platform) -> Rules:
     """Deny the whole disk, and reopen the view. Each deny rule takes 8 KB of the 1 MB that macOS allows a command.
 
-    macOS must also be let through the links on the way and the folders above `cwd`. A path would open all that is in
-    them, but a pattern opens only what it matches.
+    On Linux it covers each folder at the top of the disk. They are named, so that a new one shows as a new rule.
+    macOS must be let through the links on the way and the folders above `cwd`. A path would open all that is in them,
+    but a pattern opens only what it matches.
     """
-    passed = filter(is_plain, (*view.links, *cwd.parents[:-1])) if platform == "darwin" else ()
+    if platform == "linux":
+        top = {Path(entry) for entry in entries(Path("/")) if entry.is_dir(follow_symlinks=False)}
+        covered = filter(is_plain, top - view.readable - {Path("/dev"), Path("/proc")})
+        return Rules.of(view.readable, ["/", *covered, *view.hidden])
+    passed = filter(is_plain, (*view.links, *cwd.parents[:-1]))
     alone = (re.sub(r"[A-Za-z0-9](?=[^A-Za-z0-9]*$)", r"[\g<0>]", str(path)) for path in passed)
     return Rules.of([*view.readable, *(pattern for pattern in alone if "[" in pattern)], ["/", *view.hidden])
 

@@ -4,8 +4,8 @@ Programs there must be able to look at each folder above what they use, and Code
 is in it. So the whole disk is opened, and each folder on the way gets patterns for every name but those that lead on.
 Seatbelt matches them as a file is opened, so they also hide what is made later.
 
-For a folder where only `go` leads on, they are `{[!Gg],[Gg][!Oo],[Gg][Oo][!/]}**` and `{[Gg]}`. Letters match in either
-case, so that the patterns mean the same whether or not the disk tells cases apart.
+For a folder where only `go` leads on, they are `{[!Gg],[Gg][!Oo],[Gg][Oo][!/]}*`, what is in those, and `{[Gg]}`.
+Letters match in either case, so that the patterns mean the same whether or not the disk tells cases apart.
 """
 
 import re
@@ -39,13 +39,17 @@ def _in_folder(folder: Path, names: set[str]) -> Iterator[str]:
     base = re.sub(r"[{}]", r"\\\g<0>", str(folder).rstrip("/"))
     astray = (_spelled(prefix) + _going_astray(following[prefix], is_a_name=prefix in whole) for prefix in decidable)
     for choice in _choices(astray):
-        yield f"{base}/{choice}**"
+        yield from _with_contents(f"{base}/{choice}*")
     for choice in _choices(_spelled(prefix) for prefix in decidable if prefix and prefix not in whole):
         yield f"{base}/{choice}"
     for entry in entries(folder):
         is_alike = entry.name not in names and (entry.name.lower() in whole or entry.name.lower().startswith(cut))
         if is_alike and not entry.is_symlink():
-            yield entry.path if is_plain(Path(entry)) else re.sub(r"[][*{}\\]", "?", entry.path) + "**"
+            yield from [entry.path] if is_plain(Path(entry)) else _with_contents(re.sub(r"[][*{}\\]", "?", entry.path))
+
+
+def _with_contents(pattern: str) -> list[str]:
+    return [pattern, f"{pattern}/**"]
 
 
 def _spelled(prefix: str) -> str:

@@ -36,10 +36,12 @@ class Seal:
         rules = rules_for(view)
         hidden = set(filter(os.path.lexists, rules.deny))
         shown = set(filter(view.shows, self.access.private_now()))  # for the agent's own program
-        yield rules
-        private = (str(path) for path in self.access.private_now() if view.shows(path) and path not in shown)
-        if late := sorted(filter(os.path.lexists, {*rules_for(view).deny, *private} - hidden)):
-            raise RunFailed("sandbox", f"{late[0]} was made during the run, where the sandbox could not hide it.")
+        try:
+            yield rules
+        finally:  # the work of a run that was cut short may be judged too
+            private = (str(path) for path in self.access.private_now() if view.shows(path) and path not in shown)
+            if late := sorted(filter(os.path.lexists, {*rules_for(view).deny, *private} - hidden)):
+                raise RunFailed("sandbox", f"{late[0]} was made during the run, where the sandbox could not hide it.")
 
     def description(self) -> str:
         """What a model needs to know of it."""

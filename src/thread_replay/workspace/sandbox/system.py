@@ -26,9 +26,10 @@ _IN_A_PREFIX = (
     *("*-linux-*", "*-w64-mingw32", "Cellar", "Caskroom", "Frameworks", "Homebrew", "opt"),
 )
 _DARWIN_USER_CACHE_DIR = 65538
-
-SHARED_FOLDERS = (*PREFIXES, *map(Path, ("/", "/opt", "/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp")))
-"""They hold many things, so none is one tool's installation."""
+_SHARED_FOLDERS = re.compile(
+    r"/|/(usr|usr/local|opt|srv|data|work|workspaces?|var/www)|(/private)?(/var)?/tmp"
+    r"|/(mnt|Volumes|home|Users)(/[^/]+)?|(/run)?/media(/[^/]+){0,2}"
+)
 DATA_IN_THE_SYSTEM = (
     *(Path(prefix, "var") for prefix in _PACKAGE_MANAGERS),
     *map(Path, ("/Library/WebServer", "/Applications/MAMP/htdocs", "/Applications/XAMPP/xamppfiles/htdocs")),
@@ -49,6 +50,11 @@ def system_paths() -> list[Path]:
     return [path for path in paths if os.path.exists(path)]
 
 
+def holds_many_things(folder: Path) -> bool:
+    """True for a drive, a home, or a folder such as /opt or /data. None of them is one tool's installation."""
+    return bool(_SHARED_FOLDERS.fullmatch(str(folder)))
+
+
 def _installed_in(prefix: Path) -> list[Path]:
     return [path for path in prefix.glob("*") if any(fnmatchcase(path.name, name) for name in _IN_A_PREFIX)]
 
@@ -57,4 +63,4 @@ def _library_folders() -> list[Path]:
     """Where the dynamic linker looks, such as CUDA's folder."""
     files = [file for file in Path("/etc/ld.so.conf.d").glob("*.conf") if os.access(file, os.R_OK)]
     named = (Path(line) for file in files for line in re.findall(r"(?m)^/\S+", read_text(file, "replace")))
-    return [path for path in named if path not in SHARED_FOLDERS]
+    return [path for path in named if not holds_many_things(path)]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from thread_replay.workspace.sandbox.system import SHARED_FOLDERS, system_paths
+from thread_replay.workspace.sandbox.system import holds_many_things, system_paths
 from thread_replay.workspace.sandbox.view import entries, is_within, real
 
 GO_MODULES = ".go-modules"
@@ -67,7 +67,7 @@ def program_folders(home: Path, env: Mapping[str, str]) -> set[Path]:
 def is_shared(folder: Path, home: Path) -> bool:
     """True for a folder of many things, such as /usr/local or the home, which is never opened for one tool's sake."""
     folder = real(folder)
-    return folder in SHARED_FOLDERS or folder == home / ".local" or home.is_relative_to(folder)
+    return holds_many_things(folder) or folder == home / ".local" or home.is_relative_to(folder)
 
 
 def _installation(programs: Path, home: Path) -> Iterator[Path]:
