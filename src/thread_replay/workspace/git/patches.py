@@ -42,9 +42,9 @@ def file_changes(patch: bytes) -> list[FileChange]:
 
 
 def added_lines(patch: bytes) -> list[str]:
-    """The lines that a patch adds, without their indentation."""
-    lines = (line for change in file_changes(patch) for line in change.body.split("\n"))
-    return [line[1:].strip() for line in lines if line.startswith("+")]
+    """The lines that a patch adds, without their indentation, also where its hunks are damaged."""
+    lines = patch.decode(errors="replace").split("\n")
+    return [line[1:].strip() for line in lines if line.startswith("+") and not line.startswith("+++ ")]
 
 
 def _file_change(section: bytes) -> FileChange:
