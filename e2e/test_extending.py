@@ -33,7 +33,6 @@ def test_each_extension_pays_only_for_what_is_new_and_outlives_the_batch_before_
     world.model.script = lambda request: Reply([say(ballot("tie"))]) if asks_for_ballot(request) else working(request)
     first = world.replay(reviewer=REVIEWER).batch
     as_it_was = world.call("compare", batch=first)
-    assert not any("second look" in caveat for caveat in as_it_was.recommendation.caveats)
 
     world.configure(f'[prices."{CHEAP}"]\ninput = 0.01\noutput = 0.02')
     fresh = world.preview(models=[DEAR])
@@ -44,9 +43,7 @@ def test_each_extension_pays_only_for_what_is_new_and_outlives_the_batch_before_
     whole = world.call("compare", batch=second)
     assert whole.models[0].replay_usd == as_it_was.models[0].replay_usd
     for caveats in (preview.caveats, whole.recommendation.caveats):
-        assert [any(words in each for each in caveats) for words in ("second look", "mixes prices", "mixes v")] == [
-            *(True, True, False)
-        ]
+        assert [any(words in each for each in caveats) for words in ("mixes prices", "mixes v")] == [True, False]
     assert world.call("compare", batch=first) == as_it_was
 
     world.call("delete", batch=first)

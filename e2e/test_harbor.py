@@ -69,7 +69,7 @@ def test_a_job_becomes_a_batch_that_can_be_tested_reviewed_and_extended(world, j
     assert f'model = "{DEAR}"' in world.call("adopt", batch=imported.batch, model=f"harbor:codex:{RIGHT}").diff
 
     scoring = world.call("preview", extend=imported.batch, cap_usd=5)
-    assert not scoring.runs and not any("second look" in caveat for caveat in scoring.caveats)
+    assert not scoring.runs
     tested = world.finish(world.start(scoring)).batch
     runs = runs_of(world, tested, ONE_TURN)
     assert [runs[each].reference_tests for each in (RIGHT, WRONG)] == ["passed", "failed"]

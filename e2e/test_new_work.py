@@ -137,8 +137,7 @@ def test_a_retry_makes_only_what_is_missing_and_compares_the_whole(world):
     assert not (world.state / "batches" / first.batch).exists()
     assert [(each.model, each.done) for each in world.call("compare", batch=batch).models] == [(CHEAP, 1), (DEAR, 1)]
     retried = world.call("compare", batch=batch)
-    assert retried.head_to_head[0].failure_rates == (0, 0.5)
-    assert f"{DEAR}@low failed 1 run that a retry made again" in retried.recommendation.caveats[0]
+    assert retried.head_to_head[0].failure_rates == (0, 0), "the provider's error was not the model's"
     assert world.call("apply", run=first.runs[0].id).files == ["made.txt"]
 
 

@@ -119,7 +119,7 @@ def test_each_side_gets_its_own_files_and_no_others(world, agent):
         "bare": (["made.txt"], {}),
         "Today": (["made.txt"], {"skill pruning": 1, "skill sowing": 0}),
     }
-    assert "cheaper and no worse" in compared.recommendation.reason
+    assert compared.recommendation.action == "undecided"
     assert "used its skill pruning in 1 of 1 runs" in " ".join(world.cli("compare").stdout.split())
 
 

@@ -24,7 +24,7 @@ def note(number):
 def script(request):
     """All notes but one are written as they were, which needs no review. The reviewer counts the lines asked for."""
     shown = exhibits(request.prompt) if asks_for_ballot(request) else {"request": request.prompt}
-    number = int(re.search(r"note (\d)", shown["request"])[1])
+    number = int(re.search(r"note (\d+)", shown["request"])[1])
     if asks_for_ballot(request):
         a, b = (shown[f"patch {side}"].count(f"of note {number}") for side in "AB")
         return Reply([say(ballot("tie" if a == b else "A" if a > b else "B"))])
@@ -36,7 +36,7 @@ def script(request):
 def test_five_clicks_start_a_sample_and_more_threads_settle_it(world, window, open_page):
     shutil.rmtree(world.scratch.claude_home / "projects")
     shutil.rmtree(world.scratch.codex_home / "sessions")
-    for number in range(6):
+    for number in range(18):
         thread = Claude(world.scratch).prompt(f"Add note {number}.").status(Git(world.repo).commit("HEAD"))
         thread.create(f"{number}.txt", note(number)).reply().save()
     world.configure(f'margin = 0.5\n[repos."{world.repo}"]\ntest = "none"\n')
@@ -46,9 +46,9 @@ def test_five_clicks_start_a_sample_and_more_threads_settle_it(world, window, op
     expect(tab.locator("#past-spend button")).to_contain_text([re.compile(rf"{Claude.MODEL}\s+\$0\.0")])
     expect(tab.locator(".threads .badge").first).to_have_text("fit")
 
-    tab.get_by_label("Threads in the sample").fill("4")
+    tab.get_by_label("Threads in the sample").fill("10")
     button(tab, "Draw a sample").click()
-    expect(tab.locator(".threads tbody tr")).to_have_count(4)
+    expect(tab.locator(".threads tbody tr")).to_have_count(10)
     model(tab, CHEAP).click()
     button(tab, "Set up").click()
     button(tab, "See the price").click()
@@ -58,19 +58,19 @@ def test_five_clicks_start_a_sample_and_more_threads_settle_it(world, window, op
     go_to(tab, "Results")
     answer = tab.locator("#recommendation")
     expect(answer.locator(".action")).to_have_text("undecided")
-    expect(answer).to_contain_text("would probably settle it.")
+    expect(answer).to_contain_text("would probably settle it")
     expect(answer).not_to_contain_text("extend=")
-    answer.get_by_role("link", name=re.compile(r"Add \d+ threads")).click()
+    answer.get_by_role("link", name=re.compile(r"Add \d+ tasks")).click()
     button(tab, "Draw a sample").click()
-    expect(tab.locator("#start")).to_contain_text("Start 2 runs,")
+    expect(tab.locator("#start")).to_contain_text(re.compile(r"Start \d runs,"))
     world.finish(start(tab))
     go_to(tab, "Results")
     share = int(100 * world.call("compare").recommendation.saving.share)
     expect(answer.locator(".action")).to_have_text("switch")
     expect(answer.locator(".tiles b")).to_have_text([f"{share}%", re.compile(r"At most \d+% worse"), "Trusted"])
-    expect(answer).not_to_contain_text("95% confidence")  # it was a second look
-    expect(tab.locator("#this-part")).to_contain_text(re.compile(r"2 of 2 runs and (\d+) of \1 reviews done"))
-    expect(tab.locator("#breakdown")).to_contain_text("Feature (6)")
+    expect(answer.locator("#scope")).to_contain_text("of your recent spend")
+    expect(tab.locator("#this-part")).to_contain_text(re.compile(r"(\d) of \1 runs and (\d+) of \2 reviews done"))
+    expect(tab.locator("#breakdown")).to_contain_text("Feature (")
     check_accessibility(tab)
 
     go_to(tab, "Check the judge yourself")

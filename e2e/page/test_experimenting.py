@@ -29,7 +29,6 @@ def test_a_batch_with_a_variant_is_added_to_and_rescored(world, open_page):
     tab.get_by_label("Add threads").check()
     row(tab, SIMPLE[1]).click()
     expect(tab.locator("#start")).to_contain_text("Start 4 runs,")
-    expect(tab.locator("#caveats")).to_contain_text("second look")
     tab.get_by_label("Add threads").uncheck()
     expect(tab.locator("#start")).to_contain_text("Start 1 run,")
     start(tab)

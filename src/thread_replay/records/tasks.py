@@ -77,6 +77,11 @@ class Reference(Record):
     cost_basis: CostBasis = "unknown"
     tokens: dict[str, Tokens] = Field(default_factory=dict)
 
+    @property
+    def main_model(self) -> str | None:
+        """The model that read the most tokens."""
+        return max(self.tokens, key=lambda model: self.tokens[model].all_input, default=None)
+
 
 class Check(Notice):
     """A finding about a task: a fact, a caveat, or a reason why it cannot be run."""

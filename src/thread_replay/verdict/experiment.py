@@ -125,9 +125,9 @@ class Experiment:
         )
 
     def _repriced_usd(self, outcome: Outcome) -> float | None:
-        """What a run's tokens cost at the prices of the model that read the most of its task's history."""
-        held = outcome.task.reference.tokens if outcome.task.reference else {}
-        price = self.historical_prices.get(max(held, key=lambda model: held[model].all_input, default=""))
+        """What a run's tokens cost at the prices of the model that did its task at the time."""
+        reference = outcome.task.reference
+        price = self.historical_prices.get(reference.main_model or "") if reference else None
         return price.cost(outcome.run.spend.tokens) if price else None
 
 

@@ -1,6 +1,7 @@
 """Changing the default model of the person's agent, on request and with a way back."""
 
 import threading
+from collections import Counter
 from difflib import unified_diff
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
+from thread_replay.records.model_names import undated_name
 from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.storage.batch import Batch
 
@@ -34,6 +36,8 @@ async def adopt(service: Service, caller: Caller, request: AdoptRequest) -> Adop
     if contender.model.local is None:
         raise Refusal(f"{contender.label} ran in an agent that `adopt` does not configure.", "Set it there yourself.")
     await _require_same_provider(batch, contender.model, caller)
+    if not request.model:
+        await _require_compared_default(batch, contender.model, caller)
     return await to_thread.run_sync(_adopt, contender.model, caller, request.yes)
 
 
@@ -54,6 +58,25 @@ def _named(batch: Batch, typed: str) -> Contender:
         cause = f"{typed!r} names {'several' if matches else 'none'} of the models of batch {batch.id}."
         raise Refusal(cause, f"Choose from: {', '.join(contenders)}.")
     return matches[0]
+
+
+async def _require_compared_default(batch: Batch, model: ModelChoice, caller: Caller) -> None:
+    """Refuse to replace a default that the batch neither ran nor took most of its tasks from."""
+    agent = AGENTS[model.agent]
+    typed, effort = agent.settings.defaults_in(read_config(agent.settings.path(caller)))
+    offered = (await agent.describe(caller)).models
+    name = typed and typed.partition("[")[0]  # a suffix such as [1m] only selects a context window
+    default = next((each.name for each in offered if (name in each.aliases if name else each.is_default)), name)
+
+    ran = [spec for spec, run in batch.each(role="work") if run.state == "done"]
+    references = [task.reference for task in (batch.tasks[id] for id in {spec.task for spec in ran}) if task.reference]
+    held = Counter(undated_name(each.main_model) for each in references if each.main_model)
+    compared = {name for name, count in held.items() if 2 * count >= len(references)}
+    compared |= {undated_name(spec.model.name) for spec in ran if spec.model and effort in (None, spec.model.effort)}
+    if not default or undated_name(default) not in compared:
+        today = f"{default}@{effort}" if default and effort else default or "a model that could not be read"
+        cause = f"Your default is {today}, which batch {batch.id} never compared with {model.label}."
+        raise Refusal(cause, f"To replace it anyway, give `model` {model.label}. Nothing was changed.")
 
 
 async def _require_same_provider(batch: Batch, model: ModelChoice, caller: Caller) -> None:
