@@ -95,6 +95,12 @@ def test_a_dearer_model_is_tested_for_being_better_even_after_a_switch(tmp_path)
     assert made["dear"] < 25
 
 
+def test_a_dearer_model_that_is_no_better_is_given_up_and_never_priced(tmp_path):
+    made, result = played(tmp_path, {"today": TODAY, "dear": ("loss", 3)}, dearer=["dear@medium"])
+    assert (result.recommendation.action, result.recommendation.better, made["today"]) == ("keep", None, 0)
+    assert made["dear"] < 16
+
+
 def test_a_model_that_cannot_be_reached_is_given_up(tmp_path):
     made, result = played(tmp_path, {"down": ("unknown", 0), "good": ("tie", 0.3), "today": TODAY})
     assert made["down"] <= 16 and result.recommendation.model == "good"

@@ -51,6 +51,8 @@ class Answer(NamedTuple):
 
 
 class Adviser:
+    """Words one decision. Each sentence is built once, from records."""
+
     def __init__(
         self, experiment: Experiment, decision: Decision, models: list[ModelTotals], circumstances: Circumstances
     ) -> None:
@@ -109,8 +111,12 @@ class Adviser:
 
     def _objection(self, label: str) -> str:
         standing = self._decision.standings[label]
-        if standing.quality == "dropped" or not standing.cost.ratio:
+        if self._candidates[label].dearer and not standing.better:
+            return f"is dearer and is not shown to do better, as it {self._record(label)}"
+        if standing.quality == "dropped":
             return f"fell short of your {100 * self._experiment.margin:g}% margin, as it {self._record(label)}"
+        if not standing.cost.ratio:
+            return "is dearer"
         today = "a fresh run of what you use" if standing.cost.basis == "control" else "what your history records"
         return f"shows no sure saving, at {times(standing.cost.ratio.value)} {today}"
 

@@ -18,9 +18,11 @@ from math import log
 RISK = 0.05
 SLACK = 0.3
 """The part of the design effect that is let pass. Chance alone brings some, and the bound has that much to spare."""
-LEAST_STAKE = 0.1
-MOST_LOST = 0.8
+LEAST_STAKE, MOST_STAKE = 0.1, 0.7
+MOST_LOST = 0.9
 """The share of the wealth that one task can take at worst."""
+CAUTION = 0.93
+"""The share of the Kelly stake that is bet. Betting too much drops good models, while too little costs few tasks."""
 IMAGINED_TASKS, IMAGINED_KNOWN, IMAGINED_SQUARE = 10, 0.7, 0.26
 """The first stakes suit an equal model and a reviewer that is right four times in five."""
 
@@ -31,17 +33,17 @@ Score = tuple[str, float, float]
 def log_wealth(scores: Iterable[Score], margin: float, *, allowed: float) -> list[float]:
     """The logarithm of the wealth after each task, betting that quality is above −`allowed`.
 
-    Each stake comes from earlier tasks only. It is the Kelly stake for a quality that is `margin` above that line.
+    Each stake comes from earlier tasks only. It follows the Kelly stake for a quality that is `margin` above that line.
     """
     known_sum = IMAGINED_TASKS * IMAGINED_KNOWN
     squares = IMAGINED_TASKS * (IMAGINED_SQUARE + (margin * IMAGINED_KNOWN) ** 2)
-    most_stake = MOST_LOST / (1 + allowed)
+    most_stake = min(MOST_STAKE, MOST_LOST / (1 + allowed))
     won_by_thread: dict[str, float] = {}
     total = task_spread = thread_spread = 0.0
     path = []
     for thread, score, known in scores:
         gain = score + allowed * known
-        won = min(max(margin * known_sum / squares, LEAST_STAKE), most_stake) * gain
+        won = min(max(CAUTION * margin * known_sum / squares, LEAST_STAKE), most_stake) * gain
         known_sum += known
         squares += gain * gain
         total += log(1 + won)

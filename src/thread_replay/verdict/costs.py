@@ -13,7 +13,7 @@ WORTH_A_SWITCH = 0.9
 """A contender saves something when its cost is surely below this share of today's."""
 SLIGHT = 0.7
 """A contender that seems to save nothing is given up once it surely costs more than this share, or on enough pairs."""
-FEWEST_PAIRS, ENOUGH_PAIRS, MOST_PAIRS = 3, 29, 62
+FEWEST_PAIRS, ENOUGH_PAIRS, MOST_PAIRS = 3, 20, 62
 FIRST_LOOK, NEXT_LOOK = 8, 3
 """The control runs in the first round, and in each later one."""
 WIDENING = 1.1

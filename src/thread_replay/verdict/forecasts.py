@@ -5,9 +5,11 @@ from functools import cache
 from math import ceil
 
 from thread_replay.verdict.betting import (
+    CAUTION,
     IMAGINED_KNOWN,
     IMAGINED_SQUARE,
     IMAGINED_TASKS,
+    MOST_STAKE,
     Score,
     bar_for,
     log_wealth,
@@ -54,6 +56,6 @@ def _tasks_to_gain(distance: float, scores: Sequence[Score], margin: float) -> i
     count = len(gains) + IMAGINED_TASKS
     mean = (sum(gains) + IMAGINED_TASKS * imagined) / count
     square = (sum(gain**2 for gain in gains) + IMAGINED_TASKS * (IMAGINED_SQUARE + imagined**2)) / count
-    stake = min(imagined / square, 0.6)
+    stake = min(CAUTION * imagined / square, MOST_STAKE)
     growth = stake * mean - stake**2 * square / 2
     return max(ceil(distance / growth), 1) if growth * FARTHEST > max(distance, 0) else None

@@ -11,7 +11,7 @@ from thread_replay.verdict.betting import Score, bar_for, is_proven, log_wealth
 from thread_replay.verdict.costs import WORTH_A_SWITCH, Cost, cost_of, looks_wasteful
 from thread_replay.verdict.evidence import Candidate, Evidence, Observation
 
-FLOOR = log(0.06)
+FLOOR = log(0.09)
 """The log wealth at which a model is dropped. Dropping can only take passes away, so it adds no risk."""
 BETTER_FLOOR = log(0.2)
 """The same for the bet that a dearer model is better, where each run costs more."""
@@ -35,6 +35,7 @@ class Standing:
     path: list[float]
     """The log wealth after each task that counts."""
     bar: float
+    """The log wealth at which it is good enough."""
     cost: Cost = field(default_factory=Cost)
     better: bool | None = False
     """Whether it is shown to do better work. None while that is worth more runs."""
@@ -131,21 +132,18 @@ def most_scores(results: Sequence[Observation]) -> list[Score]:
 
 def _standing(candidate: Candidate, evidence: Evidence) -> Standing:
     """Runs that were cut off are left out, but a candidate qualifies only if it also would with them as losses."""
-    counted = [each for each in candidate.results if not each.cut_off]
-    standing = _assess(replace(candidate, results=counted), evidence)
-    if len(counted) == len(candidate.results):
-        return standing
+    if not any(each.cut_off for each in candidate.results):
+        return _assess(candidate, evidence)
+    left_out = [each._replace(usd=None) if each.cut_off else each for each in candidate.results]
     lost = [each._replace(least=-1, most=-1, failed=True) if each.cut_off else each for each in candidate.results]
-    worst = _assess(replace(candidate, results=lost), evidence)
-    if worst.cost.control_tasks:
-        standing = replace(standing, cost=worst.cost)
-    elif standing.cost.control_tasks:
-        standing = replace(standing, cost=replace(standing.cost, control_tasks=0))
+    standing, worst = (_assess(replace(candidate, results=results), evidence) for results in (left_out, lost))
+    cost = replace(standing.cost, control_tasks=max(standing.cost.control_tasks, worst.cost.control_tasks))
     blocked = _qualifies(standing, evidence) and not _qualifies(worst, evidence)
-    return replace(standing, blocked=blocked, better=standing.better and worst.better)
+    return replace(standing, cost=cost, blocked=blocked, better=standing.better and worst.better)
 
 
 def _assess(candidate: Candidate, evidence: Evidence) -> Standing:
+    """Test a candidate's quality, whether it is better, and its cost."""
     results, margin, bar = candidate.results, evidence.margin, bar_for(len(evidence.candidates))
     scores = least_scores(results, evidence.known)
     path = log_wealth(scores, margin, allowed=margin)
@@ -166,9 +164,12 @@ def _assess(candidate: Candidate, evidence: Evidence) -> Standing:
         better = is_proven(lead, bar) or (None if is_open else False)
 
     # Control runs are dear, so they wait until the model looks either good or wasteful.
-    is_due = quality == "good_enough" or (quality == "open" and not candidate.dearer and looks_wasteful(results))
+    is_due = better if candidate.dearer else quality == "good_enough" or (quality == "open" and looks_wasteful(results))
     cost = cost_of(results) if evidence.needs_saving and (is_due or not candidate.tasks_left) else Cost()
-    return Standing(quality, path, bar, cost if is_due else replace(cost, control_tasks=0), better)
+    cost = replace(
+        cost, saves=False if candidate.dearer else cost.saves, control_tasks=cost.control_tasks if is_due else 0
+    )
+    return Standing(quality, path, bar, cost, better)
 
 
 def _is_behind(scores: Sequence[Score], path: Sequence[float], candidate: Candidate, margin: float) -> bool:
@@ -199,17 +200,17 @@ def _step(candidates: Sequence[Candidate], standings: dict[str, Standing]) -> St
     for candidate in candidates:
         standing = standings[candidate.label]
         cost, wealth = standing.cost, standing.path[-1] if standing.path else 0
-        if len(candidate.results) >= MOST_AT_ONCE and not standing.path:
-            continue  # none of its runs could be scored, and more would fare no better
         if cost.control_tasks:
             return Step(candidate.label, control_tasks=cost.control_tasks)
+        if sum(each.least is None for each in candidate.results[-MOST_AT_ONCE:]) == MOST_AT_ONCE:
+            continue  # none of its latest runs could be scored, and more would fare no better
         may_save = cost.saves is None and cost.ratio and cost.ratio.value < WORTH_A_SWITCH
         is_open = standing.quality == "open" or standing.blocked or (standing.quality == "good_enough" and may_save)
         is_open = is_open and cost.saves is not False
         if candidate.tasks_left and (is_open or standing.better is None):
             nearest = min(abs(standing.bar - wealth), abs(wealth - FLOOR))
             return Step(candidate.label, tasks=min(FEWEST_AT_ONCE + int(nearest / STRIDE), MOST_AT_ONCE))
-        if is_open and wealth > 0 and not candidate.dearer:
+        if is_open and wealth > 0:
             # It is promising, but its tasks ran out. They would run out for the next one too.
             return _step([each for each in candidates if each.dearer], standings)
     return None
