@@ -38,7 +38,7 @@ def beside_a_cut_transcript():
         write_long_thread(world.scratch, CAP + 2**26, MANY_ROWS)
         world.call("batches")
         resource.prlimit(world.controller_pid(), resource.RLIMIT_AS, (CAP, CAP))
-        assert world.call("inspect", thread=SIMPLE).fit_for_verdict and world.call("threads").problems
+        assert world.call("inspect", thread=SIMPLE[0]).fit_for_verdict and world.call("threads").problems
         print(f"Inspecting another thread beside a cut transcript, under a 1 GB cap: {peak_mb(world):.0f} MB")
 
 

@@ -43,7 +43,7 @@ def write_long_thread(scratch, size, shape=LONG_ROWS):
     path = scratch.claude_home / "projects/long" / f"{name}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
     output = "\n".join(" ".join(chance.choices(WORDS, k=8)) for _ in range(shape.longest_output // 40))
-    long = Shape(size // (TURNS * (shape.longest_output + 1_000)), shape.longest_output)
+    long = Shape(size // (TURNS * (shape.longest_output + 1_400)), shape.longest_output)
     with path.open("w") as file:
         for row in _rows(name, str(scratch.repo), datetime.now(UTC), chance, output, long):
             file.write(json.dumps(row, separators=(",", ":")) + "\n")

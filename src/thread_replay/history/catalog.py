@@ -15,14 +15,14 @@ from thread_replay.agents.readers import READERS
 from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.engine.prices import PriceBook
 from thread_replay.errors import Refusal
-from thread_replay.history.families import Family, File, families_of, files_in, threads_of, ties_of
+from thread_replay.history.families import Family, File, families_of, files_in, size_of, threads_of, ties_of
 from thread_replay.history.indexing import Entry, Reading, index
 from thread_replay.records.base import by_prefix, digest, now
 from thread_replay.records.caller import Caller
 from thread_replay.records.notices import Notice
 from thread_replay.storage.files import write_bytes
 
-READERS_EDITION = 8
+READERS_EDITION = 9
 """Raise it when the readers would list a file differently, so that caches are dropped."""
 
 
@@ -78,7 +78,7 @@ class Catalog:
         families = families_of(self._ties)
         self._readings = {family: self._readings[family] for family in families if family in self._readings}
         if unread := [family for family in families if family not in self._readings]:
-            self.backlog = sum(file.size for family in unread for file in family)
+            self.backlog = sum(map(size_of, unread))
             index(unread, prices, self._readings)
             self.backlog = 0
             self._save()

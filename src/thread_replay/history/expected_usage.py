@@ -14,7 +14,7 @@ MOST_CHARACTERS_A_TOKEN = 8
 
 
 def expected_usage(thread: Thread) -> list[Tokens]:
-    """One count for each request. Read the thread in detail, so that its edits and commands are known."""
+    """Return one count for each request. Read the thread in detail, so that its edits and commands are known."""
     usage = [
         replace(request.tokens, output=max(request.tokens.output, _tokens(request.written)))
         if request.undercounted

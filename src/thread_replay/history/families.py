@@ -33,6 +33,10 @@ def files_in(homes: Mapping[str, Path]) -> Iterator[File]:
                     yield File(writer, path, stat.st_mtime_ns, stat.st_size)
 
 
+def size_of(family: Family) -> int:
+    return sum(file.size for file in family)
+
+
 def ties_of(file: File) -> list[str]:
     """Return the ids that a file mentions. Files that have one in common are of one family."""
     return READERS[file.writer].ties(Path(file.path))

@@ -13,12 +13,13 @@ from msgspec import Struct
 
 from thread_replay.agents.transcripts.threads import Source
 from thread_replay.engine.prices import PriceBook
-from thread_replay.history.families import Family
+from thread_replay.history.families import Family, size_of
 from thread_replay.history.pricing import priced
 from thread_replay.history.summaries import Summary, TurnEntry, summaries_of
 from thread_replay.records.usage import CostBasis
 
 BYTES_WORTH_A_HELPER = 50_000_000  # about as much as can be read while one starts
+LARGEST_FOR_A_HELPER = 200_000_000  # larger families are read one at a time, which bounds the memory of all processes
 MOST_HELPERS = 5
 PIPE_BYTES = 2**16  # the listener waits for the interpreter's lock after each read, so it takes all that there is
 
@@ -49,12 +50,12 @@ class Reading(Struct, array_like=True):
 
 def index(families: Sequence[Family], prices: PriceBook, found: dict[Family, Reading]) -> None:
     """Fill `found` as it goes. Helper processes start from the far end, and whatever they miss is read here."""
-    size = sum(file.size for family in families for file in family)
-    count = min(size // BYTES_WORTH_A_HELPER, (os.cpu_count() or 1) - 1, MOST_HELPERS)
+    shared = [family for family in reversed(families) if size_of(family) <= LARGEST_FOR_A_HELPER]
+    count = min(sum(map(size_of, shared)) // BYTES_WORTH_A_HELPER, (os.cpu_count() or 1) - 1, MOST_HELPERS)
     with ExitStack() as helpers:
         for number in range(count):
             with suppress(OSError):
-                helpers.enter_context(helper(families[::-1][number::count], prices, found))
+                helpers.enter_context(helper(shared[number::count], prices, found))
         for family in families:
             if family not in found:
                 found[family] = _reading(*summaries_of(family), prices)

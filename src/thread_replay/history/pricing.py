@@ -85,7 +85,7 @@ def priced(bill: Bill, prices: PriceBook) -> Cost:
 
 
 def _usd(counts: Sequence[Counts], total: Tokens, price: Price) -> float:
-    """Requests are priced one by one only if some may be long enough for a long-context rate."""
+    """Price requests by their sum, or one by one if some may be long enough for a long-context rate."""
     if price.above and max(map(sum, counts)) > min(price.above):
         return sum(price.of_request(Tokens(*each)) for each in counts)
     return price.cost(total)

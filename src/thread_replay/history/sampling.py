@@ -21,7 +21,7 @@ class Drawn:
 
 
 def draw(entries: Sequence[Entry], count: int, seed: int, is_fit: Callable[[Entry], bool]) -> Drawn:
-    """A stratified sample: the threads are ranked by cost and cut into `count` bands, and each band gives a fit one.
+    """Draw a stratified sample: rank the threads by cost, cut them into `count` bands, and take a fit one of each.
 
     Where a band has none, the other bands make up the number.
     """

@@ -53,14 +53,14 @@ class Invocation:
 
 
 def invocations(script: str, cwd: str, repo: str = UNKNOWN) -> list[Invocation]:
-    """In the order that they run. `repo` is what `git rev-parse --show-toplevel` would print."""
+    """Return the programs that a script runs, in order. `repo` is the top folder of its git repository."""
     walk = _Walk(repo)
     walk.script(script, _Scope(cwd, {"HOME": "~", "TMPDIR": "/tmp"}))
     return walk.found
 
 
 def absolute(cwd: str, path: str) -> str:
-    """A path in the home folder keeps its `~`, since a transcript does not say where that was."""
+    """Join a path to a folder. One in the home folder keeps its `~`: a transcript does not say where that was."""
     return path if path.startswith("~") else posixpath.normpath(posixpath.join(cwd, path))
 
 

@@ -47,7 +47,7 @@ class Summary:
 
 
 def summaries_of(family: Family) -> tuple[list[Summary], list[str]]:
-    """A summary of each thread, and what could not be read."""
+    """Return a summary of each thread, and what could not be read."""
     problems: list[str] = []
     return [_summary(thread) for thread in threads_of(family, problems, details=False)], problems
 

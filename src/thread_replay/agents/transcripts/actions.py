@@ -100,7 +100,7 @@ class Command:
 
 @dataclass
 class Use:
-    """Something that a replay cannot repeat.
+    """A step other than reading, editing or a command, which a replay cannot repeat by itself.
 
     `supplied` is what the person gave the agent beside their words, such as a file from outside the repository.
     `unread` is a command or edit that the transcript does not spell out. `plan` is a plan that it put up for approval.
@@ -126,5 +126,5 @@ def writes_files(call: bytes) -> bool:
 
 
 def commits_in(command: str, output: str) -> dict[str, str]:
-    """The commits that `output` announces, by short hash. A command without git in it only printed such lines."""
+    """Return the commits that a git command's `output` announces, by short hash."""
     return dict(_COMMITTED.findall(output)) if "git" in command else {}

@@ -54,7 +54,7 @@ class _TooLarge(Exception):
 
 
 def files_below(folder: Path, prefix: str, suffixes: tuple[str, ...]) -> Iterator[str]:
-    """Follows symbolic links, and visits each folder once however many lead to it.
+    """List the matching files below a folder. It follows symbolic links, and visits each folder once.
 
     The paths are strings, because every search lists the whole history and `Path` objects would double that time.
     """
@@ -140,7 +140,7 @@ def _open(path: Path) -> IO[bytes]:
 
 
 def _limits(path: Path) -> tuple[int, int]:
-    """The most bytes and lines to read. Transcripts compress about tenfold, so far more means something else."""
+    """Return the most bytes and lines to read. A file that unpacks to far more than tenfold is no transcript."""
     if path.suffix != ".zst":
         return MOST_FILE_BYTES, MOST_LINES
     size = path.stat().st_size
@@ -199,7 +199,7 @@ class _Salvage:
 
 
 def _repaired(line: bytes, decoder: "msgspec.json.Decoder[T]") -> list[T]:
-    """The rows of a line that the strict decoder refused, or none if it is beyond repair.
+    """Return the rows of a line that the strict decoder refused, or none if it is beyond repair.
 
     Agents write lone surrogates, and now and then several rows on one line. A crash can leave zero bytes before one.
     """

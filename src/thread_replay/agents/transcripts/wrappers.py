@@ -21,7 +21,7 @@ class Said:
     """Each thing that came with the words, by name, with its text where the transcript has that."""
 
     def add_open(self, what: str) -> None:
-        """What was merely open on the screen matters only if the words point at something."""
+        """Note something that was open on the screen, if the words seem to point at it."""
         if _POINTS_AT_SOMETHING.search(self.words):
             self.supplied[what] = ""
 

@@ -108,7 +108,7 @@ class _Reader:
                 self._begin(Turn(said.words, at and at + timedelta(microseconds=1)), said, row.message)
 
     def end_turn(self) -> None:
-        """A hook or a background task can wake an agent that has finished. All that it then said is its reply."""
+        """Give the turn its end and its reply, which has several parts if a hook or a task woke the agent again."""
         if self.turns and self.answers:
             turn, spoken = self.turns[-1], [node for node in self.answers if node.text]
             following = {node.uuid: after for node, after in pairwise(self.answers)} if len(spoken) > 1 else {}
@@ -144,7 +144,7 @@ class _Reader:
             self.supplied |= said.supplied | _documents(message)
 
     def _repeats(self, words: str) -> bool:
-        """One refusal is recorded on each of the parallel calls that it stopped."""
+        """Return whether these words were just taken. One refusal is recorded on each call that it stopped."""
         return bool(self.turns) and not self.answers and self.turns[-1].prompt == words
 
     def _begin(self, turn: Turn, said: Said, message: Message) -> None:
@@ -171,7 +171,7 @@ def _said(texts: Sequence[str]) -> Said:
 
 
 def _attached(attachment: Attachment, prompt: str, cwd: str) -> dict[str, str]:
-    """A file inside the project is not named: the prompt has its path, and the replay can read it."""
+    """Return what an attachment supplied. A file inside the project is left out, since a replay can read it."""
     said, path = Said(prompt), attachment.filename
     if attachment.type == "selected_lines_in_ide":
         said.supplied[selection(path, attachment.line_start, attachment.line_end)] = attachment.text

@@ -88,7 +88,7 @@ def _parents_first(sessions: list[Session]) -> list[Session]:
 
 
 def _thread(session: Session, copied: set[str], earlier_totals: list[Reported]) -> Thread:
-    """`copied` and `earlier_totals` are the row ids and the totals of the threads that this one may be a fork of."""
+    """Make the thread. `copied` and `earlier_totals` are the row ids and totals of those it may be a fork of."""
     main, tools = list(session.nodes.values()), session.tools
     live = live_chain(main)
     chain, thread = session.queue.added_to(live, main), Thread(session.id, "claude", given_title=session.title)

@@ -44,7 +44,7 @@ _QUESTIONS = msgspec.json.Decoder(Questions)
 
 
 def words_in_result(result: Block, row: Row, question: Block | None) -> str:
-    """What the person typed on refusing a call or a plan, or in answer to `question`. A chosen option is not typed."""
+    """Return what the person typed on refusing a call or in answer to `question`. A chosen option is not typed."""
     text = result.result_text
     refusal = _REFUSED.match(text) if result.is_error else None
     if refusal and not refusal[1].startswith(_BOILERPLATE):
@@ -76,7 +76,7 @@ class Queue:
         self._taken: list[Node] = []
 
     def take(self, row: Row, latest: str | None) -> None:
-        """`remove` hands a message to the running turn, `dequeue` starts a turn with it, and `popAll` takes it back."""
+        """Follow one operation. `remove` hands a message to the running turn, and `popAll` takes all back."""
         text, waiting = row.queued_text, self._waiting
         if row.operation == "enqueue":
             waiting.append(text)

@@ -63,7 +63,7 @@ class Requests:
 
 
 def own_share(total: Reported, parents: list[Reported], own: list[Request], copied: list[Request]) -> Reported | None:
-    """A fork's total includes what its parent had spent by then, so subtract that.
+    """Return a fork's total without what its parent had spent by then, or None if that cannot be told.
 
     The parent wrote a total on each exit. The right one is the largest that still leaves room for the fork's requests.
     """

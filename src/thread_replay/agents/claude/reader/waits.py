@@ -21,7 +21,7 @@ class Waits:
         self._running_for: float | None = None
 
     def note_running(self, seconds: float) -> None:
-        """Some versions report every few seconds how long a command has run."""
+        """Note how long the current command has run, which some versions report every few seconds."""
         self._running_for = seconds
 
     def note_result(self, row: Row, tool: str, timeout_ms: float | str | None, took: float | None) -> None:
@@ -39,7 +39,7 @@ class Waits:
             self.found.append((start, end - (took or 0)))
 
     def note_message(self, row: Row) -> None:
-        """A long gap before any other message is a sleeping machine, or an agent that was woken after it had ended."""
+        """Count a long gap before a message as a wait: the machine slept, or the agent had ended and was woken."""
         start, end = self._gap(row)
         longest = LONGEST_RESPONSE if row.type == "assistant" else LONGEST_SILENCE
         if end - start > longest and row.blocks[0].type != "tool_result" and not row.is_sidechain:

@@ -92,7 +92,7 @@ class Calls:
                 self.waits.append((self._began, epoch(at) - self._longest))
 
     def actions(self, cwd: str) -> Iterator[Action]:
-        """A call counts once its output is in."""
+        """Yield the actions of the calls whose output is in."""
         whole_scripts = _with_later_output(self._finished, "wait", "cell_id")
         calls = (each for call in whole_scripts for each in (_script_calls(call) if call.tool in _SCRIPTS else [call]))
         found, self._finished = deque(_with_later_output(calls, "write_stdin", "session_id")), []
@@ -126,7 +126,7 @@ def _arguments(call: Record) -> dict[Any, Any]:
 
 
 def _with_later_output(calls: Iterable[Call], poll: str, key: str) -> list[Call]:
-    """A slow script or command answers with an id. The rest of its output comes from calls of `poll` with that id."""
+    """Join to each slow call the rest of its output, which later calls of `poll` fetched by its id."""
     found: list[Call] = []
     running: dict[str, Call] = {}
     for call in calls:
@@ -145,7 +145,7 @@ def _with_later_output(calls: Iterable[Call], poll: str, key: str) -> list[Call]
 
 
 def _script_calls(script: Call) -> Iterator[Call]:
-    """The calls inside a script. Its output is only what it chose to print, which often lacks the exit codes."""
+    """Yield the calls inside a script. They share what it chose to print, which often lacks the exit codes."""
     source, output = script.text or "", script.output
     error = output.partition("Script error:")[2] if re.search(r"^Script failed", output, re.MULTILINE) else None
     inner = tool_calls(source)
@@ -173,14 +173,14 @@ def _script_calls(script: Call) -> Iterator[Call]:
 
 
 def _before_failed_patch(calls: list[Call], error: str) -> list[Call]:
-    """A patch that does not apply ends its script. The error names its file."""
+    """Return the calls before the patch that did not apply, which ended the script. The error names its file."""
     patches = [index for index, call in enumerate(calls) if call.is_patch]
     named = (i for i in patches if any(e.path in error for e in edits_in(calls[i].text or "", "", None)))
     return [replace(call, succeeded=True) for call in calls[: next(named, patches[0] if patches else 0)]]
 
 
 def _judge_commands(commands: list[Call], output: str) -> None:
-    """By their exit codes, if the script printed one for each. Otherwise any sign of failure counts against all."""
+    """Set `succeeded` by the exit codes, if each has one. Otherwise any sign of failure counts against all."""
     codes = _EXIT_CODE.findall(output)
     for index, command in enumerate(commands):
         if len(codes) == len(commands):

@@ -40,7 +40,7 @@ class _TooLong(Exception):
 
 
 def tool_calls(script: str) -> list[ToolCall] | None:
-    """In the order that they would be made. None if the script cannot be followed."""
+    """Return a script's calls in the order that they would be made, or None if it cannot be followed."""
     tree, reader = Parser(_LANGUAGE).parse(script.encode()), _Reader()
     if tree.root_node.has_error:
         return None

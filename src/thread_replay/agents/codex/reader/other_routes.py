@@ -33,7 +33,7 @@ class OtherRoutes:
         return self._goal is not None
 
     def in_goal(self, goal: Goal | None) -> Said | None:
-        """Codex repeats a goal whenever its status or usage changes, and the model can set one too."""
+        """Return a goal that the person has just set. Codex repeats a goal often, and the model can set one too."""
         before, self._goal = self._goal, goal
         if goal is None or not goal.objective.strip():
             return None

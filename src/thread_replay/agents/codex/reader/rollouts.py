@@ -66,7 +66,7 @@ class Rollout:
 
 
 def meta_of(path: Path) -> Meta | None:
-    """Only the first session_meta names the thread: later ones are copies of a parent's."""
+    """Return the first session_meta, which names the thread. Later ones are copies of a parent's."""
     first = first_row(path, LINE, lambda line: line.type == "session_meta")
     meta = part(first.payload, META) if first else None
     if meta and first:

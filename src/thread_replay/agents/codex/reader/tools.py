@@ -49,7 +49,7 @@ def _is_persons_command(record: Record) -> bool:
 
 
 def _kind(action: Action) -> object:
-    """A call that could not be read is no loss where events tell what it did."""
+    """Return the kind of event that would tell of this action, even if its call could not be read."""
     if isinstance(action, Use) and action.kind == "unread":
         return Edit if action.name == "apply_patch" else Command
     return action.kind if isinstance(action, Use) else type(action)

@@ -59,7 +59,7 @@ _QUESTIONS = msgspec.json.Decoder(Questions)
 
 
 def said_in(message: str, images: Sequence[str], attachments: Path) -> Said:
-    """Comments and pasted text are the person's words too, so they stay, ahead of the request."""
+    """Return the person's words in a message. Their comments and pasted text stay, ahead of the request."""
     text, blocks = without_tags(message)
     context, request = "", text
     if (heading := _REQUEST.search(text)) and _is_wrapper(text[: heading.start()]):
@@ -78,7 +78,7 @@ def said_in(message: str, images: Sequence[str], attachments: Path) -> Said:
 
 
 def objective_in(objective: str, attachments: Path) -> Said:
-    """A long objective is kept in a file, and the goal only points to it."""
+    """Return a goal's objective. A long one is kept in a file, which the goal points to."""
     pointer = _GOAL_FILE.fullmatch(objective.strip())
     if pointer is None:
         return Said(objective)
@@ -95,7 +95,7 @@ def typed_answers(arguments: str, output: str) -> str:
 
 
 def _is_wrapper(before: str) -> bool:
-    """A person can type the heading too, as when asking about it. A wrapper begins with a heading or tag of its own."""
+    """Return whether an app wrote the text before the request's heading, which a person can type too."""
     return bool(re.match(r"\s*(#{1,2} .*:\s*$|<[\w-]+|\Z|Open tabs:)", before, re.MULTILINE) or _SECTION.match(before))
 
 
@@ -128,7 +128,7 @@ def _section(title: str, body: str, said: Said, images: Sequence[str], attachmen
 
 
 def _pasted(recorded: str, attachments: Path) -> str | None:
-    """Only text in Codex's own attachments folder is read, so a transcript cannot have another file sent."""
+    """Read a pasted text, only from Codex's attachments folder, so that a transcript cannot have other files sent."""
     *_, folder, name, file = ["", "", "", *PurePosixPath(recorded.replace("\\", "/")).parts]
     if folder == "attachments" and file.endswith((".txt", ".md")):
         with suppress(OSError, ValueError, RuntimeError):
