@@ -1,10 +1,7 @@
 """Listing threads."""
 
 import logging
-import re
-from contextlib import suppress
-from datetime import datetime, timedelta
-from pathlib import Path
+from datetime import datetime
 
 import anyio
 from anyio import to_thread
@@ -18,22 +15,19 @@ from thread_replay.controller.handlers.paging import page
 from thread_replay.controller.handlers.samples import sample_of
 from thread_replay.controller.service import Service
 from thread_replay.engine.prices import PriceBook
-from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
+from thread_replay.history.filters import in_repo, parse_since
 from thread_replay.history.indexing import Entry
-from thread_replay.records.base import now
 from thread_replay.records.caller import Caller
 
 LONG_BACKLOG = 100_000_000
 WHOLE_INDEX_SECONDS = 30
 SAMPLE_PAGE = 50
-_AGE = re.compile(r"(\d{1,4}) ?([hdw])")
-_HOURS = {"h": 1, "d": 24, "w": 168}
 log = logging.getLogger(__name__)
 
 
 async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> Threads:
-    catalog, since = service.catalog(caller), _since(request.since)
+    catalog, since = service.catalog(caller), parse_since(request.since)
     indexed = anyio.Event()
     service.tasks.start_soon(_index, catalog, service.prices(caller), indexed)
     # The latest threads are read first, so a plain first page need not wait for the rest.
@@ -46,10 +40,7 @@ async def threads(service: Service, caller: Caller, request: ThreadsRequest) -> 
     indexing = not indexed.is_set()
     found = [entry for entry in catalog.entries() if _matches(entry, request, caller, since)]
     if request.repo:
-        repos = {
-            repo for repo in {entry.repo for entry in found} if repo and _is_repo(Path(repo), request.repo, caller)
-        }
-        found = [entry for entry in found if entry.repo in repos]
+        found = in_repo(found, request.repo, caller)
     sample, next_step = None, "Preview some threads on some models." if found else _why_none(catalog)
     if request.sample and found:
         found, sample = await to_thread.run_sync(
@@ -95,19 +86,6 @@ async def _index(catalog: Catalog, prices: PriceBook, done: anyio.Event) -> None
         done.set()
 
 
-def _since(typed: str | None) -> datetime | None:
-    if not typed:
-        return None
-    if age := _AGE.fullmatch(typed.strip().lower()):
-        return now() - timedelta(hours=int(age[1]) * _HOURS[age[2]])
-    try:
-        return datetime.fromisoformat(typed.strip()).astimezone()
-    except ValueError as error:
-        raise Refusal(
-            f"Cannot read since={typed!r}.", "Give a date such as 2026-12-01, or an age such as 7d."
-        ) from error
-
-
 def _matches(entry: Entry, request: ThreadsRequest, caller: Caller, since: datetime | None) -> bool:
     return (
         entry.id != caller.thread  # the conversation that is asking is not past work
@@ -121,12 +99,3 @@ def _matches(entry: Entry, request: ThreadsRequest, caller: Caller, since: datet
 
 def _model_name(typed: str) -> str:
     return typed.strip().casefold().removeprefix("claude:").partition("@")[0]
-
-
-def _is_repo(repo: Path, typed: str, caller: Caller) -> bool:
-    """Either the recorded folder or the typed one may lead through a symbolic link."""
-    with suppress(OSError, ValueError, RuntimeError):
-        real, wanted = repo.resolve(), caller.path(typed)
-        if real.name == typed or repo.is_relative_to(wanted) or real.is_relative_to(wanted.resolve()):
-            return True
-    return repo.name == typed
