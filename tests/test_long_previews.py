@@ -44,7 +44,18 @@ def test_the_terminal_gives_the_price_first_and_the_rest_on_request():
     assert (short.count("Doubt"), whole.count("Doubt")) == (5, 29)
 
 
-def test_a_tools_reply_keeps_the_caveats_that_bear_on_the_verdict():
-    short = shortened(long_preview(), PREVIEW)
-    assert len(short.model_dump_json()) < 8000
-    assert all(f"Doubt {number}:" in " ".join(short.caveats) for number in range(9))
+def test_a_tools_reply_keeps_all_that_approval_rests_on():
+    whole = long_preview()
+    whole.overshoot, whole.summary = "The worst case is $130. " * 20, ["A line of the summary. " * 10] * 8
+    whole.tasks[-1].network = True
+
+    short = shortened(whole, PREVIEW)
+
+    assert len(short.model_dump_json()) < len(whole.model_dump_json()) / 2
+    assert (short.overshoot, short.summary, short.caveat_groups) == (
+        whole.overshoot,
+        whole.summary,
+        whole.caveat_groups,
+    )
+    assert short.caveats == whole.caveats[:9]
+    assert [(task.setup, task.network) for task in short.tasks] == [("make setup", False), ("make setup", True)]
