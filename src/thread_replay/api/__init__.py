@@ -27,7 +27,7 @@ _ALL: list[Operation[Any, Any]] = [
     exports.EXPORT,
     harbor.IMPORT,
     page.OPEN,
-    previews.PREVIEW,
+    *(previews.PREVIEW, previews.PLANNING),
     rehearsals.REHEARSE,
     *(results.APPLY, results.RECREATE, results.BRANCHES),
     *(reviews.REVIEW_PREVIEW, reviews.REVIEW_PROFILE),

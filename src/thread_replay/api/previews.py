@@ -36,6 +36,13 @@ VariantName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")
 
 
 class ReplayRequest(PlanRequest):
+    decide: bool = Field(
+        False,
+        description="Find the cheapest model that is good enough, in place of a source of tasks. It draws turns from "
+        "the "
+        "history, picks `models` if none are given, and stops once it knows.",
+    )
+    since: str | None = Field(None, description="What `decide` looks at: a date, or an age such as 60d. Default: 30d.")
     threads: list[str] = Field(default_factory=list, description="Thread ids, or unique prefixes.")
     turns: list[str] = Field(
         default_factory=list, description="Single turns to replay, instead of threads. Each is THREAD:N, from 1."
@@ -52,7 +59,9 @@ class ReplayRequest(PlanRequest):
         description="An ended batch to build on, paying only for what is new. `models`, `threads` and `turns` are "
         "added to it; `reviewer`, `test` and `margin` replace its own.",
     )
-    repo: str | None = Field(None, description="The repository of `prompt` or `commits`. Default: the current one.")
+    repo: str | None = Field(
+        None, description="The repository of `prompt` or `commits` (default: the current one), or to `decide` on."
+    )
     base: str | None = Field(None, description="The branch or commit that `prompt` starts from. Default: HEAD.")
     include_uncommitted: bool = Field(False, description="Start `prompt` with the checkout's uncommitted changes.")
     repeats: int = Field(1, ge=1, le=100, description="How often to run each task on each model.")
@@ -108,6 +117,7 @@ class Provider(Record):
     provider: str
     login: str
     allowance_left: float | None = Field(description="The share of a subscription's allowance, from 0 to 1.")
+    allowance_share: float | None = Field(None, description="The share of the longest window that it will likely use.")
     credits: str | None = Field(None, description="What pays for use beyond the allowance, or in its place.")
     models: list[str]
     receives: str
@@ -120,8 +130,12 @@ class Preview(Result):
     already_done: str | None = Field(None, description="An ended batch of the same work. Null when `again` is set.")
     runs: int = Field(description="Only the new ones, where an earlier batch is built on.")
     shared: int = Field(description="Runs that serve both sides of a comparison.")
-    estimate_usd: float = Field(description="If every run is made, which under cheapest_first is the worst case.")
-    likely_usd: float | None = Field(None, description="Under cheapest_first.")
+    estimate_usd: float = Field(description="If every run is made, which is the worst case where it stops early.")
+    likely_usd: float | None = Field(None, description="Where it stops once it knows.")
+    minutes: float | None = Field(None, description="The likely duration.")
+    historical_usd: float | None = Field(None, description="What its tasks cost at the time.")
+    control: str | None = Field(None, description="What the person uses, where the batch runs it.")
+    covers: float | None = Field(None, description="The share of the period's spend that its tasks stand for.")
     review_estimate_usd: float
     simulator_estimate_usd: float = 0
     follow_ups: FollowUpAdvice | None = Field(
@@ -154,3 +168,10 @@ PREVIEW = Operation(
     tool="setup_replay_preview",
     effect="harmless",
 )
+
+
+class Planning(Result):
+    doing: str | None
+
+
+PLANNING = Operation("planning", Request, Planning, "Say what a preview that takes long is doing.")

@@ -8,6 +8,7 @@ from thread_replay import __version__, api
 from thread_replay.cli import (
     batches,
     comparisons,
+    decide,
     demo,
     exports,
     page,
@@ -37,6 +38,7 @@ def _main(context: typer.Context, version: Annotated[bool, typer.Option("--versi
         app(["open"], prog_name=context.info_name)
 
 
+app.command("decide")(decide.decide)
 add_verb(app, api.page.OPEN, page.show_link, "batch")
 add_verb(app, api.threads.THREADS, threads.show_threads, "query")
 add_verb(app, api.threads.INSPECT, threads.show_inspection, "thread")

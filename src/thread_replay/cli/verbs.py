@@ -14,7 +14,7 @@ import typer
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from thread_replay.api.base import Operation, R
+from thread_replay.api.base import Operation, Q, R
 from thread_replay.cli.output import plain
 from thread_replay.client import Client, refuse_broken_text
 from thread_replay.errors import Refusal
@@ -113,6 +113,11 @@ def _request(operation: Operation[Any, Any], typed: Mapping[str, Any]) -> Any:
             arguments[name] = [item for values in given for value in values for item in value.split(",") if item]
         elif given:
             arguments[name] = _json(name, given[0]) if _shape(field) == "json" else given[0]
+    return request_of(operation, arguments)
+
+
+def request_of(operation: Operation[Q, Any], arguments: Mapping[str, object]) -> Q:
+    """An operation's request, or a refusal that names the bad argument."""
     refuse_broken_text(arguments)
     try:
         return operation.request.model_validate(arguments)

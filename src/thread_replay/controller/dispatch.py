@@ -58,6 +58,7 @@ HANDLERS = {
     **_serve(api.threads.MODELS, models.models),
     **_serve(api.page.OPEN, page.open_page),
     **_serve(api.previews.PREVIEW, previews.preview_replay),
+    **_serve(api.previews.PLANNING, previews.planning),
     **_serve(api.rehearsals.REHEARSE, rehearsals.rehearse),
     **_serve(api.upkeep.PRICES, prices.prices),
     **_serve(api.results.APPLY, results.apply),

@@ -63,8 +63,8 @@ def same_work(service: Service, plan: Plan) -> list[BatchRecord]:
 async def stand_in(service: Service, twins: list[BatchRecord]) -> BatchRecord | None:
     """The first of these that makes another batch needless. One that ended with no result does not."""
     for twin in twins:
-        own = (await service.batch(twin.id)).own()
-        if twin.state in ("running", "complete") or any(spec.model and is_settled(spec, run) for spec, run in own):
+        paid = [is_settled(spec, run) for spec, run in (await service.batch(twin.id)).own() if spec.model]
+        if twin.state == "running" or any(paid) or (twin.state == "complete" and not paid):
             return twin
     return None
 
@@ -132,7 +132,7 @@ async def _planned_again(service: Service, caller: Caller, key: str) -> Plan:
     try:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(partial(_try_sandbox, service, caller, plan, afresh=True))
-            fresh = await _plan(service, as_previewed(caller, preview), preview.mode, request)
+            fresh = await _plan(service, as_previewed(caller, preview), preview.mode, request, previewed=plan)
     except ExceptionGroup as group:
         raise group.exceptions[0] from None
     if moved := changes(plan, fresh):
@@ -155,8 +155,9 @@ async def _try_sandbox(service: Service, caller: Caller, plan: Plan, *, afresh: 
     return await check_sandbox(plan, caller, service.store.folder, service.planner(caller).settings, afresh=afresh)
 
 
-async def _plan(service: Service, caller: Caller, mode: str, request: Request) -> Plan:
+async def _plan(service: Service, caller: Caller, mode: str, request: Request, previewed: Plan | None = None) -> Plan:
     planner = service.planner(caller, service.store.index.rates)
+    planner.previewed, service.planning = previewed, None
     if isinstance(request, ReplayRequest) and request.retry:
         earlier = await earlier_batch(request.retry, planner)
         return await plan_retry(request, earlier, mode_named(earlier.plan.mode), planner)

@@ -42,6 +42,8 @@ class Service:
         """The team of each merge that is under way. A team that has ended can still merge."""
         self.awaiting_approval: dict[str, tuple[str, str | None]] = {}
         """By their work, the starts that need a person's approval: the key, and the Codex thread that asked."""
+        self.planning: str | None = None
+        """What the latest preview said that it is doing."""
         self.calls = 0
         self._calls_ever = 0
         self._recovering = anyio.Lock()
@@ -92,7 +94,10 @@ class Service:
     def planner(self, caller: Caller, rates: Mapping[str, Rate] | None = None) -> Planner:
         settings = load_settings(caller.config_file)
         prices = PriceBook(settings.prices, self.store.prices)
-        return Planner(caller, settings, prices, rates or {}, self.catalog(caller), self.store)
+        return Planner(caller, settings, prices, rates or {}, self.catalog(caller), self.store, self._note_planning)
+
+    def _note_planning(self, doing: str) -> None:
+        self.planning = doing
 
     async def _recover(self) -> None:
         try:

@@ -143,10 +143,10 @@ def taken_over(wanted: Wanted, family: Sequence[Batch], *, retry: bool, rescore:
         after = [placed[run].id for run in spec.after]
         trials = {placed[run].id for run in spec.after if placed[run].role == "work"}
         about_these = [(old, run) for old, run in candidates if trials <= set(old.after)]
-        decided_anew = not rescore and spec.role == "decision"
-        stand_ins = [old for old, run in about_these if is_settled(old, run) and not decided_anew]
+        made_anew = not rescore and spec.role == "rehearsal"  # it is free, and the setup may have been mended
+        stand_ins = [old for old, run in about_these if is_settled(old, run) and not made_anew]
         if not retry or spec.is_imported:  # what did not finish stays so, unless it was only left out as needless
-            own = [(old, run) for old, run in about_these if old.id in family[0].runs and not decided_anew]
+            own = [(old, run) for old, run in about_these if old.id in family[0].runs and not made_anew]
             stand_ins += [old for old, run in own if run.ended and (rescore or not run.unneeded)]
         if stand_ins:
             placed[spec.id] = stand_ins[0].model_copy(update={"after": after})

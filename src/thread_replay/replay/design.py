@@ -11,11 +11,13 @@ from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, refuse_too_many
 from thread_replay.records.base import Record, digest
 from thread_replay.records.models import Contender, ModelChoice
-from thread_replay.records.plans import Plan, RunSpec, Strategy
+from thread_replay.records.plans import Plan, RecentSpend, RunSpec, Strategy
 from thread_replay.records.tasks import FollowUps, Task
 from thread_replay.records.trials import trials_of
 from thread_replay.records.usage import Price
 from thread_replay.replay.follow_ups.planning import as_in_earlier_batch, choose_simulator
+from thread_replay.replay.new_work import named_commits
+from thread_replay.replay.rehearsal.plan import REHEARSAL
 from thread_replay.replay.reviews import choose_reviewer, contends, with_planted_pairs
 from thread_replay.replay.sources import earlier_tasks, find_tasks, is_new, leave_out, require_baselines
 from thread_replay.replay.testing import choose_tests
@@ -26,6 +28,14 @@ from thread_replay.scoring.versions import known_reference
 from thread_replay.storage.batch import Batch
 
 NEIGHBOURS = 2
+
+
+class Sampling(Record):
+    """What a decision draws its turns from."""
+
+    used: str = Field(description="The model that did most of the spend.")
+    repo: str | None = None
+    since: str | None = None
 
 
 class Options(Record):
@@ -41,6 +51,7 @@ class Options(Record):
     dearer: list[str] = Field(default_factory=list, description="The contenders that are tested for being better.")
     historical_prices: dict[str, Price] = Field(default_factory=dict, description="Of the models that held the tasks.")
     other_reviewer: str | None = Field(None, description="The model to suggest if the reviewer will not do.")
+    sampling: Sampling | None = Field(None, description="Set where `decide` chose all of the tasks.")
 
     @classmethod
     def of(cls, plan: Plan) -> "Options":
@@ -60,6 +71,8 @@ class Design:
     blocked: list[Task]
     untested: list[Task]
     """The new tasks for which no test command could be found."""
+    scope: RecentSpend | None = None
+    """The spend that a decision's tasks stand for."""
 
     @property
     def tasks(self) -> list[Task]:
@@ -68,7 +81,9 @@ class Design:
     def runs(self) -> list[RunSpec]:
         """Task by task, so that a batch cut short holds whole comparisons. They have no estimates yet."""
         runs = [spec for each in self.found for _ in range(self.repeats) for spec in self._round(each)]
-        return with_planted_pairs(runs, self.tasks)
+        rehearsed = self.tasks if self.options.sampling and self.options.stops_early else []
+        rehearsals = [RunSpec(kind=REHEARSAL, role="rehearsal", task=task.id) for task in rehearsed]
+        return rehearsals + with_planted_pairs(runs, self.tasks)
 
     def _round(self, found: Rewound) -> list[RunSpec]:
         """Each contender once, then the tests, then each result against the reference or else against the others."""
@@ -96,12 +111,10 @@ def pairs(count: int) -> list[tuple[int, ...]]:
 
 
 async def new_design(request: ReplayRequest, planner: Planner) -> Design:
-    refuse_too_many(
-        len(request.threads or request.turns) * len(request.models) * request.repeats
-    )  # before the slow part
     contenders = await choose_contenders(request, {}, planner)
     reviewer = await choose_reviewer(request, planner, [each.model for each in contenders])
     simulator = await choose_simulator(request, planner, [each.model for each in contenders])
+    await _refuse_too_large(request, 0, len(contenders) * request.repeats, reviewer, request.test, planner)
     found, blocked = leave_out(await find_tasks(request, planner), request)
     untested = await to_thread.run_sync(choose_tests, found, request.test, planner)
     options = Options(margin=request.margin or planner.settings.margin, reviewer=reviewer, test=request.test)
@@ -110,8 +123,10 @@ async def new_design(request: ReplayRequest, planner: Planner) -> Design:
     return Design(contenders, _in_order(found, options), request.repeats, options, blocked, untested)
 
 
-async def extended_design(request: ReplayRequest, earlier: Batch, planner: Planner) -> Design:
-    """Models and threads that the batch has already are not added twice."""
+async def extended_design(
+    request: ReplayRequest, earlier: Batch, planner: Planner, drawn: list[Rewound] | None = None
+) -> Design:
+    """An earlier batch's design with what a request adds, and the turns that `decide` has drawn. Nothing is in twice."""
     if earlier.plan.mode != "replay":
         raise Refusal(f"Batch {earlier.id} is a {earlier.plan.mode}, and only a replay can be extended.", "Start anew.")
     if retry := planner.store.retry_of(earlier.id):  # `earlier_batch` has passed over those that have ended
@@ -132,8 +147,12 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
         options.reviewer = await choose_reviewer(request, planner, [each.model for each in contenders]) or old.reviewer
 
     kept = earlier_tasks(earlier)
-    named_tasks = await find_tasks(request, planner, optional=True)
+    trials_a_task = len(contenders) * max(request.repeats, repeats)
+    await _refuse_too_large(request, len(kept), trials_a_task, options.reviewer, options.test, planner)
+    named_tasks = drawn or await find_tasks(request, planner, optional=True)
     added, blocked = leave_out([each for each in named_tasks if is_new(each.task, earlier.plan.tasks)], request)
+    if added and not drawn:  # picked tasks make it no random draw
+        options.sampling = None
     untested = await to_thread.run_sync(choose_tests, added, options.test, planner)
     if request.test is not None:
         for each in kept:
@@ -159,9 +178,19 @@ async def extended_design(request: ReplayRequest, earlier: Batch, planner: Plann
         await to_thread.run_sync(require_baselines, earlier.plan.tasks)
     seen = {task.id for task in (*blocked, *(each.task for each in added))}
     blocked += [task for task in earlier.plan.skipped_tasks if task.id not in seen]
-    return Design(
-        contenders, kept + _in_order(added, options), max(request.repeats, repeats), options, blocked, untested
-    )
+    found, scope = kept + (added if drawn else _in_order(added, options)), earlier.plan.recent_spend
+    repeats = max(request.repeats, repeats)
+    return Design(contenders, found, repeats, options, blocked, untested, scope if options.sampling else None)
+
+
+async def _refuse_too_large(
+    request: ReplayRequest, held: int, trials: int, reviewer: ModelChoice | None, test: str | None, planner: Planner
+) -> None:
+    """Count the runs before any task is rewound. Each task has so many trials, which each may be tested and reviewed."""
+    commits = await to_thread.run_sync(named_commits, request, planner) if request.commits else []
+    tasks = held + len(request.threads) + len(request.turns) + len(commits) + len(request.split_after)
+    is_tested = (test or "").strip().lower() != "none"
+    refuse_too_many(tasks * (trials * (1 + is_tested + bool(reviewer)) + bool(reviewer)))
 
 
 def _in_order(found: list[Rewound], options: Options) -> list[Rewound]:

@@ -44,10 +44,16 @@ def prompt_task(request: ReplayRequest, planner: Planner) -> Task:
     return task
 
 
-def commit_tasks(request: ReplayRequest, planner: Planner) -> list[tuple[Task, bool]]:
-    """A task for each commit, with whether the commit was named by itself and not by a range."""
+def named_commits(request: ReplayRequest, planner: Planner) -> list[tuple[str, bool]]:
+    """Each commit of a request, with whether it was named by itself and not by a range."""
     repo = find_repository(planner.caller, request.repo)
-    found = [(commit, ".." not in typed) for typed in request.commits for commit in _commits(repo, typed)]
+    return [(commit, ".." not in typed) for typed in request.commits for commit in _commits(repo, typed)]
+
+
+def commit_tasks(request: ReplayRequest, planner: Planner) -> list[tuple[Task, bool]]:
+    """A task for each of `named_commits`."""
+    repo = find_repository(planner.caller, request.repo)
+    found = named_commits(request, planner)
     commits = [commit for commit, _ in found]
     refuse_repeats(commits, "commit")
     remedy = "An override's key is one of the selected commits."

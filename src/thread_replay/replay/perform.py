@@ -11,6 +11,7 @@ from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
 from thread_replay.replay.follow_ups.conversation import Conversation, Send
 from thread_replay.replay.follow_ups.secrecy import Secrets
+from thread_replay.replay.rehearsal.perform import rehearse_in_batch
 from thread_replay.replay.variants.running import assignment_with_variant, prove_variants
 from thread_replay.scoring.judge.reviewing import blind_review
 from thread_replay.scoring.tests.testing import run_tests
@@ -21,7 +22,9 @@ from thread_replay.workspace.prompt_paths import localise
 async def perform(job: Job) -> None:
     if job.spec.model:
         await prove_variants(job)
-    await {"work": _replay, "tests": run_tests, "review": blind_review}[job.spec.role](job)
+    await {"work": _replay, "tests": run_tests, "review": blind_review, "rehearsal": rehearse_in_batch}[job.spec.role](
+        job
+    )
 
 
 async def _replay(job: Job) -> None:

@@ -8,12 +8,18 @@ from anyio import to_thread
 from thread_replay.agents.registry import AGENTS
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
+from thread_replay.history.spending import spending
 from thread_replay.planning.missing import Wanted, earlier_batch, plan_missing
-from thread_replay.planning.planner import Planner, counted, refuse_too_many
+from thread_replay.planning.planner import Planner, agent_and_name, counted
+from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
-from thread_replay.records.usage import Estimate, dollars
+from thread_replay.records.usage import Estimate
+from thread_replay.replay.decide.design import decision_design
+from thread_replay.replay.decide.lineup import at_effort
+from thread_replay.replay.decide.terms import set_terms
 from thread_replay.replay.design import Design, extended_design, new_design
 from thread_replay.replay.follow_ups.planning import describe_follow_ups, plan_simulator
+from thread_replay.replay.forecast import allowance_shares, likely_minutes
 from thread_replay.replay.recent_spend import recent_spend
 from thread_replay.replay.reviews import default_reviewer, describe_reviews, estimate_review
 from thread_replay.replay.sources import describe_skipped, estimate_trial, renew
@@ -21,59 +27,73 @@ from thread_replay.replay.stopping import likely_usd
 from thread_replay.replay.testing import untested_caveats
 from thread_replay.replay.variants.planning import describe_variants, resolve_variants
 from thread_replay.scoring.versions import known_reference
+from thread_replay.storage.batch import Batch
 from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks
 
 
 async def plan(request: ReplayRequest, planner: Planner) -> Plan:
+    """Design the experiment, list its runs, price those that no earlier batch holds, and word the preview."""
     earlier = None if request.extend is None else await earlier_batch(request.extend, planner)
-    design = await (extended_design(request, earlier, planner) if earlier else new_design(request, planner))
-    tasks, found = design.tasks, {each.task.id: each for each in design.found}
-    refuse_too_many(len(tasks) * len(design.contenders) * design.repeats)
+    design = await _design(request, earlier, planner)
+    found, options = {each.task.id: each for each in design.found}, design.options
+    variants = await resolve_variants(request, earlier.plan.variants if earlier else {}, design.tasks, planner)
+    await to_thread.run_sync(planner.catalog.refresh, planner.prices)
+    if options.stops_early:
+        order = await _cheapest_first(design, planner)
+        design.contenders.sort(key=lambda each: order.index(each.label))
+    if not options.sampling:
+        options.usual = await _usual(design, planner)
+    await _note_for_the_verdict(design, planner)
 
-    variants = await resolve_variants(request, earlier.plan.variants if earlier else {}, tasks, planner)
+    runs = design.runs()
+    for spec in runs:
+        if options.simulator and spec.role == "work":
+            sizes = [len(prompt.text) for prompt in found[spec.task].task.prompts]
+            spec.simulator = plan_simulator(sizes, options.simulator, planner)
 
     def estimate(spec: RunSpec) -> Estimate:
         priced = estimate_trial if spec.role == "work" else estimate_review
         return priced(found[spec.task], spec.model, planner) if spec.model else Estimate()
 
-    if design.options.stops_early:
-        order = await _cheapest_first(design, planner)
-        design.contenders.sort(key=lambda each: order.index(each.label))
-    runs = design.runs()
-    for spec in runs:
-        if design.options.simulator and spec.role == "work":
-            sizes = [len(prompt.text) for prompt in found[spec.task].task.prompts]
-            spec.simulator = plan_simulator(sizes, design.options.simulator, planner)
-    wanted = Wanted("replay", _title(design), tasks, runs, estimate, renew, variants)
+    wanted = Wanted("replay", _title(design), design.tasks, runs, estimate, renew, variants)
     planned = await plan_missing(wanted, earlier, request, planner)
-    planned.skipped_tasks = design.blocked
-    describe_skipped(planned)
-    design.options.usual = await _usual(design, planner)
-    await _note_for_the_verdict(design, planner)
-    await to_thread.run_sync(planner.catalog.refresh, planner.prices)
-    planned.recent_spend = recent_spend(planner.catalog.entries(), tasks)
-    planned.details = design.options.model_dump(mode="json")
-    if request.prompt and (start := tasks[-1].baseline):
-        planned.briefing.summary.append(f"Every model starts from commit {str(start.commit)[:12]} of {tasks[-1].repo}.")
-    planned.briefing.summary.append(
-        "Replays use the standard service tier at its prices, never a fast or priority one."
-    )
-    planned.briefing.caveats += untested_caveats(design.untested)
-    describe_follow_ups(planned, design.found, design.options.follow_ups, planner)
-    was_chosen = bool(earlier) or request.reviewer is not None or planner.settings.reviewer is not None
-    describe_reviews(planned, design.options.reviewer, was_chosen=was_chosen)
+    planned.details, planned.skipped_tasks = options.model_dump(mode="json"), design.blocked
+    planned.recent_spend = design.scope or recent_spend(planner.catalog.entries(), design.tasks)
+
     await to_thread.run_sync(describe_variants, planned, variants, planner.caller)
-    if any(spec.role != "work" for spec in planned.runs):
-        planned.briefing.summary.append(_tasks_needed(design))
-    planned.briefing.summary += await _control_advice(design, planner)
-    if design.options.stops_early:
-        planned.likely_usd = likely_usd(planned)
-        planned.briefing.summary.insert(
-            0,
-            f"Cheapest first ({', '.join(each.label for each in design.contenders)}): likely about "
-            f"{dollars(planned.likely_usd)}, and at worst {dollars(planned.estimate_usd)}. It stops once it knows.",
-        )
+    await _describe(planned, design, request, planner)
+    if options.sampling:
+        await to_thread.run_sync(set_terms, planned, design, request, planner)
+    planned.briefing.minutes = likely_minutes(planned)
+    planned.briefing.allowance_shares = allowance_shares(planned, planner.catalog.entries())
     return planned
+
+
+async def _design(request: ReplayRequest, earlier: Batch | None, planner: Planner) -> Design:
+    if request.decide:
+        return await decision_design(request, earlier, planner)
+    return await (extended_design(request, earlier, planner) if earlier else new_design(request, planner))
+
+
+async def _describe(plan: Plan, design: Design, request: ReplayRequest, planner: Planner) -> None:
+    """Say in the preview what else to know before approving."""
+    summary, options = plan.briefing.summary, design.options
+    describe_skipped(plan)
+    if request.prompt and (start := plan.tasks[-1].baseline):
+        summary.append(f"Every model starts from commit {str(start.commit)[:12]} of {plan.tasks[-1].repo}.")
+    summary.append("Replays use the standard service tier at its prices, never a fast or priority one.")
+    plan.briefing.caveats += untested_caveats(design.untested)
+    describe_follow_ups(plan, design.found, options.follow_ups, planner)
+    was_chosen = bool(plan.builds_on) or request.reviewer is not None or planner.settings.reviewer is not None
+    describe_reviews(plan, options.reviewer, was_chosen=was_chosen)
+    if not options.sampling:
+        summary += [_tasks_needed(design)] if any(spec.role != "work" for spec in plan.runs) else []
+        summary += await _control_advice(design, planner)
+        plan.briefing.control = next(iter(options.usual or []), None)
+    if options.stops_early:
+        plan.briefing.likely_usd = likely_usd(plan)
+        order = ", ".join(each.label for each in design.contenders if each.label not in (options.usual or []))
+        summary.insert(0, f"Cheapest first ({order}). It stops once it knows.")
 
 
 async def _note_for_the_verdict(design: Design, planner: Planner) -> None:
@@ -115,15 +135,21 @@ async def _cheapest_first(design: Design, planner: Planner) -> list[str]:
 
 
 async def _usual(design: Design, planner: Planner) -> list[str]:
-    """The models that held these threads, at the effort that is set. Another effort of the same model is a switch."""
+    """The contenders that are a model which held these threads, at the effort that it had. Another effort is a switch."""
     labels = []
     for model in {each.model for each in design.contenders}:
         if (local := model.local) and any(found.original_model == local.model for found in design.found):
             with suppress(Refusal):
-                configured = AGENTS[model.agent].settings.effort(planner.caller)
-                effort = configured or (await planner.choose(local.model)).effort
-                labels += [model.label] if model.effort == effort else []
+                labels += [model.label] if local == await _as_used(local.model, design, planner) else []
     return sorted(labels)
+
+
+async def _as_used(model: str, design: Design, planner: Planner) -> ModelChoice:
+    """A model at the effort that did most of these threads or, where they do not say, at the effort that is set."""
+    threads = {task.thread for task in design.tasks}
+    spent = spending([entry for entry in planner.catalog.entries() if entry.id in threads], None).by_model
+    recorded = next((each.effort for each in spent if each.model == model), None)
+    return await at_effort(model, recorded or AGENTS[agent_and_name(model)[0]].settings.effort(planner.caller), planner)
 
 
 async def _control_advice(design: Design, planner: Planner) -> list[str]:
@@ -132,17 +158,19 @@ async def _control_advice(design: Design, planner: Planner) -> list[str]:
     plain = [each.model.local for each in design.contenders if not each.variant]
     for original, count in Counter(each.original_model for each in design.found if each.original_model).most_common():
         held = "this work" if count == total else f"{count} of these {total} tasks"
-        if any(model.model == original for model in plain if model):
-            return [f"{original} did {held} originally, so it is the control: {why}."]
         with suppress(Refusal):
-            await planner.choose(original)
-            return [f"Consider adding {original} as a control. It did {held} originally, and {why}."]
+            if (used := await _as_used(original, design, planner)) in plain:
+                return [f"{used.label} did {held} originally, so it is the control: {why}."]
+            return [f"Consider adding {used.label} as a control. It did {held} originally, and {why}."]
     return []
 
 
 def _title(design: Design) -> str:
     tasks = design.tasks
     threads = {task.thread for task in tasks}
+    if design.options.sampling:
+        models = ", ".join(each.label for each in design.contenders if each.label not in (design.options.usual or []))
+        return f"Decide on {models}, with up to {counted(len(tasks), 'turn')}"
     if any(task.turn for task in tasks):
         what = counted(len(tasks), "turn" if all(task.turn for task in tasks) else "task")
     elif threads != {None}:

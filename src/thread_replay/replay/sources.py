@@ -27,7 +27,8 @@ _BELONG_TO = {
     "split_after": ("threads",),
     "overrides": ("threads", "turns", "commits"),
     "network": ("threads", "turns", "prompt", "commits"),
-    "repo": ("prompt", "commits"),
+    "repo": ("prompt", "commits", "decide"),
+    "since": ("decide",),
     "base": ("prompt",),
     "include_uncommitted": ("prompt",),
 }
@@ -47,7 +48,9 @@ async def find_tasks(request: ReplayRequest, planner: Planner, *, optional: bool
     sources = [name for name in ("threads", "turns", "prompt", "commits") if name in given]
     if len(sources) > 1 or not (sources or optional):
         cause = f"Both {' and '.join(sources)} were given." if sources else "No threads were given."
-        raise Refusal(cause, "Give exactly one of threads, turns, prompt, commits and retry, or a batch to extend.")
+        raise Refusal(
+            cause, "Give exactly one of decide, threads, turns, prompt, commits and retry, or a batch to extend."
+        )
     source = sources[0] if sources else "extend"
     for name, owners in _BELONG_TO.items():
         if name in given and source not in owners:

@@ -11,6 +11,7 @@ from thread_replay.records.plans import Plan
 from thread_replay.records.runs import RunState
 from thread_replay.replay.design import Options
 from thread_replay.replay.experiment import experiment_of
+from thread_replay.replay.rehearsal.compare import failed_rehearsals
 from thread_replay.scoring.evidence import KNOWN_ANSWER, subjects
 from thread_replay.scoring.judge.audit import Winners, known_answers
 from thread_replay.scoring.outcomes import outcomes, task_tests
@@ -35,6 +36,9 @@ def select(batch: Batch) -> Selection:
     """The reviewer's first pairs, then one contender at a time, and the control when a saving needs it."""
     if not Options.of(batch.plan).stops_early:
         return Selection(start=batch.runs)
+    problems = {task: found.problem for task, found in failed_rehearsals(batch).items()}
+    if passed_over := [spec for spec, run in batch.each() if spec.task in problems and not run.ended]:
+        return Selection(unneeded={spec.id: f"Passed over: {problems[spec.task]}" for spec in passed_over})
     experiment = _read(batch)
     decision = decide(experiment.evidence)
     tasks = list(dict.fromkeys(each.task.id for each in experiment.outcomes))
@@ -50,7 +54,7 @@ def select(batch: Batch) -> Selection:
     start += [*work, *_evidence_for(batch, work, experiment.control)]
 
     if any(not batch.runs[run].ended for run in start) or any(run.state == "running" for run in batch.runs.values()):
-        return Selection(start=start)
+        return Selection(start=_rehearsed_first(batch, start))
     left = (spec for spec, run in batch.each(role="work") if not run.ended)
     reasons = {label: _why_not(label, experiment, decision) for label in experiment.by_label}
     return Selection(
@@ -96,8 +100,14 @@ def _evidence_for(batch: Batch, work: set[str], control: str | None) -> Iterable
     tasks = {batch.specs[run].task for run in judged}
     for spec, _ in batch.each():
         about, made = subjects(batch, spec), judged if spec.role == "review" else work
-        if spec.role != "work" and (made.issuperset(about) if about else spec.task in tasks):
+        if spec.role in ("tests", "review") and (made.issuperset(about) if about else spec.task in tasks):
             yield spec.id
+
+
+def _rehearsed_first(batch: Batch, start: list[str]) -> set[str]:
+    """These runs, with its rehearsal in the place of each run of a task that has not had it yet."""
+    rehearsals = {spec.task: spec.id for spec, run in batch.each(role="rehearsal") if not run.ended}
+    return {rehearsals.get(batch.specs[run].task, run) for run in start if not batch.runs[run].ended}
 
 
 def _why_not(label: str, experiment: Experiment, decision: Decision) -> str:

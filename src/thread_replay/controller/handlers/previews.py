@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from thread_replay.api.previews import PlannedRun, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
+from thread_replay.api.base import Request
+from thread_replay.api.previews import PlannedRun, Planning, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
 from thread_replay.controller.keys import allowance_used, as_previewed, keyed_plan, same_work, stand_in
 from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
@@ -19,9 +20,16 @@ from thread_replay.records.runs import BatchRecord
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import dollars
 
+MOST_SKIPPED = 5
+"""No more skipped tasks than these get a caveat each. `skipped` has them all."""
+
 
 async def preview_replay(service: Service, caller: Caller, request: ReplayRequest) -> Preview:
     return await preview(service, caller, "replay", request)
+
+
+async def planning(service: Service, caller: Caller, request: Request) -> Planning:
+    return Planning(doing=service.planning)
 
 
 async def preview_again(service: Service, caller: Caller, key: str, *, again: bool) -> Preview:
@@ -44,7 +52,8 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
     done = twin.id if twin and not running else None
     notices = [*_same_work_notice(twin, stands_in=bool(standing)), *_notices(plan)]
     of_tasks = [group.line for group in grouped_caveats(plan.tasks)]
-    of_tasks += [f"{task.id} is skipped: {' '.join(task.caveats)}" for task in plan.skipped_tasks]
+    of_tasks += [f"{task.id} is skipped: {' '.join(task.caveats)}" for task in plan.skipped_tasks[:MOST_SKIPPED]]
+    scope = plan.recent_spend
     return Preview(
         already_running=running,
         already_done=done,
@@ -53,12 +62,16 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         runs=len(work),
         shared=plan.briefing.shared_runs,
         estimate_usd=plan.estimate_usd,
-        likely_usd=plan.likely_usd,
+        likely_usd=plan.briefing.likely_usd,
+        minutes=plan.briefing.minutes,
+        historical_usd=plan.historical_usd,
+        control=plan.briefing.control,
+        covers=round(scope.alike_usd / scope.total_usd, 4) if scope and scope.total_usd else None,
         review_estimate_usd=sum(spec.estimate.usd for spec in plan.own_runs if spec.role == "review"),
         simulator_estimate_usd=sum(spec.simulator.estimate.usd for spec in plan.own_runs if spec.simulator),
         follow_ups=plan.briefing.follow_ups,
         cap_usd=plan.cap_usd,
-        rehearsal_advised=_is_first_there(service, plan),
+        rehearsal_advised=_is_first_there(service, plan) and all(spec.role != "rehearsal" for spec in plan.runs),
         overshoot=_overshoot(plan),
         concurrency=runs_at_once(plan),
         run_minutes=max(map(plan.seconds_for, plan.own_runs), default=plan.run_seconds) / 60,
@@ -127,6 +140,7 @@ def _provider(plan: Plan, account: Account) -> Provider:
         provider=account.provider,
         login=account.login,
         allowance_left=None if used is None else max(1 - used, 0),
+        allowance_share=plan.briefing.allowance_shares.get(account.agent),
         credits=account.credits,
         models=list(dict.fromkeys(models)),
         receives=plan.briefing.receives,
@@ -167,7 +181,7 @@ def _notices(plan: Plan) -> Iterator[Notice]:
     if (first := next((spec.estimate_usd for spec in plan.own_runs if spec.model), 0)) > plan.cap_usd:
         text = f"The cap is below the estimate of the first run, {dollars(first)}, so nothing will start."
         yield Notice(code="cap_below_first_run", text=text, action=raise_it)
-    elif plan.cap_usd < (plan.likely_usd or plan.estimate_usd):
+    elif plan.cap_usd < (plan.briefing.likely_usd or plan.estimate_usd):
         text = "The cap is below the estimate, so the batch will probably end before every run is made."
         yield Notice(code="cap_below_estimate", text=text, action=raise_it)
     for text in dict.fromkeys(_how_it_is_paid(plan, each) for each in plan.accounts if each.login == "subscription"):

@@ -1,7 +1,9 @@
 """Draw a decision's tasks: fit editing turns, in a seeded order."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import filterfalse
+from typing import NamedTuple
 
 from thread_replay.history.spending import Candidate
 from thread_replay.planning.planner import Planner
@@ -11,56 +13,73 @@ from thread_replay.records.tasks import Task
 from thread_replay.replay.decide.period import Period
 from thread_replay.rewind.tasks import Rewound
 
-MOST_TRIES = 2.5
-"""At most this many turns are rewound for each task that is wanted."""
-LEAST_ROUND = 16
+MOST_REWOUND = 400
+"""No more turns than this are looked at, so that a preview stays quick."""
+ROUND = 50
 
 
-@dataclass(frozen=True)
+@dataclass
 class Draw:
-    found: list[Rewound]
-    unfit: list[Task]
-    covered_usd: float
-    """The period's spend on turns like those that were drawn, by the share of the rewound ones that is fit."""
+    found: list[Rewound] = field(default_factory=list)
+    unfit: list[Task] = field(default_factory=list)
+    covered_usd: float = 0
+    """The period's spend on turns like those that were drawn."""
+    spare: int = 0
+    """About how many more fit turns the history holds."""
+
+
+class Goal(NamedTuple):
+    """Numbers of tasks."""
+
+    fewest: int
+    likely: int
+    most: int
 
 
 def draw_tasks(
-    period: Period, wanted: int, fewest: int, is_comparable: Callable[[Candidate], bool], planner: Planner
+    period: Period, goal: Goal, is_comparable: Callable[[Candidate], bool], held: Collection[str], planner: Planner
 ) -> Draw:
-    """Up to `wanted` tasks: the period's, and then earlier ones. It blocks.
+    """Draw tasks that a batch does not hold yet: the period's first, and earlier ones if those are too few. It blocks.
 
-    A turn that a cheaper model did is no measure of today's, so those are drawn only to reach the `fewest` that can
-    decide. The order depends on nothing but a turn's id, so deciding again cannot fish for another answer.
+    The order depends on nothing but a turn's id, so deciding again cannot fish for another answer. A turn that a cheaper
+    model did is no measure of today's, so those are drawn only where the others could decide nothing.
     """
     recent, earlier = (
-        sorted(turns, key=lambda turn: digest(turn.id)) for turns in (period.spending.candidates, period.earlier)
+        sorted((turn for turn in turns if turn.id not in held), key=lambda turn: digest(turn.id))
+        for turns in (period.spending.candidates, period.earlier)
     )
-    pools = [
-        (list(filter(is_comparable, recent)), wanted, True),
-        (list(filter(is_comparable, earlier)), wanted, False),
-        ([turn for turn in recent if not is_comparable(turn)], fewest, True),
-        ([turn for turn in earlier if not is_comparable(turn)], fewest, False),
-    ]
-    found, unfit, covered = list[Rewound](), list[Task](), 0.0
-    for pool, goal, is_recent in pools:
-        tries = round(MOST_TRIES * wanted) - len(found) - len(unfit)
-        rewound = _rewind_until(pool[:tries], goal - len(found), planner)
-        fit = {each.task.id for each in rewound if _is_fit(each)}
-        found += [each for each in rewound if each.task.id in fit]
-        unfit += [each.task for each in rewound if each.task.id not in fit]
-        if is_recent and (tried_usd := _usd(pool[: len(rewound)])):
-            covered += _usd(pool) * _usd([turn for turn in pool if turn.id in fit]) / tried_usd
-    return Draw(found[:wanted], unfit, covered)
+    draw = Draw()
+    for pool, is_recent, needed_below in (
+        (list(filter(is_comparable, recent)), True, goal.most),
+        (list(filter(is_comparable, earlier)), False, goal.likely),
+        (list(filterfalse(is_comparable, recent)), True, goal.fewest),
+        (list(filterfalse(is_comparable, earlier)), False, goal.fewest),
+    ):
+        if pool and len(draw.found) < needed_below:
+            share = _draw_from(pool, goal, draw, planner)
+            draw.covered_usd += share * _usd(pool) if is_recent else 0
+    return draw
 
 
-def _rewind_until(turns: Sequence[Candidate], wanted: int, planner: Planner) -> list[Rewound]:
-    """Rewind from the start of `turns`, until that many are fit."""
+def _draw_from(pool: list[Candidate], goal: Goal, draw: Draw, planner: Planner) -> float:
+    """Add tasks from the start of `pool`, and return the share of its spend that they stand for."""
     rewound: list[Rewound] = []
-    while (lacking := wanted - sum(map(_is_fit, rewound))) > 0 and len(rewound) < len(turns):
-        planner.report(f"Rewinding turns: {wanted - lacking} of {wanted} found")
-        names = [turn.id for turn in turns[len(rewound) : len(rewound) + max(lacking // 2, LEAST_ROUND)]]
+    room, most = MOST_REWOUND - len(draw.found) - len(draw.unfit), goal.most - len(draw.found)
+    while len(rewound) < min(len(pool), room) and sum(each.task.fitness == "sound" for each in rewound) < most:
+        planner.report(f"Rewinding turns: {len(rewound)} of at most {min(len(pool), room)}")
+        names = [turn.id for turn in pool[len(rewound) : len(rewound) + ROUND]]
         rewound += turn_tasks(names, planner, skip_blocked=True)
-    return rewound
+    fit = [each for each in rewound if _is_fit(each)]
+    sound = [each for each in fit if each.task.fitness == "sound"]
+    # A task with a caveat may lack something that its first agent had, so those are only used to make up the number.
+    kept = sound if len(draw.found) + len(sound) >= goal.likely else fit
+    draw.found += kept[:most]
+    draw.unfit += [each.task for each in rewound if not _is_fit(each)]
+    if not rewound:
+        return 0
+    draw.spare += len(pool) * len(fit) // len(rewound) - len(kept[:most])
+    ids, tried = {each.task.id for each in kept}, pool[: len(rewound)]
+    return _usd([turn for turn in tried if turn.id in ids]) / (_usd(tried) or 1)
 
 
 def _is_fit(found: Rewound) -> bool:

@@ -1,13 +1,14 @@
 """Which models a decision compares: what the person uses, and what they might use in its place."""
 
+import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from thread_replay.agents.registry import AGENTS
 from thread_replay.engine.estimates import DEFAULT_USAGE
 from thread_replay.errors import Refusal
 from thread_replay.history.spending import ModelSpend
-from thread_replay.planning.planner import Planner, refuse_repeats
+from thread_replay.planning.planner import Planner, agent_and_name, refuse_repeats
 from thread_replay.records.model_names import undated_name
 from thread_replay.records.models import ModelChoice, OfferedModel
 
@@ -24,6 +25,9 @@ class Lineup:
     """The same, as it can be run today. None if it cannot."""
     contenders: list[ModelChoice]
 
+    dearer: list[str] = field(default_factory=list)
+    """The contenders that cost more than what the person uses, and so are tested for being better."""
+
     @property
     def models(self) -> list[ModelChoice]:
         return [*self.contenders, self.control] if self.control else self.contenders
@@ -33,11 +37,12 @@ async def choose_lineup(named: list[str], used: ModelSpend, planner: Planner) ->
     control = await _control(used, planner)
     effort = control.effort if control else used.effort
     if named:
-        chosen = [await _at_effort(name, effort, planner) for name in named]
+        chosen = [await at_effort(name, effort, planner) for name in named]
         refuse_repeats([model.label for model in chosen], "model")
         if not (contenders := [model for model in chosen if model != control]):
             raise Refusal(f"{chosen[0].label} is what you use already.", "Name another model, or a lower effort.")
-        return Lineup(used, control, contenders)
+        dearer = [model.label for model in contenders if await _is_dearer(model, used, control, planner)]
+        return Lineup(used, control, contenders, dearer)
     if (today := task_usd(used.model, planner)) is None:
         cause = f"{used.model}, which did most of your work, has no known price, so no model is known to be cheaper."
         raise Refusal(cause, "Name the `models` to try.")
@@ -51,23 +56,22 @@ async def choose_lineup(named: list[str], used: ModelSpend, planner: Planner) ->
 
 def task_usd(model: str, planner: Planner) -> float | None:
     """What a middling task costs on `[AGENT:]NAME`."""
-    agent, _, name = model.partition(":")
-    price = planner.prices.get(name if agent in AGENTS else model)
+    price = planner.prices.get(agent_and_name(model)[1])
     return sum(map(price.of_request, DEFAULT_USAGE)) if price else None
 
 
 async def _control(used: ModelSpend, planner: Planner) -> ModelChoice | None:
     """A transcript may name a dated snapshot, and may not record the effort."""
-    agent, name = planner.agent_and_name(used.model)
+    agent, name = agent_and_name(used.model)
     with suppress(Refusal):
         for offered in (await planner.agent(agent)).models:
             if undated_name(offered.name) == undated_name(name):
                 effort = used.effort or AGENTS[agent].settings.effort(planner.caller)
-                return await _at_effort(f"{agent}:{offered.name}", effort, planner)
+                return await at_effort(f"{agent}:{offered.name}", effort, planner)
     return None
 
 
-async def _at_effort(typed: str, effort: str | None, planner: Planner) -> ModelChoice:
+async def at_effort(typed: str, effort: str | None, planner: Planner) -> ModelChoice:
     """A model that is named without an effort takes this one, if it has it."""
     if effort and "@" not in typed:
         with suppress(Refusal):
@@ -79,6 +83,13 @@ async def _offered(model: ModelChoice, planner: Planner) -> OfferedModel:
     return next(each for each in (await planner.agent(model.agent)).models if each.name == model.name)
 
 
+async def _is_dearer(model: ModelChoice, used: ModelSpend, control: ModelChoice | None, planner: Planner) -> bool:
+    if control and control.model == model.model:
+        efforts = (await _offered(model, planner)).efforts
+        return efforts.index(model.effort) > efforts.index(control.effort)
+    return (task_usd(model.model, planner) or 0) > (task_usd(used.model, planner) or math.inf)
+
+
 async def _lower_effort(control: ModelChoice, planner: Planner) -> list[ModelChoice]:
     """Today's model at the next lower effort, if there is one."""
     efforts = (await _offered(control, planner)).efforts
@@ -88,14 +99,14 @@ async def _lower_effort(control: ModelChoice, planner: Planner) -> list[ModelCho
 async def _cheaper(
     today: float, control: ModelChoice | None, effort: str | None, planner: Planner
 ) -> list[ModelChoice]:
-    """The cheaper models, cheapest first. Those of today's agent are preferred, since its provider has seen the work."""
+    """The cheaper models, cheapest first: those of today's agent, whose provider has seen the work, if it has any."""
     for agent in sorted(AGENTS, key=lambda agent: not (control and control.agent == agent)):
         by_price: dict[float, ModelChoice] = {}
         with suppress(Refusal):  # the agent is not installed, or has no login
             for offered in (await planner.agent(agent)).models:  # newest first, so the newest at each price is kept
                 usd = task_usd(f"{agent}:{offered.name}", planner)
                 if usd is not None and usd < CHEAPER * today:
-                    by_price.setdefault(usd, await _at_effort(f"{agent}:{offered.name}", effort, planner))
+                    by_price.setdefault(usd, await at_effort(f"{agent}:{offered.name}", effort, planner))
         if by_price:
             return [by_price[usd] for usd in sorted(by_price)]
     return []

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.history.filters import in_repo, parse_since
 from thread_replay.history.spending import Candidate, Spending, spending
@@ -27,17 +26,17 @@ class Period:
         return max(round((self.end - self.start) / timedelta(days=1)), 1)
 
 
-def find_period(request: ReplayRequest, planner: Planner) -> Period:
-    """From `since`, or else the last 30 days. Where those hold nothing, the 30 days up to the latest turn. It blocks."""
-    since, catalog = parse_since(request.since), planner.catalog
+def find_period(typed: str | None, repo: str | None, planner: Planner) -> Period:
+    """From `since`, or the last 30 days or, where those hold nothing, the 30 up to the latest turn. It blocks."""
+    since, catalog = parse_since(typed), planner.catalog
     planner.report("Reading your history")
     catalog.refresh(planner.prices)
     entries = [entry for entry in catalog.entries() if entry.id != planner.caller.thread]
     if not entries:
         cause = f"No threads were found in {' or '.join(map(str, catalog.homes.values()))}."
         raise Refusal(cause, f"Work with Codex or Claude Code for a while, or {USE_COMMITS}.")
-    if request.repo and not (entries := in_repo(entries, request.repo, planner.caller)):
-        raise Refusal(f"No thread was held in {request.repo}.", f"Leave out `repo`, or {USE_COMMITS}.")
+    if repo and not (entries := in_repo(entries, repo, planner.caller)):
+        raise Refusal(f"No thread was held in {repo}.", f"Leave out `repo`, or {USE_COMMITS}.")
     candidates = spending(entries, since).candidates
     if not candidates:
         cause = f"No turn {f'since {since:%Y-%m-%d} ' if since else ''}edited files, so there is no work to replay."

@@ -12,6 +12,7 @@ from thread_replay.scoring.tests.testing import Tester
 
 OUTPUT = "rehearsal.json"
 GIT_SECONDS = 120
+MEND_THE_SETUP = "Mend that, or give the repository a `setup` command. The command `none` installs nothing."
 _USES_GIT = "git status --short && git log -1 --oneline && git commit --quiet --allow-empty --message=Rehearsal"
 
 
@@ -34,6 +35,17 @@ async def perform(job: Job) -> None:
     remedy = suite.remedy or ("If that matters, give the repository a `setup` command." if problem else None)
     result = Rehearsed(task=job.task.id, works=works, tests=suite.result, problem=problem, remedy=remedy)
     job.save_output(OUTPUT, Rehearsal(result=result, output=suite.output))
+
+
+async def rehearse_in_batch(job: Job) -> None:
+    """Rehearse a task of a decision. A workspace that does not work is this run's finding, and no fault of the batch."""
+    try:
+        await perform(job)
+    except RunFailed as failure:
+        if failure.kind not in ("setup", "workspace"):
+            raise
+        result = Rehearsed(task=job.task.id, works=False, problem=str(failure), remedy=MEND_THE_SETUP)
+        job.save_output(OUTPUT, Rehearsal(result=result))
 
 
 async def _tests(job: Job) -> tuple[Suite, bool]:

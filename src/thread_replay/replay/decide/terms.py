@@ -1,0 +1,99 @@
+"""A decision's cap, and what its preview says is at stake."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+
+from thread_replay.api.previews import ReplayRequest
+from thread_replay.engine.estimates import default_cap
+from thread_replay.errors import Refusal
+from thread_replay.planning.planner import Planner
+from thread_replay.records.base import now
+from thread_replay.records.notices import Action
+from thread_replay.records.plans import Plan
+from thread_replay.records.usage import dollars
+from thread_replay.records.wording import counted
+from thread_replay.replay.decide.lineup import task_usd
+from thread_replay.replay.decide.period import USE_COMMITS
+from thread_replay.replay.design import Design
+from thread_replay.storage.batch import Batch
+from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks
+from thread_replay.verdict.saving import MONTH_DAYS
+
+LONG_HISTORY = timedelta(days=90)
+
+
+def set_terms(plan: Plan, design: Design, request: ReplayRequest, planner: Planner) -> None:
+    """Cap a decision at twice its likely cost, refuse a cap that can decide nothing, and word its preview. It blocks."""
+    usual, margin = design.options.usual or [], design.options.margin
+    contenders = [each for each in design.contenders if each.label not in usual]
+    fewest, likely = fewest_tasks(margin, len(contenders)), likely_tasks(margin, len(contenders))
+    plan.cap_usd = request.cap_usd or default_cap(plan.briefing.likely_usd or plan.estimate_usd)
+    if not plan.builds_on and plan.cap_usd < (least := _cost_of_first(fewest, contenders[0].label, plan)):
+        cause = (
+            f"A cap of {dollars(plan.cap_usd)} can decide nothing: the quickest answer costs about {dollars(least)}."
+        )
+        remedy = f"Raise `cap_usd`, best to {dollars(plan.briefing.likely_usd)} or more, or accept a wider `margin`."
+        raise Refusal(cause, remedy)
+    plan.briefing.control = next(iter(usual), None)
+    plan.briefing.summary[:0] = _stakes(plan, design, planner)
+    if len(plan.tasks) < likely:
+        _warn_of_a_short_history(plan, fewest, likely, planner)
+    if not plan.builds_on:
+        _mention_earlier_decision(plan, planner)
+
+
+def _cost_of_first(tasks: int, contender: str, plan: Plan) -> float:
+    """The estimate for one contender on the first tasks, with its reviews and their known-answer pairs."""
+    first = {task.id for task in plan.tasks[:tasks]}
+    others = {spec.id for spec in plan.work if spec.contender and spec.contender.label != contender}
+    return sum(
+        spec.estimate_usd for spec in plan.runs if spec.task in first and others.isdisjoint((spec.id, *spec.after))
+    )
+
+
+def _stakes(plan: Plan, design: Design, planner: Planner) -> Iterator[str]:
+    assert design.options.sampling
+    used, scope = design.options.sampling.used, plan.recent_spend
+    if control := plan.briefing.control:
+        yield f"You use {control}, which did most of your spend. A fresh run of it measures any saving."
+    else:
+        yield f"You use {used}, which cannot be run here, so a saving is judged by your history and by prices."
+    if not (scope and scope.total_usd):
+        return
+    yield (
+        f"These turns cost {dollars(plan.historical_usd)} at the time. They stand for "
+        f"{scope.alike_usd / scope.total_usd:.0%} of the {dollars(scope.total_usd)} that you spent in the {scope.days} "
+        f"days to {scope.until}."
+    )
+    cheapest, today = design.contenders[0], task_usd(used, planner)
+    share = 1 - (task_usd(cheapest.model.model, planner) or 0) / today if today else 0
+    if share > 0 and (monthly := share * scope.alike_usd * min(MONTH_DAYS / scope.days, 1)):
+        yield f"At stake: up to about {dollars(monthly)} a month, if {cheapest.label} will do."
+        if any(account.login == "subscription" for account in plan.accounts) and monthly < scope.total_usd:
+            longer = 1 / (1 - share * scope.alike_usd / scope.total_usd)
+            yield f"Your allowance would then last up to {longer:.1f} times as long."
+
+
+def _warn_of_a_short_history(plan: Plan, fewest: int, likely: int, planner: Planner) -> None:
+    has = f"it has {counted(len(plan.tasks), 'fit turn')}, and a switch takes at least {fewest}, more often {likely}"
+    is_hopeless = len(plan.tasks) < fewest
+    verdict = "is too short to decide" if is_hopeless else "may be too short to decide"
+    text = f"Your history {verdict}: {has}. Accept a wider `margin`, or {USE_COMMITS}."
+    plan.warn("history_too_short" if is_hopeless else "history_short", text, action=Action(argument="commits"))
+    plan.briefing.caveats.insert(0, plan.briefing.caveats.pop())
+    plan.briefing.caveats += planner.catalog.deleted_since(now() - LONG_HISTORY)
+
+
+def _mention_earlier_decision(plan: Plan, planner: Planner) -> None:
+    """A new turn in the history makes other work of a decision, most of which the last one has paid for."""
+    trials = {(spec.task, spec.contender) for spec in plan.work}
+    replays = [each for each in planner.store.index.batches.values() if each.mode == "replay"]
+    for record in reversed(replays[-5:]):
+        with suppress(Refusal):  # it is damaged
+            batch = Batch.read(record, planner.store.folder)
+            made = [spec for spec, run in batch.each(role="work") if run.state == "done"]
+            if shared := sum((spec.task, spec.contender) in trials for spec in made):
+                text = f"Batch {record.id} has made {shared} of these runs. To keep them, `extend` it."
+                plan.warn("decided_before", text, action=Action(argument="extend", value=record.id))
+                return

@@ -1,0 +1,38 @@
+"""What a replay will probably take, beside money: time, and a subscription's allowance."""
+
+from thread_replay.engine.scheduler import runs_at_once
+from thread_replay.history.allowance import estimate_allowance
+from thread_replay.history.indexing import Entry
+from thread_replay.records.plans import Plan, RunSpec
+
+USUAL_SECONDS = {"work": 240, "tests": 30, "review": 60, "rehearsal": 30}
+"""For a run that history says nothing of."""
+SET_UP_SECONDS = 10
+
+
+def likely_minutes(plan: Plan) -> float:
+    """The runs that will probably be made, shared out over those that go at once. A trial takes what it took then."""
+    then = {task.id: task.reference.seconds for task in plan.tasks if task.reference}
+
+    def seconds(spec: RunSpec) -> float:
+        usual = (then.get(spec.task) if spec.role == "work" else None) or USUAL_SECONDS[spec.role]
+        return min(usual, plan.seconds_for(spec)) + SET_UP_SECONDS
+
+    each = list(map(seconds, plan.own_runs))
+    return round(max([sum(each) * _likely_share(plan) / max(runs_at_once(plan), 1), *each]) / 60, 1)
+
+
+def allowance_shares(plan: Plan, entries: list[Entry]) -> dict[str, float]:
+    """By agent, the likely share of the longest window. An agent whose transcripts tell too little is left out."""
+    shares = {}
+    for account in plan.accounts:
+        own = [entry for entry in entries if entry.source == account.agent]
+        if account.login == "subscription" and (allowance := estimate_allowance(own)):
+            usd = sum(spec.estimate_usd for spec in plan.own_runs if spec.model and spec.model.agent == account.agent)
+            shares[account.agent] = round(allowance.share(usd * _likely_share(plan)), 4)
+    return shares
+
+
+def _likely_share(plan: Plan) -> float:
+    likely = plan.briefing.likely_usd
+    return likely / plan.estimate_usd if likely and plan.estimate_usd else 1
