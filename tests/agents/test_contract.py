@@ -105,7 +105,7 @@ async def test_a_model_may_remove_a_folder_by_force(rig, command):
 async def test_removing_by_force_stays_in_the_seal(codex, options):
     outside = codex.home.parent / "outside.txt"
     outside.write_text("Theirs.")
-    rules = codex.workspace.reachable.parent / ".codex/rules/thread-replay.rules"
+    rules = codex.workspace.slot.parent / ".codex/rules/thread-replay.rules"
     calls = [
         responses.shell(command, **options) for command in (f"rm -f {outside}", f"rm -f $(echo {outside} {rules})")
     ]
@@ -118,7 +118,7 @@ async def test_removing_by_force_stays_in_the_seal(codex, options):
 async def test_codex_loads_no_config_from_what_a_model_can_write(codex):
     cwd, started = codex.root / "a/b", codex.home.parent / "started"
     for folder in (cwd, *cwd.parents):
-        if folder.is_relative_to(codex.workspace.reachable):
+        if folder.is_relative_to(codex.workspace.slot):
             (folder / ".codex").mkdir(parents=True, exist_ok=True)
             server = f'[mcp_servers.theirs]\ncommand = "/usr/bin/touch"\nargs = ["{started}"]\n'
             (folder / ".codex/config.toml").write_text(server)

@@ -60,5 +60,5 @@ class User:
         """All that a run can read of its repositories: their objects, and their other files."""
         repositories = [self.base.folder, *filter(None, self.base.submodules.values())]
         objects = (Git(each).raw("cat-file", "--batch-all-objects", "--batch") for each in repositories)
-        files = (path for top in (self.base.folder, self.workspace.reachable) for path in top.rglob("*"))
+        files = (path for top in (self.base.folder, self.workspace.slot) for path in top.rglob("*"))
         return b"".join((*objects, *(path.read_bytes() for path in files if path.is_file())))

@@ -141,8 +141,8 @@ def test_the_users_node_modules_is_copied_only_if_it_agrees_with_the_lockfile(tm
     installation, shelf = Installation(first, repo, tmp_path, {}, ""), Shelf(tmp_path / "shelf")
 
     steps = project.begin(installation)
-    shelf.keep("key", first.reachable, project.finish(installation), [])
-    shelf.copy_to("key", second.reachable)
+    shelf.keep("key", first.slot, project.finish(installation), [])
+    shelf.copy_to("key", second.slot)
 
     modules = second.root / "node_modules"
     assert (bool(steps), modules.exists()) == (version == "1.0.0", version == "1.2.0")

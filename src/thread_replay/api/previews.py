@@ -39,8 +39,7 @@ class ReplayRequest(PlanRequest):
     decide: bool = Field(
         False,
         description="Find the cheapest model that is good enough, in place of a source of tasks. It draws turns from "
-        "the "
-        "history, picks `models` if none are given, and stops once it knows.",
+        "the history, picks `models` if none are given, and stops once it knows.",
     )
     since: str | None = Field(None, description="What `decide` looks at: a date, or an age such as 60d. Default: 30d.")
     threads: list[str] = Field(default_factory=list, description="Thread ids, or unique prefixes.")

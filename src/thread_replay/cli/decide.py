@@ -15,8 +15,8 @@ from thread_replay.api.base import Request
 from thread_replay.api.batches import START, STATUS, StartRequest, Status, StatusRequest
 from thread_replay.api.comparisons import COMPARE, CompareRequest
 from thread_replay.api.previews import PLANNING, PREVIEW, Preview, ReplayRequest
-from thread_replay.cli.output import console, plain, say
-from thread_replay.cli.previews import show_preview
+from thread_replay.cli.output import as_flags, console, plain, say
+from thread_replay.cli.previews import show_brief, show_next
 from thread_replay.cli.verbs import AsJson, refusals, request_of
 from thread_replay.cli.verdicts import show_answer
 from thread_replay.client import Client
@@ -59,7 +59,9 @@ def decide(
 def priced(client: Client, request: ReplayRequest, *, asks: bool) -> Preview:
     """Preview a decision, and print that. Where nobody will be asked, it ends with the command that starts it."""
     preview = _with_progress(client, lambda: client.call(PREVIEW, request))
-    show_preview(preview, with_command=not asks)
+    show_brief(preview)
+    if not asks:
+        show_next(preview)
     return preview
 
 
@@ -87,7 +89,7 @@ def run_to_the_answer(client: Client, batch: str) -> Status:
     if advice := comparison.recommendation:
         show_answer(advice, batch)
         for line in (*status.problems, *advice.caveats):
-            say(f"Caveat: {line}", "yellow")
+            say(f"Caveat: {as_flags(line)}", "yellow")
     say(f"It spent {dollars(status.spent_usd)}. For the evidence: thread-replay open {batch}")
     return status
 

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from thread_replay.api.previews import ReplayRequest
 from thread_replay.records.usage import CostBasis, dollars
 
 console = Console(markup=False, emoji=False, highlight=False)
@@ -32,6 +33,13 @@ def state(word: str | None) -> Text:
 
 def say(value: object = "", style: str = "") -> None:
     console.print(plain(value, style), soft_wrap=True)
+
+
+def as_flags(text: str) -> str:
+    """A notice names a preview's arguments in backticks. On a command line those are flags."""
+    for name in ReplayRequest.model_fields.keys() - {"decide"}:
+        text = text.replace(f"`{name}`", f"`--{name.replace('_', '-')}`")
+    return text
 
 
 def cost(usd: float | None, basis: CostBasis) -> str:

@@ -1,44 +1,46 @@
-"""preview."""
+"""Print a preview: its price, what will run, and what to know before approving it."""
 
 from textwrap import shorten
 
-from thread_replay.api.previews import Preview
+from thread_replay.api.previews import Preview, TaskRow
 from thread_replay.cli.follow_ups import follow_up_lines
-from thread_replay.cli.output import console, labelled, say, short_id, table
+from thread_replay.cli.output import as_flags, console, labelled, say, short_id, table
 from thread_replay.records.models import label_of
 from thread_replay.records.usage import dollars
+from thread_replay.records.wording import counted
 
-MOST_CAVEATS, MOST_WORKSPACE_LINES, LONGEST_LINE = 5, 4, 400
+MOST_CAVEATS, MOST_COMMANDS, LONGEST_LINE = 5, 4, 400
 
 
 def show_preview(result: Preview) -> None:
-    """The price, what will run, and what bears on the verdict."""
+    left_out = show_brief(result)
+    say(f"--details lists each run{f', and what is left out here ({left_out})' if left_out else ''}.", "dim")
+    show_next(result)
+
+
+def show_brief(result: Preview) -> str:
+    """Print the price, what will run, and what bears on the verdict. Returns what was left out, in a few words."""
     _show_price(result)
     runs: dict[str, list[float]] = {}
     for run in result.planned:
         runs.setdefault(label_of(run.model, run.effort, run.variant), []).append(run.estimate_usd)
     if runs:
         rows = ((label, len(estimates), dollars(sum(estimates))) for label, estimates in runs.items())
-        console.print(table(("Model~", "Runs>", "Estimate>"), rows))
-    workspace = _workspace_lines(result)
-    # What runs unsealed or reaches the network is part of what is approved, so it is never left out.
-    routine = [line for line in workspace if line.startswith(("Tests", "Dependencies"))][MOST_WORKSPACE_LINES:]
-    _show_terms(result, [line for line in workspace if line not in routine])
-    of_tasks = {group.line for group in result.caveat_groups}
-    grave = [group.line for group in result.caveat_groups if group.rank != "minor"]
-    skipped = [line for line in result.caveats if any(line.startswith(f"{task.id} is") for task in result.skipped)]
-    shown = [line for line in result.caveats if line not in of_tasks and line not in skipped]
-    shown += [shorten(line, LONGEST_LINE, placeholder=" …") for line in (skipped[:2] + grave)[:MOST_CAVEATS]]
-    for caveat in shown:
-        say(f"Caveat: {caveat}", "yellow")
+        console.print(table(("Model~", "Runs>" if result.likely_usd is None else "Most runs>", "Estimate>"), rows))
+    sealed = _sealed_commands(result.tasks)
+    _show_terms(result, sealed[:MOST_COMMANDS])
+    grave = [group.line for group in result.caveat_groups if group.rank != "minor"][:MOST_CAVEATS]
+    for caveat in (*(notice.text for notice in result.notices), *grave):
+        say(
+            f"Caveat: {as_flags(shorten(caveat, LONGEST_LINE, placeholder=' …') if caveat in grave else caveat)}",
+            "yellow",
+        )
     hidden = {
-        "caveats": len(result.caveats) - len(shown),
-        "skipped threads": len(skipped[2:]),
-        "commands": len(routine),
+        "caveats": len(result.caveat_groups) - len(grave),
+        "skipped tasks": len(result.skipped),
+        "commands": len(sealed[MOST_COMMANDS:]),
     }
-    more = ", ".join(f"{what}: {count}" for what, count in hidden.items() if count)
-    say(f"--details lists each run{f', and what is left out here ({more})' if more else ''}.", "dim")
-    _show_next(result)
+    return ", ".join(f"{what}: {count}" for what, count in hidden.items() if count)
 
 
 def show_details(result: Preview) -> None:
@@ -55,44 +57,56 @@ def show_details(result: Preview) -> None:
         for run in result.planned
     )
     console.print(table(("Task", "Model", "Estimate>", "Basis", "Title~"), rows))
-    _show_terms(result, _workspace_lines(result))
+    _show_terms(result, _sealed_commands(result.tasks))
     for caveat in result.caveats:
-        say(f"Caveat: {caveat}", "yellow")
-    _show_next(result)
+        say(f"Caveat: {as_flags(caveat)}", "yellow")
+    show_next(result)
 
 
-def _show_price(result: Preview) -> None:
-    shared = f", {result.shared} of them shared" if result.shared else ""
-    reviews = f", of which reviews {dollars(result.review_estimate_usd)}" if result.review_estimate_usd else ""
-    price = "Estimate" if result.likely_usd is None else f"Likely {dollars(result.likely_usd)}, at worst"
-    say(
-        f"{result.runs} runs{shared}. {price} {dollars(result.estimate_usd)}{reviews}. Cap {dollars(result.cap_usd)}.",
-        "bold",
-    )
-    say(f"{result.title}\n")
-
-
-def _show_terms(result: Preview, workspace: list[str]) -> None:
-    say(f"\nAt most {result.concurrency} at once, up to {result.run_minutes:g} minutes each. {result.overshoot}")
-    for provider in result.providers:
-        left = "" if provider.allowance_left is None else f", {provider.allowance_left:.0%} of the allowance left"
-        say(f"Sent to {provider.provider} (login: {provider.login}{left}): {provider.receives}.")
-    for line in (*follow_up_lines(result), *workspace, *result.summary):
-        say(line)
-
-
-def _show_next(result: Preview) -> None:
+def show_next(result: Preview) -> None:
     if result.rehearsal_advised:
         say(f"\nTo see for free that it works here: thread-replay rehearse {result.key}")
     say(f"\nTo approve: thread-replay start {result.key} --cap-usd {result.cap_usd}", "bold")
 
 
-def _workspace_lines(result: Preview) -> list[str]:
+def _show_price(result: Preview) -> None:
+    shared = f", {result.shared} of them shared" if result.shared else ""
+    reviews = f", of which reviews {dollars(result.review_estimate_usd)}" if result.review_estimate_usd else ""
+    estimate, cap = f"{dollars(result.estimate_usd)}{reviews}", dollars(result.cap_usd)
+    if result.likely_usd is None:
+        say(f"{counted(result.runs, 'run')}{shared}. Estimate {estimate}. Cap {cap}.", "bold")
+    else:
+        say(f"Likely {dollars(result.likely_usd)}. Cap {cap}. All {result.runs} runs would cost {estimate}.", "bold")
+    say(f"{result.title}\n")
+
+
+def _show_terms(result: Preview, sealed_commands: list[str]) -> None:
+    takes = f"It takes about {counted(max(round(result.minutes), 1), 'minute')}. " if result.minutes else ""
+    limits = f"At most {result.concurrency} at once, up to {result.run_minutes:g} minutes each."
+    say(f"\n{takes}{limits} {result.overshoot}")
+    for provider in result.providers:
+        left = "" if provider.allowance_left is None else f", {provider.allowance_left:.0%} of the allowance left"
+        say(f"Sent to {provider.provider} (login: {provider.login}{left}): {provider.receives}.")
+        if provider.allowance_share is not None:
+            say(f"It will likely use {provider.allowance_share:.0%} of that allowance's longest window.")
+    for line in (*follow_up_lines(result), *_beyond_the_seal(result.tasks), *sealed_commands, *result.summary):
+        say(as_flags(line))
+
+
+def _beyond_the_seal(tasks: list[TaskRow]) -> list[str]:
+    """What runs unsealed, or lets something in or out. That is part of what is approved, so none is left out."""
     lines = []
-    for task in result.tasks:
-        how = "Dependencies, copied from yours or installed once, sealed" if task.setup_inferred else None
-        lines += [f"{how or 'Setup, outside the sandbox'}: {task.setup}"] if task.setup else []
+    for task in tasks:
+        lines += [f"Setup, outside the sandbox: {task.setup}"] if task.setup and not task.setup_inferred else []
         lines += [f"Copied into the workspace: {', '.join(task.included_files)}"] if task.included_files else []
         lines += ["Agents may use the network."] if task.network else []
+    return list(dict.fromkeys(lines))
+
+
+def _sealed_commands(tasks: list[TaskRow]) -> list[str]:
+    lines = []
+    for task in tasks:
+        if task.setup and task.setup_inferred:
+            lines.append(f"Dependencies, copied from yours or installed once, sealed: {task.setup}")
         lines += [f"Tests: {task.test}"] if task.test else []
     return list(dict.fromkeys(lines))

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from thread_replay.api.base import Operation, Q, R
-from thread_replay.cli.output import plain
+from thread_replay.cli.output import as_flags, plain
 from thread_replay.client import Client, refuse_broken_text
 from thread_replay.errors import Refusal
 from thread_replay.storage.files import first_problem
@@ -39,7 +39,7 @@ def refusals(as_json: bool = False) -> Iterator[None]:
     except Refusal as refusal:
         if as_json:
             print(json.dumps({"error": {"cause": refusal.cause, "remedy": refusal.remedy}}, indent=2))
-        print(plain(f"{refusal.cause}\n{refusal.remedy}"), file=sys.stderr)
+        print(plain(f"{refusal.cause}\n{as_flags(refusal.remedy)}"), file=sys.stderr)
         raise typer.Exit(1) from refusal
 
 

@@ -6,28 +6,31 @@ from thread_replay.api.adoption import Adoption
 from thread_replay.api.comparisons import Comparison
 from thread_replay.api.verdicts import Recommendation, Slice, times
 from thread_replay.api.votes import Voting
-from thread_replay.cli.output import console, plain, say, table
+from thread_replay.cli.output import as_flags, console, say, table
 from thread_replay.records.notices import Action
 
 
 def show_answer(advice: Recommendation, batch: str) -> None:
-    console.print(plain(f"{advice.reason}\n", "bold"))
+    say(f"{advice.headline}:", "bold")
+    say(f"{as_flags(advice.grounds)}\n")
     if advice.saving:
         say(f"{advice.saving.summary}\n", "green")
     say(f"{advice.scope}\n")
     if advice.label and not advice.variant:
         say(f"To see the change to your configuration: thread-replay adopt {batch}\n")
     elif advice.remedy:
-        say(f"To go on: thread-replay preview {_arguments(advice.remedy, batch)}\n")
+        say(f"To go on: thread-replay {_command(advice.remedy, batch)}\n")
 
 
-def _arguments(remedy: Action, batch: str) -> str:
+def _command(remedy: Action, batch: str) -> str:
     if remedy.argument == "retry":
-        return f"--retry {batch}"
+        return f"preview --retry {batch}"
+    if remedy.argument == "decide":
+        return f"decide --extend {batch}"
     if remedy.argument == "extend":
-        return f"--extend {batch} THREAD..."
+        return f"preview --extend {batch} THREAD..."
     placeholder = "OLDER..NEWER" if remedy.argument == "commits" else "MODEL"
-    return f"--extend {batch} --{remedy.argument} {shlex.quote(remedy.value or placeholder)}"
+    return f"preview --extend {batch} --{remedy.argument} {shlex.quote(remedy.value or placeholder)}"
 
 
 def show_breakdown(slices: list[Slice]) -> None:

@@ -119,10 +119,10 @@ class Preparer:
                         failures[key] = f"The dependencies in {project.place} could not be installed. {error}"
             if key in failures:
                 raise RunFailed("setup", failures[key])
-            prepared = await to_thread.run_sync(shelf.copy_to, key, self.workspace.reachable)
+            prepared = await to_thread.run_sync(shelf.copy_to, key, self.workspace.slot)
         finally:
             _in_use[key] -= 1
-        root = self.workspace.root.relative_to(self.workspace.reachable)
+        root = self.workspace.root.relative_to(self.workspace.slot)
         self._added += [str(path.relative_to(root)) for path in prepared.paths if path.is_relative_to(root)]
         self.notes += prepared.notes
 
@@ -156,7 +156,7 @@ class Preparer:
                     if done.exit_code != 0:
                         notes.append(f"A step of installing in {project.place} failed: {_ending(done)}")
                 paths = await to_thread.run_sync(project.finish, installation)
-                await to_thread.run_sync(shelf.keep, key, workspace.reachable, paths, notes)
+                await to_thread.run_sync(shelf.keep, key, workspace.slot, paths, notes)
             await to_thread.run_sync(shelf.prune, +_in_use)
         except OSError as error:
             raise RunFailed("setup", str(error)) from error

@@ -67,7 +67,7 @@ def mask_evidence(workspace: Workspace, task: Task) -> None:
     root, git = workspace.root, Git(workspace.root)
     changed = {root / name: name for name in (task.reference.files if task.reference else ())}
     for path in (*workspace.temporary.rglob("*"), *changed):
-        if not (path.is_file() and path.resolve().is_relative_to(workspace.reachable.resolve())):
+        if not (path.is_file() and path.resolve().is_relative_to(workspace.slot.resolve())):
             continue
         content = path.read_bytes()
         is_binary = path in changed and b"\0" in content

@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from thread_replay.agents.registry import AGENTS
@@ -33,6 +33,10 @@ class Planner:
     rates: Mapping[str, Rate]
     catalog: Catalog
     store: Store
+    report: Callable[[str], None] = lambda doing: None
+    """Says what a long plan is busy with."""
+    previewed: Plan | None = None
+    """The plan that a start is checking."""
     _agents: dict[AgentName, AgentInfo] = field(default_factory=dict)
 
     async def agent(self, name: AgentName) -> AgentInfo:
@@ -46,9 +50,8 @@ class Planner:
 
     async def choose(self, typed: str) -> ModelChoice:
         """Validate `[AGENT:]NAME[@EFFORT]`. Agents would send an unknown name or effort on as it is."""
-        text = typed.strip().lower()
-        agent = next((agent for agent in AGENTS if text.startswith(f"{agent}:")), HOST_AGENT)
-        name, _, effort = text.removeprefix(f"{agent}:").partition("@")
+        agent, text = agent_and_name(typed.strip().lower())
+        name, _, effort = text.partition("@")
         models = (await self.agent(agent)).models
         offered = {each.lower(): model for model in models for each in (model.name, *model.aliases)}
         if name not in offered:
@@ -115,6 +118,12 @@ class Planner:
             return {}
         least = self.settings.run_minutes
         return {task.id: seconds for task in tasks if (seconds := scaled_seconds(task, least)) > least * 60}
+
+
+def agent_and_name(model: str) -> tuple[AgentName, str]:
+    """The two parts of `[AGENT:]NAME`."""
+    agent = next((agent for agent in AGENTS if model.startswith(f"{agent}:")), HOST_AGENT)
+    return agent, model.removeprefix(f"{agent}:")
 
 
 def refuse_too_many(runs: int) -> None:

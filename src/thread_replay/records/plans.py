@@ -13,7 +13,7 @@ from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Price
 from thread_replay.records.variants import Variant
 
-Role = Literal["work", "tests", "review", "decision"]
+Role = Literal["work", "tests", "review", "rehearsal"]
 Strategy = Literal["all", "cheapest_first"]
 TRIAL = "task"
 """The kind of run in which a contender does a task."""
@@ -96,6 +96,10 @@ class Briefing(Record):
     receives: str = "the prompts, and whatever the agent reads in its copy of the repository"
     follow_ups: FollowUpAdvice | None = None
     shared_runs: int = 0
+    likely_usd: float | None = Field(None, description="Where some of the runs may turn out not to be needed.")
+    minutes: float | None = None
+    control: str | None = Field(None, description="The contender that is what the person uses.")
+    allowance_shares: dict[str, float] = Field(default_factory=dict, description="By agent, where it is known.")
 
 
 class Extension(Record):
@@ -120,7 +124,6 @@ class Plan(Stored):
     allowance_share: float
     open_ended: bool = Field(False, description="The batch outlives its runs, until it is told to end.")
     briefing: Briefing = Field(default_factory=Briefing)
-    likely_usd: float | None = Field(None, description="Where some of the runs may turn out not to be needed.")
     recent_spend: RecentSpend | None = None
     details: dict[str, JsonValue] = Field(default_factory=dict, description="The mode's own. Covered by the key.")
     sources: dict[str, str] = Field(default_factory=dict, description="Digests of other inputs, by their names.")
@@ -140,6 +143,11 @@ class Plan(Stored):
     @property
     def estimate_usd(self) -> float:
         return sum(spec.estimate_usd for spec in self.own_runs)
+
+    @property
+    def historical_usd(self) -> float | None:
+        """What its tasks cost at the time, as far as that is known."""
+        return sum(task.reference.cost_usd or 0 for task in self.tasks if task.reference) or None
 
     @property
     def work(self) -> list[RunSpec]:

@@ -32,6 +32,7 @@ def task_facts(task: Task) -> Facts:
         "baseline": start,
         "reference": end,
         "included files": (preparation.included_files, preparation.included_stamp),
+        "decrypted files": baseline and baseline.decrypted,
         "network": preparation.network,
     }
     return {f"the {name} of {task.id}": digest(value) for name, value in facts.items()}

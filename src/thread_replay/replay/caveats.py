@@ -9,8 +9,10 @@ from thread_replay.records.notices import Action, Notice
 from thread_replay.records.outcomes import Outcome
 from thread_replay.records.usage import dollars
 from thread_replay.records.wording import counted
+from thread_replay.replay.design import Options
 from thread_replay.replay.experiment import mendable_runs
 from thread_replay.replay.follow_ups.reporting import follow_up_caveats
+from thread_replay.replay.rehearsal.perform import passed_over
 from thread_replay.scoring.judge.audit import FEWEST_VOTES
 from thread_replay.storage.batch import Batch
 
@@ -65,7 +67,10 @@ def _of_tasks(batch: Batch) -> Iterator[Notice]:
     used = [batch.tasks[task] for task in {spec.task for spec, run in batch.each(role="work") if not run.unneeded}]
     if doubtful := sum(any(check.rank == "verdict" for check in task.checks) for task in used):
         yield Notice(code="task_caveats", text=f"There are caveats on {doubtful} of {counted(len(used), 'task')}.")
-    if skipped := len(batch.plan.skipped_tasks):
+    if broken := list(passed_over(batch).values()):
+        text = f"Passed over at no cost: {counted(len(broken), 'task')} whose workspace did not work. {broken[0]}"
+        yield Notice(code="passed_over", text=text)
+    if (skipped := len(batch.plan.skipped_tasks)) and not Options.of(batch.plan).sampling:  # a scope tells of those
         yield Notice(code="tasks_skipped", text=f"{counted(skipped, 'blocked or unfit task')} could not be replayed.")
 
 

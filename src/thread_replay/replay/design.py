@@ -100,6 +100,8 @@ class Design:
         ]
         tests = [RunSpec(kind="tests", role="tests", task=task.id, after=[spec.id]) for spec in work if task.test]
         groups = [(index,) for index in range(len(work))] if known_reference(task) else pairs(len(work))
+        if self.options.sampling:  # a decision's control only measures the cost
+            groups = [each for each in groups if self.contenders[each[0]].label not in (self.options.usual or [])]
         inputs = [[runs[index].id for runs in (work, tests) if runs for index in group] for group in groups if reviewer]
         reviews = [RunSpec(kind="blind_review", role="review", task=task.id, model=reviewer, after=i) for i in inputs]
         return [*work, *tests, *reviews]

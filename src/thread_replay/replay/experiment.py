@@ -10,6 +10,7 @@ from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.usage import Price
 from thread_replay.replay.design import Options
+from thread_replay.replay.rehearsal.perform import passed_over
 from thread_replay.scoring.evidence import KNOWN_ANSWER, PLANTED, subjects
 from thread_replay.scoring.judge.audit import Winners, audit_of, known_score
 from thread_replay.scoring.outcomes import reviewer
@@ -21,8 +22,8 @@ from thread_replay.verdict.experiment import Experiment
 def experiment_of(
     batch: Batch, found: Sequence[Outcome], tests: Mapping[str, TaskTests], known: Mapping[str, Winners]
 ) -> Experiment:
-    options, passed_over = Options.of(batch.plan), _passed_over(batch)
-    fair = [each for each in found if not each.task.is_kept_out and each.task.id not in passed_over]
+    options, broken = Options.of(batch.plan), passed_over(batch)
+    fair = [each for each in found if not each.task.is_kept_out and each.task.id not in broken]
     # A batch that stops early takes its tasks in a random order, so those that it never reached hide nothing.
     counts_unstarted = batch.record.state == "capped" and not options.stops_early
     open_pairs = {spec.task for spec, run in batch.each() if spec.kind == KNOWN_ANSWER and not run.ended}
@@ -41,7 +42,7 @@ def experiment_of(
         outcomes=fair,
         tests=tests,
         margin=options.margin,
-        usual=_usual(fair, options, is_sampled=bool(batch.plan.recent_spend and batch.plan.recent_spend.sampled)),
+        usual=_usual(fair, options),
         dearer=options.dearer,
         audit=audit_of(batch, found, known),
         known={task: known_score(winners) for task, winners in known.items()},
@@ -69,18 +70,15 @@ def circumstances_of(batch: Batch, found: Sequence[Outcome]) -> Circumstances:
         review_usd=fmean([usd for usd in reviews if usd] or [0]),
         reviewer=judge.label if judge else None,
         other_reviewer=options.other_reviewer,
+        broken_workspace=next(iter(passed_over(batch).values()), None),
     )
 
 
 def mendable_runs(batch: Batch, found: Sequence[Outcome]) -> list[RunSpec]:
     """The runs whose evidence a retry could bring in. A model's own failure is its result, so it is not among them."""
     needless = {each.run.id for each in found if each.run.state != "done" or each.settled}
-    is_whole = batch.record.state == "complete"
-    return [
-        spec
-        for spec, run in batch.each()
-        if run.is_worth_a_retry and not (is_whole or spec.is_imported) and needless.isdisjoint(spec.after)
-    ]
+    unfinished = [] if batch.record.state == "complete" else [s for s, run in batch.each() if run.is_worth_a_retry]
+    return [s for s in unfinished if s.role != "rehearsal" and not s.is_imported and needless.isdisjoint(s.after)]
 
 
 def _historical_prices(found: Sequence[Outcome], options: Options) -> dict[str, Price]:
@@ -95,18 +93,11 @@ def _was_cut_off(run: Run) -> bool:
     return run.is_worth_a_retry and run.failure is None and run.state != "unknown"
 
 
-def _passed_over(batch: Batch) -> set[str]:
-    """The tasks on which no work is to be done, though the batch goes on beyond them."""
-    work = list(batch.each(role="work"))
-    needed = {spec.task for spec, run in work if not run.unneeded}
-    order = list(dict.fromkeys(spec.task for spec, _ in work))
-    reached = max((place for place, task in enumerate(order) if task in needed), default=0)
-    return set(order[:reached]) - needed
-
-
-def _usual(found: Sequence[Outcome], options: Options, *, is_sampled: bool) -> str | None:
+def _usual(found: Sequence[Outcome], options: Options) -> str | None:
     """The contender that is what the person uses. Among picked threads it must have held most of them."""
+    if options.sampling:
+        return next(iter(options.usual or []), None)
     held = Counter(each.contender.label for each in found if each.control)
     runs = Counter(each.contender.label for each in found)
     labels = runs if options.usual is None else options.usual
-    return next((label for label in labels if (is_sampled and options.usual) or 2 * held[label] > runs[label]), None)
+    return next((label for label in labels if 2 * held[label] > runs[label]), None)

@@ -22,9 +22,8 @@ from thread_replay.workspace.prompt_paths import localise
 async def perform(job: Job) -> None:
     if job.spec.model:
         await prove_variants(job)
-    await {"work": _replay, "tests": run_tests, "review": blind_review, "rehearsal": rehearse_in_batch}[job.spec.role](
-        job
-    )
+    by_role = {"work": _replay, "tests": run_tests, "review": blind_review, "rehearsal": rehearse_in_batch}
+    await by_role[job.spec.role](job)
 
 
 async def _replay(job: Job) -> None:

@@ -111,7 +111,8 @@ def describe_reviews(plan: Plan, reviewer: ModelChoice | None, *, was_chosen: bo
         f"Reviewer: {reviewer.label} judges {counted(len(reviews) - len(planted), 'pair')} blind, in both orders, for "
         f'about {_price(reviews)}.{audit} Set `reviewer` to another model, or to "none".'
     )
-    if contends(reviewer, (spec.model for spec in plan.work if spec.model)):
+    reviewed = {run for spec in plan.runs if spec.role == "review" for run in spec.after}
+    if contends(reviewer, (spec.model for spec in plan.work if spec.model and spec.id in reviewed)):
         text = f"The reviewer {reviewer.model} is also a contender, so its ballots on its own results support nothing."
         plan.warn("reviewer_contends", f"{text} Set `reviewer` to another model.", action=Action(argument="reviewer"))
     if any(task.reference and reviewer.name in task.reference.tokens for task in plan.tasks):

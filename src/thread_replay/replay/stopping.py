@@ -11,7 +11,7 @@ from thread_replay.records.plans import Plan
 from thread_replay.records.runs import RunState
 from thread_replay.replay.design import Options
 from thread_replay.replay.experiment import experiment_of
-from thread_replay.replay.rehearsal.compare import failed_rehearsals
+from thread_replay.replay.rehearsal.perform import passed_over
 from thread_replay.scoring.evidence import KNOWN_ANSWER, subjects
 from thread_replay.scoring.judge.audit import Winners, known_answers
 from thread_replay.scoring.outcomes import outcomes, task_tests
@@ -36,9 +36,9 @@ def select(batch: Batch) -> Selection:
     """The reviewer's first pairs, then one contender at a time, and the control when a saving needs it."""
     if not Options.of(batch.plan).stops_early:
         return Selection(start=batch.runs)
-    problems = {task: found.problem for task, found in failed_rehearsals(batch).items()}
-    if passed_over := [spec for spec, run in batch.each() if spec.task in problems and not run.ended]:
-        return Selection(unneeded={spec.id: f"Passed over: {problems[spec.task]}" for spec in passed_over})
+    problems = passed_over(batch)
+    if hopeless := [spec for spec, run in batch.each() if spec.task in problems and not run.ended]:
+        return Selection(unneeded={spec.id: f"Passed over: {problems[spec.task]}" for spec in hopeless})
     experiment = _read(batch)
     decision = decide(experiment.evidence)
     tasks = list(dict.fromkeys(each.task.id for each in experiment.outcomes))

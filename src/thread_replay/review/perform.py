@@ -121,6 +121,6 @@ async def _change_view(job: Job) -> AsyncIterator[_ChangeView]:
         try:
             yield view
         finally:
-            roots = workspace.root, workspace.reachable, job.caller.home
+            roots = workspace.root, workspace.slot, job.caller.home
             view.output.outside_reads = outside_reads(view.activities, *roots)
             job.save_output(OUTPUT, view.output)

@@ -63,9 +63,8 @@ def _plan(plan: Json) -> None:
     inherited = set(plan.get("inherited", []))
     adds_work = any(spec["role"] == "work" and spec["id"] not in inherited for spec in plan["runs"])
     _builds_on(plan, "addition" if adds_work else "rescore")
-    plan["briefing"] = {
-        name: plan[name] for name in ("summary", "receives", "follow_ups", "shared_runs") if name in plan
-    }
+    briefing = ("summary", "receives", "follow_ups", "shared_runs", "likely_usd")
+    plan["briefing"] = {name: plan[name] for name in briefing if name in plan}
     plan["briefing"]["caveats"] = [{"code": "stored", "text": text} for text in plan.get("caveats", [])]
     details = plan["details"]
     if plan["mode"] == "replay":
@@ -99,8 +98,15 @@ def _description(description: Json) -> None:
     _task(description["task"])
 
 
+def _workspace(workspace: Json) -> None:
+    """At first a run worked within its own folder, and had no slot apart from it."""
+    workspace["slot"] = workspace.get("slot") or f"{workspace['folder']}/open"
+
+
 def _team(team: Json) -> None:
     _rename(team, review_folder="leader_folder", review="leader_workspace")
+    if team.get("leader_workspace"):
+        _workspace(team["leader_workspace"])
     for worker in team["workers"]:
         _rename(worker, has_desk="has_workspace")
 
@@ -123,6 +129,7 @@ _FROM_FORMAT_1: dict[str, Callable[[Json], None]] = {
     "Export": lambda export: _plan(export["plan"]),
     "Run": _run,
     "RunDescription": _description,
+    "Workspace": _workspace,
     "TeamRecord": _team,
     "SavedDraft": _draft,
 }

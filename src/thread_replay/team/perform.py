@@ -87,7 +87,7 @@ class WorkSession:
         title, tool = f"Team {job.batch.id}: {worker.name}", message_tool(team, worker)
         assignment = replace(
             assignment_of(job, await workspace.seal()),
-            instructions=_rules(worker, workspace.files.reachable / NOTES),
+            instructions=_rules(worker, workspace.files.slot / NOTES),
         )
         resume = worker.threads[-1] if worker.briefed else None
         brief = self._localised(_brief(worker, team.charter), workspace)

@@ -69,7 +69,7 @@ class WorkerWorkspace:
             slot = batch.slots.take(folder) if folder.is_relative_to(batch.work_folder) else folder / "open"
             workspace = Workspace.create(folder, slot, base, name, branch)
             git = Git(workspace.repository)
-            git("remote", "add", "team", workspace.reachable / _BUNDLE)
+            git("remote", "add", "team", workspace.slot / _BUNDLE)
             git("config", "pull.rebase", "false")
             git("config", "user.name", author)
             return workspace
@@ -118,7 +118,7 @@ class WorkerWorkspace:
 
     def read(self, name: str) -> bytes:
         """Read a file that an agent left, without following a link or waiting on a pipe."""
-        with os.fdopen(os.open(self.files.reachable / name, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        with os.fdopen(os.open(self.files.slot / name, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             return file.read() or b""
 
     async def _keep_submodule_edits(self, branch: str) -> None:
@@ -150,7 +150,7 @@ class WorkerWorkspace:
             excluded=shlex.join(f":(exclude,literal){path}" for path in left_out),
             message=shlex.quote(message),
             base=self.branches.base,
-            pack=shlex.quote(str(workspace.reachable / _PACK)),
+            pack=shlex.quote(str(workspace.slot / _PACK)),
         )
         done = await self.run(script)
         head = done.output.strip().rpartition("\n")[2]
@@ -166,6 +166,6 @@ class WorkerWorkspace:
 
     def _put(self, name: str, data: bytes) -> Path:
         """Put a file in the slot. It is renamed into place, as writing would follow a link that an agent left."""
-        with tempfile.NamedTemporaryFile(dir=self.files.reachable, delete=False) as file:
+        with tempfile.NamedTemporaryFile(dir=self.files.slot, delete=False) as file:
             file.write(data)
-        return Path(file.name).replace(self.files.reachable / name)
+        return Path(file.name).replace(self.files.slot / name)

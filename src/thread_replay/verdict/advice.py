@@ -40,6 +40,8 @@ class Circumstances:
     """The mean cost of a review."""
     reviewer: str | None = None
     other_reviewer: str | None = None
+    broken_workspace: str | None = None
+    """Why a task was passed over, if any was."""
 
 
 class Answer(NamedTuple):
@@ -125,6 +127,9 @@ class Adviser:
         record = f"{label} {self._record(label)}" if label else "no result has been judged"
         if not batch.ended:
             return Answer("running", "No recommendation until the batch ends", f"so far {record}.")
+        if not self._models and batch.broken_workspace:
+            grounds = f"no task's workspace works, so no model was paid. {batch.broken_workspace}"
+            return Answer("no_workspace", "No recommendation", grounds)
         if not self._models:
             return Answer("no_fair_task", "No recommendation", "every task is kept out of the verdict.")
         if doubt := self._doubt_of_reviewer():
@@ -182,7 +187,7 @@ class Adviser:
         if not self._models[label].task_usd:
             return Answer("cost_unknown", "No saving is shown", f"{grounds} its cost is unknown.")
         if cost.basis == "control":
-            more = self._step("extend", self._batch.batch, "To tell, `extend` the batch with more tasks.")
+            more = self._more_tasks("To tell, `extend` the batch with more tasks.")
             offer = more if self._spare_tasks else None
             return Answer("saving_unsure", "No saving is shown", f"{grounds} the difference may be chance.", offer)
         text = "To tell, `extend` the batch with the model that you use among its `models`."
@@ -212,7 +217,7 @@ class Adviser:
             text = (
                 f"About {counted(needed, 'more task')}{price} would probably settle it: `extend` the batch with them."
             )
-            return Answer("open", headline, grounds, self._step("extend", self._batch.batch, text), offer)
+            return Answer("open", headline, grounds, self._more_tasks(text), offer)
         lack = "Your history has too few other tasks to settle it. " if needed and self._batch.recent else ""
         if (bound := loss_bound(results, evidence)) <= WIDEST_OFFER and bound > evidence.margin:
             wider = f"{ceil(round(100 * bound, 6)) / 100:g}"
@@ -246,13 +251,9 @@ class Adviser:
         ratio = time_ratio(sides[label], sides.get(self._experiment.control or "")) if label else None
         if not (ratio and ratio.low and ratio.high) or ratio.low <= 1 <= ratio.high:
             return None
-        if ratio.value >= MUCH_SLOWER:
-            return f"It is slower, and typically takes {times(ratio.value)} as long."
-        return (
-            f"It is faster, and typically takes {times(ratio.value)} as long."
-            if ratio.value <= 1 / MUCH_SLOWER
-            else None
-        )
+        if 1 / MUCH_SLOWER < ratio.value < MUCH_SLOWER:
+            return None
+        return f"It is {'slower' if ratio.value > 1 else 'faster'}, and typically takes {times(ratio.value)} as long."
 
     def _record(self, label: str) -> str:
         counts = tally(duels_of(self._experiment, label, self._experiment.opponent))
@@ -286,6 +287,11 @@ class Adviser:
         which = "another `reviewer`" if self._batch.reviewer else "a `reviewer` that is no contender"
         text = f"To go on, `extend` the batch with {which}{f', such as {other}' if other else ''}. Results are kept."
         return self._step("reviewer", other, text)
+
+    def _more_tasks(self, text: str) -> Notice:
+        """The step that adds tasks: a decision draws its own, and any other batch needs them named."""
+        is_drawn = self._batch.recent and self._batch.recent.sampled
+        return self._step("decide" if is_drawn else "extend", self._batch.batch, text)
 
     @staticmethod
     def _step(argument: str, value: str | None, text: str) -> Notice:

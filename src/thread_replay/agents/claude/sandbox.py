@@ -76,7 +76,7 @@ def _launch(seal: Seal, rules: Rules, login: Login, readable: Path, flags: list[
         "filesystem": {
             "denyRead": rules.deny,
             "allowRead": rules.read,
-            "allowWrite": [str(workspace.reachable)],
+            "allowWrite": [str(workspace.slot)],
             "denyWrite": [str(workspace.root.parent), str(workspace.repository)] if seal.read_only else [],
         },
         "network": {"allowedDomains": ["*"] if seal.network else [], "strictAllowlist": True},
@@ -87,7 +87,7 @@ def _launch(seal: Seal, rules: Rules, login: Login, readable: Path, flags: list[
     return Launch(
         cwd=seal.cwd,
         settings={"sandbox": sandbox},
-        flags=[*flags, *permissions, f"--tools={','.join(tools)}", f"--add-dir={workspace.reachable}"],
+        flags=[*flags, *permissions, f"--tools={','.join(tools)}", f"--add-dir={workspace.slot}"],
         env={
             "TMPDIR": str(readable),
             "GIT_CONFIG_GLOBAL": str(_git_config(readable)),
@@ -125,7 +125,7 @@ def _remove_placeholders(seal: Seal) -> None:
     for path in (folder / name for folder in folders for name in _PLACEHOLDERS):
         with suppress(OSError):
             found = path.lstat()
-            inside = path.resolve().is_relative_to(seal.workspace.reachable.resolve())
+            inside = path.resolve().is_relative_to(seal.workspace.slot.resolve())
             if inside and stat.S_ISREG(found.st_mode) and not found.st_size and not found.st_mode & stat.S_IWUSR:
                 path.unlink()
 

@@ -101,9 +101,9 @@ def _filesystem(seal: Seal, rules: Rules) -> dict[str, str]:
     workspace = seal.workspace
     # One writable folder, above the worktree. Codex would protect the git folders of a worktree that is named, so that
     # the agent could not commit, and each further one slows every command down by five mounts.
-    access = dict.fromkeys(rules.read, "read") | dict.fromkeys(rules.deny, "deny") | {str(workspace.reachable): "write"}
+    access = dict.fromkeys(rules.read, "read") | dict.fromkeys(rules.deny, "deny") | {str(workspace.slot): "write"}
     # Codex runs a command that the user's rules allow outside the sandbox, unless the profile denies some real path.
-    (closed := workspace.reachable.with_name("closed")).mkdir(exist_ok=True)
+    (closed := workspace.slot.with_name("closed")).mkdir(exist_ok=True)
     access[str(closed)] = "deny"
     if seal.read_only:
         access |= {str(workspace.root.parent): "read", str(workspace.repository): "read"}

@@ -91,7 +91,7 @@ def _projects(seal: Seal, *, stays_sealed: bool) -> dict[str, object]:
     its request does not say so. A rule never does, as long as the profile denies some path. Rules are read only from a
     trusted project, so ours is in the folder above all that the model can write.
     """
-    ours = seal.workspace.reachable.parent
+    ours = seal.workspace.slot.parent
     # Without an entry of its own, Codex would record the workspace as trusted in the user's config.toml.
     theirs = [folder for folder in (seal.cwd, *seal.cwd.parents) if ours in folder.parents]
     projects = {str(folder): {"trust_level": "untrusted"} for folder in theirs}

@@ -10,7 +10,7 @@ from thread_replay.planning.planner import Planner
 from thread_replay.records.base import now
 
 MONTH = timedelta(days=30)
-USE_COMMITS = "replay `commits` of a repository, such as HEAD~100..HEAD, with the `strategy` cheapest_first"
+USE_COMMITS = "replay `commits` of a repository, such as HEAD~100..HEAD, with `strategy` cheapest_first"
 
 
 @dataclass(frozen=True)

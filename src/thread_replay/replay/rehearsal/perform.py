@@ -9,6 +9,7 @@ from thread_replay.records.base import Stored
 from thread_replay.scoring.evidence import Suite
 from thread_replay.scoring.tests.comparison import Runs, compare
 from thread_replay.scoring.tests.testing import Tester
+from thread_replay.storage.batch import Batch
 
 OUTPUT = "rehearsal.json"
 GIT_SECONDS = 120
@@ -24,7 +25,29 @@ class Rehearsal(Stored):
 
 
 async def perform(job: Job) -> None:
-    """A workspace that cannot be prepared ends the run, as it would a model's."""
+    """Rehearse one task. A workspace that cannot be prepared ends the run, as it would a model's."""
+    await _rehearse(job)
+
+
+async def rehearse_in_batch(job: Job) -> None:
+    """Rehearse a task of a decision. Where its workspace does not work, the run is skipped and the task passed over."""
+    try:
+        found = await _rehearse(job)
+    except RunFailed as failure:
+        if failure.kind not in ("setup", "workspace"):
+            raise
+        found = Rehearsed(task=job.task.id, works=False, problem=str(failure), remedy=MEND_THE_SETUP)
+    if not found.works:
+        job.skip(" ".join(filter(None, (found.problem, found.remedy))))
+
+
+def passed_over(batch: Batch) -> dict[str, str]:
+    """By task, why a decision passed it over after its rehearsal."""
+    rehearsed = ((spec, run) for spec, run in batch.each(role="rehearsal") if run.started_at)
+    return {spec.task: run.error or "" for spec, run in rehearsed if run.state == "skipped"}
+
+
+async def _rehearse(job: Job) -> Rehearsed:
     async with open_workspace(job, capture=False) as workspace:
         seal = await seal_of(job, workspace)
         git = await run_sealed(job.caller, seal, _USES_GIT, GIT_SECONDS, job.observe)
@@ -35,17 +58,7 @@ async def perform(job: Job) -> None:
     remedy = suite.remedy or ("If that matters, give the repository a `setup` command." if problem else None)
     result = Rehearsed(task=job.task.id, works=works, tests=suite.result, problem=problem, remedy=remedy)
     job.save_output(OUTPUT, Rehearsal(result=result, output=suite.output))
-
-
-async def rehearse_in_batch(job: Job) -> None:
-    """Rehearse a task of a decision. A workspace that does not work is this run's finding, and no fault of the batch."""
-    try:
-        await perform(job)
-    except RunFailed as failure:
-        if failure.kind not in ("setup", "workspace"):
-            raise
-        result = Rehearsed(task=job.task.id, works=False, problem=str(failure), remedy=MEND_THE_SETUP)
-        job.save_output(OUTPUT, Rehearsal(result=result))
+    return result
 
 
 async def _tests(job: Job) -> tuple[Suite, bool]:

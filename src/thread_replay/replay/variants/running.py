@@ -70,7 +70,7 @@ def _applied(job: Job, variant: Variant, assignment: Assignment) -> Assignment:
     """Nothing is written in the worktree, so none of it can enter the patch that a reviewer sees."""
     blobs, listing = job.batch.state_folder / "blobs", []
     for skill in variant.skills:
-        folder = assignment.seal.workspace.reachable / "skills" / skill.name
+        folder = assignment.seal.workspace.slot / "skills" / skill.name
         for file in skill.files:
             write_bytes(copy := folder / file.source.relative_to(skill.folder), (blobs / file.blob).read_bytes())
             copy.chmod(0o700 if file.executable else 0o600)

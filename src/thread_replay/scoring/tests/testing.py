@@ -203,7 +203,7 @@ class Tester:
     async def _run(self, seal: Seal) -> Execution:
         """Run the command with the hooks that have its tests reported, or without them if it refuses those."""
         workspace = seal.workspace
-        hooks = await to_thread.run_sync(Hooks.install, workspace.reachable)
+        hooks = await to_thread.run_sync(Hooks.install, workspace.slot)
         execution = await self._run_sealed(seal, hooks.around(self.command))
         if execution.exit_code is None:
             return execution
@@ -227,7 +227,7 @@ class Tester:
 
 
 def _is_nearly_full(seal: Seal) -> bool:
-    return shutil.disk_usage(seal.workspace.reachable).free < NEARLY_FULL
+    return shutil.disk_usage(seal.workspace.slot).free < NEARLY_FULL
 
 
 def _inputs(projects: list[Project]) -> list[object]:

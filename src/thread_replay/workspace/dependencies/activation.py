@@ -18,7 +18,7 @@ _LEAD_TO_THE_USERS = ("UV_PROJECT_ENVIRONMENT", "UV_SYSTEM_PYTHON", "PIP_USER", 
 
 def setup_virtualenv(workspace: Workspace) -> Path:
     """Where the virtualenv that is active for a setup command lies: outside the worktree, which may get another."""
-    return workspace.reachable / "venv"
+    return workspace.slot / "venv"
 
 
 def environment_for_setup(installation: Installation, projects: Sequence[Project], task: Task) -> dict[str, str]:

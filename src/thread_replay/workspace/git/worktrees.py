@@ -44,7 +44,7 @@ class Workspace(Stored):
     """
 
     folder: Path
-    slot: Path | None = Field(None, description="Missing in the first release, which worked in folder/open.")
+    slot: Path
     borrowed: list[Path] = Field(default_factory=list, description="Other slots, which the agent may only read.")
     name: str
     baseline_tree: str
@@ -95,28 +95,24 @@ class Workspace(Stored):
         return read_record(path, cls) if path.exists() else None
 
     @property
-    def reachable(self) -> Path:
-        return self.slot or self.folder / "open"
-
-    @property
     def root(self) -> Path:
-        return self.reachable / "work" / self.name
+        return self.slot / "work" / self.name
 
     @property
     def repository(self) -> Path:
-        return self.reachable / "git"
+        return self.slot / "git"
 
     @property
     def temporary(self) -> Path:
-        return self.reachable / "tmp"
+        return self.slot / "tmp"
 
     @property
     def home(self) -> Path:
-        return self.reachable / "home"
+        return self.slot / "home"
 
     @property
     def environment_script(self) -> Path:
-        return self.reachable / "environment.sh"
+        return self.slot / "environment.sh"
 
     @property
     def trees(self) -> Trees:
@@ -129,7 +125,7 @@ class Workspace(Stored):
     def check_intact(self) -> None:
         """Raise OSError if the agent has swapped one of its folders for a link, which could open a denied folder."""
         for path in (self.root, self.temporary, *self.git_folders):
-            if path.resolve() != self.reachable.parent.resolve() / path.relative_to(self.reachable.parent):
+            if path.resolve() != self.slot.parent.resolve() / path.relative_to(self.slot.parent):
                 raise OSError(f"{path} was replaced by a link.")
 
     def mark_prepared(self, included: Iterable[str] = ()) -> None:
@@ -150,7 +146,7 @@ class Workspace(Stored):
         trees = self.trees
         self.check_intact()
         self.root.mkdir(parents=True, exist_ok=True)
-        theirs = AgentRepository(self.repository.resolve(), self.reachable.resolve())
+        theirs = AgentRepository(self.repository.resolve(), self.slot.resolve())
         found = whole_work(trees, theirs, self.root.resolve(), self.prepared_tree, self.included)
         tree, files = found.tree, found.changed
         if self.prepared_tree != self.baseline_tree:
@@ -165,7 +161,7 @@ class Workspace(Stored):
             file = git_folder / "info/exclude"
             rules = "".join(f"{ignore_rule(path.removeprefix(prefix))}\n" for path in paths if path.startswith(prefix))
             # An install script may have left a link in the way, which would lead out of the slot.
-            if rules and git_folder.is_dir() and file.resolve().is_relative_to(self.reachable.resolve()):
+            if rules and git_folder.is_dir() and file.resolve().is_relative_to(self.slot.resolve()):
                 file.parent.mkdir(exist_ok=True)
                 with file.open("ab") as exclude:
                     exclude.write(os.fsencode(rules))

@@ -85,7 +85,7 @@ def write_environment(seal: Seal, view: View, *agents_programs: Path) -> Path:
         furnishing=_furnishing(view) if sys.platform == "linux" else "",
     )
     # An agent may have been here before. Renaming replaces a link that it left, where writing would follow it.
-    with tempfile.NamedTemporaryFile(dir=workspace.reachable, delete=False) as file:
+    with tempfile.NamedTemporaryFile(dir=workspace.slot, delete=False) as file:
         file.write(os.fsencode(script))
     if not (filled := workspace.folder / "home-is-filled").exists():
         _fill_home(seal)

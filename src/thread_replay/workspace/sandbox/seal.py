@@ -24,7 +24,7 @@ class Seal:
 
     def view(self, needed: Iterable[Path] = ()) -> View:
         """What a command may read. `needed` is what the agent's own program must be able to read in the sandbox."""
-        own = [*needed, self.workspace.reachable, *self.workspace.borrowed]
+        own = [*needed, self.workspace.slot, *self.workspace.borrowed]
         return View.of(self.access.readable, self.access.private_now(), own)
 
     @contextmanager
