@@ -9,6 +9,7 @@ from statistics import median
 import platformdirs
 from codex_cli_bin import bundled_codex_path
 
+from tests.support.corpus import add_history, add_repository
 from tests.support.world import World
 from thread_replay.demo.responses import Reply, ScriptedResponses, in_order, say
 from thread_replay.demo.scratch import Scratch
@@ -20,10 +21,10 @@ def scratch_world(history=True):
     parent = platformdirs.user_cache_path("thread-replay-tests", ensure_exists=True)
     scratch = Scratch(Path(tempfile.mkdtemp(dir=parent)).resolve(), bundled_codex_path())
     try:
-        scratch.add_repository()
+        add_repository(scratch)
         scratch.codex_home.mkdir()
         if history:
-            scratch.add_history()
+            add_history(scratch)
         with ScriptedResponses(in_order(Reply([say("Done.")]))) as model, World(scratch, model) as world:
             yield world
     finally:

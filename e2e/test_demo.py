@@ -59,21 +59,16 @@ def test_the_whole_demo_from_the_launcher(user, folder):
     (folder / "cache").mkdir()
     (folder / "cache/installs").symlink_to(CACHE / "installs")  # the other tests' build will do
     output = succeed(ROOT / "scripts/run", "demo", env=user)
-    totals, commits = read_results(user, ["compare"], ["compare", "--task", "ebe451c7"])
+    totals, status = read_results(user, ["compare"], ["status"])
 
     assert output.startswith("SCRIPTED DEMO") and output.count("SCRIPTED DEMO") == 2
-    assert f"THREAD_REPLAY_HOME={folder}/cache/demo/thread-replay" in output
-    for model in totals["models"]:
-        assert (model["done"], model["paired"]) == (9, 7)
-        assert model["excluded"] == {"historical_lower_bound": 1, "historical_cost_unknown": 1}
-    advice = totals["recommendation"]
-    assert (advice["action"], advice["model"]) == ("switch", totals["models"][1]["model"])
-    assert totals["review_audit"]["trusted"] and advice["saving"]["monthly_usd"] > 0
-    assert advice["saving"]["summary"] in output
-    hasty, careful = commits["runs"]
-    assert (len(hasty["files"]), len(careful["files"])) == (4, 6)
-    patches = folder.glob("cache/demo/thread-replay/batches/*/runs/*/patch.diff")
-    assert sum(bool(patch.read_bytes()) for patch in patches) == 18, "every scripted patch applies"
+    assert f"THREAD_REPLAY_HOME={folder}/cache/demo/thread-replay" in output and "margin of 50%" in output
+    advice, (hasty, careful, used) = totals["recommendation"], totals["models"]
+    assert (advice["action"], advice["model"]) == ("switch", careful["model"])
+    assert (hasty["losses"], careful["ties"]) == (hasty["done"], careful["done"])
+    assert totals["review_audit"]["trusted"] and used["done"] and advice["saving"]["basis"] == "control"
+    assert advice["saving"]["summary"] in output and advice["scope"] in output
+    assert status["counts"]["skipped"] > status["counts"]["done"], "it stops once it knows"
     assert list(Path(user["HOME"]).iterdir()) == [], "nothing of the user's is touched"
 
 
@@ -89,7 +84,7 @@ def test_the_demo_from_a_wheel_fetches_codex_where_there_is_none(user, folder):
     output = succeed(command, "demo", "--limit", "1", env=user, cwd=user["HOME"])
 
     assert f"Using {folder}/cache/codex-" in output
-    assert [model["done"] for model in read_results(user, ["compare"])[0]["models"]] == [1, 1]
+    assert read_results(user, ["status"])[0]["counts"]["done"]
 
 
 @pytest.mark.slow
@@ -103,7 +98,7 @@ def test_the_demo_from_a_git_url(user, folder):
 
     succeed(command, "demo", "--limit", "1", env=user, cwd=user["HOME"])
 
-    assert [model["done"] for model in read_results(user, ["compare"])[0]["models"]] == [1, 1]
+    assert read_results(user, ["status"])[0]["counts"]["done"]
 
 
 def test_an_interrupted_demo_stops_its_batch_and_a_second_one_is_refused_meanwhile(user, folder):

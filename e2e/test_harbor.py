@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from tests.support.ballots import ballot
 from tests.support.harbor_jobs import (
     ONE_TURN,
     REFUSED,
@@ -20,7 +21,7 @@ from tests.support.harbor_jobs import (
     trial_folder,
 )
 from tests.support.world import CHEAP, DEAR
-from thread_replay.demo.model import DemoModels
+from thread_replay.demo.responses import Reply, in_order, say
 from thread_replay.engine.prices import PriceBook
 from thread_replay.errors import Refusal
 from thread_replay.records.usage import Tokens
@@ -74,7 +75,7 @@ def test_a_job_becomes_a_batch_that_can_be_tested_reviewed_and_extended(world, j
     runs = runs_of(world, tested, ONE_TURN)
     assert [runs[each].reference_tests for each in (RIGHT, WRONG)] == ["passed", "failed"]
 
-    world.model.script = DemoModels(hasty=CHEAP)
+    world.model.script = in_order(Reply([say(ballot("tie"))]))
     more = world.call("preview", extend=tested, models=[RIGHT], cap_usd=5)
     assert more.runs == 2  # Harbor's trials of the same model do not stand in for them
     reviewed = world.finish(world.start(world.call("preview", extend=tested, reviewer=DEAR, cap_usd=5)))

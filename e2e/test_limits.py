@@ -5,6 +5,8 @@ import pytest
 from tests.support.world import CHEAP, DEAR
 from thread_replay.errors import Refusal
 
+SCORED = {"test": "true", "reviewer": "gpt-5.5"}
+
 
 def test_requests_beyond_the_limits_are_refused(world):
     def new_work(prompt):
@@ -12,6 +14,8 @@ def test_requests_beyond_the_limits_are_refused(world):
 
     with pytest.raises(Refusal, match="10,200 runs; the limit is 10,000"):  # before any thread is looked up
         world.preview(threads=[f"thread-{n}" for n in range(51)], models=[CHEAP, DEAR], repeats=100)
+    with pytest.raises(Refusal, match="12,020 runs"):  # tests and reviews count
+        world.preview(threads=[f"thread-{n}" for n in range(20)], models=[CHEAP, DEAR], repeats=100, **SCORED)
     with pytest.raises(Refusal, match="1,000,001 characters; the limit is 1,000,000"):
         new_work("x" * 1_000_001)
     with pytest.raises(Refusal, match="over 8,000,000 bytes"):

@@ -8,7 +8,7 @@ import pytest
 from codex_cli_bin import bundled_codex_path
 from mcp import Client, StdioServerParameters
 
-from tests.support.corpus import THREADS, thread_id
+from tests.support.corpus import THREADS, add_history, add_repository, thread_id
 from tests.support.scripts import runs_then_says
 from tests.support.world import CHEAP, DEAR, World
 from thread_replay.demo.responses import Reply, ScriptedResponses, say, shell
@@ -101,8 +101,8 @@ async def test_tools_are_annotated_brief_and_refuse_in_words(world, protocol):
 
 def test_a_home_with_spaces_and_accents_works(folder):
     scratch = Scratch(folder / "Zoë's home", bundled_codex_path())
-    scratch.add_repository()
-    scratch.add_history()
+    add_repository(scratch)
+    add_history(scratch)
     script = runs_then_says(f'cat "{scratch.repo}/README.md" > found.txt || echo sealed > sealed.txt')
 
     with ScriptedResponses(script) as model, World(scratch, model) as world:

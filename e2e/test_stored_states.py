@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.ballots import asks_for_ballot, ballot
+from tests.support.corpus import RECORDED_HOME
 from thread_replay.demo.responses import Reply, say
-from thread_replay.demo.scratch import RECORDED_HOME
 from thread_replay.errors import Refusal
 from thread_replay.workspace.git.commands import Git
 

@@ -5,11 +5,10 @@ import tomllib
 
 import pytest
 
-from tests.support.ballots import asks_for_ballot, ballot
+from tests.support.ballots import asks_for_ballot, ballot, evidence, is_planted, planted_winner
 from tests.support.scripts import output_only, runs_then_says
 from tests.support.transcripts import Codex
 from tests.support.world import CHEAP, DEAR, SIMPLE
-from thread_replay.demo import reviewer
 from thread_replay.demo.responses import Reply, add_file, say
 from thread_replay.errors import Refusal
 from thread_replay.verdict.costs import FIRST_LOOK
@@ -78,7 +77,9 @@ def test_a_reviewer_that_always_votes_a_is_caught_and_another_takes_over(world):
     def script(request):
         if not asks_for_ballot(request):
             return runs_then_says("echo nonsense > nonsense.txt")(request)
-        return Reply([say(ballot("A"))]) if request.model == MIDDLE else reviewer.review(request)
+        sensible = "B" if "nonsense" in evidence(request)["patch A"] else "A"
+        right = planted_winner(request) if is_planted(request) else sensible
+        return Reply([say(ballot("A" if request.model == MIDDLE else right, correctness="One lacks the fix."))])
 
     world.model.script = script
     batch = world.replay(threads=SIMPLE[:2], reviewer=MIDDLE).batch

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.agents import ClaudeRig, CodexRig
+from tests.support.corpus import add_repository
 from tests.support.programs import codex_under_test
 from thread_replay.demo.scratch import Scratch
 
@@ -22,6 +23,6 @@ def codex(folder):
 
 def _rig(kind, folder):
     scratch = Scratch(folder / "home", codex_under_test())
-    scratch.add_repository()
+    add_repository(scratch)
     with kind.server(script=None) as model:
         yield kind(scratch, model)

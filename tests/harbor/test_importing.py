@@ -5,9 +5,8 @@ import shutil
 
 import pytest
 
-from tests.support.corpus import THREADS
+from tests.support.corpus import SAMPLE, THREADS
 from tests.support.world import CHEAP
-from thread_replay.demo.scratch import SAMPLE
 from thread_replay.engine.prices import PriceBook
 from thread_replay.harbor.importing.batches import contenders_of
 from thread_replay.harbor.importing.formats import AgentSettings, TrialResult

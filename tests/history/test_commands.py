@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.corpus import DATA
+from tests.support.corpus import DATA, add_history
 from tests.support.rewinding import catalog_of
 from tests.support.transcripts import Claude, Codex
 from thread_replay.agents.codex.reader.javascript import UNKNOWN, tool_calls
@@ -65,7 +65,7 @@ def test_a_script_that_cannot_be_followed_has_no_calls(script):
 
 
 def test_a_command_in_a_script_reads_like_a_plain_call(home):
-    home.add_history(DATA / "cases/codex-code-mode")
+    add_history(home, DATA / "cases/codex-code-mode")
     catalog = catalog_of(home)
     plain, scripted = (catalog.thread(entry.id).actions for entry in catalog.entries())
     assert {each.output.strip() for each in plain if each.output_is_exact} == {"rm 'README.md'"}

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.corpus import add_repository
 from tests.support.rewinding import catalog_of, rewound
 from tests.support.transcripts import Claude, Codex
 from thread_replay.agents.transcripts.actions import Use
@@ -120,7 +121,7 @@ def test_claude_wrappers(home, content, prompt, supplied):
 
 
 def test_what_was_supplied_to_claude_becomes_a_caveat(home):
-    home.add_repository()
+    add_repository(home)
     thread = Claude(home).prompt("<bash-input>git status</bash-input>").prompt("<bash-input>make</bash-input>")
     thread.prompt("Follow @~/spec.md and @a.py.")
     for path in ("/home/dev/spec.md", f"{home.repo}/a.py"):

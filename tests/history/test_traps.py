@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pytest
 
-from tests.support.corpus import CASES, DATA, thread_id
+from tests.support.corpus import CASES, DATA, add_history, thread_id
 from tests.support.rewinding import PRICES, catalog_of
 from tests.support.transcripts import Claude, Clock, Codex
 from thread_replay.history.pricing import cost_of
@@ -21,7 +21,7 @@ def read(transcript):
 @pytest.mark.parametrize("windows", [False, True], ids=["as written", "with CRLF, a BOM and blank lines"])
 @pytest.mark.parametrize("case", CASES)
 def test_case(home, case, windows):
-    home.add_history(DATA / "cases" / case)
+    add_history(home, DATA / "cases" / case)
     for path in home.home.rglob("*.jsonl"):
         data = path.read_bytes().replace(b"@PAD@", b"x" * 20_000_000)
         path.write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n \r\n") if windows else data)
@@ -99,7 +99,7 @@ def test_a_claude_subagent_counts_once_and_makes_a_lower_bound_when_it_is_gone(h
 
 @pytest.mark.parametrize("parent_has_total", [True, False])
 def test_a_claude_forks_total_loses_its_parents_or_is_shared(home, parent_has_total):
-    home.add_history()
+    add_history(home)
     for path in home.claude_home.rglob("*.jsonl"):
         lines = path.read_text().replace("claude-opus-4-8", "unpriced").splitlines()
         is_dropped = path.stem == thread_id("claude-question") and not parent_has_total
@@ -142,7 +142,7 @@ def test_a_codex_rollback_drops_the_prompt_and_keeps_the_cost(home):
 
 
 def test_a_codex_fork_whose_parent_is_gone(home):
-    home.add_history()
+    add_history(home)
     for name in ("codex-legacy", "codex-person-commits"):
         next(home.codex_home.rglob(f"*{thread_id(name)}.jsonl")).unlink()
     copying, pointing = (catalog_of(home).thread(thread_id(name)) for name in ("codex-legacy-fork", "codex-fork"))

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pytest
 
-from tests.support.corpus import DATA, THREADS, thread_id
+from tests.support.corpus import DATA, THREADS, add_history, add_repository, thread_id
 from tests.support.rewinding import PRICES, catalog_of, rewound, tree_after
 from thread_replay.demo.scratch import Scratch
 from thread_replay.records.usage import Tokens
@@ -15,8 +15,8 @@ NATIVE = [name for name, thread in THREADS.items() if thread["source"] != "impor
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     scratch = Scratch(tmp_path_factory.mktemp("home with spacé").resolve(), "codex")
-    scratch.add_repository()
-    scratch.add_history()
+    add_repository(scratch)
+    add_history(scratch)
     return scratch
 
 

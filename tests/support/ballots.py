@@ -1,9 +1,13 @@
 """What a scripted reviewer needs."""
 
 import json
+import re
+from collections import Counter
+from functools import cache
 from operator import ne
 
-from thread_replay.demo.reviewer import exhibits, is_in_the_sample, odd_lines
+from tests.support.corpus import SAMPLE
+from thread_replay.demo.reviewer import exhibits
 from thread_replay.scoring.judge.ballots import ballot_schema
 
 
@@ -23,8 +27,29 @@ def is_planted(request):
 
 def planted_winner(request):
     """The right ballot on a known-answer pair that was made from the sample's work."""
-    return next((side for side, line in odd_lines(evidence(request)).items() if is_in_the_sample(line)), "tie")
+    return next(
+        (side for side, line in odd_lines(evidence(request)).items() if _letters(line.removeprefix("+")) in _sample()),
+        "tie",
+    )
 
 
 def asks_for_ballot(request):
     return "winner" in request.body.get("text", {}).get("format", {}).get("schema", {}).get("properties", {})
+
+
+def odd_lines(shown):
+    """By side, the line in which two solutions differ, if they are otherwise the same."""
+    a, b = (
+        Counter(f"{shown.get(f'patch {side}', '')}\n{shown.get(f'replies {side}', '')}".split("\n")) for side in "AB"
+    )
+    return {"A": min(a - b), "B": min(b - a)} if (a - b).total() == (b - a).total() == 1 else {}
+
+
+@cache
+def _sample():
+    return _letters("".join(file.read_text(encoding="utf-8") for file in SAMPLE.rglob("*.jsonl")))
+
+
+def _letters(text):
+    """Without what JSON or a shell would escape."""
+    return re.sub(r"[^ -~]|\\", "", text).strip()

@@ -1,4 +1,4 @@
-"""The `demo` command: a whole replay on scripted models."""
+"""The `demo` command: a whole decision on scripted models."""
 
 import shlex
 import shutil
@@ -8,29 +8,26 @@ from typing import Annotated
 
 import typer
 
-from thread_replay.api.batches import START, StartRequest, Status
-from thread_replay.api.comparisons import COMPARE, CompareRequest
+from thread_replay.api.batches import Status
 from thread_replay.api.page import OPEN, OpenRequest
-from thread_replay.api.previews import PREVIEW, ReplayRequest
-from thread_replay.cli.batches import follow
-from thread_replay.cli.comparisons import show_comparison
+from thread_replay.api.previews import ReplayRequest
+from thread_replay.cli.decide import priced, run_to_the_answer, start
 from thread_replay.cli.output import say
 from thread_replay.cli.page import has_display, open_browser
-from thread_replay.cli.previews import show_preview
 from thread_replay.cli.verbs import refusals
 from thread_replay.client import Client
 from thread_replay.errors import Refusal
 
+MARGIN = 0.5
 LABEL = (
     "SCRIPTED DEMO. Codex, git and the sandbox are real, but the models are scripts: nothing is sent or spent, "
     "and the figures say nothing about the real models of these names."
 )
 
 
-def demo(limit: Annotated[int | None, typer.Option(min=1, help="Replay only this many threads.")] = None) -> None:
-    """Replay sample threads on two scripted models. Needs no login, spends nothing, and touches nothing of yours."""
+def demo(limit: Annotated[int | None, typer.Option(min=1, help="Give it only this many threads.")] = None) -> None:
+    """Watch `decide` on a made-up history and scripted models. It needs no login, and touches nothing of yours."""
     from thread_replay.demo.codex import cache_folder, find_or_fetch_codex
-    from thread_replay.demo.model import THREADS
     from thread_replay.demo.scratch import Scratch
     from thread_replay.demo.stage import staged
 
@@ -39,9 +36,10 @@ def demo(limit: Annotated[int | None, typer.Option(min=1, help="Replay only this
     with refusals():
         scratch = Scratch(cache_folder() / "demo", find_or_fetch_codex(Client.from_environment().caller, say))
         say(f"Using {scratch.codex}, with the scratch home {scratch.home}.")
-        with staged(scratch) as models:
-            threads = [thread.id for thread in THREADS[:limit]]
-            status = _replay(scratch.client(), ReplayRequest(threads=threads, models=models))
+        with staged(scratch, limit) as cast:
+            models = [cast.hasty, cast.careful]
+            request = ReplayRequest(decide=True, models=models, reviewer=cast.reviewer, margin=MARGIN)
+            status = _decide(scratch.client(), request)
             if has_display():
                 with suppress(EOFError, KeyboardInterrupt):
                     input("\nThe page works for as long as the demo runs. Press Enter to end it. ")
@@ -50,22 +48,21 @@ def demo(limit: Annotated[int | None, typer.Option(min=1, help="Replay only this
         command = "thread-replay" if shutil.which("thread-replay") else "scripts/run"
         say(f"  THREAD_REPLAY_HOME={shlex.quote(str(scratch.state))} {command} compare")
         if status.state != "complete":
-            raise Refusal("The demo did not complete.", f"See the runs above; `{command} doctor` checks the sandbox.")
+            raise Refusal("The demo did not complete.", f"`{command} doctor` checks the sandbox.")
 
 
-def _replay(client: Client, request: ReplayRequest) -> Status:
-    say("\n1. Preview\n", "bold")
-    preview = client.call(PREVIEW, request)
-    show_preview(preview)
-    say("\n2. Replay (the demo approves for you)\n", "bold")
-    batch = client.call(START, StartRequest(key=preview.key, cap_usd=preview.cap_usd)).batch
+def _decide(client: Client, request: ReplayRequest) -> Status:
+    client.caller.in_person = True
+    say(f"To be quick, it accepts a margin of {MARGIN:.0%}. That is wider than the default.")
+    say("\n1. The price\n", "bold")
+    preview = priced(client, request, asks=True)
+    say("\n2. The runs, and the answer. The demo says yes for you.\n", "bold")
+    batch = start(client, preview)
     if has_display():
         url = client.call(OPEN, OpenRequest(batch=batch)).url + "&demo"  # the page then says that it is scripted
         say(f"Opening {url}")
         open_browser(url)
-    status = follow(client, batch)
+    status = run_to_the_answer(client, batch)
     if status.state == "running":  # interrupted, and the scripted models end with this process
         raise Refusal("The demo stops its batch instead, since its models end with it.", "Run it again when you like.")
-    say("\n3. Compare\n", "bold")
-    show_comparison(client.call(COMPARE, CompareRequest(batch=batch)))
     return status

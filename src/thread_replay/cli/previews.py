@@ -29,10 +29,11 @@ def show_brief(result: Preview) -> str:
         console.print(table(("Model~", "Runs>" if result.likely_usd is None else "Most runs>", "Estimate>"), rows))
     sealed = _sealed_commands(result.tasks)
     _show_terms(result, sealed[:MOST_COMMANDS])
-    grave = [group.line for group in result.caveat_groups if group.rank != "minor"][:MOST_CAVEATS]
+    groups = [group for group in result.caveat_groups if group.rank != "minor"][:MOST_CAVEATS]
+    grave = [shorten(group.line, LONGEST_LINE, placeholder=" …") for group in groups]
     for caveat in (*(notice.text for notice in result.notices), *grave):
         say(
-            f"Caveat: {as_flags(shorten(caveat, LONGEST_LINE, placeholder=' …') if caveat in grave else caveat)}",
+            f"Caveat: {as_flags(caveat)}",
             "yellow",
         )
     hidden = {

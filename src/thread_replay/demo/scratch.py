@@ -1,19 +1,11 @@
-"""A scratch home with the sample repository and the threads that were held in it."""
+"""A scratch home, in which the product and the agents touch nothing of the person's."""
 
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-import zstandard
-
 from thread_replay.client import Client
 from thread_replay.records.caller import Caller
-from thread_replay.workspace.git.commands import Git
-
-SAMPLE = Path(__file__).with_name("sample")
-RECORDED_HOME = "/home/dev"
 
 
 @dataclass(frozen=True)
@@ -55,22 +47,3 @@ class Scratch:
     def client(self, **env: str) -> Client:
         config_file = self.state / "config.toml"
         return Client(self.state, Caller(env=self.env | env, folder=self.home, home=self.home, config_file=config_file))
-
-    def add_repository(self) -> None:
-        self.home.mkdir(parents=True, exist_ok=True)
-        Git(self.home)("clone", "--quiet", "--branch=main", SAMPLE / "tally.bundle", self.repo)
-        Git(self.repo)("remote", "remove", "origin")
-        for log in ("HEAD", "refs/heads/main"):
-            shutil.copyfile(SAMPLE / "reflog-HEAD.txt", self.repo / ".git/logs" / log)
-
-    def add_history(self, source: Path = SAMPLE) -> None:
-        """Copy the `claude` and `codex` folders of `source`, as if their threads had been held in this home."""
-        here = msgspec.json.encode(str(self.home))[1:-1]
-        for name, home in (("claude", self.claude_home), ("codex", self.codex_home)):
-            home.mkdir(parents=True, exist_ok=True)
-            for path in filter(Path.is_file, (source / name).rglob("*")):
-                copy = home / path.relative_to(source / name)
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                opener = zstandard.open if path.suffix == ".zst" else open
-                with opener(path, "rb") as original, opener(copy, "wb") as target:
-                    target.write(original.read().replace(RECORDED_HOME.encode(), here))

@@ -128,7 +128,7 @@ async def new_design(request: ReplayRequest, planner: Planner) -> Design:
 async def extended_design(
     request: ReplayRequest, earlier: Batch, planner: Planner, drawn: list[Rewound] | None = None
 ) -> Design:
-    """An earlier batch's design with what a request adds, and the turns that `decide` has drawn. Nothing is in twice."""
+    """An earlier batch's design with what a request adds, and the turns that `decide` drew. Nothing is in twice."""
     if earlier.plan.mode != "replay":
         raise Refusal(f"Batch {earlier.id} is a {earlier.plan.mode}, and only a replay can be extended.", "Start anew.")
     if retry := planner.store.retry_of(earlier.id):  # `earlier_batch` has passed over those that have ended
@@ -188,7 +188,7 @@ async def extended_design(
 async def _refuse_too_large(
     request: ReplayRequest, held: int, trials: int, reviewer: ModelChoice | None, test: str | None, planner: Planner
 ) -> None:
-    """Count the runs before any task is rewound. Each task has so many trials, which each may be tested and reviewed."""
+    """Count the runs before any task is rewound. Each task has so many trials, each perhaps tested and reviewed."""
     commits = await to_thread.run_sync(named_commits, request, planner) if request.commits else []
     tasks = held + len(request.threads) + len(request.turns) + len(commits) + len(request.split_after)
     is_tested = (test or "").strip().lower() != "none"

@@ -135,7 +135,7 @@ async def _cheapest_first(design: Design, planner: Planner) -> list[str]:
 
 
 async def _usual(design: Design, planner: Planner) -> list[str]:
-    """The contenders that are a model which held these threads, at the effort that it had. Another effort is a switch."""
+    """The contenders that are a model which held these threads, at the effort that it had."""
     labels = []
     for model in {each.model for each in design.contenders}:
         if (local := model.local) and any(found.original_model == local.model for found in design.found):

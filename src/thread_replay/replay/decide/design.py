@@ -23,7 +23,7 @@ from thread_replay.storage.batch import Batch
 from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks
 
 SPARE, MOST_TASKS = 2, 250
-"""A decision plans this many times the tasks that it will likely need, up to the most. It pays only for those it runs."""
+"""A decision plans this many times the tasks that it likely needs, up to the most. It pays only for those it runs."""
 _ARGUMENTS = {"decide", "models", "repo", "since", "cap_usd", "margin", "reviewer", "test", "again", "extend"}
 
 

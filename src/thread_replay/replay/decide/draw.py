@@ -41,8 +41,8 @@ def draw_tasks(
 ) -> Draw:
     """Draw tasks that a batch does not hold yet: the period's first, and earlier ones if those are too few. It blocks.
 
-    The order depends on nothing but a turn's id, so deciding again cannot fish for another answer. A turn that a cheaper
-    model did is no measure of today's, so those are drawn only where the others could decide nothing.
+    The order depends on nothing but a turn's id, so deciding again cannot fish for another answer. A turn that a
+    cheaper model did is no measure of today's, so those are drawn only where the others could decide nothing.
     """
     recent, earlier = (
         sorted((turn for turn in turns if turn.id not in held), key=lambda turn: digest(turn.id))

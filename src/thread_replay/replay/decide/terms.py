@@ -24,7 +24,7 @@ LONG_HISTORY = timedelta(days=90)
 
 
 def set_terms(plan: Plan, design: Design, request: ReplayRequest, planner: Planner) -> None:
-    """Cap a decision at twice its likely cost, refuse a cap that can decide nothing, and word its preview. It blocks."""
+    """Cap a decision at twice its likely cost, refuse a cap that can decide nothing, and word its preview."""
     usual, margin = design.options.usual or [], design.options.margin
     contenders = [each for each in design.contenders if each.label not in usual]
     fewest, likely = fewest_tasks(margin, len(contenders)), likely_tasks(margin, len(contenders))
