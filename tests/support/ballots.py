@@ -45,6 +45,10 @@ def odd_lines(shown):
     return {"A": min(a - b), "B": min(b - a)} if (a - b).total() == (b - a).total() == 1 else {}
 
 
+def _work(shown, side):
+    return "\n".join(shown.get(f"{part} {side}", "") for part in ("patch", "replies"))
+
+
 @cache
 def _sample():
     return _letters("".join(file.read_text(encoding="utf-8") for file in SAMPLE.rglob("*.jsonl")))

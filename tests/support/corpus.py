@@ -1,4 +1,4 @@
-"""The sample threads and their repository, the truth about them, and the small cases that each hold one reported fault."""
+"""The sample threads, their repository and their truth, and the small cases that each hold one reported fault."""
 
 import json
 import shutil

@@ -11,8 +11,7 @@ from thread_replay.records.notices import Action
 
 
 def show_answer(advice: Recommendation, batch: str) -> None:
-    say(f"{advice.headline}:", "bold")
-    say(f"{as_flags(advice.grounds)}\n")
+    say(f"{as_flags(advice.reason)}\n", "bold")
     if advice.saving:
         say(f"{advice.saving.summary}\n", "green")
     say(f"{advice.scope}\n")

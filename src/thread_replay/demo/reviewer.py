@@ -5,7 +5,7 @@ import re
 
 from thread_replay.demo.responses import Reply, Request, say, usage
 from thread_replay.demo.work import asked_for
-from thread_replay.scoring.judge.ballots import ballot_schema
+from thread_replay.scoring.judge.ballots import Ballot
 
 _EXHIBIT = re.compile(r"^BEGIN (.+?) (\w+)\n(.*?)\nEND \1 \2$", re.DOTALL | re.MULTILINE)
 
@@ -21,7 +21,7 @@ def review(request: Request) -> Reply:
     conversion = asked_for(shown["request"])
     wanted = {f"+{line}" for line in conversion.code} if conversion else set()
     right = [side for side in "AB" if wanted <= set(shown[f"patch {side}"].splitlines())]
-    ballot = dict.fromkeys(ballot_schema()["properties"], "No difference.")
+    ballot = dict.fromkeys(Ballot.model_fields, "No difference.")
     ballot["correctness"] = " ".join(f"{side} is {'right' if side in right else 'wrong'}." for side in "AB")
     ballot["winner"] = right[0] if len(right) == 1 else "tie"
     return Reply([say(json.dumps(ballot))], usage(9000 + len(request.prompt) // 4, 8000, 0, 350, 150))
