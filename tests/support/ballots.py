@@ -39,9 +39,7 @@ def asks_for_ballot(request):
 
 def odd_lines(shown):
     """By side, the line in which two solutions differ, if they are otherwise the same."""
-    a, b = (
-        Counter(f"{shown.get(f'patch {side}', '')}\n{shown.get(f'replies {side}', '')}".split("\n")) for side in "AB"
-    )
+    a, b = (Counter(_work(shown, side).split("\n")) for side in "AB")
     return {"A": min(a - b), "B": min(b - a)} if (a - b).total() == (b - a).total() == 1 else {}
 
 
