@@ -7,6 +7,7 @@ import platformdirs
 import pytest
 from hypothesis import settings
 
+from tests.support.corpus import add_history, add_repository
 from tests.support.programs import codex_under_test
 from tests.support.world import World
 from thread_replay.demo.responses import Reply, ScriptedResponses, add_file, in_order, say
@@ -35,8 +36,8 @@ def folder():
 def sample(folder):
     """A scratch home with the sample repository and its threads."""
     scratch = Scratch(folder / "home", codex_under_test())
-    scratch.add_repository()
-    scratch.add_history()
+    add_repository(scratch)
+    add_history(scratch)
     return scratch
 
 
