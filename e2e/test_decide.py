@@ -123,5 +123,5 @@ def test_a_model_that_is_not_served_hands_over(world):
 
     missing, careful, _ = world.call("compare").models
     assert (advice.action, missing.losses, careful.ties) == ("undecided", 0, 2)
-    with pytest.raises(Refusal, match="no work to replay|None of your other turns"):
+    with pytest.raises(Refusal, match=r"no work to replay|None of your other turns"):
         world.call("preview", decide=True, extend=status.batch)
