@@ -12,12 +12,17 @@ def long_preview():
     tasks = [f"{number:036}" for number in range(40)]
     groups = [
         CaveatGroup(
-            rank="verdict" if n < 9 else "minor", message=f"Doubt {n}: {'words ' * 20}", remedy="", tasks=[task]
+            code=str(n),
+            rank="verdict" if n < 9 else "minor",
+            message=f"Doubt {n}: {'words ' * 20}",
+            remedy="",
+            tasks=[task],
         )
         for n, task in enumerate(tasks[:29])
     ]
     row = {"title": "Fix the parser", "repo": None, "commit": None, "readiness": "ready", "caveats": [], "test": None}
-    row |= {"setup": "make setup", "included_files": [], "network": False}
+    row |= {"setup": "make setup", "included_files": [], "network": False, "thread": None, "turn": None}
+    row["fit_for_verdict"] = True
     run = {"label": "", "effort": "low", "estimate_usd": 0.5, "basis": "history"}
     return Preview(
         **dict.fromkeys(("shared", "review_estimate_usd", "concurrency", "run_minutes"), 0),

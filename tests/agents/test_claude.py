@@ -14,6 +14,7 @@ from thread_replay.agents.claude import sandbox, wire
 from thread_replay.agents.claude.account import note_allowance
 from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.meter import Meter
+from thread_replay.agents.claude.process import Launch
 from thread_replay.agents.claude.session import is_sandbox_broken
 from thread_replay.agents.protocol import Allowance, Used
 from thread_replay.demo.responses import HttpError
@@ -270,13 +271,14 @@ def test_it_is_found_in_its_usual_folder(folder):
         {"excludedCommands": ["docker *"]},
         {"filesystem": {"disabled": True, "denyRead": ["/private"]}},
         {"filesystem": {}},
+        {"filesystem": {"denyRead": ["/private"], "allowRead": ["/private/keys"]}},
     ],
 )
 def test_managed_settings_that_loosen_the_sandbox_are_noticed(loosened):
     def verify(changes):
         effective = {"sandbox": sandbox.REQUIRED | {"filesystem": {"denyRead": ["/private"]}} | changes}
         settings = wire.Settings.model_validate({"effective": effective, "applied": {"model": HAIKU}})
-        sandbox.verify(settings, ["/private"])
+        sandbox.verify(settings, Launch(Path(), {"sandbox": {"filesystem": {"denyRead": ["/private"]}}}))
 
     verify({})
     with pytest.raises(RunFailed, match="With the settings in force"):

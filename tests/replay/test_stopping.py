@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 
 from tests.support.batches import Builder
-from thread_replay.records.base import new_id
+from thread_replay.records.base import new_id, now
+from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.replay.stopping import select
 from thread_replay.verdict.costs import FIRST_LOOK
@@ -29,9 +30,10 @@ def played(folder, models, tasks=60, known="win", passed_over=(), **options):
         build.review(known, task=task.id)
     endings, batch.record.state = dict(batch.runs), "running"
     batch.runs.update({run: Run(id=run) for run in endings})
-    for spec in batch.plan.runs:
-        if spec.task in [batch.plan.tasks[place].id for place in passed_over]:
-            batch.runs[spec.id] = Run(id=spec.id, state="skipped", unneeded=True)
+    for place in passed_over:
+        batch.plan.runs.append(spec := RunSpec(kind="rehearsal", role="rehearsal", task=batch.plan.tasks[place].id))
+        batch.specs[spec.id], batch.runs[spec.id] = spec, Run(id=spec.id)
+        endings[spec.id] = Run(id=spec.id, state="skipped", started_at=now(), error="No compiler.")
 
     active, made = [], Counter()
     while True:
@@ -44,10 +46,11 @@ def played(folder, models, tasks=60, known="win", passed_over=(), **options):
                 run.state = "running"
                 active.append(spec.id)
                 made[spec.model.name if spec.role == "work" else spec.kind] += 1
-        if not active:
+        if not (active or selection.unneeded):
             break
-        ended = active.pop(dice.randrange(len(active)))
-        batch.runs[ended] = endings[ended]
+        if active:
+            ended = active.pop(dice.randrange(len(active)))
+            batch.runs[ended] = endings[ended]
     batch.runs.update(
         {id: Run(id=id, state="skipped", unneeded=True) for id, run in batch.runs.items() if not run.ended}
     )
@@ -109,6 +112,7 @@ def test_a_model_that_cannot_be_reached_is_given_up(tmp_path):
 def test_tasks_that_were_passed_over_hold_nothing_up(tmp_path):
     _, result = played(tmp_path, {"good": ("tie", 0.3), "today": TODAY}, passed_over=range(10))
     assert result.recommendation.model == "good"
+    assert "passed_over" in [notice.code for notice in result.recommendation.notices]
 
 
 def test_when_the_tasks_run_out_for_a_promising_model_the_next_is_not_paid_for(tmp_path):
