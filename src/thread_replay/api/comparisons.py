@@ -13,7 +13,7 @@ from thread_replay.api.verdicts import HeadToHead, ModelTotals, Named, Recommend
 from thread_replay.records.base import Record
 from thread_replay.records.follow_ups import SentPrompt
 from thread_replay.records.runs import BatchState, RunState
-from thread_replay.records.tasks import Reference
+from thread_replay.records.tasks import Reference, Task
 
 
 class CompareRequest(Request):
@@ -40,10 +40,14 @@ class ReviewReasons(Record):
 class TaskSummary(Record):
     id: str
     title: str
-    thread: str | None = None
-    turn: int | None = None
+    thread: str | None
+    turn: int | None
     caveats: list[str]
-    fit_for_verdict: bool = True
+    fit_for_verdict: bool
+
+    @classmethod
+    def of(cls, task: Task) -> "TaskSummary":
+        return cls.model_validate(task, from_attributes=True)
 
 
 class RunResult(Named):

@@ -100,7 +100,7 @@ class Inspection(ThreadSummary, Result):
     reference: Reference | None
     readiness: Readiness
     checks: list[CheckRow]
-    fit_for_verdict: bool = True
+    fit_for_verdict: bool
     preparation: Preparation
     original_model: str | None
     suggested_split: list[int] = Field(

@@ -34,3 +34,5 @@ class Mode:
     """Called before the first run, with the means to queue more. See `Queue.enqueue`."""
     select: Callable[[Batch], Selection] | None = None
     """Says which pending runs may start now, and which are unneeded. It may block. See `Hooks.select`."""
+    has_leader: bool = False
+    """The thread that started a batch steers it, and so must hear all of its news."""

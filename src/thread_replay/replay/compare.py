@@ -39,7 +39,7 @@ def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) ->
     comparison.recommendation = adviser.recommendation(notices)
     comparison.review_audit, comparison.breakdown = experiment.audit, breakdown(experiment.outcomes, tests)
     comparison.against = "reference" if experiment.with_reference else "other_models"
-    comparison.skipped = [_summary(task) for task in batch.plan.skipped_tasks]
+    comparison.skipped = [TaskSummary.of(task) for task in batch.plan.skipped_tasks]
     if len(batch.tasks) == 1 and not experiment.with_reference:  # a new prompt: the ranking is the answer
         comparison.runs = run_results(batch, found, tests)
     comparison.next_step = (
@@ -74,19 +74,8 @@ def _begun(batch: Batch, tasks: list[Task]) -> Comparison:
     return Comparison(
         batch=batch.id,
         state=batch.record.state,
-        tasks=[_summary(task) for task in tasks],
+        tasks=[TaskSummary.of(task) for task in tasks],
         simulator_usd=simulator_usd(batch),
         reviewer=judge.label if judge else None,
         review_usd=None if all_unknown else sum(spend.reported_usd for spend in spends),
-    )
-
-
-def _summary(task: Task) -> TaskSummary:
-    return TaskSummary(
-        id=task.id,
-        title=task.title,
-        thread=task.thread,
-        turn=task.turn,
-        caveats=task.caveats,
-        fit_for_verdict=task.fit_for_verdict,
     )

@@ -38,7 +38,7 @@ async def compare(batch: Batch, request: CompareRequest) -> Comparison:
         state=batch.record.state,
         profiles=[totals(batch, side, changes) for side in SIDES],
         changes=changes if request.task else [change.model_copy(update={"runs": []}) for change in changes],
-        tasks=[TaskSummary(id=t.id, title=t.title, caveats=t.caveats) for t in batch.plan.tasks if t.id in tasks],
+        tasks=[TaskSummary.of(task) for task in batch.plan.tasks if task.id in tasks],
         next_step="Report what only one side found, with each side's cost. A side in `not_reviewed` or not `complete` "
         "has found nothing clean: say so, and pass on the notes. Give `task` to see one change with its runs.",
     )

@@ -58,6 +58,8 @@ class Batch:
         """Signalled on any change."""
         self.news = ChangeSignal()
         """Signalled when a run ends or something needs attention."""
+        self.news_told: dict[str | None, int] = {}
+        """By the thread that asked, the count of `news` at its last full status."""
 
     @classmethod
     def read(cls, record: BatchRecord, state_folder: Path) -> Batch:

@@ -65,8 +65,6 @@ class Team:
         """Its workspaces are gone, or going."""
         self.enqueue: Callable[[RunSpec], None] | None = None
         """Wakes a worker. None for a team that an earlier controller ran."""
-        self.heard: dict[str | None, int] = {}
-        """How much of its batch's news each Codex thread has been told."""
 
     @classmethod
     def of(cls, batch: Batch) -> Team:

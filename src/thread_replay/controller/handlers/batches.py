@@ -32,7 +32,6 @@ from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run, RunState
 from thread_replay.storage.batch import Batch
-from thread_replay.team.team import Team
 
 STOP_SECONDS = 30
 
@@ -49,28 +48,27 @@ async def start(service: Service, caller: Caller, request: StartRequest) -> Star
 
 
 async def status(service: Service, caller: Caller, request: StatusRequest) -> Status:
-    batch = await service.batch(request.batch or _own_team(service, caller))
-    team = Team.of(batch) if batch.plan.mode == "team" else None
-    unheard = team and team.heard.get(caller.thread, 0) < batch.news.count
+    batch = await service.batch(request.batch or _led_batch(service, caller))
+    is_led = mode_named(batch.plan.mode).has_leader
+    unheard = is_led and batch.news_told.get(caller.thread, 0) < batch.news.count
     problems = len(batch.record.problems)
     if request.wait_seconds and not batch.ended and not unheard:
         with anyio.move_on_after(min(request.wait_seconds, LONGEST_WAIT)):
             await batch.news.wait()
-            while request.brief and not (team or batch.ended or len(batch.record.problems) > problems):
+            while request.brief and not (is_led or batch.ended or len(batch.record.problems) > problems):
                 await batch.news.wait()
     await _wound_up(service, batch)
     found = _with_others(service, status_of(batch, request.cursor, request.limit))
     if request.brief:
-        if not batch.ended and (found.problems or team):
+        if not batch.ended and (found.problems or is_led):
             found.next_step = "Read the status without `brief`: there may be something for the user."
         return found.briefly()
-    if team:
-        team.heard[caller.thread] = batch.news.count
+    batch.news_told[caller.thread] = batch.news.count
     return found
 
 
 async def stop(service: Service, caller: Caller, request: StopRequest) -> Status:
-    batch = await service.batch(request.batch or _holder(service, request.run) or _own_team(service, caller))
+    batch = await service.batch(request.batch or _holder(service, request.run) or _led_batch(service, caller))
     run = batch.find_run(request.run) if request.run else None
     if scheduler := service.queue.schedulers.get(batch.id):
         service.queue.stop(scheduler, run, request.reason or "the user stopped it")
@@ -84,7 +82,7 @@ async def stop(service: Service, caller: Caller, request: StopRequest) -> Status
 async def compare(service: Service, caller: Caller, request: CompareRequest) -> Comparison:
     if request.run is not None:
         return await _with_steps(service, request, request.run)
-    batch = await service.batch(request.batch or _own_team(service, caller))
+    batch = await service.batch(request.batch or _led_batch(service, caller))
     return await compare_with_report(batch, request)
 
 
@@ -154,13 +152,13 @@ def _holder(service: Service, prefix: str | None) -> str | None:
     return None
 
 
-def _own_team(service: Service, caller: Caller) -> str | None:
-    """A leader that names no batch means its team, unless that has ended and it has since started something else."""
+def _led_batch(service: Service, caller: Caller) -> str | None:
+    """The batch that a leader means if it names none: its own, unless that has ended and it has started another."""
     if not caller.thread:
         return None
     own = [each for each in service.store.index.batches.values() if each.leader == caller.thread]
-    teams = [each.id for each in own if each.mode == "team" and (each.state == "running" or each is own[-1])]
-    return teams[-1] if teams else None
+    led = [each for each in own if mode_named(each.mode).has_leader and (each.state == "running" or each is own[-1])]
+    return led[-1].id if led else None
 
 
 async def _wound_up(service: Service, batch: Batch) -> None:

@@ -8,6 +8,7 @@ from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.base import by_prefix
 from thread_replay.records.caller import Caller
+from thread_replay.records.plans import TRIAL
 from thread_replay.scoring.judge.audit import audit_of
 from thread_replay.scoring.judge.voting import blind_pair, open_pairs, record_vote
 from thread_replay.scoring.outcomes import Outcome, outcomes
@@ -44,6 +45,6 @@ def _voting(batch: Batch, caller: Caller) -> Voting:
 
 
 def _outcomes(batch: Batch) -> list[Outcome]:
-    if batch.plan.mode != "replay":
+    if not any(spec.kind == TRIAL for spec in batch.plan.runs):
         raise Refusal(f"Batch {batch.id} is a {batch.plan.mode}, which has no blind pairs.", "Name a replay batch.")
     return outcomes(batch)

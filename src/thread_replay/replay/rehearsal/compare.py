@@ -23,7 +23,7 @@ async def compare(batch: Batch, request: CompareRequest) -> Comparison:
         next_step = f"It works. After the user's yes to its cap, start the preview's key {batch.plan.details['key']}."
     else:
         next_step = "Give the user each problem with its remedy. After a change, preview and rehearse again."
-    tasks = [TaskSummary(id=each.task, title=batch.tasks[each.task].title, caveats=[]) for each in found]
+    tasks = [TaskSummary.of(batch.tasks[each.task]) for each in found]
     return Comparison(batch=batch.id, state=batch.record.state, rehearsal=found, tasks=tasks, next_step=next_step)
 
 
