@@ -45,7 +45,7 @@ def test_nothing_has_to_be_chosen(world):
 
     contenders = {f"{run.model}@{run.effort}" for run in preview.planned} - {preview.control}
     assert preview.control == f"{USED}@medium"
-    assert len(contenders) == 3 and {f"{HASTY}@medium", f"{USED}@low"} < contenders
+    assert len(contenders) == 3 and {f"{CAREFUL}@medium", f"{USED}@low"} < contenders
     assert (preview.covers, preview.historical_usd) == (1, pytest.approx(12 * 1.2))
     assert 0 < preview.likely_usd < preview.cap_usd and preview.minutes > 0
     assert [task.id for task in preview.tasks] == [task.id for task in again.tasks]
@@ -60,7 +60,7 @@ def test_nothing_has_to_be_chosen(world):
 def test_what_cannot_be_decided_is_refused_for_free(world):
     with_history(world, 12)
     for arguments, cause in (
-        ({"cap_usd": 0.5}, "can decide nothing"),
+        ({"cap_usd": 0.5, "reviewer": REVIEWER}, "can decide nothing"),
         ({"models": [USED]}, "is what you use already"),
         ({"threads": ["any"]}, "chooses the tasks itself"),
         ({"since": "1h"}, "No turn since"),
@@ -106,12 +106,12 @@ def test_a_blind_reviewer_stops_it_before_any_work_is_paid_for(world):
 
 def test_tasks_whose_workspace_does_not_work_cost_nothing(world):
     with_history(world, 3)
-    world.configure(f'[repos."{world.home / "units"}"]\nsetup = "echo no compiler; false"\n')
+    world.configure(f'[repos."{world.home / "units"}"]\nsetup = "false"\n')
 
     status, advice = decided(world)
 
     assert (advice.code, status.spent_usd, world.model.requests) == ("no_workspace", 0, [])
-    assert "no compiler" in advice.reason
+    assert "setup.log" in advice.reason
 
 
 def test_a_model_that_is_not_served_hands_over(world):

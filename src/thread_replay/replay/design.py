@@ -11,7 +11,7 @@ from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, refuse_too_many
 from thread_replay.records.base import Record, digest
 from thread_replay.records.models import Contender, ModelChoice
-from thread_replay.records.plans import Plan, RecentSpend, RunSpec, Strategy
+from thread_replay.records.plans import TRIAL, Plan, RecentSpend, RunSpec, Strategy
 from thread_replay.records.tasks import FollowUps, Task
 from thread_replay.records.trials import trials_of
 from thread_replay.records.usage import Price
@@ -90,7 +90,7 @@ class Design:
         task, reviewer = found.task, None if found.task.is_kept_out else self.options.reviewer
         work = [
             RunSpec(
-                kind="task",
+                kind=TRIAL,
                 task=task.id,
                 model=each.model,
                 variant=each.variant,

@@ -14,7 +14,7 @@ from thread_replay.planning.planner import counted, refuse_too_many
 from thread_replay.records.base import digest, new_id, now
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import HARBOR_NAMES, Contender, ModelChoice
-from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.records.plans import TRIAL, Plan, RunSpec
 from thread_replay.records.runs import BatchRecord
 from thread_replay.replay.design import Options
 from thread_replay.replay.sources import require_baselines
@@ -66,7 +66,7 @@ def _plan(job: JobFolder, prices: PriceBook) -> tuple[Plan, TrialsByRun]:
     for name, task in ids.items():
         for repeat in range(repeats):
             for key, contender in contenders.items():
-                spec = RunSpec(kind="task", task=task, model=contender.model, variant=contender.variant)
+                spec = RunSpec(kind=TRIAL, task=task, model=contender.model, variant=contender.variant)
                 local = contender.model.local
                 spec.details["control"] = local is not None and (task, local.model) in controls
                 runs.append(spec)
