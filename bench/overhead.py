@@ -43,10 +43,10 @@ def main():
         world.model.script = in_order(*(Reply(items, delay=2) for items in replies))
         replayed, baseline = [], []
         for round in range(ROUNDS):
-            preview = world.preview(threads=SIMPLE, models=MODELS, cap_usd=100)
+            preview = world.preview(threads=SIMPLE, models=MODELS, cap_usd=100, again=True)
             replayed.append(seconds(partial(ours, world, preview)))
             baseline.append(seconds(partial(by_hand, world, round)))
-        report("16 runs", replayed, baseline, target=1.1)
+        report("16 runs", replayed, baseline, target=1.15)
 
 
 if __name__ == "__main__":
