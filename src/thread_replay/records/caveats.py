@@ -39,9 +39,11 @@ def grouped_caveats(tasks: Iterable[Task]) -> list[CaveatGroup]:
 
 
 def _one_message(checks: list[Check]) -> str:
-    """The text that they share, or else their topic, or else each of their texts."""
-    texts = dict.fromkeys(check.text for check in checks)
-    return f"{checks[0].topic}." if len(texts) > 1 and checks[0].topic else " ".join(texts)
+    """The text that they share, or else their topic, or else the first as an example."""
+    first = checks[0]
+    if all(check.text == first.text for check in checks):
+        return first.text
+    return f"{first.topic}." if first.topic else f"For example: {first.text}"
 
 
 def _one_remedy(remedies: set[str]) -> str:

@@ -85,8 +85,8 @@ def _commit_check(baseline: Baseline, choice: StartCommit) -> Check:
             "start_in_doubt", f"{name} {choice.warning}.", _GIVE_THE_START, topic="The start commit is in doubt"
         )
     if choice.source == "search" and baseline.basis == "inferred":
-        doubt = "is a best guess, which nothing in the transcript confirms."
-        return caveat("start_guessed", f"{name} {doubt}", _GIVE_THE_START, topic=f"The start commit {doubt}")
+        doubt = "is a best guess, which nothing in the transcript confirms"
+        return caveat("start_guessed", f"{name} {doubt}.", _GIVE_THE_START, topic=f"The start commit {doubt}")
     return note("start_known", f"{name} {_SOURCES.get(choice.source, choice.confirmation)}.")
 
 
