@@ -57,7 +57,7 @@ def test_the_worst_request_pays_for_writing_the_cache():
 def test_a_request_that_was_cut_off_is_charged_like_the_dearest_of_its_batch():
     cheap = Spend(reported_usd=1, dearest_usd=1, requests=1)
 
-    assert budget.settled(Conversation(cheap, 2, dearest_usd=7), cut_short=True).assumed_usd == 7
+    assert budget.final_charge(Conversation(cheap, 2, dearest_usd=7), cut_short=True).assumed_usd == 7
 
 
 @given(st.lists(st.none() | st.integers(1, 50)), estimates, st.booleans())
@@ -67,7 +67,7 @@ def test_reported_and_assumed_amounts_stay_apart_and_unknown_is_never_zero(reque
         spend = budget.after_request(
             Conversation(spend, estimate, spend.dearest_usd), tokens and Tokens(output=tokens), DOLLAR_A_TOKEN
         )
-    spend = budget.settled(Conversation(spend, estimate, spend.dearest_usd), cut_short=cut_short)
+    spend = budget.final_charge(Conversation(spend, estimate, spend.dearest_usd), cut_short=cut_short)
 
     is_known = bool(requests) and None not in requests
     assert spend.reported_usd == sum(filter(None, requests))

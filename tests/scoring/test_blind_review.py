@@ -10,11 +10,11 @@ from tests.support.ballots import ballot
 from thread_replay.demo.reviewer import exhibits
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Prompt, Reference, Task
-from thread_replay.replay.design import pairs
+from thread_replay.replay.design import review_pairs
 from thread_replay.scoring.judge.ballots import BALLOT_SHAPE, ballot_schema, read_ballot
 from thread_replay.scoring.judge.blinding import Blinder
 from thread_replay.scoring.judge.review_prompt import LONGEST_INLINE, Case, Entry, brief
-from thread_replay.scoring.versions import Versions, settled
+from thread_replay.scoring.versions import Versions, decided_by_patch
 from thread_replay.workspace.git.trees import Trees
 
 HOME = Path("/home/dev")
@@ -75,7 +75,9 @@ def test_the_same_patch_settles_nothing_where_there_are_answers_to_judge(tmp_pat
     patch.write_text("+fixed")
     reference = Reference(basis="edits", files=["a.py"], patch_path=patch)
     task = Task(id="t", title="", prompts=[Prompt(text=first), Prompt(text="Fix it.")], reference=reference)
-    assert settled(task, Run(id="r", state="done", files=["a.py"]), patch, reference_broke_tests=False) == result
+    assert (
+        decided_by_patch(task, Run(id="r", state="done", files=["a.py"]), patch, reference_broke_tests=False) == result
+    )
 
 
 def test_the_schema_suits_strict_mode():
@@ -158,5 +160,5 @@ def test_a_broken_ballot_is_refused(reply):
 
 @pytest.mark.parametrize("count", range(1, 12))
 def test_every_model_meets_as_many_others_and_at_most_four(count):
-    met = Counter(model for pair in pairs(count) for model in pair)
+    met = Counter(model for pair in review_pairs(count) for model in pair)
     assert [met[model] for model in range(count)] == [min(count - 1, 4)] * count

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from thread_replay.api.base import Operation, Request, Result
+from thread_replay.api.base import CapUsd, Operation, Request, Result
 from thread_replay.api.previews import PlanRequest, Preview
 from thread_replay.records.base import Record, now
 
@@ -43,6 +43,7 @@ class Role(Request):
 
 
 class TeamRequest(PlanRequest):
+    cap_usd: CapUsd | None = Field(None, description="The most the team may spend. The user must choose it.")
     repo: str | None = Field(None, description="The repository. Default: the current one.")
     base: str | None = Field(None, description="The branch or commit to start from. Default: HEAD.")
     goal: Words | None = Field(None, description="The whole job in a few sentences, which every worker is told.")

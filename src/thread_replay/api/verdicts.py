@@ -40,7 +40,7 @@ class Contest(Record):
     finding: Finding = Field(None, description="Set only where the difference is beyond chance.")
 
 
-class AtLeast(Record):
+class PairedCosts(Record):
     """Two sums over the same tasks. In a model's `at_least`, the historical one is only a lower bound."""
 
     paired: int
@@ -98,7 +98,7 @@ class ModelTotals(Contest, Named):
     paired: int = Field(description="The tasks in the two sums. A task's repeats are averaged.")
     historical_usd: float | None
     replay_usd: float | None
-    at_least: AtLeast | None
+    at_least: PairedCosts | None
     excluded: dict[str, int] = Field(description="Runs left out of the two sums, by reason.")
     loss_bound: float | None = Field(None, description="The loss not ruled out, with failed runs counted as lost.")
     pass_rate: Figure | None

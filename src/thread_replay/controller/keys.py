@@ -61,7 +61,7 @@ def same_work(service: Service, plan: Plan) -> list[BatchRecord]:
 
 
 async def stand_in(service: Service, twins: list[BatchRecord]) -> BatchRecord | None:
-    """The first of these that makes another batch needless. One that ended with no result does not."""
+    """The batch of the same work that a start returns in place of a new one. One with no result does not count."""
     for twin in twins:
         paid = [is_settled(spec, run) for spec, run in (await service.batch(twin.id)).own() if spec.model]
         if twin.state == "running" or any(paid) or (twin.state == "complete" and not paid):
@@ -70,7 +70,7 @@ async def stand_in(service: Service, twins: list[BatchRecord]) -> BatchRecord | 
 
 
 async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: float) -> tuple[BatchRecord, bool]:
-    """The key's batch, and whether it had been started before."""
+    """Start a previewed plan, unless its key or its work has a batch. Returns the batch, and whether it was there."""
     store = service.store
     async with service.starting:
         key = store.find_key(prefix)
@@ -108,7 +108,7 @@ def _refuse_runs_in_the_making(service: Service, plan: Plan) -> None:
 
 
 async def rehearse_key(service: Service, caller: Caller, prefix: str) -> BatchRecord:
-    """The key stays unused. While its rehearsal runs, asking again gives that."""
+    """Start a rehearsal of a key's tasks, or return the one that is running. The key stays unused."""
     async with service.starting:
         key = service.store.find_key(prefix)
         for batch in (scheduler.batch for scheduler in service.queue.schedulers.values()):

@@ -113,7 +113,7 @@ def after_loss(run: Conversation) -> Spend:
     return run.spend.model_copy(update={"assumed_usd": run.spend.assumed_usd + _unreported(run)})
 
 
-def settled(run: Conversation, *, cut_short: bool) -> Spend:
+def final_charge(run: Conversation, *, cut_short: bool) -> Spend:
     """The final charge of a run that sent a prompt.
 
     One that was cut short is charged for a request in flight, which a provider bills without reporting it. One that

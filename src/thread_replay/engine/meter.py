@@ -37,7 +37,7 @@ class Meter:
         """Make the final charge of a conversation."""
         if self.run.unsettled:
             self.run.unsettled = False
-            self._charge(budget.settled(self.conversation, cut_short=cut_short))
+            self._charge(budget.final_charge(self.conversation, cut_short=cut_short))
 
     def _charge(self, spend: Spend) -> None:
         added, self.run.spend = spend.charged_usd - self.run.spend.charged_usd, spend

@@ -47,7 +47,7 @@ class Wanted:
 
 
 async def earlier_batch(prefix: str, planner: Planner) -> Batch:
-    """A batch that was retried has been superseded: starting from it would pay for that retry's work again."""
+    """The batch to build on: the named one or its latest retry, whose work would otherwise be paid for again."""
     record = planner.store.find_batch(prefix or " ")  # an empty id must not mean the latest
     while (later := planner.store.retry_of(record.id)) and later.state != "running":
         record = later
@@ -92,6 +92,7 @@ def is_settled(spec: RunSpec, run: Run) -> bool:
 async def plan_missing(
     wanted: Wanted, earlier: Batch | None, request: PlanRequest, planner: Planner, *, retry: bool = False
 ) -> Plan:
+    """Make the plan: take over the wanted runs that `earlier` and its family hold, and price the others."""
     rescore = not retry and request.model_dump(exclude_defaults=True).keys() <= _RESCORING
     family = [earlier] if earlier else []
     if earlier and not request.again:

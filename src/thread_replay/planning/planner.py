@@ -86,6 +86,7 @@ class Planner:
         return price
 
     def plan(self, mode: str, title: str, request: PlanRequest, tasks: list[Task], runs: list[RunSpec]) -> Plan:
+        """Make a plan of these estimated runs, with their prices, accounts, time limits and cap."""
         refuse_too_many(len(runs))
         for task in tasks:
             if (longest := max((len(prompt.text) for prompt in task.prompts), default=0)) > LONGEST_PROMPT:
@@ -113,7 +114,7 @@ class Planner:
         )
 
     def _longer_limits(self, tasks: list[Task]) -> dict[str, float]:
-        """A limit that the user has set holds for every task."""
+        """The time limits of the tasks that need more than the default. One that the user has set holds for all."""
         if "run_minutes" in self.settings.model_fields_set:
             return {}
         least = self.settings.run_minutes

@@ -18,7 +18,7 @@ REWOUND_AT_ONCE = 4
 _WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-def surroundings(planner: Planner) -> RewindContext:
+def rewind_context(planner: Planner) -> RewindContext:
     """Refresh the thread index, and return what rewinding needs. It blocks."""
     planner.catalog.refresh(planner.prices)
     folders = tuple(planner.catalog.repositories())
@@ -29,7 +29,7 @@ def thread_tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
     """A task for each of the request's threads, or for each chunk of one. It blocks."""
     if request.split_after and len(request.threads) > 1:
         raise Refusal("Several threads always replay whole.", "Select one thread, or leave out `split_after`.")
-    around, catalog = surroundings(planner), planner.catalog
+    around, catalog = rewind_context(planner), planner.catalog
     gone = _gone(request.threads, catalog) if request.skip_blocked else set()
     names = [prefix if prefix in gone else catalog.full_id(prefix) for prefix in request.threads]
     refuse_repeats(names, "thread")
@@ -61,7 +61,7 @@ def turn_tasks(
 ) -> list[Rewound]:
     """A task for each `THREAD:N`, in their order. Each thread is read and gone through once. It blocks."""
     typed = list(map(thread_and_turn, turns))
-    around, catalog = surroundings(planner), planner.catalog
+    around, catalog = rewind_context(planner), planner.catalog
     prefixes = list(dict.fromkeys(prefix for prefix, _ in typed))
     gone = _gone(prefixes, catalog) if skip_blocked else set()
     names = {prefix: prefix if prefix in gone else catalog.full_id(prefix) for prefix in prefixes}

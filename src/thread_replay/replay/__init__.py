@@ -1,4 +1,10 @@
-"""Race several models on the same tasks."""
+"""The replay mode: several models on the same tasks, set against what happened historically.
+
+`plan` prices a `design`: the contenders, the tasks and how they are scored. A request names those (`sources`), or
+`decide` chooses them from the history. The engine calls `perform` for each run. After each result it asks
+`stopping.select` what is still worth running, which gathers the `experiment` so far and puts it to the verdict's rule.
+`compare` asks the same rule for the answer, and adds the tables and `caveats`.
+"""
 
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.planning.mode import Mode

@@ -68,6 +68,7 @@ def _of_run(batch: Batch, run: str) -> Comparison:
 
 
 def _begun(batch: Batch, tasks: list[Task]) -> Comparison:
+    """A comparison with only the fields that every view of a batch has."""
     judge = reviewer(batch)
     spends = [run.spend for _, run in batch.each(role="review")]
     all_unknown = any(spend.assumed_usd for spend in spends) and not any(spend.reported_usd for spend in spends)

@@ -47,7 +47,7 @@ class Options(Record):
     follow_ups: FollowUps = "verbatim"
     simulator: ModelChoice | None = None
     strategy: Strategy = "all"
-    usual: list[str] | None = Field(None, description="The contenders at the effort that the person's agent is set to.")
+    usual: list[str] | None = Field(None, description="The contenders that are what the person uses: the control.")
     dearer: list[str] = Field(default_factory=list, description="The contenders that are tested for being better.")
     historical_prices: dict[str, Price] = Field(default_factory=dict, description="Of the models that held the tasks.")
     other_reviewer: str | None = Field(None, description="The model to suggest if the reviewer will not do.")
@@ -79,7 +79,7 @@ class Design:
         return [each.task for each in self.found]
 
     def runs(self) -> list[RunSpec]:
-        """Task by task, so that a batch cut short holds whole comparisons. They have no estimates yet."""
+        """List every run, without estimates. They go task by task, so a batch cut short holds whole comparisons."""
         runs = [spec for each in self.found for _ in range(self.repeats) for spec in self._round(each)]
         rehearsed = self.tasks if self.options.sampling and self.options.stops_early else []
         rehearsals = [RunSpec(kind=REHEARSAL, role="rehearsal", task=task.id) for task in rehearsed]
@@ -99,7 +99,7 @@ class Design:
             for each in self.contenders
         ]
         tests = [RunSpec(kind="tests", role="tests", task=task.id, after=[spec.id]) for spec in work if task.test]
-        groups = [(index,) for index in range(len(work))] if known_reference(task) else pairs(len(work))
+        groups = [(index,) for index in range(len(work))] if known_reference(task) else review_pairs(len(work))
         if self.options.sampling:  # a decision's control only measures the cost
             groups = [each for each in groups if self.contenders[each[0]].label not in (self.options.usual or [])]
         inputs = [[runs[index].id for runs in (work, tests) if runs for index in group] for group in groups if reviewer]
@@ -107,12 +107,13 @@ class Design:
         return [*work, *tests, *reviews]
 
 
-def pairs(count: int) -> list[tuple[int, ...]]:
-    """Seated in a ring, each meets its neighbours: that is every pair of up to five, and four opponents beyond."""
+def review_pairs(count: int) -> list[tuple[int, ...]]:
+    """Which results to review against each other: all pairs for up to five models, otherwise four opponents each."""
     return [(a, b) for a, b in combinations(range(count), 2) if min(b - a, count - (b - a)) <= NEIGHBOURS]
 
 
 async def new_design(request: ReplayRequest, planner: Planner) -> Design:
+    """The design of a first batch whose tasks and models the request names."""
     contenders = await choose_contenders(request, {}, planner)
     reviewer = await choose_reviewer(request, planner, [each.model for each in contenders])
     simulator = await choose_simulator(request, planner, [each.model for each in contenders])
@@ -196,6 +197,6 @@ async def _refuse_too_large(
 
 
 def _in_order(found: list[Rewound], options: Options) -> list[Rewound]:
-    """A model may be dropped on its first tasks, so those must be a fair draw: they are shuffled by their ids."""
+    """Shuffle the tasks by their ids if the batch stops early, since a model may be dropped on its first ones."""
     shuffled = sorted(found, key=lambda each: digest(each.task.id))
     return shuffled if options.stops_early else found

@@ -1,4 +1,4 @@
-"""The life of a replay."""
+"""Make one run of a replay batch: a contender's work, a test run, a review or a rehearsal."""
 
 from dataclasses import replace
 
@@ -27,6 +27,7 @@ async def perform(job: Job) -> None:
 
 
 async def _replay(job: Job) -> None:
+    """Send a task's prompts to its contender in a fresh workspace. Leaving the workspace saves the patch."""
     task = job.task
     async with open_workspace(job) as workspace:
 

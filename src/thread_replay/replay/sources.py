@@ -10,7 +10,7 @@ from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.history.expected_usage import expected_usage
 from thread_replay.planning.planner import Planner
-from thread_replay.planning.thread_tasks import surroundings, thread_tasks, turn_tasks
+from thread_replay.planning.thread_tasks import rewind_context, thread_tasks, turn_tasks
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import Run
@@ -98,12 +98,12 @@ def _why_not(task: Task) -> str:
 
 
 def earlier_tasks(batch: Batch) -> list[Rewound]:
-    """From the batch alone, since agents delete old transcripts."""
+    """An earlier batch's tasks. They come from the batch alone, since agents delete old transcripts."""
     return [_as_found(task, list(batch.each(role="work", task=task.id))) for task in batch.plan.tasks]
 
 
 def require_baselines(tasks: list[Task]) -> None:
-    """A batch keeps no copy of its repositories. It blocks."""
+    """Refuse if a task's start commit is gone, since a batch keeps no copy of its repositories. It blocks."""
     for repo, commit in {(task.repo, task.baseline.commit) for task in tasks if task.baseline}:
         if repo and commit and not (repo.is_dir() and Git(repo).commit(commit)):
             cause = f"The batch starts from commit {commit[:12]} of {repo}, which is no longer there."
@@ -124,7 +124,7 @@ def _as_found(task: Task, trials: list[tuple[RunSpec, Run]]) -> Rewound:
 
 
 def _in_requests(total: Tokens) -> list[Tokens]:
-    """Only the total was kept. As one request it would be priced at a model's rates for very long inputs."""
+    """Split a total into typical requests. As one, it would be priced at a model's rates for very long inputs."""
     count = total.all_input // TYPICAL_INPUT + 1
     return [Tokens(*(each // count for each in astuple(total)))] * count if total else []
 
@@ -142,7 +142,8 @@ def estimate_trial(found: Rewound, model: ModelChoice, planner: Planner) -> Esti
 
 
 def renew(tasks: list[Task], planner: Planner) -> list[Task]:
-    around = surroundings(planner)
+    """Give an earlier batch's tasks the setup that today's settings ask for."""
+    around = rewind_context(planner)
     return [with_current_setup(task, around) for task in tasks]
 
 
@@ -153,7 +154,7 @@ def _tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
         network, skip_blocked = request.network, request.skip_blocked
         return turn_tasks(request.turns, planner, request.overrides, network=network, skip_blocked=skip_blocked)
     tasks = commit_tasks(request, planner) if request.commits else [(prompt_task(request, planner), True)]
-    around = surroundings(planner)
+    around = rewind_context(planner)
     for task, _ in tasks:
         add_setup(task, around, network=request.network)
     usage = _typical_usage(tasks[0][0], planner)
@@ -163,7 +164,7 @@ def _tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
 def _typical_usage(task: Task, planner: Planner) -> list[Tokens]:
     """The requests of the median thread by cost, among those most like this task that there are enough of.
 
-    Call `surroundings` first, which brings the catalog up to date.
+    Call `rewind_context` first, which brings the catalog up to date.
     """
     threads = [entry for entry in planner.catalog.entries() if entry.cost_usd]
     for alike in (lambda entry: entry.turns == 1, lambda entry: entry.repo == str(task.repo)):

@@ -33,7 +33,11 @@ _READ: WeakKeyDictionary[Batch, dict[str, _TaskEvidence]] = WeakKeyDictionary()
 
 
 def select(batch: Batch) -> Selection:
-    """The reviewer's first pairs, then one contender at a time, and the control when a saving needs it."""
+    """Say which runs to start now or, once the batch has its answer, which it will never need.
+
+    The reviewer's first known-answer pairs come first, then one contender at a time, and the control when a saving
+    needs it.
+    """
     if not Options.of(batch.plan).stops_early:
         return Selection(start=batch.runs)
     problems = passed_over(batch)
@@ -111,6 +115,7 @@ def _rehearsed_first(batch: Batch, start: list[str]) -> set[str]:
 
 
 def _why_not(label: str, experiment: Experiment, decision: Decision) -> str:
+    """Why a contender's remaining runs are left out."""
     if experiment.audit and not experiment.believes_reviewer:
         return "Not made: the reviewer did not pass its audit."
     if label == experiment.control:

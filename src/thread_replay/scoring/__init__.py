@@ -1,1 +1,6 @@
-"""Evidence on the quality of results: tests, blind review, and the statistics over them."""
+"""Makes the evidence on each result of a replay.
+
+`tests` runs the project's suite on a result, and `judge` has a model review it blind. Both are runs of their own, which
+work on the git trees of `versions` and leave the files of `evidence` in their folders. `outcomes` reads those back into
+one `Outcome` for each result. Nothing here decides anything: `verdict` does, from the outcomes.
+"""

@@ -31,7 +31,7 @@ from thread_replay.scoring.evidence import Passed as Passed
 from thread_replay.scoring.judge.ballots import Side
 from thread_replay.scoring.judge.ballots import Verdict as Verdict
 from thread_replay.scoring.tests.weakening import bears_on_tests, weakening
-from thread_replay.scoring.versions import settled
+from thread_replay.scoring.versions import decided_by_patch
 from thread_replay.storage.batch import Batch
 
 
@@ -87,7 +87,7 @@ def reviewer(batch: Batch) -> ModelChoice | None:
 
 def _settled(batch: Batch, spec: RunSpec, run: Run, tested: SuiteResults | None) -> Settled:
     broke = bool(tested and tested.reference_broke_tests)
-    return settled(
+    return decided_by_patch(
         batch.tasks[spec.task].up_to(run.ended_after), run, batch.patch_path(run.id), reference_broke_tests=broke
     )
 

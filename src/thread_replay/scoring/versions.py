@@ -25,7 +25,7 @@ from thread_replay.workspace.git.working_form import working_patch
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 
 
-def settled(task: Task, run: Run, patch: Path | None, *, reference_broke_tests: bool) -> Settled:
+def decided_by_patch(task: Task, run: Run, patch: Path | None, *, reference_broke_tests: bool) -> Settled:
     """How a result's patch settles its comparison with no review, if it does. It reads files.
 
     An empty patch loses to a reference that did the work. The same patch ties, unless there are answers to judge too.

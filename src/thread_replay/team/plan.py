@@ -13,7 +13,7 @@ from thread_replay.engine.budget import LEAST_LIMIT
 from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, counted, refuse_repeats
-from thread_replay.planning.thread_tasks import surroundings
+from thread_replay.planning.thread_tasks import rewind_context
 from thread_replay.records.models import HOST_AGENT, ModelChoice
 from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan, RunSpec
@@ -85,7 +85,7 @@ def _charter(request: TeamRequest, planner: Planner) -> Charter:
 def _tasks(charter: Charter, planner: Planner, network: bool) -> list[Task]:
     baseline = Baseline(commit=charter.base, basis="given")
     common = Task(id="team", title="", repo=charter.repo, baseline=baseline, test=charter.verify)
-    add_setup(common, surroundings(planner), network=network)
+    add_setup(common, rewind_context(planner), network=network)
     common.preparation.included_stamp = None  # a team lasts, and editing such a file must not end its merges
     if block := next((check for check in common.checks if check.level == "blocked"), None):
         raise Refusal(block.text, block.remedy)

@@ -84,7 +84,7 @@ def _check_room(team: Team, old: Worker) -> None:
     batch, run = team.batch, team.run_of(old)
     needed = batch.specs[old.run].estimate.usd
     conversation = budget.Conversation(run.spend, needed, batch.dearest_usd)
-    owed = budget.settled(conversation, cut_short=True) if run.unsettled else run.spend
+    owed = budget.final_charge(conversation, cut_short=True) if run.unsettled else run.spend
     left = batch.left_usd - (owed.charged_usd - run.spend.charged_usd)
     if needed > left:
         cause = f"A new worker is estimated at {dollars(needed)}, and {dollars(max(left, 0))} of the cap would be left."

@@ -102,7 +102,7 @@ def ratio_of(pairs: Sequence[Pair]) -> Ratio | None:
 
 
 def _against_control(results: Sequence[Observation], paired: Sequence[int]) -> Ratio | None:
-    """The control runs on a few of the tasks, but what the contender spent on the others must count too."""
+    """The cost ratio on the tasks that the control ran, corrected for what the contender spent on the others."""
     both = [results[index] for index in paired]
     ratio = ratio_of([(each.thread, each.usd or 0, each.control_usd or 0) for each in both])
     if not (ratio and ratio.value) or len(both) == len(results):

@@ -131,7 +131,7 @@ def most_scores(results: Sequence[Observation]) -> list[Score]:
 
 
 def _standing(candidate: Candidate, evidence: Evidence) -> Standing:
-    """Runs that were cut off are left out, but a candidate qualifies only if it also would with them as losses."""
+    """Assess a candidate without the runs that were cut off. To qualify, it must also pass with them as losses."""
     if not any(each.cut_off for each in candidate.results):
         return _assess(candidate, evidence)
     left_out = [each._replace(usd=None) if each.cut_off else each for each in candidate.results]

@@ -5,7 +5,17 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from math import exp
 
-from thread_replay.api.verdicts import AtLeast, Contest, Figure, Finding, HeadToHead, ModelTotals, Progress, Use, named
+from thread_replay.api.verdicts import (
+    Contest,
+    Figure,
+    Finding,
+    HeadToHead,
+    ModelTotals,
+    PairedCosts,
+    Progress,
+    Use,
+    named,
+)
 from thread_replay.records.outcomes import Outcome
 from thread_replay.verdict.betting import RISK, log_wealth
 from thread_replay.verdict.duels import Duel, against_reference, between, key_of, matched, sign
@@ -76,12 +86,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected
 
 
-def cost_sums(results: Sequence[Outcome], *reasons: str | None) -> AtLeast | None:
+def cost_sums(results: Sequence[Outcome], *reasons: str | None) -> PairedCosts | None:
     """What the same tasks cost then and now, over the runs whose `_exclusion` is one of `reasons`."""
     pairs = [each for each in results if _exclusion(each) in reasons]
     old, new = _per_task(pairs, _historical_cost), _per_task(pairs, _cost)
     before, after = (round(sum(costs.values()), 10) for costs in (old, new))
-    return AtLeast(paired=len(old), historical_usd=before, replay_usd=after) if pairs else None
+    return PairedCosts(paired=len(old), historical_usd=before, replay_usd=after) if pairs else None
 
 
 def _totals(experiment: Experiment, decision: Decision, label: str) -> ModelTotals:

@@ -8,7 +8,7 @@ from thread_replay.api.threads import CheckRow, Chunk, Inspection, InspectReques
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner
-from thread_replay.planning.thread_tasks import surroundings, thread_and_turn
+from thread_replay.planning.thread_tasks import rewind_context, thread_and_turn
 from thread_replay.records.caller import Caller
 from thread_replay.records.tasks import Task
 from thread_replay.rewind.tasks import rewind, rewind_turns
@@ -19,7 +19,7 @@ async def inspect(service: Service, caller: Caller, request: InspectRequest) -> 
 
 
 def _inspection(planner: Planner, request: InspectRequest) -> Inspection:
-    around = surroundings(planner)
+    around = rewind_context(planner)
     name, turn = thread_and_turn(request.thread) if ":" in request.thread else (request.thread, None)
     thread = planner.catalog.thread(name)
     rewound = partial(rewind, thread, around, request.override, network=request.network, follow_ups=request.follow_ups)

@@ -7,14 +7,14 @@ from thread_replay.errors import Refusal
 from thread_replay.history.indexing import Entry
 from thread_replay.history.sampling import draw, spend
 from thread_replay.planning.planner import Planner, counted
-from thread_replay.planning.thread_tasks import surroundings
+from thread_replay.planning.thread_tasks import rewind_context
 from thread_replay.rewind.tasks import rewind
 from thread_replay.scoring.versions import known_reference
 
 
 def sample_of(matching: Sequence[Entry], count: int, seed: int, planner: Planner) -> tuple[list[Entry], Sample]:
     """In the order of `matching`. It blocks."""
-    context = surroundings(planner)
+    context = rewind_context(planner)
 
     def is_fit(entry: Entry) -> bool:
         try:

@@ -98,6 +98,7 @@ def _draw(period: Period, options: Options, models: int, held: list[str], planne
 
 
 def _scope(period: Period, draw: Draw) -> RecentSpend:
+    """The period's spend, and the part of it that the drawn turns stand for."""
     total = period.spending.usd or 0
     return RecentSpend(
         until=period.end.date(),

@@ -29,7 +29,7 @@ class Draw:
 
 
 class Goal(NamedTuple):
-    """Numbers of tasks."""
+    """How many tasks a switch takes at the fewest, how many it likely takes, and the most to plan."""
 
     fewest: int
     likely: int

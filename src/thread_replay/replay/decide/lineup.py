@@ -34,6 +34,7 @@ class Lineup:
 
 
 async def choose_lineup(named: list[str], used: ModelSpend, planner: Planner) -> Lineup:
+    """The control, with the models that were named or else up to three cheaper ones."""
     control = await _control(used, planner)
     effort = control.effort if control else used.effort
     if named:
@@ -61,7 +62,7 @@ def task_usd(model: str, planner: Planner) -> float | None:
 
 
 async def _control(used: ModelSpend, planner: Planner) -> ModelChoice | None:
-    """A transcript may name a dated snapshot, and may not record the effort."""
+    """What the person uses, as it can be run today. A transcript may name a dated snapshot, and lack the effort."""
     agent, name = agent_and_name(used.model)
     with suppress(Refusal):
         for offered in (await planner.agent(agent)).models:
@@ -72,7 +73,7 @@ async def _control(used: ModelSpend, planner: Planner) -> ModelChoice | None:
 
 
 async def at_effort(typed: str, effort: str | None, planner: Planner) -> ModelChoice:
-    """A model that is named without an effort takes this one, if it has it."""
+    """Choose a model by name. One that is named without an effort takes `effort`, if it has that."""
     if effort and "@" not in typed:
         with suppress(Refusal):
             return await planner.choose(f"{typed.strip()}@{effort}")

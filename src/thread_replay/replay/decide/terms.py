@@ -86,7 +86,7 @@ def _warn_of_a_short_history(plan: Plan, fewest: int, likely: int, planner: Plan
 
 
 def _mention_earlier_decision(plan: Plan, planner: Planner) -> None:
-    """A new turn in the history makes other work of a decision, most of which the last one has paid for."""
+    """Point to a recent batch that holds some of these runs. One new turn is enough to make this different work."""
     trials = {(spec.task, spec.contender) for spec in plan.work}
     replays = [each for each in planner.store.index.batches.values() if each.mode == "replay"]
     for record in reversed(replays[-5:]):

@@ -15,7 +15,7 @@ from thread_replay.scoring.evidence import BALLOTS_FILE, PLANTED, Reviewed, subj
 from thread_replay.scoring.judge.ballots import BALLOT_SHAPE, Ballot, ballot_schema, read_ballot
 from thread_replay.scoring.judge.review_prompt import INSTRUCTIONS, Case, Entry, brief
 from thread_replay.scoring.judge.sides import Sides, tests_of
-from thread_replay.scoring.versions import Versions, known_reference, settled
+from thread_replay.scoring.versions import Versions, decided_by_patch, known_reference
 from thread_replay.storage.files import first_problem
 
 
@@ -44,7 +44,7 @@ def _why_not(job: Job, runs: list[str]) -> str | None:
         return "The run ended early, and the historical result up to there is unknown."
     batch, tested = job.batch, tests_of(job.batch, runs[0])
     broke = bool(tested and tested.reference_broke_tests)
-    why = settled(job.task, batch.runs[runs[0]], batch.patch_path(runs[0]), reference_broke_tests=broke)
+    why = decided_by_patch(job.task, batch.runs[runs[0]], batch.patch_path(runs[0]), reference_broke_tests=broke)
     return why and f"No review is needed: {why}."
 
 
