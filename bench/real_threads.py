@@ -1,38 +1,40 @@
 """Rewind the real threads that a repository keeps on its `entire/checkpoints/v1` branch.
 
-    python bench/real_threads.py CLONE [--every N] [--only ID] [--details]
+    python bench/real_threads.py CLONE [--turns] [--every N] [--only ID] [--details]
+    python bench/real_threads.py --linear
 
-The clone is only read. Each task is judged with `json` and plain git alone, so a fault in the product cannot hide
-itself: which measures apply to a thread never depends on what the product made of it. The
-last three measures only count the product's caveats, and need the project's package manager on PATH. Exits with 1 on a
-missed target.
+The clone is only read. Files are judged with `json` and plain git alone, so a fault in the product cannot hide itself.
+The measures on caveats count the product's own, and need the project's package manager on PATH. `--turns` measures
+single turns in place of whole threads, and `--linear` times threads of 10 and 100 turns. Exits with 1 on a missed
+target.
 """
 
 import argparse
 import json
+import math
 import os
-import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import traceback
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
+from recorded import Clone, Recorded, Session, commits_by_checkpoint, recorded_in, rows_in, sessions_in
+
+from thread_replay.agents.transcripts.threads import turn_starts
 from thread_replay.engine.prices import PriceBook
 from thread_replay.history.catalog import Catalog
 from thread_replay.records.caller import Caller
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Task
-from thread_replay.rewind.tasks import RewindContext, rewind
+from thread_replay.rewind.tasks import RewindContext, rewind, rewind_turns
 from thread_replay.settings import Settings
 
-BRANCH = "entire/checkpoints/v1"
 NO_CRASH = "rewinds without a crash"
 COMMIT = "start commit matches every recorded original"
 WORKSPACE = "workspace matches every recorded original"
@@ -46,195 +48,10 @@ PRECISE = "95% of the lines that the reference adds were typed into an editing t
 FIT = "under `first`: fit for a verdict"
 SOUND = "under `first`: no caveat that bears on the verdict"
 WHOLE = "the same, but for git objects that the clone lacks"
-TARGETS = {WHOLE: 0.5, NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, FITS: 0.92, APPLIES: 0.98}
+TURN_MATCHES = "of those turns, the workspace matches every recorded original and first patch"
+SOUND_SPEND, MOST_GROWTH = 0.4, 1.5
+TARGETS = {TURN_MATCHES: 0.95, WHOLE: 0.5, NO_CRASH: 1, COMMIT: 0.68, WORKSPACE: 0.95, FITS: 0.92, APPLIES: 0.98}
 MEASURES = (NO_CRASH, COMMIT, WORKSPACE, UNTOUCHED, FITS, APPLIES, FAIR, NO_LEAK, COMPLETE, PRECISE, FIT, SOUND, WHOLE)
-
-
-class Clone:
-    """Plain git, with an index and a store for new objects outside the clone."""
-
-    def __init__(self, folder: Path, scratch: Path) -> None:
-        self.folder, self.env = folder, {"PATH": os.environ["PATH"]}
-        objects = self.git("rev-parse", "--path-format=absolute", "--git-path", "objects").strip()
-        if not objects or not self.git("rev-parse", "--show-toplevel"):
-            raise SystemExit(f"{folder} is not a git checkout. Give the path of an ordinary clone.")
-        (scratch / "objects").mkdir()
-        self.env |= {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
-        self.env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = objects
-        self.folders = set(self.git("ls-tree", "-rd", "--name-only", "HEAD").splitlines())
-
-    def run(self, *words: str | Path) -> subprocess.CompletedProcess[bytes]:
-        return subprocess.run(["git", "-C", self.folder, *words], env=self.env, capture_output=True, check=False)
-
-    def git(self, *words: str | Path) -> str:
-        return self.run(*words).stdout.decode(errors="replace").replace("\r\n", "\n")
-
-    def differing(self, tree: str | None, files: dict[str, str]) -> list[str]:
-        return [path for path in files if not tree or self.git("cat-file", "blob", f"{tree}:{path}") != files[path]]
-
-    def misfits(self, tree: str | None, expected: dict[str, list[str]]) -> list[str]:
-        """The files that lack one of the runs of whole lines expected in them."""
-        texts = {path: f"\n{self.git('cat-file', 'blob', f'{tree}:{path}')}\n" for path in expected}
-        return [path for path, runs in expected.items() if not all(f"\n{run}\n" in texts[path] for run in runs)]
-
-    def applied(self, tree: str | None, patch: Path | None) -> str | None:
-        """None where the patch does not apply."""
-        if not tree or not patch:
-            return tree
-        self.git("read-tree", tree)
-        return None if self.run("apply", "--cached", patch).returncode else self.git("write-tree").strip()
-
-    def added(self, before: str, after: str) -> set[tuple[str, str]]:
-        """Each new line with its file, but for those too short to tell anything."""
-        found, path = set(), ""
-        for line in self.git("diff-tree", "-r", "-U0", "-M", before, after).split("\n"):
-            if line.startswith("+++ b/"):
-                path = line[6:].rstrip("\t")
-            elif line.startswith("+") and len(words := _spaced(line[1:])) > 8:
-                found.add((path, words))
-        return found
-
-    def holding(self, tree: str, lines: set[tuple[str, str]]) -> set[tuple[str, str]]:
-        texts = {path: self.git("cat-file", "blob", f"{tree}:{path}") for path in {path for path, _ in lines}}
-        return lines & {(path, _spaced(line)) for path, text in texts.items() for line in text.split("\n")}
-
-
-@dataclass
-class Session:
-    transcript: str = ""
-    size: int = 0
-    checkpoints: set[str] = field(default_factory=set)
-    """Entire names one in a trailer of each commit that the thread's work went into."""
-
-
-def sessions_in(clone: Clone) -> dict[str, Session]:
-    """Each checkpoint has the transcript so far, so the largest is taken."""
-    listing = clone.git("ls-tree", "-rl", BRANCH) or clone.git("ls-tree", "-rl", f"origin/{BRANCH}")
-    if not listing:
-        raise SystemExit(f"{clone.folder} has no branch {BRANCH}. Fetch it first.")
-    entries = {path: meta.split()[2:] for meta, path in (line.split("\t") for line in listing.splitlines())}
-    sessions: dict[str, Session] = defaultdict(Session)
-    for folder in (path.removesuffix("full.jsonl") for path in entries if path.endswith("/full.jsonl")):
-        blob, size = entries[f"{folder}full.jsonl"]
-        if size.isdigit():  # otherwise the clone lacks it
-            note = json.loads(clone.git("cat-file", "blob", entries.get(f"{folder}metadata.json", [""])[0]) or "{}")
-            session = sessions[str(note.get("session_id"))[-36:]]  # older ones have a date before the id
-            session.checkpoints.add(note.get("checkpoint_id"))
-            if int(size) > session.size:
-                session.transcript, session.size = blob, int(size)
-    return sessions
-
-
-def commits_by_checkpoint(clone: Clone) -> dict[str, list[tuple[int, str]]]:
-    """With the time of authoring. A squash names several checkpoints, and is left out."""
-    found = defaultdict(list)
-    layout = "--format=%H %at %(trailers:key=Entire-Checkpoint,valueonly,separator=%x20)"
-    for commit, authored, *checkpoints in map(str.split, clone.git("log", "--all", "--no-merges", layout).splitlines()):
-        if len(checkpoints) == 1:
-            found[checkpoints[0]].append((int(authored), commit))
-    return found
-
-
-@dataclass
-class Recorded:
-    """What a transcript shows. Paths are from the top of the repository."""
-
-    began: float = 0
-    originals: dict[str, str | None] = field(default_factory=dict)
-    """The first `originalFile` of each edited file, or None where there is none."""
-    patched: dict[str, list[str]] = field(default_factory=dict)
-    """The runs of lines that Codex's first patch to each file found there. A file that it added has none."""
-    worked_on: set[str] = field(default_factory=set)
-    """The files whose first original comes after an edit that recorded none, as a subagent's does."""
-    written: dict[str, str] = field(default_factory=lambda: defaultdict(str))
-    """The text that editing tools were told to put in each file."""
-    found: dict[str, str] = field(default_factory=lambda: defaultdict(str))
-    """The lines that edits quoted as being there already, and that no earlier edit had written."""
-
-
-def recorded_in(transcript: bytes, clone: Clone) -> Recorded:
-    recorded, root = Recorded(), None
-    for row in _rows(transcript):
-        match row:
-            case {"type": "user", "cwd": cwd} | {"type": "session_meta", "payload": {"cwd": cwd}} if root is None:
-                tops = (top for top in Path(cwd).parents[::-1] if str(Path(cwd).relative_to(top)) in clone.folders)
-                root, recorded.began = next(tops, Path(cwd)), datetime.fromisoformat(row["timestamp"]).timestamp()
-        for path, old, text in _typed_in(row):
-            if root in Path(path).parents:
-                name = _name(path, root)
-                recorded.found[name] += " ".join(
-                    line for line in map(_spaced, old.split("\n")) if line not in recorded.written[name]
-                )
-                recorded.written[name] += _spaced(text)
-                if row["type"] == "progress" and name not in recorded.originals:
-                    recorded.worked_on.add(name)
-                elif row["type"] == "event_msg":  # Codex records no originals
-                    recorded.originals[name] = None
-            else:  # perhaps in another worktree
-                recorded.written[path] += _spaced(text)
-        for path, runs in _found_by_patch(row):
-            if root in Path(path).parents:
-                recorded.patched.setdefault(_name(path, root), runs)
-        match row.get("toolUseResult"):
-            case {"filePath": str(path), "structuredPatch": _, **rest} if root in Path(path).parents:
-                original = rest.get("originalFile")
-                name = _name(path, root)
-                recorded.originals.setdefault(name, original.replace("\r\n", "\n") if original else None)
-    return recorded
-
-
-def _name(path: str, root: Path) -> str:
-    """A worktree inside the checkout holds the same files."""
-    return re.sub(r"^(\.claude/|\.)worktrees/[^/]+/", "", str(Path(path).relative_to(root)))
-
-
-def _rows(transcript: bytes) -> Iterator[dict]:
-    for line in transcript.split(b"\n"):
-        try:
-            row = json.loads(line)
-        except ValueError:
-            continue
-        if isinstance(row, dict):
-            yield row
-
-
-def _typed_in(row: dict) -> Iterator[tuple[str, str, str]]:
-    """The path, the old text and the new text of each edit."""
-    for path, change in _codex_changes(row).items():
-        diff = change.get("unified_diff", "")
-        yield path, re.sub(r"(?m)^\+.*", "", diff), change.get("content") or diff
-    match row:
-        case {"data": {"message": dict(relayed)}}:
-            yield from _typed_in(relayed)
-        case {"message": {"content": list(blocks)}}:
-            calls = (block.get("input", {}) for block in blocks if block.get("name") in ("Edit", "Write"))
-            for call in calls:
-                new = call.get("new_string") or call.get("content", "")
-                yield call.get("file_path", ""), call.get("old_string", ""), new
-
-
-def _found_by_patch(row: dict) -> Iterator[tuple[str, list[str]]]:
-    """The path and the old side of each hunk, or the whole of a file that was deleted."""
-    for path, change in _codex_changes(row).items():
-        hunks = re.split(r"(?m)^@@.*\n", change.get("unified_diff", "").replace("\r\n", "\n"))[1:]
-        runs = ["\n".join(line[1:] for line in hunk.split("\n") if line[:1] in (" ", "-")) for hunk in hunks]
-        if change.get("type") == "delete":
-            runs = [change.get("content", "").replace("\r\n", "\n").removesuffix("\n")]
-        yield path, [run for run in runs if run]
-        if change.get("move_path"):
-            yield change["move_path"], []
-
-
-def _codex_changes(row: dict) -> dict[str, dict]:
-    match row.get("payload"):
-        case {"changes": dict(changes), "success": True} | {"item": {"changes": dict(changes), "status": "completed"}}:
-            return changes
-    return {}
-
-
-def _spaced(text: str) -> str:
-    """Formatters change the white space."""
-    return " ".join(text.split())
 
 
 def measure(task: Task, recorded: Recorded, linked: list[str], clone: Clone) -> Iterator[tuple[str, list[str]]]:
@@ -300,8 +117,18 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
     sessions, prices = sessions_in(clone), PriceBook({})
     chosen = [name for name in sorted(sessions)[:: options.every] if name.startswith(tuple(options.only or [""]))]
     catalog = catalog_of({name: sessions[name] for name in chosen}, clone, scratch, prices)
+    around = _context(scratch, prices)
+    return (measure_turns if options.turns else measure_threads)(catalog, sessions, clone, around, options.details)
+
+
+def _context(scratch: Path, prices: PriceBook) -> RewindContext:
     caller = Caller(env={"PATH": os.environ["PATH"]}, folder=scratch, home=scratch, config_file=scratch / "config.toml")
-    around = RewindContext(caller, Settings(), prices, scratch / "blobs")
+    return RewindContext(caller, Settings(), prices, scratch / "blobs")
+
+
+def measure_threads(
+    catalog: Catalog, sessions: dict[str, Session], clone: Clone, around: RewindContext, details: bool
+) -> bool:
     checkpointed = commits_by_checkpoint(clone)
     results: dict[str, list[bool]] = {name: [] for name in MEASURES}
     kinds, seconds = Counter[str](), []
@@ -315,7 +142,7 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
             continue
         seconds.append(_cpu_seconds() - began)
         task, session = found.task, sessions[entry.id]
-        recorded = recorded_in(clone.run("cat-file", "blob", session.transcript).stdout, clone)
+        recorded = recorded_in(rows_in(clone.run("cat-file", "blob", session.transcript).stdout), clone)
         linked = sorted(each for checkpoint in session.checkpoints for each in checkpointed[checkpoint])
         own = [commit for authored, commit in linked if authored > recorded.began]
         measured = {NO_CRASH: [], **dict(measure(task, recorded, own, clone))}
@@ -326,7 +153,7 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
         basis = task.baseline.basis if task.baseline else "none"
         described = [f"readiness {task.readiness}", f"baseline {basis}", f"reference {task.reference.basis}"]
         kinds.update(described)
-        if options.details:
+        if details:
             missed = (f"MISSED: {name}: {', '.join(misses[:5])}" for name, misses in measured.items() if misses)
             summary = f"{entry.id} {seconds[-1]:.2f} s, {', '.join(described)}"
             print(summary, *missed, *task.caveats, sep="\n    ", flush=True)
@@ -334,6 +161,114 @@ def run(clone: Clone, scratch: Path, options: argparse.Namespace) -> bool:
     if seconds:
         print(f"CPU to read and rewind a thread: median {statistics.median(seconds):.2f} s, most {max(seconds):.2f} s.")
     return all([report(name, met) for name, met in results.items()])  # noqa: C419
+
+
+def measure_turns(
+    catalog: Catalog, sessions: dict[str, Session], clone: Clone, around: RewindContext, details: bool
+) -> bool:
+    """Git objects that the clone lacks are the fault of the copy, so that one caveat is not counted."""
+    spend, by_code, matches, seconds, count = Counter[str](), Counter[str](), [], 0.0, 0
+    for entry in catalog.entries():
+        began, thread = _cpu_seconds(), catalog.thread(entry.id)
+        overrides = dict.fromkeys(range(1, len(thread.turns) + 1), Override(repo=str(clone.folder)))
+        tasks = [each.task for each in rewind_turns(thread, list(overrides), around, overrides)]
+        seconds, count = seconds + _cpu_seconds() - began, count + len(tasks)
+        spend["all"] += max(entry.cost_usd or 0, sum(task.reference.cost_usd or 0 for task in tasks))
+        rows = list(rows_in(clone.run("cat-file", "blob", sessions[entry.id].transcript).stdout))
+        starts = turn_starts(thread.turns)
+        for task, since, until in zip(tasks, starts, [*starts[1:], math.inf], strict=True):
+            recorded, usd = recorded_in(rows, clone, since, until), task.reference.cost_usd or 0
+            if not (recorded.originals or task.reference.files):
+                continue
+            grave = [check for check in task.ranked_caveats if check.rank != "minor"]
+            codes = {check.code for check in grave} - {"objects_missing"}
+            spend.update({"editing": usd, "sound": 0 if codes else usd, "sound here": 0 if grave else usd})
+            by_code.update(dict.fromkeys(codes, usd))
+            misses = _unlike_the_originals(task, recorded, clone)
+            matches += [not misses] if not codes and misses is not None else []
+            if details:
+                lines = [f"{check.code}: {check.text}" for check in grave] + [f"MISSED: {misses}"] * bool(misses)
+                print(f"{task.id} ${usd:.2f} {task.title[:70]}", *lines, sep="\n    ", flush=True)
+    total = spend["all"] or math.inf
+    print(f"{count} turns cost ${spend['all']:.2f}, and took {seconds / max(count, 1):.3f} s of CPU each to rewind.")
+    print(f"Editing turns hold {spend['editing'] / total:.1%} of that. The share with each caveat on the verdict:")
+    print(*(f"    {usd / total:6.1%} {code}" for code, usd in by_code.most_common()), sep="\n")
+    is_met = spend["sound"] / total >= SOUND_SPEND
+    print(
+        f"editing turns with no caveat on the verdict: ${spend['sound']:.2f}, {spend['sound'] / total:.1%} of all spend "
+        f"(target {SOUND_SPEND:.0%}: {'met' if is_met else 'MISSED'}); {spend['sound here'] / total:.1%} in this copy"
+    )
+    return report(TURN_MATCHES, matches) and is_met
+
+
+def _unlike_the_originals(task: Task, recorded: Recorded, clone: Clone) -> list[str] | None:
+    """The files of a turn's workspace that differ from what it recorded of them. None if it recorded nothing."""
+    originals = {path: text for path, text in recorded.originals.items() if text is not None}
+    if not originals and not any(recorded.patched.values()):
+        return None
+    start = task.baseline and clone.applied(task.baseline.commit, task.baseline.patch_path)
+    return clone.differing(start, originals) + clone.misfits(start, recorded.patched)
+
+
+def measure_growth(scratch: Path) -> bool:
+    """Whether a turn of a long thread takes about as long to rewind as a turn of a short one."""
+    each = {}
+    for count in (10, 100):
+        home, prices = scratch / str(count), PriceBook({})
+        _write_thread(home, count)
+        catalog = Catalog(home / "claude", home / "codex", home / "cache")
+        catalog.refresh(prices)
+        began = _cpu_seconds()
+        found = rewind_turns(catalog.thread("long"), range(1, count + 1), _context(home, prices))
+        each[count] = (_cpu_seconds() - began) / count
+        sound = sum(one.task.fitness == "sound" and len(one.task.reference.files) == 1 for one in found)
+        print(f"{count} turns, {sound} of them sound: {each[count] * count:.2f} s of CPU")
+    growth = each[100] / each[10]
+    print(f"A turn takes {growth:.2f} times as long in the long thread (target: at most {MOST_GROWTH}).")
+    return growth <= MOST_GROWTH
+
+
+def _write_thread(home: Path, count: int) -> None:
+    """A repository, and a Claude Code thread in which each turn adds to a file, and every third commits."""
+    repo, rows = home / "repo", []
+
+    def git(*words: str) -> str:
+        at = f"{1_790_000_000 + 60 * len(rows)} +0000"
+        env = {"PATH": os.environ["PATH"], "GIT_AUTHOR_DATE": at, "GIT_COMMITTER_DATE": at}
+        command = ["git", "-C", repo, "-c", "user.name=dev", "-c", "user.email=dev@example.com", *words]
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
+
+    def row(kind: str, content: object, **more: object) -> None:
+        at = datetime.fromtimestamp(1_790_000_060 + 60 * len(rows), UTC).isoformat()
+        message = {
+            "id": f"m{len(rows)}",
+            "model": "claude-sonnet-4-6",
+            "content": content,
+            "usage": {"input_tokens": 9},
+        }
+        place = {"uuid": str(len(rows)), "parentUuid": rows[-1]["uuid"] if rows else None, "cwd": str(repo)}
+        rows.append({"type": kind, "timestamp": at, "message": message, **place, **more})
+
+    def tool(name: str, given: dict, output: str = "", **more: object) -> None:
+        row("assistant", [{"type": "tool_use", "id": f"t{len(rows)}", "name": name, "input": given}])
+        row("user", [{"type": "tool_result", "tool_use_id": f"t{len(rows) - 1}", "content": output}], **more)
+
+    repo.mkdir(parents=True)
+    for number in range(7):
+        (repo / f"{number}.py").write_text("# end\n")
+    for words in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        git(*words)
+    for number in range(count):
+        path, new = repo / f"{number % 7}.py", f"step_{number} = {number}\n# end"
+        outcome = {"filePath": str(path), "originalFile": path.read_text(), "oldString": "# end", "newString": new}
+        path.write_text(path.read_text().replace("# end", new))
+        row("user", f"Add step {number}.")
+        tool("Edit", {"file_path": str(path), "old_string": "# end", "new_string": new}, toolUseResult=outcome)
+        if number % 3 == 2:
+            tool("Bash", {"command": f"git commit -am Step{number}"}, git("commit", "-am", f"Step{number}"))
+        row("assistant", [{"type": "text", "text": "Done."}])
+    (home / "claude/projects/repo").mkdir(parents=True)
+    (home / "claude/projects/repo/long.jsonl").write_text("".join(json.dumps(each) + "\n" for each in rows))
 
 
 def _cpu_seconds() -> float:
@@ -354,11 +289,15 @@ def report(name: str, results: Iterable[bool]) -> bool:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("clone", type=Path)
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("clone", type=Path, nargs="?")
+    what.add_argument("--linear", action="store_true", help="time the turns of a short thread and of a long one")
+    parser.add_argument("--turns", action="store_true", help="measure single turns")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth thread")
     parser.add_argument("--only", action="append", metavar="ID", help="take only the threads whose id starts so")
     parser.add_argument("--details", action="store_true", help="print each thread's misses and caveats")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        passed = run(Clone(arguments.clone.resolve(), Path(temporary)), Path(temporary), arguments)
+        top = Path(temporary).resolve()
+        passed = measure_growth(top) if arguments.linear else run(Clone(arguments.clone.resolve(), top), top, arguments)
     sys.exit(not passed)
