@@ -105,7 +105,10 @@ def catalog_of(sessions: dict[str, Session], clone: Clone, scratch: Path, prices
         path = scratch / (f"codex/sessions/rollout-{name}.jsonl" if is_codex else f"claude/projects/real/{name}.jsonl")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
-    catalog, began = Catalog(scratch / "claude", scratch / "codex", scratch / "cache"), time.process_time()
+    catalog, began = (
+        Catalog({"claude": scratch / "claude", "codex": scratch / "codex"}, scratch / "cache"),
+        time.process_time(),
+    )
     catalog.refresh(prices)
     megabytes, seconds = sum(session.size for session in sessions.values()) / 1e6, time.process_time() - began
     listed = f"{len(catalog.entries())} threads, listed in {seconds:.1f} s of CPU"
@@ -195,7 +198,7 @@ def measure_turns(
     print(*(f"    {usd / total:6.1%} {code}" for code, usd in by_code.most_common()), sep="\n")
     is_met = spend["sound"] / total >= SOUND_SPEND
     print(
-        f"editing turns with no caveat on the verdict: ${spend['sound']:.2f}, {spend['sound'] / total:.1%} of all spend "
+        f"editing turns with no caveat on the verdict: ${spend['sound']:.2f}, {spend['sound'] / total:.1%} of spend "
         f"(target {SOUND_SPEND:.0%}: {'met' if is_met else 'MISSED'}); {spend['sound here'] / total:.1%} in this copy"
     )
     return report(TURN_MATCHES, matches) and is_met
@@ -216,7 +219,7 @@ def measure_growth(scratch: Path) -> bool:
     for count in (10, 100):
         home, prices = scratch / str(count), PriceBook({})
         _write_thread(home, count)
-        catalog = Catalog(home / "claude", home / "codex", home / "cache")
+        catalog = Catalog({"claude": home / "claude", "codex": home / "codex"}, home / "cache")
         catalog.refresh(prices)
         began = _cpu_seconds()
         found = rewind_turns(catalog.thread("long"), range(1, count + 1), _context(home, prices))

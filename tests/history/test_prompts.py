@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.corpus import add_repository
+from tests.support.project import said
 from tests.support.rewinding import catalog_of, rewound
 from tests.support.transcripts import Claude, Codex
 from thread_replay.agents.transcripts.actions import Use
@@ -120,7 +121,7 @@ def test_claude_wrappers(home, content, prompt, supplied):
     assert read(Claude(home).prompt(content)) == ([prompt], supplied)
 
 
-def test_what_was_supplied_to_claude_becomes_a_caveat(home):
+def test_what_was_supplied_to_claude_is_given_where_recorded_and_else_is_a_caveat(home):
     add_repository(home)
     thread = Claude(home).prompt("<bash-input>git status</bash-input>").prompt("<bash-input>make</bash-input>")
     thread.prompt("Follow @~/spec.md and @a.py.")
@@ -129,7 +130,9 @@ def test_what_was_supplied_to_claude_becomes_a_caveat(home):
     thread.tool("ExitPlanMode", {}, output="User has approved your plan.\n## Approved Plan (edited by user):\nDo it.")
     names = ["the output of their command `make`", "the file /home/dev/spec.md", "their edits to the plan"]
     assert read(thread)[1] == names
-    assert any(all(name in caveat for name in names) for caveat in rewound(home, thread.id).task.caveats)
+    task = rewound(home, thread.id, baseline="HEAD").task
+    assert said(task, "supplied_more", *names[:2]).rank == "verdict"
+    assert said(task, "outside_given", names[2]).rank == "minor" and "Do it." in task.prompts[0].text
 
 
 @pytest.mark.parametrize(

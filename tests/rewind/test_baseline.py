@@ -198,13 +198,20 @@ def test_a_moved_repository_is_blocked_until_it_is_named(project):
     assert (task.repo, task.former_roots, task.reference.files) == (moved, [project.repo], ["core.py"])
 
 
-@pytest.mark.parametrize("since", ["", "git init -q; git add -A; git commit -qm First", "rm -r ../fresh"])
-def test_an_empty_folder_needs_confirming(project, since):
+@pytest.mark.parametrize(
+    ("since", "code"),
+    [
+        ("", "not_a_repository"),
+        ("git init -q; git add -A; git commit -qm First", "no_start_commit"),
+        ("rm -r ../fresh", "repository_missing"),
+    ],
+)
+def test_an_empty_folder_needs_confirming(project, since, code):
     fresh = project.home / "fresh"
     fresh.mkdir()
     thread = project.claude(fresh, "").prompt("Start a game.").create("game.py", "play()\n").reply()
     project.sh(since, fresh)
-    assert '"empty"' in said(project.task(thread), "repository_missing").remedy
+    assert '"empty"' in said(project.task(thread), code).remedy
     task = project.task(thread, baseline="empty")
     assert (task.baseline.commit, task.baseline.basis, task.readiness) == (None, "empty", "ready")
     assert (project.before(task, "game.py"), project.after(task, "game.py")) == (None, "play()\n")

@@ -165,10 +165,8 @@ def test_the_ignore_rules_are_those_that_the_thread_left(project):
     project.sh("rm docs/plan.md")
     project.commit("Ignore plans from now on", {".gitignore": "plan.md\n"})
     assert project.task(thread).reference.files == ["docs/.gitignore", "docs/plan.md"]
-    said(
-        project.task(project.claude().prompt("Again.").create("plan.md", "only_ignored_files").reply()),
-        "ignored by git",
-    )
+    again = project.claude().prompt("Again.").create("plan.md", "Plan.\n").reply()
+    said(project.task(again), "only_ignored_files", "plan.md")
 
 
 def test_a_commit_made_by_a_script_is_its_own(project):

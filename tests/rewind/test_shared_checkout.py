@@ -59,7 +59,7 @@ def test_a_file_changed_between_its_reading_and_its_edit(project, command, start
     project.write({"core.py": MINE})
     task = project.task(thread.prompt("I changed it. Finish.").edit("core.py", *FIX).reply())
     assert (project.before(task, "core.py"), project.after(task, "core.py")) == (start, start.replace(*FIX))
-    assert "split_after" in said(task, "person_edited").remedy
+    assert "split_after" in said(task, "files_seen_late" if start == MINE else "person_edited").remedy
 
 
 def test_a_file_that_was_written_under_another_name_is_not_restored(project):

@@ -1,14 +1,19 @@
 """A single turn as a task: its files, its reference, and the conversation that it is given."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 
 from tests.support.corpus import THREADS
 from tests.support.project import CORE, codes
-from tests.support.rewinding import rewound, turns
+from tests.support.rewinding import PRICES, catalog_of, turns
 from thread_replay.agents.transcripts.threads import Turn
 from thread_replay.errors import Refusal
+from thread_replay.history.pricing import cost_of
 from thread_replay.records.overrides import Override
 from thread_replay.rewind.events.file_events import FileEvents
+from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.prompts.conversation import ROOM, Conversation
 
 
@@ -40,8 +45,11 @@ def test_each_turn_has_its_own_commit_and_cost(sample, name):
     truth = THREADS[name]
     tasks = turns(sample, truth["id"], [1, 2, 3])
     assert [task.baseline.commit for task in tasks] == truth["head_at_each_prompt"]
-    whole = rewound(sample, truth["id"]).task.reference
-    assert sum(task.reference.cost_usd for task in tasks) == pytest.approx(whole.cost_usd)
+    thread = catalog_of(sample).thread(truth["id"])
+    served = [request for request in thread.requests if not request.between_turns]  # a compaction is no turn's
+    assert len(thread.requests) - len(served) == (name == "codex-three-commits")
+    total = cost_of(replace(thread, requests=served), PRICES).usd
+    assert sum(task.reference.cost_usd for task in tasks) == pytest.approx(total)
 
 
 @pytest.mark.parametrize("number", [0, 4, -1])
@@ -72,7 +80,7 @@ def test_a_turn_that_was_broken_into_is_unfit(project):
 
 def told(turns):
     conversation = Conversation()
-    conversation.add(turns, FileEvents())
+    conversation.add(turns, FileEvents(), PathMap(None, Path("/project")))
     texts = [each.prompt + each.reply for each in conversation.so_far()]
     assert sum(map(len, texts)) <= ROOM
     return "\n".join(texts)
@@ -97,3 +105,68 @@ def test_the_recorded_compaction_stands_in_only_for_what_would_not_fit():
     assert "summary" not in told(many[:5])
     text = told(many)
     assert "A late summary." in text and "Prompt 26." in text and "Prompt 25." not in text
+
+
+@pytest.mark.parametrize(
+    "afterwards", ["git merge -q --squash work; git commit -qm Squashed", "git cherry-pick work~ work"]
+)
+def test_a_turn_goes_on_from_work_whose_commit_was_squashed_or_rebased_since(project, afterwards):
+    project.sh("git switch -qc work")
+    thread = project.claude(branch="work").prompt("Ten.").edit("core.py", "return 1", "return 10")
+    thread.bash("git commit -am Ten", project.sh).reply().prompt("Add b.").bash("git log -1 --oneline", project.sh)
+    thread.create("b.py", "b = 2\n").bash("git add -A; git commit -m B", project.sh).reply()
+    project.sh("git switch -q main")
+    project.commit("Other work", {"other.py": "other = 1\n"})
+    project.sh(f"{afterwards}; git branch -qD work")
+    project.forget()
+    [task] = project.turns(thread, 2)
+    assert (task.baseline.commit, task.baseline.restored_files, task.fitness) == (project.start, ["core.py"], "sound")
+    assert task.reference.files == ["b.py"]
+
+
+def test_without_a_reflog_a_turn_starts_on_the_commit_that_the_person_made_of_the_turn_before(project):
+    thread = project.claude().prompt("Ten.").edit("core.py", "return 1", "return 10").reply()
+    head = project.commit("Ten", {"mine.py": "mine = 1\n"})
+    thread.prompt("Add b.").create("b.py", "b = 2\n").reply()
+    project.forget()
+    [task] = project.turns(thread, 2)
+    assert (task.baseline.commit, task.baseline.restored_files, task.fitness) == (head, [], "sound")
+
+
+@pytest.mark.parametrize("how", ["tool", "shell", "shell there"])
+def test_work_in_a_submodule_is_unfit_and_the_next_turn_lacks_it(project, how):
+    project.sh("git init -q ../lib; cd ../lib; echo 'one = 1' > lib.py; git add -A; git commit -qm Lib")
+    project.sh("git -c protocol.file.allow=always submodule -q add ../lib lib")
+    project.commit("Add lib")
+    thread = project.claude().prompt("Fix the library, with a test.")
+    if how == "tool":
+        thread.edit("lib/lib.py", "1", "2")
+    else:
+        thread.bash(
+            "sed -i.bak s/1/2/ lib/lib.py" if how == "shell" else "cd lib && sed -i.bak s/1/2/ lib.py", project.sh
+        )
+    thread.create("test_lib.py", "assert one == 2\n").reply().prompt("Ten.").edit("core.py", "return 1", "return 10")
+    first, second = project.turns(thread.reply(), 1, 2)
+    assert (first.fitness, codes(first)[0]) == ("unfit", "work_in_submodule")
+    assert second.baseline.missing_files == ["lib/lib.py"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "head notes.txt; git log",
+        "head -5 notes.txt; git log --oneline -2",
+        "cat notes.txt && git rev-parse HEAD",
+        "echo deadbeef1; git log --oneline | head -3",
+        "git log --oneline -1; cat notes.txt",
+    ],
+)
+def test_hashes_in_other_text_are_not_taken_for_the_head_that_git_showed(project, command):
+    head = project.commit("Notes", {"notes.txt": f"{project.start}\n{project.start[:7]} Start\n"})
+    project.commit("Not yet checked out", {"later.py": "later = 1\n"})
+    project.sh(f"git checkout -q {head}")
+    thread = project.claude().prompt("Add b.").bash(command, project.sh).create("b.py", "b = 2\n").reply()
+    project.sh("git checkout -q main")
+    project.forget()
+    baseline = project.task(thread).baseline
+    assert (baseline.commit, baseline.basis) == (head, "verified")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +19,8 @@ from thread_replay.workspace.git.commands import Git, GitError
 from thread_replay.workspace.git.trees import SUBMODULE, Trees
 
 LARGEST_TEXT = 2**22
+DAY = 86_400
+READ_AHEAD = 21 * DAY
 _OPAQUE = "\0"
 
 Files = dict[str, str | None]
@@ -61,6 +65,15 @@ class Repository:
         self._crlf: set[str] = set()
         self._lost: set[str | None] = set()
         self._committed: dict[tuple[str, str | None], str] = {}
+        self._sizes: dict[str, int] = {}
+        self._named: dict[str, Commit] = {}
+        self._period: tuple[float, float] = (math.inf, -math.inf)
+        self._in_period: list[Commit] = []
+        self._changes: dict[str, list[Change]] = {}
+        self._listing: tuple[str, dict[str, str]] = ("", {})
+        self.moved_submodules: dict[str, set[str]] = defaultdict(set)
+        """By commit, the submodules that `changes` left out."""
+        self._reflogs: dict[str, list[ReflogEntry]] = {}
 
     @cached_property
     def common_folder(self) -> Path:
@@ -75,19 +88,39 @@ class Repository:
             for name, parents, made, stored, subject in records
         ]
 
+    def stored_between(self, first: float, last: float) -> list[Commit]:
+        """The commits of any branch or reflog with a committer's time in that period, latest first, without stashes.
+
+        A wider period is read and kept, so that the turns of a thread do not each walk the history.
+        """
+        if first < self._period[0] or last > self._period[1]:
+            self._period = min(first - READ_AHEAD, self._period[0]), max(last + READ_AHEAD, self._period[1])
+            since, until = (max(int(each), 0) for each in self._period)
+            found = self.commits("--all", "--reflog", f"--max-age={since}", f"--min-age={until}")
+            self._in_period = [commit for commit in found if not commit.is_stash]
+            self._named |= {commit.id: commit for commit in found}
+        first, last = int(first), int(last)
+        return [commit for commit in self._in_period if first <= commit.committed <= last]
+
     def named(self, *revisions: str) -> list[Commit]:
+        """The commits that these revisions name. Those that do not exist are left out."""
         usable = [revision for revision in revisions if "\0" not in revision]
-        return self.commits("--no-walk=unsorted", "--end-of-options", *usable, "--") if usable else []
+        if all(revision in self._named for revision in usable):
+            return [self._named[revision] for revision in dict.fromkeys(usable)]
+        found = self.commits("--no-walk=unsorted", "--end-of-options", *usable, "--")
+        self._named |= {commit.id: commit for commit in found}
+        return found
 
     def reflog(self, name: str) -> list[ReflogEntry]:
-        """Read from the file, since only that has the old hash, which shows where entries have expired."""
-        try:
-            lines = (self.git.folder / self.git("rev-parse", "--git-path", f"logs/{name}")).read_bytes().splitlines()
-            entries = [line.decode(errors="replace").partition("\t") for line in lines if line]
-            split = ((details.split(), message) for details, _, message in entries)
-            return [ReflogEntry(words[0], words[1], int(words[-2]), message) for words, message in split]
-        except (OSError, ValueError, IndexError, GitError):
-            return []
+        """A ref's reflog. It is read from the file, since only that has the old hash, which shows where it has gaps."""
+        if name not in self._reflogs:
+            self._reflogs[name] = []
+            with suppress(OSError, ValueError, IndexError, GitError):
+                path = self.git.folder / self.git("rev-parse", "--git-path", f"logs/{name}")
+                entries = [line.decode(errors="replace").partition("\t") for line in path.read_bytes().splitlines()]
+                split = ((details.split(), message) for details, _, message in entries if details)
+                self._reflogs[name] = [ReflogEntry(words[0], words[1], int(words[-2]), text) for words, text in split]
+        return self._reflogs[name]
 
     def files(self, commit: str | None, paths: Iterable[str]) -> Files:
         wanted = list(paths)
@@ -95,10 +128,14 @@ class Repository:
 
     def files_at(self, commits: Sequence[str], paths: Sequence[str]) -> dict[str, Files]:
         unknown = [(commit, path) for commit in commits for path in paths if (commit, path) not in self._blobs]
-        answers = self._ask("--batch-check=%(objecttype) %(objectname)", [f"{c}:{path}" for c, path in unknown])
-        for key, answer in zip(unknown, answers.splitlines(), strict=True):
-            found = answer.startswith(b"blob ") and not answer.endswith(b" missing")
-            self._blobs[key] = answer[5:].decode() if found else None
+        layout = "--batch-check=%(objecttype) %(objectname) %(objectsize)"
+        for key, answer in zip(
+            unknown, self._ask(layout, [":".join(key) for key in unknown]).splitlines(), strict=True
+        ):
+            self._blobs[key] = None
+            if answer.startswith(b"blob ") and not answer.endswith(b" missing"):
+                _, blob, size = answer.decode().split()
+                self._blobs[key], self._sizes[blob] = blob, int(size)
         self._load(self._blobs[key] for key in unknown)
         return {commit: {path: self._texts[self._blobs[commit, path]] for path in paths} for commit in commits}
 
@@ -112,6 +149,13 @@ class Repository:
         """Whether a file's text is a stand-in for a blob that git lacks."""
         return text in self._lost
 
+    def listing(self, commit: str) -> dict[str, str]:
+        """Each path of a commit, with its mode, type, hash and size. The size of an object that git lacks is `BAD`."""
+        if self._listing[0] != commit:
+            entries = (entry.split("\t", 1) for entry in self.trees.git.fields("ls-tree", "-rzl", commit))
+            self._listing = commit, {path: details for details, path in entries}
+        return self._listing[1]
+
     def is_folder(self, commit: str, path: str) -> bool:
         return self._ask("--batch-check=%(objecttype)", [f"{commit}:{path}"]) == b"tree\n"
 
@@ -119,11 +163,11 @@ class Repository:
         """Those that the checkout ignores today."""
         return _ignored(self.git, paths)
 
-    def ignored_at(self, commit: str, paths: Collection[str]) -> set[str]:
-        """Those that the commit's .gitignore files match, or the ignore rules of the scratch repository."""
+    def ignored_at(self, commit: str | None, changed: Files, paths: Collection[str]) -> set[str]:
+        """Those that git ignores on a commit with these `changed` files, by the person's own rules too."""
         names = {str(folder / ".gitignore") for path in paths for folder in PurePosixPath(path).parents}
         with tempfile.TemporaryDirectory() as top:
-            for name, text in self.files(commit, names).items():
+            for name, text in (self.files(commit, names) | changed).items():
                 if text:
                     Path(top, name).parent.mkdir(parents=True, exist_ok=True)
                     Path(top, name).write_bytes(_encoded(text))
@@ -131,6 +175,12 @@ class Repository:
 
     def changes(self, commits: Sequence[Commit], paths: Sequence[str] = ()) -> dict[str, list[Change]]:
         """What each commit did to its parent's files, or to those of them that match `paths`."""
+        if paths:
+            return self._read_changes(commits, paths)
+        self._changes |= self._read_changes([commit for commit in commits if commit.id not in self._changes], ())
+        return {commit.id: self._changes[commit.id] for commit in commits}
+
+    def _read_changes(self, commits: Sequence[Commit], paths: Sequence[str]) -> dict[str, list[Change]]:
         names = "".join(f"{commit.id}\n" for commit in commits).encode()
         command = ("diff-tree", "--stdin", "-r", "-z", "--root", "--always", "--no-renames", "--", *paths)
         fields = iter(os.fsdecode(self.git.raw(*command, stdin=names)).split("\0")[:-1] if names else ())
@@ -140,6 +190,8 @@ class Repository:
                 entries.append((commit, next(fields), *each[1:].split()[:4]))
             else:
                 commit = each
+        for commit, path, *_ in (entry for entry in entries if SUBMODULE in entry[2:4]):
+            self.moved_submodules[commit].add(path)
         entries = [entry for entry in entries if SUBMODULE not in entry[2:4]]
         self._load(blob for entry in entries for blob in entry[4:] if blob.strip("0"))
         changes: dict[str, list[Change]] = {commit.id: [] for commit in commits}
@@ -195,10 +247,11 @@ class Repository:
     def _load(self, blobs: Iterable[str | None]) -> None:
         unread = sorted({blob for blob in blobs if blob and blob not in self._texts})
         self._texts.update((blob, _OPAQUE + blob) for blob in unread)
-        sizes = self._ask("--batch-check=%(objectsize)", unread).splitlines()
-        self._lost.update(_OPAQUE + blob for blob, size in zip(unread, sizes, strict=True) if not size.isdigit())
-        small = [(blob, int(size)) for blob, size in zip(unread, sizes, strict=True) if size.isdigit()]
-        small = [(blob, size) for blob, size in small if size <= LARGEST_TEXT]
+        unsized = [blob for blob in unread if blob not in self._sizes]
+        sizes = self._ask("--batch-check=%(objectsize)", unsized).splitlines()
+        self._sizes |= {blob: int(size) for blob, size in zip(unsized, sizes, strict=True) if size.isdigit()}
+        self._lost.update(_OPAQUE + blob for blob in unread if blob not in self._sizes)
+        small = [(blob, size) for blob in unread if (size := self._sizes.get(blob, LARGEST_TEXT + 1)) <= LARGEST_TEXT]
         contents, start = self._ask("--batch=", [blob for blob, _ in small]), 1
         for blob, size in small:
             data, start = contents[start : start + size], start + size + 2

@@ -13,8 +13,8 @@ from thread_replay.records.notices import Rank
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Check, FollowUps, Task
 from thread_replay.records.usage import Tokens
-from thread_replay.rewind.baseline.building import Beginning, build_baseline, confirmed_by_later_turns
-from thread_replay.rewind.baseline.search import StartCommit
+from thread_replay.rewind.baseline.building import Beginning, beginning_of, confirmed_by_later_turns
+from thread_replay.rewind.baseline.choice import StartCommit
 from thread_replay.rewind.baseline.start_commit import choose_start
 from thread_replay.rewind.chunks import each_turn, split, up_to
 from thread_replay.rewind.context import RewindContext
@@ -34,6 +34,8 @@ from thread_replay.rewind.prompts.plans import plan_caveats, without_planning
 from thread_replay.rewind.readiness.checks import Blocked, blocked, caveat, note
 from thread_replay.rewind.readiness.chores import thread_chore
 from thread_replay.rewind.readiness.cost_caveats import cost_caveats
+from thread_replay.rewind.readiness.file_caveats import start_checks
+from thread_replay.rewind.readiness.git_caveats import work_in_submodules
 from thread_replay.rewind.readiness.head_caveats import head_checks
 from thread_replay.rewind.readiness.missing_objects import missing_objects
 from thread_replay.rewind.reference.answer_lines import answer_lines
@@ -147,16 +149,21 @@ def _walk(
         with Trees.scratch(path_map.repo) as trees:
             if path_map.repo:  # the reference leaves out the same ignored files as a run's patch
                 Checkout.read(path_map.repo, context.caller.env).settings.write_to(trees.git.folder)
-            repository, left, branch = Repository(path_map.repo, trees), None, thread.branch
+            repository, left, branch, worktree = Repository(path_map.repo, trees), None, thread.branch, None
             conversation = Conversation(thread.summary)
             conversation.add(thread.inherited, file_events(thread.inherited, path_map), path_map)
             for index, piece in enumerate(pieces[: max(parts) + 1]):
-                whole, part, after = Evidence.of(piece, path_map, repository, branch), parts.get(index), None
+                if left and not worktree and (recorded := piece.turns[0].branch) not in (None, "", "HEAD", branch):
+                    before = pieces[index - 1].actions
+                    made_it = any(isinstance(each, Command) and str(recorded) in each.text for each in before)
+                    left, branch = replace(left, head_moved=left.head_moved or not made_it), recorded
+                read = partial(Evidence.of, path_map=path_map, repository=repository, branch=branch, worktree=worktree)
+                whole, part, after = read(piece), parts.get(index), None
                 if part:
-                    kept = whole if part.thread is piece else Evidence.of(part.thread, path_map, repository, branch)
+                    kept = whole if part.thread is piece else read(part.thread)
                     if shorter := _ended_at_news(thread, part, kept, context):
                         part = parts[index] = shorter
-                        kept = Evidence.of(part.thread, path_map, repository, branch)
+                        kept = read(part.thread)
                     part.task.context = conversation.so_far() if piece.inherited else []
                     try:
                         after = _add_files(part, kept, left, context, network)
@@ -164,8 +171,9 @@ def _walk(
                         _block(part, error.check)
                 if index < max(parts):
                     baseline = part.override.baseline if part else None if index else override.baseline
-                    left = after if after and kept is whole else _left_by(whole, baseline, left, context)
+                    left = after if after and kept is whole else _left_by(whole, baseline, left)
                     branch = whole.head_moves[-1].branch if whole.head_moves else branch
+                    worktree = whole.events.worktree
                     conversation.add(piece.turns, whole.events, path_map)
     except (Blocked, GitError) as error:
         text, remedy = (
@@ -197,16 +205,16 @@ def _block(part: Part, check: Check) -> None:
         part.task.checks.append(check)
 
 
-def _left_by(whole: Evidence, baseline: str | None, earlier: Leftovers | None, context: RewindContext) -> Leftovers:
+def _left_by(whole: Evidence, baseline: str | None, earlier: Leftovers | None) -> Leftovers:
     """What a piece leaves for the next, where no task is made of all of it."""
     try:
         choice, evidence = choose_start(whole, Override(baseline=baseline), earlier)
     except Blocked:
         if baseline:  # a wrong override blocks only its own task
-            return _left_by(whole, None, earlier, context)
+            return _left_by(whole, None, earlier)
         written = dict.fromkeys([*whole.events.written, *(earlier.written_at if earlier else ())], whole.began)
         return Leftovers(is_known=False, missing=set(written), written_at=written)
-    return left_by(evidence, build_baseline(evidence, choice, earlier, context.blobs, end_is_given=False))
+    return left_by(evidence, beginning_of(evidence, choice, earlier))
 
 
 def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterator[Override]:
@@ -254,7 +262,7 @@ def _part(
         checks.append(caveat("end_commit_for_kept_turns", message, "Remove it if it holds the work of later turns."))
     if thread.problems:
         text, remedy = " ".join(thread.problems), "Check that the prompts shown are complete."
-        rank: Rank = "unfit" if thread.is_cut and whole.turns[-1] is thread.turns[-1] else "verdict"
+        rank: Rank = "unfit" if thread.is_cut else "verdict"
         checks.append(caveat("transcript_damaged", text, remedy, rank, "Its transcript could not be read whole"))
     checks += cost_caveats(chunk, cost_of(chunk, context.prices))
     task = Task(
@@ -291,19 +299,22 @@ def _add_files(
     choice, evidence = choose_start(whole, override, earlier)
     if choice and (lack := missing_objects(evidence.repository, choice.commit.id)):
         task.checks.append(lack)
-    build = partial(build_baseline, earlier=earlier, blobs=context.blobs, end_is_given=bool(override.end_commit))
-    start = build(evidence, choice)
-    is_a_guess = choice and choice.source == "search" and start.baseline.basis == "inferred"
-    if choice and is_a_guess and not earlier and _is_confirmed_later(choice, part, whole, context):
-        start = build(evidence, replace(choice, confirmation="is confirmed by the thread's later turns"))
-    task.baseline = start.baseline
+    start = beginning_of(evidence, choice, earlier, end_is_given=bool(override.end_commit))
+    guess = start.choice if start.choice and not start.choice.is_confirmed else None
+    if guess and not earlier and _is_confirmed_later(guess, part, whole):
+        start = replace(start, choice=replace(guess, confirmation="is confirmed by the thread's later turns"))
+    task.baseline = start.baseline(context.blobs)
     task.baseline.branch = evidence.branch
     checks, left = build_reference(task.reference, evidence, start, override.end_commit, context.blobs)
     _finish_prompts(part, evidence, start, context, network)
-    task.checks += [*start.checks, *checks, *thread_chore(part.thread, evidence.events, task.reference)]
+    task.checks += [
+        *start_checks(task.baseline, start.choice, start.uncommitted),
+        *checks,
+        *thread_chore(part.thread, evidence.events, task.reference),
+    ]
     if choice:
         checks, task.suggested_split = head_checks(whole, choice, part.first_turn)
-        task.checks += checks
+        task.checks += [*checks, *(() if lack else work_in_submodules(evidence.timeline, choice.commit.id))]
     answer = AnswerTraces(evidence.events.written, epoch(part.thread.started_at))
     add_setup_from(
         evidence.repository, task, context, SetupOptions(network, override.include, bool(override.repo), answer)
@@ -312,7 +323,7 @@ def _add_files(
     return left
 
 
-def _is_confirmed_later(choice: StartCommit, part: Part, kept: Evidence, context: RewindContext) -> bool:
+def _is_confirmed_later(choice: StartCommit, part: Part, kept: Evidence) -> bool:
     """By the turns up to the next that shows a file, since the person may commit or pull after that, or else by all."""
     last = len(part.whole.turns)
     if len(part.thread.turns) == last:
@@ -321,7 +332,7 @@ def _is_confirmed_later(choice: StartCommit, part: Part, kept: Evidence, context
     showing = next((n for n, turn in later if any(isinstance(each, Edit | Read) for each in turn.actions)), last)
     for count in sorted({showing, last}):
         evidence = Evidence.of(up_to(part.whole, count), kept.path_map, kept.repository, kept.branch)
-        if confirmed_by_later_turns(choice, evidence, context.blobs):
+        if confirmed_by_later_turns(choice, evidence):
             return True
     return False
 

@@ -4,15 +4,16 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.records.overrides import Override
-from thread_replay.records.tasks import Baseline, Check
+from thread_replay.records.tasks import Baseline
+from thread_replay.rewind.baseline.choice import StartCommit
 from thread_replay.rewind.baseline.confirmation import confirmation_of
 from thread_replay.rewind.baseline.incidental_files import incidental_files
 from thread_replay.rewind.baseline.recovery import from_diff, from_history
-from thread_replay.rewind.baseline.search import StartCommit
 from thread_replay.rewind.baseline.start_commit import choose_start
 from thread_replay.rewind.baseline.uncommitted import Uncommitted, uncommitted_at_start
 from thread_replay.rewind.events.command_output import status_shown
@@ -20,9 +21,8 @@ from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.reading import file_events
 from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.leftovers import Leftovers
-from thread_replay.rewind.readiness.file_caveats import start_checks
 from thread_replay.rewind.reference.outcome import outcome_of
-from thread_replay.rewind.repository import Files
+from thread_replay.rewind.repository import Files, Repository
 from thread_replay.secrets import adds_a_secret, holds_a_secret, named_like_a_secret
 from thread_replay.workspace.git.commands import printable
 
@@ -32,46 +32,63 @@ _INSTALLED = re.compile(r"(^|/)(node_modules|\.?venv|site-packages|vendor|target
 
 @dataclass(frozen=True)
 class Beginning:
-    """A baseline, with what the reference needs to know of it."""
+    """The files that some turns began with. Git objects for them are made only once they are asked for."""
 
-    baseline: Baseline
-    committed: str
-    """The start commit, or an empty one for an empty folder."""
-    restored: str
-    """A scratch commit on top of that, with the uncommitted files."""
+    repository: Repository
+    choice: StartCommit | None
+    """None for an empty folder."""
     uncommitted: Uncommitted
-    checks: list[Check]
+
+    @property
+    def commit(self) -> str | None:
+        return self.choice.commit.id if self.choice else None
+
+    @cached_property
+    def committed(self) -> str:
+        """The start commit, or an empty one for an empty folder."""
+        return self.repository.write(self.commit, {})
+
+    @cached_property
+    def restored(self) -> str:
+        """A scratch commit on top of that, with the uncommitted files."""
+        return self.repository.write(self.committed, self.uncommitted.files)
+
+    def baseline(self, blobs: Path) -> Baseline:
+        """The record of it, with its patch stored in `blobs`."""
+        missing, choice = sorted(map(printable, self.uncommitted.missing)), self.choice
+        baseline = Baseline(commit=self.commit, basis="empty", missing_files=missing)
+        if choice and (choice.source == "recorded" or choice.source == "given"):
+            baseline.basis = choice.source
+        elif choice:
+            baseline.basis = "verified" if choice.confirmation else "inferred"
+        if self.uncommitted.files:
+            kept = self.repository.keep_patch(self.committed, self.restored, blobs)
+            baseline.restored_files, baseline.patch_path = kept
+        return baseline
 
 
-def build_baseline(
-    evidence: Evidence, choice: StartCommit | None, earlier: Leftovers | None, blobs: Path, *, end_is_given: bool
+def beginning_of(
+    evidence: Evidence, choice: StartCommit | None, earlier: Leftovers | None, *, end_is_given: bool = False
 ) -> Beginning:
-    """No `choice` means an empty folder. `earlier` is what the chunk before this one left."""
+    """Work out the uncommitted files on a start commit, and whether they confirm it. `earlier` is what came before."""
     repository, commit = evidence.repository, choice.commit.id if choice else None
-    in_commit = repository.files(commit, evidence.first_seen)
-    found = _uncommitted(evidence, choice, in_commit, earlier or _left_by_parent(evidence, commit))
+    earlier = earlier or _left_by_parent(evidence, choice)
+    found = _uncommitted(evidence, choice, repository.files(commit, evidence.first_seen), earlier)
     if not end_is_given:  # a given end says that all up to it is the thread's work
         _add_incidental_files(evidence, found)
     _recover_missing(evidence, commit, found)
-    committed = repository.write(commit, {})
-    restored = repository.write(committed, found.files)
-    baseline = Baseline(commit=commit, basis="empty", missing_files=sorted(map(printable, found.missing)))
-    if choice and (choice.source == "recorded" or choice.source == "given"):
-        baseline.basis = choice.source
-    elif choice:
-        choice = replace(choice, confirmation=choice.confirmation or confirmation_of(choice.commit, evidence, found))
-        baseline.basis = "verified" if choice.confirmation else "inferred"
-    if found.files:
-        baseline.restored_files, baseline.patch_path = repository.keep_patch(committed, restored, blobs)
-    return Beginning(baseline, committed, restored, found, list(start_checks(baseline, choice, found)))
+    if choice and choice.source in ("reflog", "search"):
+        choice = replace(choice, confirmation=confirmation_of(choice, evidence, found, earlier))
+    return Beginning(repository, choice, found)
 
 
-def confirmed_by_later_turns(choice: StartCommit, whole: Evidence, blobs: Path) -> bool:
+def confirmed_by_later_turns(choice: StartCommit, whole: Evidence) -> bool:
     """An opening turn often shows no file. `whole` is the evidence of more turns, which may lead to the same commit."""
     later, evidence = choose_start(whole, Override(), None)
     if not later or later.move or later.commit != choice.commit:
         return False
-    return build_baseline(evidence, later, None, blobs, end_is_given=False).baseline.basis == "verified"
+    confirmed = beginning_of(evidence, later, None).choice
+    return bool(confirmed and confirmed.confirmation)
 
 
 def _uncommitted(evidence: Evidence, choice: StartCommit | None, in_commit: Files, earlier: Leftovers) -> Uncommitted:
@@ -83,11 +100,14 @@ def _uncommitted(evidence: Evidence, choice: StartCommit | None, in_commit: File
     if status is not None:  # git's status leaves out what is ignored
         status = {path: "!!" for path in ignored if first_seen[path].text is not None} | status
     moved = earlier.head_moved or bool(choice and (choice.move or choice.source == "reflog"))
+    if choice and choice.move and choice.move.verb == "worktree":  # uncommitted files stay where they are
+        earlier = Leftovers()
     carried = earlier.on(repository, commit, evidence.began if moved else None)
     exact = status is not None and not (choice and choice.source == "search")
     listed = _status_shown(evidence) if status is None else status
     found = uncommitted_at_start(first_seen, in_commit | carried.files, listed, withheld, only_listed=exact)
     found.secrets = {path for path in withheld if not _INSTALLED.search(path) and path not in carried.files}
+    found.maybe_made -= ignored - found.files.keys()  # a log or a report, which the contender can make again
     found.files = carried.files | found.files
     found.missing -= carried.files.keys() & listed.keys() - first_seen.keys()
     found.missing |= carried.missing - {path for path, seen in first_seen.items() if seen.text is not None}
@@ -152,12 +172,12 @@ def _add_incidental_files(evidence: Evidence, found: Uncommitted) -> None:
         found.unexplained = files.keys() - found.missing
 
 
-def _left_by_parent(evidence: Evidence, commit: str | None) -> Leftovers:
+def _left_by_parent(evidence: Evidence, choice: StartCommit | None) -> Leftovers:
     """A fork goes on from the files of the conversation that it inherits."""
     thread = evidence.thread
     events = file_events(thread.inherited, evidence.path_map)
-    if not events.edits or not commit or thread.start.uncommitted is not None:
+    if not events.edits or not choice or thread.start.uncommitted is not None:
         return Leftovers()
     timeline = Timeline(evidence.repository, events, epoch(thread.inherited[0].at))
-    left = Leftovers.of(outcome_of(timeline, commit, commit, ()), timeline, commit, Uncommitted())
+    left = Leftovers.of(outcome_of(timeline, choice.commit.id, {}, ()), timeline, choice, Uncommitted())
     return replace(left, missing=set())  # an edit that does not fit the commit is most likely in it

@@ -2,36 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
 
 from thread_replay.agents.transcripts.actions import Command
 from thread_replay.agents.transcripts.threads import epoch
+from thread_replay.rewind.baseline.choice import StartCommit
 from thread_replay.rewind.events.evidence import Evidence
-from thread_replay.rewind.events.head_moves import HeadMove
 from thread_replay.rewind.events.shown_head import ShownHead
 from thread_replay.rewind.events.text_changes import edited, explains
-from thread_replay.rewind.events.timeline import CLOCK_SLACK, DAY
-from thread_replay.rewind.repository import Commit, Files, ReflogEntry
+from thread_replay.rewind.events.timeline import CLOCK_SLACK
+from thread_replay.rewind.leftovers import Leftovers
+from thread_replay.rewind.repository import DAY, Commit, Files, ReflogEntry
 
 SEARCHED_DAYS = 14
 MOST_CANDIDATES = 400
 MOST_COMPARED_FILES = 40
-
-
-@dataclass(frozen=True)
-class StartCommit:
-    commit: Commit
-    source: Literal["given", "recorded", "reflog", "search"]
-    warning: str | None = None
-    """Why it may be the wrong one, to follow "The start commit ..." in a caveat."""
-    move: HeadMove | None = None
-    """The branch change or pull that led to it."""
-    left_behind: Commit | None = None
-    """Where the thread was before that move."""
-    confirmation: str | None = None
-    """Why one that was found is the right one, to follow "The start commit ..."."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +35,8 @@ class Clues:
     """A command that may have made the commit, as a merge or a rebase does."""
     shown: ShownHead | None = None
     """Where git showed HEAD to be in the first turn."""
+    earlier: Leftovers = field(default_factory=Leftovers)
+    """What the turns before left."""
 
 
 class CommitSearch:
@@ -68,20 +56,60 @@ class CommitSearch:
             return StartCommit(logged, "reflog")
         if self._shown and not self._is_late(self._shown):
             return StartCommit(self._shown, "search")
-        likely = self._fair(list(self._likely()))
-        best = self._best(likely)
+        continued = self._continuing
+        best = self._best(continued)
         if best is None or not self._fits_all(best):
-            best = self._best([*likely, *self._fair(self._authored_before())])
-        return StartCommit(best, "search", self._warning_about_found(best)) if best else None
+            best = self._best(likely := [*continued, *self._fair(list(self._likely()))])
+            if best is None or not self._fits_all(best):
+                best = self._best([*likely, *self._fair(self._authored_before())])
+        if best is None:
+            return None
+        if best not in continued:
+            return StartCommit(best, "search", self._warning_about_found(best))
+        earlier = self.clues.earlier
+        is_own = self.clues.shown and any(_same(self.clues.shown.commit, name) for name in earlier.replaced)
+        warning = earlier.warning or (None if is_own else self._gone())
+        return StartCommit(best, "search", warning, replaced=earlier.replaced, continues=True)
+
+    @cached_property
+    def _continuing(self) -> list[Commit]:
+        """Where the turns before left HEAD, and the commits that the person has made on it since, latest first."""
+        earlier = self.clues.earlier
+        if not earlier.head or earlier.head_moved or not (line := self.repository.named(earlier.head)):
+            return []
+        since = self.repository.stored_between(max(line[0].committed, self.began - SEARCHED_DAYS * DAY), self.began - 1)
+        own = next((commit for commit in self.timeline.own_commits if commit.committed <= self.timeline.ended), None)
+        if own and own.parent != earlier.head and any(commit.id == own.parent for commit in since):
+            return []  # its own first commit shows that HEAD was elsewhere
+        while not (own and own.parent == line[-1].id) and (child := self._next_with_earlier_work(line[-1], since)):
+            line.append(child)
+        return self._fair(line[::-1])
+
+    def _next_with_earlier_work(self, parent: Commit, commits: Sequence[Commit]) -> Commit | None:
+        """The child of a commit that holds what the turns before wrote, or that changes only their files."""
+        earlier = self.clues.earlier
+        first = min(earlier.written_at.values(), default=self.began)
+        children = [
+            each for each in commits if each.parent == parent.id and each.authored > first and not each.is_merge
+        ]
+        for child, changes in zip(children, self.repository.changes(children).values(), strict=True):
+            ours = [change for change in changes if change.path in earlier.written_at]
+            if ours and (ours == changes or any(change.after == earlier.files.get(change.path) for change in ours)):
+                return child
+        return None
 
     @cached_property
     def _shown(self) -> Commit | None:
         return next(iter(self.repository.named(self.clues.shown.commit)), None) if self.clues.shown else None
 
+    def _gone(self) -> str | None:
+        """The warning where the transcript names a commit that no longer exists."""
+        gone = self.clues.commit or (self.clues.shown and not self._shown and self.clues.shown.commit)
+        return f"stands in for {gone[:12]}, which is gone" if gone else None
+
     def _warning_about_found(self, found: Commit) -> str | None:
-        if gone := self.clues.commit or (self.clues.shown and not self._shown and self.clues.shown.commit):
-            return f"stands in for {gone[:12]}, which is gone"
-        return "was rewritten after the thread, so may have later changes" if found.committed > self.began else None
+        is_rewritten = found.committed > self.began
+        return self._gone() or ("was rewritten after the thread, so may have later changes" if is_rewritten else None)
 
     def given(self, commit: Commit) -> StartCommit:
         is_fair = not self.began or self._fair([commit])
@@ -139,10 +167,10 @@ class CommitSearch:
 
     def _authored_before(self) -> list[Commit]:
         """The candidates of the wide search, latest first. A repository that lay idle still gives its last 30."""
-        until, since = f"--min-age={int(self.began)}", int(self.began) - SEARCHED_DAYS * DAY
+        recent = self.repository.stored_between(self.began - SEARCHED_DAYS * DAY, self.began)
         found = {
-            *self.timeline.everywhere(until, f"--max-age={max(since, 0)}"),
-            *self.timeline.everywhere(until, "--max-count=30"),
+            *recent,
+            *(self.timeline.everywhere(f"--min-age={int(self.began)}", "--max-count=30") if len(recent) < 30 else ()),
             *(commit for commit in self.timeline.since if commit.authored <= self.began),
         }
         latest = sorted(found, key=lambda commit: (-commit.authored, commit.committed, commit.id))[:MOST_CANDIDATES]
@@ -186,7 +214,17 @@ class CommitSearch:
     def _best(self, commits: Sequence[Commit]) -> Commit | None:
         """The one whose files are most like those recorded. Of equals, the first."""
         files = self.repository.files_at([commit.id for commit in commits], self._paths)
-        return max(commits, key=lambda commit: self._likeness(files[commit.id]), default=None)
+        return max(commits, key=lambda commit: self._likeness(self._as_left(commit, files[commit.id])), default=None)
+
+    def _as_left(self, commit: Commit, files: Files) -> Files:
+        """A commit's files with the work that the turns before left on it, as far as this turn found that work."""
+        earlier = self.clues.earlier
+        if commit not in self._continuing:
+            return files
+        for path in earlier.written_at.keys() & files.keys():
+            found = self.first_seen[path].text  # a formatter or the person may have had the last word
+            files = files | {path: earlier.files.get(path, files[path]) if found is None else found}
+        return files
 
     def _likeness(self, files: Files) -> tuple[int, ...]:
         """A score for sorting. Edited files outrank those only read, and files seen before HEAD moved the rest."""
@@ -204,7 +242,14 @@ class CommitSearch:
         return self._verdicts[path, text]
 
     def _fits_all(self, commit: Commit) -> bool:
-        return all(self._fits(*each) for each in self.repository.files(commit.id, self._paths).items())
+        return all(
+            self._fits(*each) for each in self._as_left(commit, self.repository.files(commit.id, self._paths)).items()
+        )
+
+
+def _same(one: str, other: str) -> bool:
+    """Whether two hashes, which may be cut short, name one commit."""
+    return one.startswith(other) or other.startswith(one)
 
 
 def _has_a_gap(last: ReflogEntry, later: Sequence[ReflogEntry]) -> bool:

@@ -4,7 +4,8 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from thread_replay.records.overrides import Override
-from thread_replay.rewind.baseline.search import Clues, CommitSearch, StartCommit
+from thread_replay.rewind.baseline.choice import StartCommit
+from thread_replay.rewind.baseline.search import Clues, CommitSearch
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.head_moves import HeadMove
 from thread_replay.rewind.events.shown_head import shown_heads
@@ -27,7 +28,10 @@ def choose_start(
     start, path_map = evidence.thread.start, evidence.path_map
     shown = next((each for each in shown_heads(evidence) if each.turn == 0), None)  # the person may move HEAD later
     previous = earlier.head if earlier else None
-    clues = Clues(start.commit, start.subject, evidence.branch, previous, path_map.is_original, shown=shown)
+    in_checkout = path_map.is_original and not evidence.began_in
+    clues = Clues(
+        start.commit, start.subject, evidence.branch, previous, in_checkout, None, shown, earlier or Leftovers()
+    )
     search = CommitSearch(evidence, clues)
     if override.baseline:
         return search.given(given_commit(evidence, override.baseline, "baseline")), evidence
@@ -35,7 +39,7 @@ def choose_start(
     if first and (move := _move_before_work(evidence)):
         followed = evidence.following(move)
         if choice := commit_after(followed, move, first.commit):
-            kept = first if choice.commit == first.commit and first.source != "search" else choice
+            kept = first if choice.commit == first.commit and (first.source != "search" or first.continues) else choice
             return replace(kept, move=move, left_behind=first.commit), followed
     if first or (earlier and earlier.is_known and not earlier.head):
         return first, evidence

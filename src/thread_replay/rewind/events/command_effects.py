@@ -34,11 +34,6 @@ _SCRIPT_WRITES = re.compile(r"""write|unlink|remove|rename|shutil|['"][wa]b?\+?[
 _SWITCHES = frozenset({"checkout", "cherry-pick", "merge", "pull", "rebase", "switch"})
 _DELETES_BRANCH = re.compile(r"-[a-z]*d[a-z]*|--delete-branch")
 _NEW_BRANCH = frozenset({"-b", "-B", "-c", "-C", "--create"})
-_ONLINE = re.compile(
-    r"(curl|wget|gh|ssh|scp|git (fetch|pull|push|clone)|go get|(npm|pnpm|yarn|bun|pip3?|uv pip|uv|cargo|bundle|brew)"
-    r" (install|add|ci|sync))\b"
-)
-_LOOPBACK = re.compile(r"localhost|127\.0\.0\.1")
 
 
 @dataclass(frozen=True)
@@ -59,7 +54,7 @@ class NewWorktree:
     """The branch or commit that it began on."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Effects:
     """Paths are absolute, and may be folders or glob patterns."""
 
@@ -72,8 +67,6 @@ class Effects:
     folders: list[str] = field(default_factory=list)
     """Where its programs ran."""
     worktrees: list[NewWorktree] = field(default_factory=list)
-    online: list[str] = field(default_factory=list)
-    """The programs that need the network."""
     commits: bool = False
     switches: list[Switch] = field(default_factory=list)
     resets: bool = False
@@ -109,8 +102,6 @@ def effects_of(script: str, cwd: str, repo: str = UNKNOWN, is_inside: Callable[[
         effects.folders.append(call.cwd)
         if not call.words:
             continue
-        online = _ONLINE.match(" ".join(call.words[:3]))
-        effects.online += [online[0]] if online and not _LOOPBACK.search(" ".join(call.words)) else []
         named = (absolute(call.cwd, word) for word in call.words[1:] if "/" in word and call.words[0] != "git")
         if is_inside(call.cwd) or any(map(is_inside, named)) or repo in call.stdin:
             effects.calls.append(call)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from thread_replay.agents.transcripts.actions import Read
 from thread_replay.agents.transcripts.threads import Thread, epoch
@@ -27,13 +28,20 @@ class Evidence:
     branch: str | None
     status: dict[str, str] | None
     """Git's whole status at that moment, where the agent recorded it. Paths are from the thread's folder."""
+    began_in: Path | None = None
+    """The other worktree that the turns before had gone to work in."""
 
     @classmethod
-    def of(cls, thread: Thread, path_map: PathMap, repository: Repository, branch: str | None) -> Evidence:
-        events = file_events(thread.turns, path_map, reads_by_shell=thread.source == "codex")
+    def of(
+        cls, thread: Thread, path_map: PathMap, repository: Repository, branch: str | None, worktree: Path | None = None
+    ) -> Evidence:
+        """`branch` and `worktree` are where the turns before this thread left off."""
+        events = file_events(thread.turns, path_map, worktree, reads_by_shell=thread.source == "codex")
         if path_map.is_original and not path_map.worktrees and thread.turns[1:]:
             events = with_persons_moves(events, thread, repository.reflog("HEAD"))
-        return cls(thread, path_map, repository, events, epoch(thread.started_at), branch, thread.start.uncommitted)
+        return cls(
+            thread, path_map, repository, events, epoch(thread.started_at), branch, thread.start.uncommitted, worktree
+        )
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -75,5 +83,4 @@ class Evidence:
 def _without_moves(event: Event) -> Event:
     if not isinstance(event, ShellEvent):
         return event
-    online = [name for name in event.effects.online if name not in ("git fetch", "git pull")]
-    return replace(event, effects=replace(event.effects, switches=[], resets=False, discards_to=None, online=online))
+    return replace(event, effects=replace(event.effects, switches=[], resets=False, discards_to=None))

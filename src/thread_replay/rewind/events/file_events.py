@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from thread_replay.agents.transcripts.actions import Command, Edit, Read
 from thread_replay.history.shell import UNKNOWN
@@ -13,7 +14,7 @@ from thread_replay.rewind.repository import Change
 _MOST_TIDIED_WORDS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ShellEvent:
     command: Command
     effects: Effects
@@ -41,8 +42,14 @@ class FileEvents:
     outside: list[str] = field(default_factory=list)
     """The paths it used in other projects."""
     edited_outside: bool = False
+    in_inner_repositories: set[str] = field(default_factory=set)
+    """What it wrote in a repository within this one, such as a submodule."""
     has_gaps: bool = False
     """It used subagents or MCP servers, which can write files without leaving a record."""
+    has_hooks: bool = False
+    """One of the person's hooks ran after its edits, and may have reformatted files."""
+    worktree: Path | None = None
+    """The other worktree that it was working in at the end, if any."""
     start: int = 0
     """The index from which commands show the files that the work began with."""
 

@@ -24,24 +24,26 @@ _NO_PROJECT = re.compile(r"^(/private)?/(tmp|var|dev|usr|etc|opt|proc)(/|$)|/\.\
 """Temporary files, the system, settings and installed packages."""
 
 
-def file_events(turns: Sequence[Turn], path_map: PathMap, *, reads_by_shell: bool = False) -> FileEvents:
-    """`reads_by_shell` is for an agent that records a command's output just as it was printed."""
-    reader = _Reader(path_map, reads_by_shell)
+def file_events(
+    turns: Sequence[Turn], path_map: PathMap, worktree: Path | None = None, *, reads_by_shell: bool = False
+) -> FileEvents:
+    """The events of turns that began in `worktree`. With `reads_by_shell`, what commands printed of files counts."""
+    reader = _Reader(path_map, worktree, reads_by_shell)
     for number, turn in enumerate(turns):
         reader.turn = number
         for action in turn.actions:
             reader.add(action)
-    return reader.events
+    return replace(reader.events, has_hooks=any(turn.hooked for turn in turns), worktree=reader.worktree)
 
 
 class _Reader:
     """Follows one checkout at a time: the one that the thread began in, until it goes to work in a worktree."""
 
-    def __init__(self, path_map: PathMap, reads_by_shell: bool) -> None:
+    def __init__(self, path_map: PathMap, worktree: Path | None, reads_by_shell: bool) -> None:
         self.path_map, self.reads_by_shell = path_map, reads_by_shell
         self.events, self.turn = FileEvents(), 0
         self._relative = cache(path_map.relative)
-        self._worktree: Path | None = None
+        self.worktree = worktree
         self._added_on: dict[Path | None, str | None] = {}
         """What each new worktree began on, until the thread enters it."""
         self._pieces: dict[str, ShownLines] = {}
@@ -60,6 +62,7 @@ class _Reader:
                 self._enter(self.path_map.worktree_of(action.path), action.at)
                 self._append(_local(action, path, action.moved_to and self._inside(action.moved_to)))
             case Edit():
+                self._note_inner([action.path])
                 self.events.edited_outside |= posixpath.normpath(action.path) in self.events.outside
             case Use():
                 self.events.has_gaps |= action.kind in ("subagent", "mcp")
@@ -73,6 +76,11 @@ class _Reader:
             if self._inside(folder) is not None:
                 self._enter_if_new(folder, command.at)
         effects.commits |= effects.generates and bool(command.commits)  # through a script or a wrapper
+        self._note_inner([path for path in effects.writes if self._relative(path) is None])
+        if any(
+            self._relative(folder) is None and self.path_map.in_inner_repository(folder) for folder in effects.folders
+        ):
+            self._note_inner(effects_of(command.text, cwd, str(root)).writes)
         effects.writes = self._named(effects.writes)
         effects.reverts = self._named(effects.reverts) if command.succeeded else []
         effects.executables = self._named(effects.executables)
@@ -91,20 +99,23 @@ class _Reader:
 
     def _enter_if_new(self, path: str, at: datetime | None) -> None:
         """Any use of a worktree enters it from the first checkout. Only an edit leads on from there, or back."""
-        if self._worktree is None:
+        if self.worktree is None:
             self._enter(self.path_map.worktree_of(path), at)
 
     def _enter(self, worktree: Path | None, at: datetime | None) -> None:
-        if worktree != self._worktree:
-            self._worktree = worktree
+        if worktree != self.worktree:
+            self.worktree = worktree
             switch = Switch("worktree", self._added_on.pop(worktree, None))
             self._append(ShellEvent(Command(at, ""), Effects(switches=[switch])))
+
+    def _note_inner(self, written: list[str]) -> None:
+        self.events.in_inner_repositories.update(filter(None, map(self.path_map.in_inner_repository, written)))
 
     def _append(self, event: Event) -> None:
         self.events.in_order.append((self.turn, event))
 
     def _is_here(self, path: str) -> bool:
-        return self.path_map.worktree_of(path) == self._worktree
+        return self.path_map.worktree_of(path) == self.worktree
 
     def _inside(self, path: str) -> str | None:
         """Its name in the repository. A path in another project is noted."""

@@ -7,9 +7,8 @@ from functools import cached_property
 
 from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.rewind.events.file_events import FileEvents, ShellEvent
-from thread_replay.rewind.repository import Commit, Repository
+from thread_replay.rewind.repository import DAY, Commit, Repository
 
-DAY = 86_400
 REWRITTEN_WITHIN = 90 * DAY
 VERSIONS_WITHIN = 14 * DAY
 MOST_VERSIONS = 30
@@ -28,10 +27,15 @@ class Timeline:
         return [each for each in self.repository.commits("--all", "--reflog", *limits) if not each.is_stash]
 
     @cached_property
+    def ended(self) -> float:
+        """When the last event came."""
+        actions = (event.command if isinstance(event, ShellEvent) else event for _, event in self.events.in_order)
+        return max([self.began, *(epoch(action.at) for action in actions)])
+
+    @cached_property
     def since(self) -> list[Commit]:
         """Those made or rewritten since the thread began, in the order of their authoring."""
-        ended = max((epoch(shell.command.at) for shell in self.events.shells), default=self.began)
-        found = self.everywhere(f"--max-age={int(self.began)}", f"--min-age={int(ended) + REWRITTEN_WITHIN}")
+        found = self.repository.stored_between(self.began, self.ended + REWRITTEN_WITHIN)
         found.reverse()  # so that, within one second, parents come first
         return sorted(found, key=lambda commit: (commit.authored, commit.committed))
 

@@ -30,6 +30,15 @@ class PathMap:
 
     def relative(self, recorded: str) -> str | None:
         """A recorded path as git names it: "" for the top, and None for what belongs to no commit of this one."""
+        name = self._below_the_top(recorded)
+        return None if name is None or self._in_another_repository(name) else name
+
+    def in_inner_repository(self, recorded: str) -> str | None:
+        """A recorded path from the top, if it lies in a repository within this one."""
+        name = self._below_the_top(recorded)
+        return name if name and self._in_another_repository(name) else None
+
+    def _below_the_top(self, recorded: str) -> str | None:
         path = PurePosixPath(os.path.normpath(recorded))
         roots = (*self.worktrees, self.root, self.repo)
         root = next((root for root in roots if root and path.is_relative_to(root)), None)
@@ -40,7 +49,7 @@ class PathMap:
         name = name[nested.end() :] if nested else name
         if self.repo:
             target = real(self.repo / name)  # an edit through a link changes its target
-            if not target.is_relative_to(self.repo) or self._in_another_repository(target):
+            if not target.is_relative_to(self.repo):
                 return None
             name = "/".join(target.relative_to(self.repo).parts)
         return None if ".git" in name.lower().split("/") else name
@@ -53,10 +62,9 @@ class PathMap:
     def holds(self, recorded: str) -> bool:
         return self.relative(recorded) is not None
 
-    def _in_another_repository(self, path: Path) -> bool:
-        assert self.repo
-        folders = path.parents[: len(path.parts) - len(self.repo.parts) - 1] if path != self.repo else ()
-        return any(os.path.lexists(folder / ".git") for folder in folders)
+    def _in_another_repository(self, name: str) -> bool:
+        folders = PurePosixPath(name).parents[:-1]
+        return self.repo is not None and any(os.path.lexists(self.repo / folder / ".git") for folder in folders)
 
 
 def real(path: Path) -> Path:

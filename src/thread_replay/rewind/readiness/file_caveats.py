@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from thread_replay.records.tasks import Baseline, Check, Reference
-from thread_replay.rewind.baseline.search import StartCommit
+from thread_replay.rewind.baseline.choice import StartCommit
 from thread_replay.rewind.baseline.uncommitted import Uncommitted
 from thread_replay.rewind.readiness.checks import caveat, caveat_on, listed, note
 

@@ -1,11 +1,31 @@
-"""What a workspace will lack of the user's submodules and Git LFS files."""
+"""What a workspace or a reference will lack of the user's submodules and Git LFS files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from thread_replay.records.tasks import Check
+from thread_replay.rewind.events.file_events import covers
+from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.readiness.checks import caveat_on
 from thread_replay.workspace.git.filters import LFS
+from thread_replay.workspace.git.trees import SUBMODULE
 from thread_replay.workspace.git.working_form import WorkingForm
+
+
+def work_in_submodules(timeline: Timeline, commit: str) -> Iterator[Check]:
+    """Keep a thread out of the verdict if it changed a submodule, as its reference cannot hold that work."""
+    repository, events = timeline.repository, timeline.events
+    written = events.written | events.in_inner_repositories
+    submodules = (path for path, details in repository.listing(commit).items() if details.startswith(SUBMODULE))
+    changed = {path for path in submodules if any(covers(path, name) for name in written)}
+    changed.update(*(repository.moved_submodules[each.id] for each in timeline.own_commits))
+    if changed:
+        yield submodules_changed(changed)
+
+
+def submodules_changed(paths: Iterable[str]) -> Check:
+    topic = "Part of its work is in submodules, which the historical result lacks"
+    remedy = "Replay the work there by itself, with the submodule as `repo`."
+    return caveat_on("work_in_submodule", topic, paths, remedy, "unfit")
 
 
 def git_caveats(whole: WorkingForm) -> Iterator[Check]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from thread_replay.agents.transcripts.actions import Edit, Read
 from thread_replay.records.tasks import Check
-from thread_replay.rewind.baseline.search import StartCommit
+from thread_replay.rewind.baseline.choice import StartCommit
 from thread_replay.rewind.baseline.start_commit import commit_after
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import Event, ShellEvent

@@ -25,8 +25,7 @@ def missing_objects(repository: Repository, commit: str | None) -> Check | None:
     if not commit:
         return None
     try:
-        entries = (entry.split("\t", 1) for entry in repository.trees.git.fields("ls-tree", "-rzl", commit))
-        lost = [path for details, path in entries if details.endswith("BAD")]  # in place of the size
+        lost = [path for path, details in repository.listing(commit).items() if details.endswith("BAD")]
     except GitError:
         lost = ["a whole folder"]
     if not lost:

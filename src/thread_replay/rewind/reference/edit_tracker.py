@@ -25,7 +25,8 @@ class TrackedFile:
     text: str | None
     anchor: str | None
     credited: str | None
-    versions: set[str | None]
+    versions: set[int]
+    """The hash of each content that it has had."""
     seen: int = -1
     """The index of the event at which `text` was last known to be right."""
     written_at: float = 0
@@ -33,12 +34,16 @@ class TrackedFile:
     lost: list[Edit] = field(default_factory=list)
     """Edits since `seen` that could not be followed."""
 
+    def has_been(self, text: str | None) -> bool:
+        return hash(text) in self.versions
+
 
 class EditTracker:
-    def __init__(self, timeline: Timeline, start: str, head: str | None) -> None:
-        """`start` is the baseline as a commit, and `head` the commit under it."""
+    def __init__(self, timeline: Timeline, head: str | None, restored: Files) -> None:
+        """The files begin as in the commit `head`, but for the `restored` ones."""
         events = timeline.events
-        self.timeline, self.repository, self.events, self.start = timeline, timeline.repository, events, start
+        self.timeline, self.repository, self.events = timeline, timeline.repository, events
+        self._head, self._restored = head, restored
         self.tracks: dict[str, TrackedFile] = {}
         self.by_person: set[str] = set()
         self.used_edits = False
@@ -55,8 +60,10 @@ class EditTracker:
         self.open([*events.paths, *moved, *reverted, *(edit.moved_to for edit in events.edits if edit.moved_to)])
 
     def open(self, paths: Sequence[str]) -> None:
-        for path, text in self.repository.files(self.start, (p for p in paths if p not in self.tracks)).items():
-            self.tracks[path] = TrackedFile(text, text, text, text, {text})
+        """Begin to follow these files."""
+        for path, committed in self.repository.files(self._head, (p for p in paths if p not in self.tracks)).items():
+            text = self._restored.get(path, committed)
+            self.tracks[path] = TrackedFile(text, text, text, text, {hash(text)})
 
     def follow(self, index: int) -> None:
         event = self.events.in_order[index][1]
@@ -75,7 +82,7 @@ class EditTracker:
     def take_commit(self, change: Change, index: int, at: float) -> None:
         """A commit shows what commands did to a file. A rebased one may also show other people's work."""
         track = self.tracks[change.path]
-        if change.before not in track.versions and change.after != track.text:
+        if not track.has_been(change.before) and change.after != track.text:
             if track.uncommitted_edits and not track.lost:
                 track.seen, track.uncommitted_edits = index, False
                 return
@@ -139,7 +146,9 @@ class EditTracker:
             if not covers(old, path) or track.text is None or (new and "*" in old + new):
                 continue
             if new:
-                into_folder = self.repository.is_folder(self.start, new)
+                into_folder = any(name.startswith(f"{new}/") for name in self._restored) or bool(
+                    self._head and self.repository.is_folder(self._head, new)
+                )
                 target = f"{new}/{old.rpartition('/')[2]}" if into_folder else new
                 target += path.removeprefix(old)
                 self.open([target])
@@ -154,7 +163,7 @@ class EditTracker:
             return
         paths = [path for path in self.tracks if any(covers(name, path) for name in shell.effects.reverts)]
         for path, text in self.repository.files(self.heads[-1], paths).items():
-            if text is not None and (len(self.heads) == 1 or text in self.tracks[path].versions):
+            if text is not None and (len(self.heads) == 1 or self.tracks[path].has_been(text)):
                 self._set(self.tracks[path], text, index, epoch(shell.command.at))
 
     def _discard(self, shell: ShellEvent, index: int) -> None:
@@ -170,7 +179,7 @@ class EditTracker:
         for path, text in self.repository.files(self.heads[-1 - steps], written).items():
             if text is None and path not in self.committed:
                 del self._discarded_at[path]  # git leaves an untracked file alone
-            elif text in self.tracks[path].versions:
+            elif self.tracks[path].has_been(text):
                 self._set(self.tracks[path], text, index, epoch(shell.command.at))
 
     def _knows_head(self, shells: Sequence[ShellEvent]) -> bool:
@@ -196,16 +205,17 @@ class EditTracker:
         if text == track.text or track.lost or writing:
             return "agent"
         if head_moved:
-            return "agent" if text in track.versions else "git"  # a stash or a reset can undo its own work
+            return "agent" if track.has_been(text) else "git"  # a stash or a reset can undo its own work
         same_turn = ordered[index][0] == (ordered[track.seen][0] if track.seen >= 0 else 0)
-        only_formatted = any(shell.effects.opaque for shell in shells) and only_reformatted(track.text, text)
+        could_format = self.events.has_hooks or any(shell.effects.opaque for shell in shells)
+        only_formatted = could_format and only_reformatted(track.text, text)
         had_the_means = self.events.may_have_made(Change(path, track.text, text), shells)
         return "agent" if (same_turn and had_the_means) or only_formatted else "person"
 
     def _changed_by_others(self, track: TrackedFile, text: str | None) -> None:
         track.credited = self._credit(track)
         track.anchor = track.text = text
-        track.versions.add(text)
+        track.versions.add(hash(text))
 
     def _credit(self, track: TrackedFile) -> str | None:
         if track.text == track.anchor:
@@ -218,6 +228,6 @@ class EditTracker:
     def _set(track: TrackedFile, text: str | None, seen: int | None, at: float) -> None:
         if text != track.text:
             track.text, track.written_at = text, max(at, 1)
-            track.versions.add(text)
+            track.versions.add(hash(text))
         if seen is not None:
             track.seen, track.lost = seen, []

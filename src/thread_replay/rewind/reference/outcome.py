@@ -3,12 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.rewind.events.file_events import ShellEvent, covers
 from thread_replay.rewind.events.text_changes import explains, only_reformatted
-from thread_replay.rewind.events.timeline import DAY, Timeline
+from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.reference.edit_tracker import EditTracker
-from thread_replay.rewind.repository import Change, Commit
+from thread_replay.rewind.repository import DAY, Change, Commit, Files
 
 COMMITTED_WITHIN = 7 * DAY
 MOST_LATER_COMMITS = 200
@@ -21,10 +20,10 @@ class Outcome:
     """Files or patterns that the thread wrote, to an effect that neither the transcript nor git shows."""
 
 
-def outcome_of(timeline: Timeline, start: str, head: str | None, not_ours: Collection[str]) -> Outcome:
-    """`start` is the baseline as a commit, and `head` the commit under it. `not_ours` hold the person's changes."""
+def outcome_of(timeline: Timeline, head: str | None, restored: Files, not_ours: Collection[str]) -> Outcome:
+    """Follow the events from the commit `head` with the `restored` files. `not_ours` hold the person's changes."""
     events, repository = timeline.events, timeline.repository
-    tracker = EditTracker(timeline, start, head)
+    tracker = EditTracker(timeline, head, restored)
     changes = repository.changes(timeline.own_commits)
     tracker.open([change.path for each in changes.values() for change in each])
     for index in range(len(events.in_order)):
@@ -60,9 +59,7 @@ def _unsure(tracker: EditTracker, timeline: Timeline) -> list[str]:
 
 def _take_later_commits(tracker: EditTracker, timeline: Timeline, heads: set[str | None]) -> None:
     """Only the first later change to a file counts, and only if it is the change that the thread describes."""
-    end = len(timeline.events.in_order)
-    actions = (event.command if isinstance(event, ShellEvent) else event for _, event in timeline.events.in_order)
-    ended = max(epoch(action.at) for action in actions)
+    end, ended = len(timeline.events.in_order), timeline.ended
     later = list(_later(timeline, ended))[:MOST_LATER_COMMITS]
     judged: set[str] = set()
     changes = tracker.repository.changes(later, _unsure(tracker, timeline))
@@ -71,7 +68,7 @@ def _take_later_commits(tracker: EditTracker, timeline: Timeline, heads: set[str
         tracker.open([change.path for change in fresh])
         moved = [change.before or "" for change in fresh if change.after is None]
         for change in fresh:
-            if change.before in tracker.tracks[change.path].versions:
+            if tracker.tracks[change.path].has_been(change.before):
                 judged.add(change.path)
                 if _is_described(change, tracker, moved, is_next=commit.parent in heads):
                     tracker.take_commit(change, end - 1, ended)
