@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from bench.bench import scratch_world, seconds
-from bench.transcripts import LONG_ROWS, MANY_ROWS, write_long_thread
+from bench.transcripts import LONG_ROWS, MANY_ROWS, TURNS, write_long_thread
 from tests.support.corpus import SIMPLE
 from tests.support.world import CHEAP
 
@@ -22,14 +22,16 @@ def peak_mb(world):
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
-def preview(shape):
+def preview(shape, last_turn=False):
     with scratch_world(history=False) as world:
         name = write_long_thread(world.scratch, 500_000_000, shape)
-        taken = seconds(lambda: world.call("preview", threads=[name], models=[CHEAP]))
+        source = {"turns": [f"{name}:{TURNS}"]} if last_turn else {"threads": [name]}
+        taken = seconds(lambda: world.call("preview", models=[CHEAP], **source))
         assert not world.call("threads").problems
         peak = peak_mb(world)
     verdict = f"target {TARGET_MB} MB: {'met' if peak < TARGET_MB else 'MISSED'}"
-    print(f"Previewing 500 MB, outputs up to {shape.longest_output:,} bytes: {peak:.0f} MB, {taken:.0f} s, {verdict}")
+    what = f"{'the last turn of ' * last_turn}500 MB, outputs up to {shape.longest_output:,} bytes"
+    print(f"Previewing {what}: {peak:.0f} MB, {taken:.0f} s, {verdict}")
     return peak < TARGET_MB
 
 
@@ -43,7 +45,7 @@ def beside_a_cut_transcript():
 
 
 def main():
-    met = [preview(shape) for shape in (LONG_ROWS, MANY_ROWS)]
+    met = [preview(LONG_ROWS), preview(MANY_ROWS), preview(MANY_ROWS, last_turn=True)]
     beside_a_cut_transcript()
     sys.exit(not all(met))
 

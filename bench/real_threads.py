@@ -6,7 +6,7 @@
 The clone is only read. Files are judged with `json` and plain git alone, so a fault in the product cannot hide itself.
 The measures on caveats count the product's own, and need the project's package manager on PATH. `--turns` measures
 single turns in place of whole threads, and `--linear` times threads of 10 and 100 turns. Exits with 1 on a missed
-target.
+target. The target on memory needs a controller, and is measured by `python -m bench.long_thread`.
 """
 
 import argparse
@@ -170,7 +170,7 @@ def measure_turns(
     catalog: Catalog, sessions: dict[str, Session], clone: Clone, around: RewindContext, details: bool
 ) -> bool:
     """Git objects that the clone lacks are the fault of the copy, so that one caveat is not counted."""
-    spend, by_code, matches, seconds, count = Counter[str](), Counter[str](), [], 0.0, 0
+    spend, turns, by_code, matches, seconds, count = Counter[str](), Counter[str](), Counter[str](), [], 0.0, 0
     for entry in catalog.entries():
         began, thread = _cpu_seconds(), catalog.thread(entry.id)
         overrides = dict.fromkeys(range(1, len(thread.turns) + 1), Override(repo=str(clone.folder)))
@@ -186,6 +186,7 @@ def measure_turns(
             grave = [check for check in task.ranked_caveats if check.rank != "minor"]
             codes = {check.code for check in grave} - {"objects_missing"}
             spend.update({"editing": usd, "sound": 0 if codes else usd, "sound here": 0 if grave else usd})
+            turns.update({"editing": 1, "sound": not codes})
             by_code.update(dict.fromkeys(codes, usd))
             misses = _unlike_the_originals(task, recorded, clone)
             matches += [not misses] if not codes and misses is not None else []
@@ -194,12 +195,15 @@ def measure_turns(
                 print(f"{task.id} ${usd:.2f} {task.title[:70]}", *lines, sep="\n    ", flush=True)
     total = spend["all"] or math.inf
     print(f"{count} turns cost ${spend['all']:.2f}, and took {seconds / max(count, 1):.3f} s of CPU each to rewind.")
-    print(f"Editing turns hold {spend['editing'] / total:.1%} of that. The share with each caveat on the verdict:")
+    print(
+        f"{turns['editing']} editing turns hold {spend['editing'] / total:.1%} of that. The share with each caveat on the verdict:"
+    )
     print(*(f"    {usd / total:6.1%} {code}" for code, usd in by_code.most_common()), sep="\n")
     is_met = spend["sound"] / total >= SOUND_SPEND
     print(
-        f"editing turns with no caveat on the verdict: ${spend['sound']:.2f}, {spend['sound'] / total:.1%} of spend "
-        f"(target {SOUND_SPEND:.0%}: {'met' if is_met else 'MISSED'}); {spend['sound here'] / total:.1%} in this copy"
+        f"{turns['sound']} editing turns with no caveat on the verdict: ${spend['sound']:.2f}, "
+        f"{spend['sound'] / total:.1%} of spend (target {SOUND_SPEND:.0%}: {'met' if is_met else 'MISSED'}); "
+        f"{spend['sound here'] / total:.1%} in this copy"
     )
     return report(TURN_MATCHES, matches) and is_met
 

@@ -65,3 +65,15 @@ def test_bots_commits_and_version_bumps(tmp_path, author, subject, files, expect
     patch.write_text("".join(diffs))
     reference = Reference(basis="commits", files=list(files), patch_path=patch)
     assert [check.code for check in commit_chore(author, subject, reference)] == expected
+
+
+def test_checking_before_a_commit_leaves_it_a_chore(project):
+    thread = project.claude().prompt("Fix it.").edit("core.py", "return 1", "return 2").reply("Shall I commit?")
+    thread.prompt("Yes").bash("make check").bash("git commit -am Fix", project.sh).reply()
+    assert codes(*project.turns(thread, 2))[0] == "chore"
+
+
+@pytest.mark.parametrize(("then", "expected"), [("git tag v1.2.0", ["chore"]), ("git push", [])])
+def test_a_changelog_is_a_chore_only_as_part_of_a_release(project, then, expected):
+    thread = project.claude().prompt("Sum up what is new.").create("CHANGELOG.md", "# New\n").bash(then).reply()
+    assert codes(*project.turns(thread, 1)) == expected

@@ -80,6 +80,10 @@ READINGS = {
     "search": lambda t, text: t.tool("WebSearch", {"query": "steps"}, output=text),
     "mcp": lambda t, text: t.tool("mcp__sentry__search_events", {"query": "steps"}, output=text),
     "saved": lambda t, text: t.bash("gh run view 1 --log > /tmp/ci.log").bash("tail /tmp/ci.log", saying(text)),
+    "database": lambda t, text: t.bash("psql $URL -c 'select * from notes'", saying(text)),
+    "container": lambda t, text: t.bash("docker compose logs api", saying(text)),
+    "script": lambda t, text: t.bash("""node -e 'fetch("https://example.org/a").then(show)'""", saying(text)),
+    "branch": lambda t, text: t.bash("git show draft:notes.md", saying(text)),
     "fetched": lambda t, text: t.bash("git fetch").bash("git log origin/main", saying(text)),
 }
 
@@ -98,7 +102,10 @@ def test_a_later_turn_is_given_what_it_read_unless_that_holds_the_answer(project
 def test_secrets_and_what_is_too_long_are_not_given(project):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     thread = after_a_question(project).bash("curl -u me:hunter2 https://example.org/a", saying(f"{COMMENT} {token}"))
-    thread.bash("kubectl get secret db -o yaml", saying("pw: aHVudGVyMg"))
+    thread.bash("mysql -phunter2 -e 'select 1'", saying("one")).bash("PGPASSWORD=hunter2 psql -l", saying("two"))
+    thread.bash("psql postgres://me:hunter2@example.org/db -l", saying("three")).bash(
+        "kubectl get secret db -o yaml", saying("pw: aHVudGVyMg")
+    )
     fixed(thread.bash("gh run view 1 --log", saying("log " * MOST_GIVEN))).reply()
     [task] = project.turns(thread, 2)
     assert COMMENT in task.prompts[0].text
@@ -163,6 +170,11 @@ LACKS = {
     "download": (lambda t: t.bash("curl -O https://example.org/logo.svg", saying("100%")), "needs_network"),
     "server": (lambda t: t.bash("ssh prod cat /etc/app.conf", saying("port 80")), "needs_network"),
     "probe": (lambda t: t.bash("curl https://staging.example.org/steps", saying("Step 1 works.")), "needs_network"),
+    "migration": (lambda t: t.bash("psql -c 'alter table a add b int'", saying("ALTER")), "needs_network"),
+    "container": (lambda t: t.bash("docker compose up -d", saying("Started")), "needs_network"),
+    "stash": (lambda t: t.bash("git stash pop", saying("Dropped")), "needs_network"),
+    "neighbour": (lambda t: t.bash("grep -n step ../other/lib.py | head", saying("1:step")), "other_folders"),
+    "scaffold": (lambda t: t.bash("npx shadcn add button"), "lacks_packages"),
     "browser": (lambda t: t.tool("mcp__playwright__browser_click", {}, output="Clicked."), "used_mcp"),
     "package": (lambda t: t.bash("cd . && python -m pip install -q left-pad==1.0"), "lacks_packages"),
     "tool": (lambda t: t.bash("uvx codemod run"), "lacks_packages"),
@@ -206,3 +218,32 @@ def test_a_markdown_link_stays_whole(project):
 
     link = localise("[a](/home/my%20app/a.py) /home/my app/b.py", [Path("/home/my app")], Path("/x"), Path("/w/my app"))
     assert link == "[a](/w/my%20app/a.py) /w/my app/b.py"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git stash; pytest; git stash pop",
+        "grep -rn '/home/page' docs; sed -n '/home/p' core.py; cat docs/../core.py",
+        "terraform fmt -check; docker --version",
+    ],
+)
+def test_what_stays_in_the_repository_needs_no_caveat(project, command):
+    thread = fixed(after_a_question(project).bash(command, saying("Fine."))).reply()
+    assert codes(*project.turns(thread, 2)) == []
+
+
+def test_a_line_that_the_repository_already_has_gives_no_answer_away(project):
+    project.commit("Usual", {"other.py": f"def other():\n    {FIXED}\n"})
+    thread = after_a_question(project).bash("gh issue view 7", saying(f"{COMMENT} Others have {FIXED}"))
+    [task] = project.turns(fixed(thread).reply(), 2)
+    assert COMMENT in task.prompts[0].text and bearing(task) == []
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"), [("gh pr checks --watch", []), ("git log -3", ["unfinished"]), (None, ["unfinished"])]
+)
+def test_a_turn_that_was_broken_into_is_finished_only_if_it_had_pushed_and_was_waiting(project, last, expected):
+    thread = fixed(after_a_question(project)).bash("git push")
+    thread.bash(last, saying("pending")) if last else thread.edit("core.py", "return 2", AGAIN)
+    assert bearing(*project.turns(thread.prompt("Stop waiting.").reply(), 2)) == expected

@@ -170,3 +170,98 @@ def test_hashes_in_other_text_are_not_taken_for_the_head_that_git_showed(project
     project.forget()
     baseline = project.task(thread).baseline
     assert (baseline.commit, baseline.basis) == (head, "verified")
+
+
+def test_the_work_of_earlier_turns_explains_what_git_status_lists(project):
+    thread = project.codex(git={"commit_hash": project.start}).prompt("Ten.").patch("core.py", "return 1", "return 10")
+    project.write({"new/a.py": "a = 1\n"})
+    thread.change("new/a.py", type="add", content="a = 1\n").reply().prompt("Twenty.")
+    thread.bash("git status --short", project.sh).bash("ls new/", project.sh).patch("core.py", "return 2", "return 20")
+    [task] = project.turns(thread.reply(), 2)
+    assert (codes(task), task.baseline.restored_files) == ([], ["core.py", "new/a.py"])
+
+
+def test_a_folder_is_missing_only_until_it_is_committed(project):
+    project.write({"mine/a.py": "a = 1\n"})
+    thread = project.claude().prompt("Look.").bash("git status --short", project.sh).bash("ls mine/").reply()
+    project.commit("Mine")
+    first, second = project.turns(thread.prompt("Ten.").edit("core.py", "return 1", "return 10").reply(), 1, 2)
+    assert (first.baseline.missing_files, second.baseline.missing_files) == (["mine/"], [])
+
+
+@pytest.mark.parametrize(("ending", "expected"), [("task_complete", []), ("turn_aborted", ["unfinished"])])
+def test_codex_says_whether_a_turn_ended_whatever_its_subagents_go_on_to_do(project, ending, expected):
+    thread = project.codex(git={"commit_hash": project.start}).prompt("Ten.").patch("core.py", "return 1", "return 10")
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": thread.id}}}
+    reviewer = project.codex(source=source, parent_thread_id=thread.id).prompt("Review it.")
+    thread.reply().event(ending, last_agent_message="Done.")
+    if not expected:
+        reviewer.bash("git diff").reply().save()
+    assert codes(*project.turns(thread, 1)) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("ruff format core.py", []),
+        ("ruff check --fix core.py", ["reference_incomplete"]),
+        ("ruff format core.py other.py", ["reference_incomplete"]),
+        ("sed -i s/2/3/ core.py; ruff format core.py", ["reference_incomplete"]),
+    ],
+)
+def test_formatting_what_it_edited_leaves_the_reference_whole(project, command, expected):
+    thread = project.claude().prompt("Ten.").edit("core.py", "return 1", "return 10").bash(command).reply()
+    assert codes(*project.turns(thread, 1)) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "text"),
+    [
+        ("cat > a.sh <<'EOF'\necho $HOME\nEOF", "echo $HOME\n"),
+        ("mkdir -p x && cat <<EOF > a.sh\n  one\n\ntwo\nEOF\nchmod +x a.sh", "  one\n\ntwo\n"),
+        ("cat > a.sh <<EOF\necho $HOME\nEOF", None),
+        ("cat >> a.sh <<'EOF'\necho\nEOF", None),
+        ("cat > a.sh <<'EOF'\necho\nEOF\necho more >> a.sh", None),
+    ],
+)
+def test_a_file_written_from_a_here_document_is_known_if_the_shell_left_it_as_typed(project, command, text):
+    thread = project.claude().prompt("Write it.").bash(command, project.sh).reply()
+    first, second = project.turns(thread.prompt("Ten.").edit("core.py", "return 1", "return 10").reply(), 1, 2)
+    assert project.after(first, "a.sh") == project.before(second, "a.sh") == text
+    assert (first.fitness == "sound", second.fitness == "sound") == (bool(text), bool(text))
+
+
+def test_a_commit_that_a_trailer_names_is_not_the_turns_own(project):
+    def amend(command):
+        shown = project.sh(command)
+        project.sh("git branch notes $(git commit-tree -m 'Checkpoint: 7' $(git mktree </dev/null))")
+        return shown
+
+    project.sh("git switch -qc work")
+    thread = project.claude(branch="work").prompt("Ten.").edit("core.py", "return 1", "return 10")
+    thread.bash("git commit -qa --amend -m Ten -m 'Tool-Checkpoint: 7'", amend).reply()
+    thread.prompt("Add b.").create("b.py", "b = 2\n").reply()
+    project.forget()
+    [task] = project.turns(thread, 2)
+    assert task.baseline.commit == project.sh("git rev-parse work")
+
+
+def test_a_path_from_the_home_folder_may_be_in_the_repository():
+    path_map = PathMap(None, Path("/Users/dev/code/app"))
+    assert [path_map.relative(path) for path in ("~/code/app/a.py", "~/code/other/a.py")] == ["a.py", None]
+
+
+@pytest.mark.parametrize(
+    ("edits", "then", "expected"),
+    [
+        (0, "true", [[], []]),
+        (1, "git commit -am All", [[], []]),
+        (1, "true", [["reference_incomplete"], ["files_missing"]]),
+    ],
+)
+def test_edits_of_a_subagent_whose_transcript_is_gone_are_lacking_until_committed(project, edits, then, expected):
+    thread = project.claude().prompt("Ten, and the guide.").edit("core.py", "return 1", "return 10")
+    project.write({"docs/guide.md": "# Ten\n"} if edits else {})
+    thread.tool("Agent", {"prompt": "The guide."}, {"toolStats": {"editFileCount": edits}}).bash(then, project.sh)
+    thread.reply().prompt("Twenty.").edit("core.py", "return 2", "return 20").reply()
+    assert list(map(codes, project.turns(thread, 1, 2))) == expected

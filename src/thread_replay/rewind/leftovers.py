@@ -72,7 +72,8 @@ class Leftovers:
                 return Uncommitted(dict(self.files), set(self.missing))
         if commit and pending:
             for each, change in self._changes(repository, commit):
-                pending -= {n for n in pending if each.authored > self.written_at[n] and covers(n, change.path)}
+                written_before = (name for name in pending if self.written_at[name] < each.authored)
+                pending -= {name for name in written_before if covers(name.rstrip("/"), change.path)}
         if moved_by and pending:
             elsewhere = self._changes(repository, f"--min-age={int(moved_by)}", "--all", "--reflog")
             pending -= {c.path for _, c in elsewhere if c.path in self.files and c.after == self.files[c.path]}

@@ -25,7 +25,7 @@ from thread_replay.rewind.locate.finding import locate
 from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.outside.giving import give_outside
 from thread_replay.rewind.outside.installs import install_caveats
-from thread_replay.rewind.outside.news import until_news
+from thread_replay.rewind.outside.news import unfinished_turn, until_news
 from thread_replay.rewind.prompts.conversation import Conversation
 from thread_replay.rewind.prompts.follow_ups import Cut, cut_caveats, cut_for
 from thread_replay.rewind.prompts.original import prompts_of
@@ -38,7 +38,6 @@ from thread_replay.rewind.readiness.file_caveats import start_checks
 from thread_replay.rewind.readiness.git_caveats import work_in_submodules
 from thread_replay.rewind.readiness.head_caveats import head_checks
 from thread_replay.rewind.readiness.missing_objects import missing_objects
-from thread_replay.rewind.reference.answer_lines import answer_lines
 from thread_replay.rewind.reference.building import build_reference, left_by
 from thread_replay.rewind.reference.endings import earlier_references, reference_without_files
 from thread_replay.rewind.repository import Repository
@@ -254,9 +253,6 @@ def _part(
         share = share.model_copy(update={"prompts": share.prompts[: 1 if follow_ups == "first" else cut.turns]})
     prompts, checks = prompts_of(chunk, share.prompts, first_turn, context.blobs, follow_ups)
     checks += () if until else cut_caveats(whole.turns, cut, first_turn, follow_ups)
-    if turn and not chunk.turns[0].is_finished:
-        text = "The person broke into this turn, so its historical result is unfinished."
-        checks.append(caveat("unfinished", text, "Choose the turn that finished the work.", "unfit"))
     if share.end_commit and chunk is not whole:
         message = "The override `end_commit` is taken for the result of the turns that are kept, not of all."
         checks.append(caveat("end_commit_for_kept_turns", message, "Remove it if it holds the work of later turns."))
@@ -310,7 +306,7 @@ def _add_files(
     task.checks += [
         *start_checks(task.baseline, start.choice, start.uncommitted),
         *checks,
-        *thread_chore(part.thread, evidence.events, task.reference),
+        *thread_chore(evidence, task.reference),
     ]
     if choice:
         checks, task.suggested_split = head_checks(whole, choice, part.first_turn)
@@ -347,8 +343,8 @@ def _finish_prompts(part: Part, evidence: Evidence, start: Beginning, context: R
     if 0 not in reworded:
         sends_later_plans = part.follow_ups == "verbatim" and not given
         task.checks += plan_caveats(turns, task.reference, sends_later_plans=sends_later_plans)
-    answer = answer_lines(task.reference, evidence.repository, start.restored)
-    give_outside(task, evidence, answer, reworded, network=network)
+    give_outside(task, evidence, start.restored, reworded, network=network)
+    task.checks += unfinished_turn(evidence) if task.turn else ()
 
 
 def _moved(path_map: PathMap, override: Override) -> Iterator[Check]:

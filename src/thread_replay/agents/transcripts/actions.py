@@ -104,10 +104,11 @@ class Use:
 
     `supplied` is what the person gave the agent beside their words, such as a file from outside the repository.
     `unread` is a command or edit that the transcript does not spell out. `plan` is a plan that it put up for approval.
+    `lost_edits` is a subagent that edited files, and whose transcript is gone.
     """
 
     at: datetime | None
-    kind: Literal["skill", "mcp", "web", "question", "subagent", "supplied", "unread", "plan"]
+    kind: Literal["skill", "mcp", "web", "question", "subagent", "lost_edits", "supplied", "unread", "plan"]
     name: str = ""
     subject: str = ""
     """The address of a page, the words of a search, or the arguments of an MCP call."""

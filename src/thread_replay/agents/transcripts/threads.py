@@ -89,8 +89,8 @@ class Turn:
     """Each is a data URL, or else the path or address of an image that the transcript does not hold."""
     actions: list[Action] = field(default_factory=list)
     """What the agent and its subagents did."""
-    ended_in_a_call: bool | None = None
-    """Whether the agent's last output was a tool call. None where the transcript has only times to go by."""
+    was_cut_short: bool | None = None
+    """Its last output was a tool call, or it was aborted. None where the transcript has only times to go by."""
     requests: list[Request] = field(default_factory=list)
     """Its own and its subagents'."""
     lacks_requests: bool = False
@@ -115,8 +115,8 @@ class Turn:
     @property
     def is_finished(self) -> bool:
         """False where the person interrupted the agent, or typed while it worked."""
-        if self.ended_in_a_call is not None:
-            return not self.ended_in_a_call
+        if self.was_cut_short is not None:
+            return not self.was_cut_short
         began = [each.began_at or each.at if isinstance(each, Command) else each.at for each in self.actions]
         return bool(self.reply) and not (self.ended_at and any(epoch(at) > epoch(self.ended_at) for at in began))
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,8 @@ from thread_replay.rewind.baseline.start_commit import choose_start
 from thread_replay.rewind.baseline.uncommitted import Uncommitted, uncommitted_at_start
 from thread_replay.rewind.events.command_output import status_shown
 from thread_replay.rewind.events.evidence import Evidence
+from thread_replay.rewind.events.file_events import covers
+from thread_replay.rewind.events.first_seen import FirstSeen
 from thread_replay.rewind.events.reading import file_events
 from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.leftovers import Leftovers
@@ -109,11 +111,18 @@ def _uncommitted(evidence: Evidence, choice: StartCommit | None, in_commit: File
     found.secrets = {path for path in withheld if not _INSTALLED.search(path) and path not in carried.files}
     found.maybe_made -= ignored - found.files.keys()  # a log or a report, which the contender can make again
     found.files = carried.files | found.files
-    found.missing -= carried.files.keys() & listed.keys() - first_seen.keys()
+    found.missing -= {name for name in listed if _is_carried(name, carried.files, first_seen)}
     found.missing |= carried.missing - {path for path, seen in first_seen.items() if seen.text is not None}
     unchanged = repository.files(commit, found.files).items()
     found.files = {path: text for path, text in found.files.items() if (path, text) not in unchanged}
     return found
+
+
+def _is_carried(listed: str, carried: Files, first_seen: Mapping[str, FirstSeen]) -> bool:
+    """Whether the work of earlier turns explains a file or a folder that git's status lists."""
+    if listed in first_seen:
+        return listed in carried and first_seen[listed].fits(carried[listed])
+    return any(covers(listed.rstrip("/"), path) for path in carried)
 
 
 def _withheld(evidence: Evidence, in_commit: Files, ignored: set[str]) -> Iterator[str]:

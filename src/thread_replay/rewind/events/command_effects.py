@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, takewhile
@@ -30,7 +31,7 @@ _WRITES_ITS_ARGUMENTS = frozenset({"patch", "rm", "tee", "touch", "truncate", "u
 _INTERPRETERS = re.compile(r"(python[\d.]*|node|bun|ruby|perl|php)")
 _IN_PLACE = re.compile(r"-[a-zA-Z0-9]{0,4}i(\.\w+)?|-i[Er]|--in-place.*")
 _REWRITES = frozenset({"-w", "--write", "--fix", "format", "fmt"})
-_SCRIPT_WRITES = re.compile(r"""write|unlink|remove|rename|shutil|['"][wa]b?\+?['"]""", re.IGNORECASE)
+SCRIPT_WRITES = re.compile(r"""write|unlink|remove|rename|shutil|['"][wa]b?\+?['"]""", re.IGNORECASE)
 _SWITCHES = frozenset({"checkout", "cherry-pick", "merge", "pull", "rebase", "switch"})
 _DELETES_BRANCH = re.compile(r"-[a-z]*d[a-z]*|--delete-branch")
 _NEW_BRANCH = frozenset({"-b", "-B", "-c", "-C", "--create"})
@@ -59,6 +60,8 @@ class Effects:
     """Paths are absolute, and may be folders or glob patterns."""
 
     writes: list[str] = field(default_factory=list)
+    formats: list[str] = field(default_factory=list)
+    """Those of the writes that only ran a formatter."""
     moves: list[tuple[str, str | None]] = field(default_factory=list)
     """What was certainly moved, or removed where there is no destination."""
     reverts: list[str] = field(default_factory=list)
@@ -80,6 +83,11 @@ class Effects:
     """One of those was more than a formatter or a linter."""
     calls: list[Invocation] = field(default_factory=list)
     """The programs that it ran in the repository."""
+
+    @property
+    def changes(self) -> list[str]:
+        """What it wrote other than by formatting it."""
+        return list((Counter(self.writes) - Counter(self.formats)).elements())
 
     @property
     def opaque(self) -> bool:
@@ -107,6 +115,12 @@ def effects_of(script: str, cwd: str, repo: str = UNKNOWN, is_inside: Callable[[
             effects.calls.append(call)
             _add_program(effects, call)
     return effects
+
+
+def is_inline_script(call: Invocation) -> bool:
+    """Whether an interpreter is given its program as an argument or on its input."""
+    is_interpreter = _INTERPRETERS.fullmatch(posixpath.basename(call.words[0]))
+    return bool(is_interpreter) and call.words[1:2] in ([], ["-"], ["-c"], ["-e"])
 
 
 def _in_gits_folder(call: Invocation) -> Invocation:
@@ -146,9 +160,9 @@ def _add_program(effects: Effects, call: Invocation) -> None:
         effects.writes += [absolute(cwd, UNKNOWN)] if program == "patch" else paths
         if program == "rm" and "--cached" not in arguments:
             effects.moves += [(path, None) for path in paths if UNKNOWN not in path]
-    elif _INTERPRETERS.fullmatch(program) and arguments[:1] in ([], ["-"], ["-c"], ["-e"]):
+    elif is_inline_script(call):
         script = " ".join([*arguments, call.stdin])
-        if _SCRIPT_WRITES.search(script):
+        if SCRIPT_WRITES.search(script):
             effects.opaque_calls.append(call)
             effects.generates = True
             effects.writes += (
@@ -166,9 +180,12 @@ def _add_program(effects: Effects, call: Invocation) -> None:
             effects.generates = True
     elif program not in _HARMLESS and not _ONLY_READS.match(" ".join(words)):
         effects.opaque_calls.append(call)
-        effects.generates |= _ONLY_TIDIES.isdisjoint([program, *verbs])
+        only_tidies = not _ONLY_TIDIES.isdisjoint([program, *verbs])
+        effects.generates |= not only_tidies
         if _REWRITES.intersection(arguments):  # a formatter, whose other arguments are subcommands or whole trees
-            effects.writes += (path for path in paths if posixpath.splitext(path)[1][1:].isalnum())
+            files = [path for path in paths if posixpath.splitext(path)[1][1:].isalnum()]
+            effects.writes += files
+            effects.formats += files if only_tidies and "--fix" not in arguments else []
 
 
 def _add_git(effects: Effects, arguments: list[str], cwd: str) -> None:

@@ -46,6 +46,8 @@ class FileEvents:
     """What it wrote in a repository within this one, such as a submodule."""
     has_gaps: bool = False
     """It used subagents or MCP servers, which can write files without leaving a record."""
+    lost_edits_at: int = -1
+    """The index of the first event after the last edits that are known to have left no record."""
     has_hooks: bool = False
     """One of the person's hooks ran after its edits, and may have reformatted files."""
     worktree: Path | None = None

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from thread_replay.agents.transcripts.actions import Action, Command, Edit, Read, Use
 from thread_replay.agents.transcripts.threads import Turn
+from thread_replay.history.shell import absolute
 from thread_replay.rewind.events.command_effects import Effects, Switch, effects_of
 from thread_replay.rewind.events.command_output import ShownLines, lines_shown
 from thread_replay.rewind.events.file_events import Event, FileEvents, ShellEvent
@@ -20,6 +21,8 @@ _NOTHING_TO_DO = re.compile(
     r"^(?:Already up.to.date|Already on '|Current branch \S+ is up to date|Updated \d+ paths? from)", re.MULTILINE
 )
 _REFUSED = re.compile(r"^(error|fatal): (?!failed to push)", re.MULTILINE)
+_TAKES_A_PATTERN = frozenset({"awk", "grep", "jq", "rg", "sed"})
+_SHOWS_FILES = _TAKES_A_PATTERN | {"cat", "cp", "diff", "head", "nl", "tail"}
 _NO_PROJECT = re.compile(r"^(/private)?/(tmp|var|dev|usr|etc|opt|proc)(/|$)|/\.\w|/pkg/mod/|\*")
 """Temporary files, the system, settings and installed packages."""
 
@@ -65,7 +68,9 @@ class _Reader:
                 self._note_inner([action.path])
                 self.events.edited_outside |= posixpath.normpath(action.path) in self.events.outside
             case Use():
-                self.events.has_gaps |= action.kind in ("subagent", "mcp")
+                self.events.has_gaps |= action.kind in ("subagent", "lost_edits", "mcp")
+                if action.kind == "lost_edits":
+                    self.events.lost_edits_at = len(self.events.in_order)
 
     def _add_command(self, command: Command) -> None:
         root = self.path_map.root
@@ -75,13 +80,16 @@ class _Reader:
         for folder in dict.fromkeys(effects.folders):
             if self._inside(folder) is not None:
                 self._enter_if_new(folder, command.at)
+        for path in _shown_paths(command, effects, root):
+            self._inside(path)
         effects.commits |= effects.generates and bool(command.commits)  # through a script or a wrapper
         self._note_inner([path for path in effects.writes if self._relative(path) is None])
         if any(
             self._relative(folder) is None and self.path_map.in_inner_repository(folder) for folder in effects.folders
         ):
             self._note_inner(effects_of(command.text, cwd, str(root)).writes)
-        effects.writes = self._named(effects.writes)
+        typed = list(_typed_files(command, effects))
+        effects.writes, effects.formats = self._named(effects.writes), self._named(effects.formats)
         effects.reverts = self._named(effects.reverts) if command.succeeded else []
         effects.executables = self._named(effects.executables)
         moves = [(self._relative(old), new and self._relative(new)) for old, new in effects.moves]
@@ -91,6 +99,9 @@ class _Reader:
         elif _head_stayed(command, len(effects.switches)):
             effects.switches = []
         self._append(ShellEvent(command, effects))
+        for edit in typed:
+            if (name := self._relative(edit.path)) and self._is_here(edit.path):
+                self._append(_local(edit, name, None))
         if effects.writes or effects.opaque or effects.moves_head:
             self._pieces.clear()
         if self.reads_by_shell and (shown := lines_shown(command, effects.calls)):
@@ -126,6 +137,33 @@ class _Reader:
 
     def _named(self, paths: list[str]) -> list[str]:
         return [name for path in paths if (name := self._relative(path)) is not None]
+
+
+def _typed_files(command: Command, effects: Effects) -> Iterator[Edit]:
+    """The files that a command wrote whole from a here-document, and then left alone."""
+    if not command.succeeded or effects.moves_head:
+        return
+    for call in (call for call in effects.calls if call.words == ["cat"] and call.stdin and len(call.outputs) == 1):
+        [path] = call.outputs
+        before = command.text.partition(call.stdin)[0]
+        line = before.rstrip().rpartition("\n")[2]
+        blank_start = before[len(before.rstrip()) :].partition("\n")[2]  # the parser leaves that out
+        is_literal = re.search(r"""<< ?['"]""", line) or ("<<-" not in line and not re.search(r"[$`\\]", call.stdin))
+        is_whole = "<<" in line and "<<<" not in line and ">>" not in line
+        if is_literal and is_whole and "*" not in path and effects.changes.count(path) == 1:
+            yield Edit(command.at, path, after=blank_start + call.stdin)
+
+
+def _shown_paths(command: Command, effects: Effects, root: Path) -> Iterator[str]:
+    """The paths near the repository that a command printed, searched or copied. Other words may only look like one."""
+    if not command.succeeded:
+        return
+    near = (f"{root.parent}/", "/Users/", "/home/", "~/", "../")
+    for call in (call for call in effects.calls if call.words[0] in _SHOWS_FILES):
+        words = [word for word in call.words[1:] if not word.startswith("-")]
+        for word in words[:-1] if call.words[0] == "cp" else words[call.words[0] in _TAKES_A_PATTERN :]:
+            if word.startswith(near):
+                yield absolute(call.cwd, word)
 
 
 def _head_stayed(command: Command, switches: int) -> bool:

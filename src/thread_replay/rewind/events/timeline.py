@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from thread_replay.agents.transcripts.actions import Command
 from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.rewind.events.file_events import FileEvents, ShellEvent
 from thread_replay.rewind.repository import DAY, Commit, Repository
@@ -81,10 +82,15 @@ class Timeline:
                 timely = first <= commit.authored <= last or (
                     "--amend" in command.text and first <= commit.committed <= last
                 )
-                named = commit.subject in command.commits.values() or _plain(commit.subject) in _plain(command.text)
-                if timely and named:
+                if timely and _names(command, commit.subject):
                     found.setdefault(commit.subject, commit)
         yield from (commit for commit in found.values() if not commit.is_merge)
+
+
+def _names(command: Command, subject: str) -> bool:
+    """Whether a command printed or gave a commit's subject. The end of a trailer in its message does not count."""
+    is_given = _plain(subject) in _plain(command.text) and f"-{subject}" not in command.text
+    return is_given or subject in command.commits.values()
 
 
 def _plain(text: str) -> str:

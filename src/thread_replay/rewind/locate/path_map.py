@@ -11,6 +11,7 @@ from thread_replay.agents.transcripts.actions import Edit, Read
 from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.workspace.git.commands import Git
 
+_HOME = re.compile(r"/(Users|home)/[^/]+|/root(?=/)")
 NESTED_WORKTREE = re.compile(r"(\.claude/worktrees|\.worktrees)/[^/]+/")
 
 
@@ -39,7 +40,7 @@ class PathMap:
         return name if name and self._in_another_repository(name) else None
 
     def _below_the_top(self, recorded: str) -> str | None:
-        path = PurePosixPath(os.path.normpath(recorded))
+        path = self._absolute(recorded)
         roots = (*self.worktrees, self.root, self.repo)
         root = next((root for root in roots if root and path.is_relative_to(root)), None)
         if root is None or "\0" in recorded:
@@ -56,8 +57,13 @@ class PathMap:
 
     def worktree_of(self, recorded: str) -> Path | None:
         """None for the checkout that the thread began in."""
-        path = PurePosixPath(os.path.normpath(recorded))
+        path = self._absolute(recorded)
         return next((top for top in self.worktrees if path.is_relative_to(top)), None)
+
+    def _absolute(self, recorded: str) -> PurePosixPath:
+        """`~` is taken for the home folder that the checkout lay in."""
+        home = _HOME.match(str(self.root)) if recorded.startswith("~/") else None
+        return PurePosixPath(os.path.normpath(home[0] + recorded[1:] if home else recorded))
 
     def holds(self, recorded: str) -> bool:
         return self.relative(recorded) is not None

@@ -18,6 +18,12 @@ _PRINTS = re.compile(r"(cat|sed -n|head|tail|nl) [^;&\n]*$")
 _SAVED_OUTPUT = re.compile(r"[Oo]utput (?:has been )?saved to:? (/\S*\w)")
 _SHOWS_REMOTE = re.compile(r"\bgit (log|diff|show)\b[^;&|\n]*\b(origin/|upstream/|FETCH_HEAD)")
 _TAKES_REMOTE_FILES = re.compile(r"\bgit (checkout (origin/|FETCH_HEAD)\S* [^-&;|]*--? |restore [^;&|\n]*origin/)")
+_OTHER_BRANCH = r"(?!HEAD|(?:origin/)?(?:main|master)\b|[0-9a-f]{7})\w[\w./-]*"
+_SHOWS_OTHER_BRANCH = re.compile(rf"\bgit show {_OTHER_BRANCH}:")
+_TAKES_FROM_OTHER_BRANCH = re.compile(
+    rf"\bgit (checkout {_OTHER_BRANCH} -- |restore (-s |--source[ =]){_OTHER_BRANCH})"
+)
+_STASH = re.compile(r"\bgit stash\b(?! (?:list|show|drop))(?: (pop|apply))?")
 _REFUSED = re.compile(
     r"(?i)HTTP [45]\d\d|could not resolve|not.found|gh auth login|unknown (flag|json|command)|no pull requests|usage:"
 )
@@ -80,7 +86,7 @@ def writers_in(events: FileEvents) -> set[int]:
 
 def outside_documents(text: str, path_map: PathMap) -> list[str]:
     """The documents that a request names and that are not in the repository."""
-    in_repository = f"/{path_map.root.name}/"  # a path from ~ cannot be resolved without the home of the time
+    in_repository = f"/{path_map.root.name}/"  # the home of the time may be unknown
     return [path for path in _DOCUMENT.findall(text) if in_repository not in path and path_map.relative(path) is None]
 
 
@@ -94,6 +100,7 @@ class _Finder:
     """The contact that filled each such file or folder."""
     shown: set[str] = field(default_factory=set)
     has_fetched: bool = False
+    has_stashed: bool = False
 
     def __post_init__(self) -> None:
         self.documents = [path.removeprefix("~") for path in outside_documents(self.turn.sent, self.path_map)]
@@ -141,6 +148,8 @@ class _Finder:
                 yield Contact(command, "command", "download", name, is_work=is_work)
         elif self.has_fetched and _TAKES_REMOTE_FILES.search(text):
             yield Contact(command, "command", "download", "git fetch", is_work=True)
+        elif command.succeeded and (self._takes_a_stash(text) or _TAKES_FROM_OTHER_BRANCH.search(text)):
+            yield Contact(command, "command", "act", "git, with another branch or a stash", is_work=True)
         elif way:
             found_nothing = self.has_outputs and _MAY_FIND_NOTHING.search(text) and not command.output.strip()
             if not (found_nothing or _is_only_an_error(command)):
@@ -152,7 +161,7 @@ class _Finder:
                 self.saved[path] = Contact(command, "command", way or "page", next(iter(ways.values())))
 
     def _shows_outside_matter(self, command: Command) -> Contact | None:
-        """For a command that stayed at home, but printed a named document, a saved reading or a fetched branch."""
+        """For a command that stayed at home, but printed a named document, a saved reading or another branch."""
         text = command.text
         if _PRINTS.match(text) and (named := [path for path in self.documents if path in text]):
             return Contact(command, "file", "page", named[0], text)
@@ -160,8 +169,17 @@ class _Finder:
             return None
         if origin := self._origin(f"{command.cwd} {text}"):
             return replace(origin, action=command, source=text)
+        if _SHOWS_OTHER_BRANCH.search(text):
+            return Contact(command, "command", "status", "git show", text)
         is_remote = self.has_fetched and _SHOWS_REMOTE.search(text)
         return Contact(command, "command", "status", "git fetch", text) if is_remote else None
+
+    def _takes_a_stash(self, text: str) -> bool:
+        """Whether a command brings back a stash that was made before the turn."""
+        takes = False
+        for verb in _STASH.findall(text):
+            takes, self.has_stashed = takes or (bool(verb) and not self.has_stashed), self.has_stashed or not verb
+        return takes
 
     def _noting_saved(self, contact: Contact) -> Contact:
         """Claude Code saves a long output to a file, and shows only its start."""

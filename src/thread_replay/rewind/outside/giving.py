@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
+from itertools import chain
 
 from thread_replay.agents.transcripts.actions import Read, Use
 from thread_replay.agents.transcripts.threads import Thread, Turn
@@ -15,6 +16,7 @@ from thread_replay.rewind.outside.news import first_news
 from thread_replay.rewind.prompts.openers import opener_caveats
 from thread_replay.rewind.readiness.checks import caveat, caveat_on
 from thread_replay.rewind.readiness.tool_caveats import tool_caveats
+from thread_replay.rewind.reference.answer_lines import answer_lines, not_in_the_start
 from thread_replay.secrets import masked
 
 MOST_GIVEN = 100_000
@@ -36,7 +38,7 @@ _PRINTS_A_SECRET = re.compile(
     r"|\bkeyvault\b|get-parameter|get-login-password|access-token|session-token|\bprintenv\b|\bvercel env"
     r"|\b(cat|head|tail|grep) [^;&|\n]*\.env\b"
 )
-_CREDENTIALS = re.compile(r"""( (?:-u|--user|-b|--cookie|-H|--header|--password)[ =])("[^"]*"|'[^']*'|\S+)""")
+_CREDENTIALS = re.compile(r"""( (?:-u|--user|-b|--cookie|-H|--header|--password)[ =]| -p(?=\S))("[^"]*"|'[^']*'|\S+)""")
 # Shortening a long conversation may have cut off either end of a block.
 _BLOCK = re.compile(r"(?s)<recorded from=.*?(?:</recorded>|\Z)|(?<=\[Shortened\.]\n)(?:(?!<recorded ).)*?</recorded>")
 _ESCAPED = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
@@ -54,18 +56,17 @@ class Given:
     """Not recorded, or more than a reading."""
 
 
-def give_outside(
-    task: Task, evidence: Evidence, answer: Collection[str], reworded: Collection[int], *, network: bool
-) -> None:
+def give_outside(task: Task, evidence: Evidence, baseline: str, reworded: Collection[int], *, network: bool) -> None:
     """Attach to a task's prompts what its turns read from outside, and add the caveats for what it must do without.
 
-    `answer` holds the lines that only the reference has. Nothing is attached to the prompts that were `reworded`.
+    `baseline` is the commit of its starting files. Nothing is attached to the prompts that were `reworded`.
     """
     thread, writers = evidence.thread, writers_in(evidence.events)
     turns = [contacts_of(turn, evidence.path_map, writers) for turn in thread.turns]
     if thread.summary and not thread.inherited:
         name = "the conversation before, in summary"
         turns[0].insert(0, Contact(Use(None, "supplied", name, output=thread.summary), "supplied", "page", name, name))
+    answer = _answer_in_reach(task, evidence, baseline, [each for contacts in turns for each in contacts])
     secret = [line for line in answer if line not in thread.turns[0].sent]
     given = _sort(turns, secret, reworded)
     _attach(task, thread, turns, given, network=network)
@@ -79,6 +80,20 @@ def give_outside(
     if task.context != context:
         text = "Something that an earlier turn read from outside is withheld, as it holds the answer."
         task.checks.append(caveat("earlier_reading_withheld", text, _SAY_IT))
+
+
+def _answer_in_reach(task: Task, evidence: Evidence, baseline: str, contacts: Sequence[Contact]) -> set[str]:
+    """The lines that only the reference has, as far as a reading, an earlier turn or the opening command holds them."""
+    assert task.reference
+    lines, held = answer_lines(task.reference, evidence.repository, baseline), set[str]()
+    texts = chain(
+        (f"{each.source}\n{each.text}" for each in contacts if each.is_reading),
+        (block for exchange in task.context for block in _BLOCK.findall(exchange.prompt)),
+        [evidence.thread.turns[0].expansion or ""],
+    )
+    for text in texts if lines else ():
+        held.update(_held(text, lines))
+    return not_in_the_start(held, evidence.repository, baseline)
 
 
 def _sort(turns: Sequence[Sequence[Contact]], answer: Collection[str], reworded: Collection[int]) -> Given:
@@ -125,15 +140,15 @@ def read_in(turn: Turn, path_map: PathMap) -> str:
 
 def _without_answer(exchange: Exchange, answer: Collection[str]) -> Exchange:
     """An earlier turn, without those of its readings that hold the answer to the task."""
-    prompt = _BLOCK.sub(lambda block: _WITHHELD if _holds_any(block[0], answer) else block[0], exchange.prompt)
+    prompt = _BLOCK.sub(lambda block: _WITHHELD if _held(block[0], answer) else block[0], exchange.prompt)
     return exchange if prompt == exchange.prompt else Exchange(prompt=prompt, reply=exchange.reply)
 
 
-def _holds_any(text: str, lines: Collection[str]) -> bool:
-    """Whether a text has one of the lines, as it is or within a JSON string."""
+def _held(text: str, lines: Collection[str]) -> list[str]:
+    """The lines that a text has, as they are or within a JSON string."""
     if lines and "\\" in text:
         text += _ESCAPED.sub(_unescaped, text)
-    return any(line in text for line in lines)
+    return [line for line in lines if line in text]
 
 
 def _caveats(given: Given, thread: Thread, *, network: bool) -> Iterator[Check]:
@@ -196,7 +211,7 @@ def _has_text(contact: Contact) -> bool:
 
 
 def _is_safe(contact: Contact, answer: Collection[str]) -> bool:
-    return not _PRINTS_A_SECRET.search(contact.source) and not _holds_any(f"{contact.source}\n{contact.text}", answer)
+    return not _PRINTS_A_SECRET.search(contact.source) and not _held(f"{contact.source}\n{contact.text}", answer)
 
 
 def _fitted(readings: Sequence[Contact]) -> list[Contact]:

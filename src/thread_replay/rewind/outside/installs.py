@@ -19,7 +19,7 @@ _INSTALLS = re.compile(
     | (?:brew|apt|apt-get|dnf|apk|conda|mamba|pipx|uv\ tool)\ (?:install|add))(?:\ |$)""",
     re.VERBOSE,
 )
-_RUNS_A_PACKAGE = re.compile(r"(?:uvx|pipx run|(?:pnpm|yarn) dlx|(?:npx|bunx)(?= \S+@)) (\S+)")
+_RUNS_A_PACKAGE = re.compile(r"(?:uvx|pipx run|(?:pnpm|yarn) dlx|(?:npx|bunx)(?= (?:\S+@|create-|shadcn|degit))) (\S+)")
 _OPTIONS_WITH_A_VALUE = frozenset(
     """-r --requirement -c --constraint -e --editable -i --index-url --extra-index-url --filter --prefix --cwd -C --dir
     --workspace --group --extra --python -p --package --features -F --target --registry --project --directory --from

@@ -5,7 +5,7 @@ them, so it is measured against the work and the cost up to there.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from thread_replay.agents.transcripts.threads import Thread, epoch
@@ -25,6 +25,19 @@ def until_news(evidence: Evidence, first_turn: int) -> tuple[Thread, Check] | No
         if news := first_news(contacts_of(turn, evidence.path_map, writers)):
             return _cut(thread, index, news), _caveat(news, first_turn + index, len(thread.turns) - index - 1)
     return None
+
+
+def unfinished_turn(evidence: Evidence) -> Iterator[Check]:
+    """Keep a single turn out of the verdict if it did not end, unless it had delivered its work and only waited."""
+    [turn] = evidence.thread.turns
+    if turn.is_finished:
+        return
+    contacts = contacts_of(turn, evidence.path_map, writers_in(evidence.events))
+    after = [each for each in contacts if each.stage == "after"]
+    is_delivered = any(each.name == "git push" and each.way == "send" for each in after)
+    if not (is_delivered and after[-1].action is turn.actions[-1] and after[-1].way in ("send", "checks", "status")):
+        text = "The person broke into this turn, or the transcript ends within it, so its result is unfinished."
+        yield caveat("unfinished", text, "Choose the turn that finished the work.", "unfit")
 
 
 def first_news(contacts: Sequence[Contact]) -> Contact | None:
@@ -52,7 +65,7 @@ def _cut(thread: Thread, index: int, news: Contact) -> Thread:
     requests = [each for each in turn.requests if epoch(each.at) <= epoch(at)]
     # Its reply tells of the later work too.
     turn = replace(turn, actions=turn.actions[: position + 1], requests=requests, reply="", ended_at=at)
-    turn.ended_in_a_call = False
+    turn.was_cut_short = False
     whole = replace(thread, turns=[*thread.turns[:index], turn, *thread.turns[index + 1 :]])
     return whole.between(0, index + 1)
 

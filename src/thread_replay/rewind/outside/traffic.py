@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from thread_replay.history.shell import Invocation, absolute, invocations
+from thread_replay.rewind.events.command_effects import SCRIPT_WRITES, is_inline_script
 
 Way = Literal["feedback", "checks", "status", "live", "page", "send", "download", "act"]
 """Reading: `feedback` is comments and reviews, `checks` is CI, `status` is the rest about a branch or pull request,
@@ -16,11 +17,18 @@ Way = Literal["feedback", "checks", "status", "live", "page", "send", "download"
 READS: tuple[Way, ...] = ("feedback", "checks", "live", "status", "page")
 """A command that reads in several ways counts as the first of them."""
 
-_SERVICES = "aws|az|gcloud|kubectl|fly|flyctl|heroku|vercel|netlify|wrangler|railway|jira|acli|linear|sentry-cli"
-_MAY_GO_OUT = re.compile(
-    rf"\b(gh|glab|curl|wget|ssh|scp|rsync|push|fetch|pull|clone|ls-remote|view|info|search|publish|{_SERVICES})\b"
+_SERVICES = (
+    "aws|az|gcloud|gsutil|bq|doctl|kubectl|helm|terraform|tofu|pulumi|docker|docker-compose|podman|fly|flyctl|heroku"
+    "|vercel|netlify|wrangler|railway|supabase|firebase|stripe|jira|acli|linear|sentry-cli"
 )
-_LOOKS = re.compile(r"(view|list|ls|get|show|describe|logs?|status|diff|search|inspect|tail|info|whoami)(-|$)")
+_DATABASES = "psql|pg_dump|mysql|mariadb|mongosh|redis-cli|sqlcmd|clickhouse-client"
+_MAY_GO_OUT = re.compile(
+    r"\b(gh|glab|curl|wget|https?|ssh|scp|rsync|push|fetch|pull|clone|ls-remote|view|info|search|publish"
+    rf"|{_SERVICES}|{_DATABASES})\b"
+)
+_LOOKS = re.compile(r"(view|list|ls|ps|get|show|describe|logs?|status|diff|plan|search|inspect|tail|info|whoami)(-|$)")
+_STAYS_HOME = frozenset({"build", "dev", "fmt", "kustomize", "lint", "template", "types", "validate", "version"})
+_SCRIPT_FETCHES = re.compile(r"""\b(requests\.\w+|httpx\.\w+|urlopen|Request|fetch)\(\s*f?["'`](https?://[^"'`]+)""")
 _FEEDBACK = re.compile(r"comment|review(?!Decision|er|Request)|discussion|\bnotes\b", re.IGNORECASE)
 _CHECKS = re.compile(r"\b(checks?|run|ci|actions|jobs?|pipelines?|statuses|workflow.runs?)\b|statusCheck")
 _BRANCHES = re.compile(r"\b(prs?|mr|pulls?|merge.requests?|repo|branches|commits|compare|workflow)\b|pullRequest")
@@ -92,22 +100,35 @@ def _names(arguments: list[str]) -> list[str]:
 
 
 def _way_of(program: str, names: list[str], call: Invocation) -> Way | None:
-    arguments, verb = call.words[1:], next(iter(names), "")
-    if not names or "--help" in arguments:
+    arguments, verb, script = call.words[1:], next(iter(names), ""), " ".join([*call.words[1:], call.stdin])
+    if "--help" in arguments or arguments == ["--version"]:
         return None
+    if re.fullmatch(_DATABASES, program):  # a sealed run cannot reach one on this machine either
+        return "act" if _CHANGES_DATA.search(script) else "live"
+    if is_inline_script(call):
+        found = None if SCRIPT_WRITES.search(script) else _SCRIPT_FETCHES.search(script)  # an edit may quote one
+        return _reading(found[2]) if found and not _LOOPBACK.search(found[2]) else None
+    if not names:
+        return None
+    if program in ("npx", "bunx"):
+        return _way_of(verb, names[1:], replace(call, words=call.words[call.words.index(verb) :]))
     if program in ("gh", "glab"):
         return _way_of_forge(names, call)
     if program == "git":
         ways: dict[str, Way] = {"push": "send", "clone": "download", "ls-remote": "status"}
         is_local = verb == "clone" and not any(":" in name for name in names)
         return None if is_local else ways.get(verb)
+    if program in ("curl", "wget", "http", "https") and any(map(_LOOPBACK.search, names)):
+        return None
     if program in ("curl", "wget"):
-        return None if any(map(_LOOPBACK.search, names)) else _way_of_request(program, names, call)
+        return _way_of_request(program, names, call)
+    if program in ("http", "https"):
+        return _reading(script)
     if program in ("npm", "pnpm", "yarn", "bun", "cargo", "gem"):
         return "page" if verb in ("view", "info", "search") else "send" if verb == "publish" else None
     if program == "ssh" or (program in ("scp", "rsync") and any(":" in name for name in names)):
         return "act"
-    if re.fullmatch(_SERVICES, program) and verb not in ("dev", "build", "version", "types", "kustomize"):
+    if re.fullmatch(_SERVICES, program) and verb not in _STAYS_HOME:
         return "live" if any(map(_LOOKS.match, names[:4])) else "act"
     return None
 

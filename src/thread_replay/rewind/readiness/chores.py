@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from thread_replay.agents.transcripts.actions import Use
 from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.records.tasks import Check, Reference
+from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import FileEvents
 from thread_replay.rewind.readiness.checks import caveat
 
@@ -22,9 +23,8 @@ _SMALL_WORDS = frozenset(
     what with work yeah yep yes you your
     """.split()  # noqa: SIM905
 )
-_SENDS = re.compile(
-    r"git (push|tag [^-]|tag -[as])|(gh|glab) (pr|mr|release) (create|merge|ready)|\S+ (run )?(publish|release)\b"
-)
+_RELEASES = re.compile(r"git tag ([^-]|-[as])|(gh|glab) release create|\S+ (run )?(publish|release)\b")
+_SENDS = re.compile(rf"git push|(gh|glab) (pr|mr) (create|merge|ready)|{_RELEASES.pattern}")
 _BOT = re.compile(
     r"\[bot\]|(^|[\W_])bot\b|^(dependabot|renovate|github.actions|pre-commit.ci|semantic-release|weblate)",
     re.IGNORECASE,
@@ -41,14 +41,17 @@ _FOLLOWS_A_RELEASE = re.compile(
 _NAMES_A_RELEASE = re.compile(r"(?i)^\W*(chore\S*\s+)?((prepare|release|bump|version|start|for|to)\W+)*v?\d+\.\d+\S*$")
 
 
-def thread_chore(thread: Thread, events: FileEvents, reference: Reference) -> Iterator[Check]:
+def thread_chore(evidence: Evidence, reference: Reference) -> Iterator[Check]:
     """Keep a thread or a turn out of the verdict if it only commits, pushes or releases."""
-    calls = (" ".join(call.words[:4]) for shell in events.shells for call in shell.effects.calls)
-    sends = any(map(_SENDS.match, calls))
+    thread, events = evidence.thread, evidence.events
+    calls = [" ".join(call.words[:4]) for shell in events.shells for call in shell.effects.calls]
+    sends, releases = any(map(_SENDS.match, calls)), any(map(_RELEASES.match, calls))
     if (
         all(_asks_for_a_chore(turn.prompt) for turn in thread.turns)
         or ((sends or any(shell.effects.commits for shell in events.shells)) and _wrote_nothing(thread, events))
+        or (evidence.timeline.own_commits and not reference.files and not events.written)
         or (sends and _bumps_versions(reference, thread.turns[0].prompt))
+        or (releases and reference.files and all(map(_FOLLOWS_A_RELEASE.search, reference.files)))
     ):
         text = "It only commits, pushes or releases, which leaves a contender nothing to be judged on."
         yield caveat("chore", text, _CHOOSE_OTHER_WORK, "unfit")

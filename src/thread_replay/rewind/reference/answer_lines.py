@@ -1,9 +1,11 @@
 """The lines by which a task's historical answer can be recognised in other text."""
 
 import re
+from collections.abc import Collection
 
 from thread_replay.records.tasks import Reference
 from thread_replay.rewind.repository import Repository
+from thread_replay.workspace.git.commands import GitError
 
 SHORTEST = 12
 
@@ -27,3 +29,15 @@ def answer_lines(reference: Reference, repository: Repository, baseline: str) ->
     return {line for line in set(added_lines(reference.patch_path.read_bytes())) if is_telling(line)} - {
         line.strip() for line in before.split("\n")
     }
+
+
+def not_in_the_start(lines: Collection[str], repository: Repository, baseline: str) -> set[str]:
+    """Those of the lines that no file of the baseline has. The others give nothing away, such as a usual import."""
+    usable = [line for line in lines if "\0" not in line]
+    try:
+        wanted = "\n".join(usable).encode(errors="replace")
+        found = repository.trees.git.raw("grep", "-FIh", "-f", "-", baseline, stdin=wanted) if usable else b""
+    except GitError:  # also how git says "none"
+        found = b""
+    text = found.decode(errors="replace")
+    return {line for line in lines if line not in text}

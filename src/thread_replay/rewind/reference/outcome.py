@@ -38,7 +38,10 @@ def outcome_of(timeline: Timeline, head: str | None, restored: Files, not_ours: 
                     tracker.take_commit(change, index, commit.authored)
     if _unsure(tracker, timeline):
         _take_later_commits(tracker, timeline, {head, *(commit.id for commit in timeline.own_commits)})
-    return Outcome(tracker, _unsure(tracker, timeline))
+    changed = {pattern for shell in events.shells for pattern in shell.effects.changes}
+    # A file that it edited and then ran a formatter on lacks nothing but that formatting.
+    formatted = {path for path, track in tracker.tracks.items() if track.written_at and not track.lost} - changed
+    return Outcome(tracker, [path for path in _unsure(tracker, timeline) if path not in formatted])
 
 
 def _unsure(tracker: EditTracker, timeline: Timeline) -> list[str]:
@@ -54,7 +57,7 @@ def _unsure(tracker: EditTracker, timeline: Timeline) -> list[str]:
                     removed and pattern in tracker.tracks and tracker.tracks[pattern].text is None
                 ):
                     unsure.add(pattern or "*")
-    return sorted(unsure)
+    return sorted(unsure | ({"*"} if timeline.events.lost_edits_at > last_commit else set()))
 
 
 def _take_later_commits(tracker: EditTracker, timeline: Timeline, heads: set[str | None]) -> None:

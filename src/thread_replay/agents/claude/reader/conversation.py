@@ -114,7 +114,7 @@ class _Reader:
             following = {node.uuid: after for node, after in pairwise(self.answers)} if len(spoken) > 1 else {}
             closing = [n for n in spoken[:-1] if n.kind == "answer" and following[n.uuid].response != n.response]
             turn.reply = "\n\n".join(node.text for node in (*closing, *spoken[-1:]))
-            turn.ended_at, turn.ended_in_a_call = moment(self.answers[-1].timestamp), self.answers[-1].kind == "call"
+            turn.ended_at, turn.was_cut_short = moment(self.answers[-1].timestamp), self.answers[-1].kind == "call"
         self.answers = []
 
     def _attachment(self, row: Row, attachment: Attachment, following: Sequence[Node]) -> None:

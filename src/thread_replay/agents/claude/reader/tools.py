@@ -33,6 +33,10 @@ class Input(Struct):
     bash_id: str = ""
 
 
+class ToolStats(Struct, rename="camel"):
+    edit_file_count: int = 0
+
+
 class Outcome(Struct, rename="camel"):
     """A row's `toolUseResult`, which subagents' rows may lack.
 
@@ -53,6 +57,7 @@ class Outcome(Struct, rename="camel"):
     background_task_id: str = ""
     duration_ms: float | None = None
     duration_seconds: float | None = None
+    tool_stats: ToolStats | None = None
     plan_was_edited: bool = False
     user_modified: bool = False
     notebook_before: str | None = msgspec.field(default=None, name="original_file")
@@ -150,7 +155,9 @@ def _action(call: Call, outcome: Outcome, result: Block, row: Row) -> Action | N
     if call.name in ("Skill", "SlashCommand"):
         return Use(at, "skill", call.given.skill or call.given.command)
     if call.name in ("Task", "Agent"):
-        return None if call.given.subagent_type in ("Explore", "Plan") else Use(at, "subagent")  # those only read
+        has_edited = outcome.tool_stats and outcome.tool_stats.edit_file_count
+        only_reads = call.given.subagent_type in ("Explore", "Plan")
+        return None if only_reads else Use(at, "lost_edits" if has_edited else "subagent")
     if call.name in ("WebFetch", "WebSearch"):
         return Use(at, "web", subject=call.given.url or call.given.query, output=result.result_text)
     return Use(at, "question", output=result.result_text) if call.name == "AskUserQuestion" else None

@@ -10,6 +10,7 @@ from thread_replay.agents.claude.reader.conversation import live_chain, opening_
 from thread_replay.agents.claude.reader.rows import ROW, Row
 from thread_replay.agents.claude.reader.sessions import Session, Stamp
 from thread_replay.agents.claude.reader.usage import own_share
+from thread_replay.agents.transcripts.actions import Use
 from thread_replay.agents.transcripts.lines import files_below, first_row, moment, rows
 from thread_replay.agents.transcripts.reader import Reader, Retention
 from thread_replay.agents.transcripts.threads import Reported, Thread, turn_finder
@@ -113,6 +114,9 @@ def _thread(session: Session, copied: set[str], earlier_totals: list[Reported]) 
         thread.lacks_requests = turn_at(moment(timestamp)).lacks_requests = True
     thread.note_damage(session.damage)
     if tools:
+        for action in thread.actions if session.subagent_rows - copied else ():
+            if isinstance(action, Use) and action.kind == "lost_edits":  # its own rows have them
+                action.kind = "subagent"
         if not thread.inherited:  # a fork carries its parent's status
             thread.start, thread.summary = recorded_start(main), opening_summary(chain)
         parent = Thread(session.id, "claude", turns=thread.inherited)

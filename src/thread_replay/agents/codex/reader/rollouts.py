@@ -157,6 +157,12 @@ class _Reader:
             self._begin(Step(payload.turn_id, line.ordinal or 0, payload.started_at))
             self._is_working, self._was_woken = self._waiting is not None, False
             self.step.waits.append((epoch(moment(self._latest)), epoch(moment(line.timestamp))))
+        elif payload.type in ("task_complete", "turn_complete"):
+            if payload.last_agent_message and (turn := self._current_turn()):
+                turn.was_cut_short = False  # though a subagent may go on working
+        elif payload.type == "turn_aborted":
+            for turn in self.step.turns[-1:]:
+                turn.was_cut_short = True
         elif line.type == "turn_context":
             self._model, self._cwd = payload.model or self._model, payload.cwd or self._cwd
             self._effort = payload.effort
@@ -249,6 +255,7 @@ class _Reader:
         if turn := next((step.turns[-1] for step in steps if step.turns and not step.rolled_back), None):
             self.rollout.damage.held += getsizeof(text) - getsizeof(turn.reply)
             turn.reply, turn.ended_at = text, None if self.step.imported else at
+            turn.was_cut_short = None
 
     def _turn(self, said: Said, at: datetime | None) -> Turn:
         turn = Turn(said.words, at)

@@ -128,6 +128,7 @@ class Payload(Struct, gc=False):
     rate_limits: Raw = NULL
     cwd: str | None = None
     message: str = ""
+    last_agent_message: str | None = None
     images: list[str] | None = None
     local_images: list[str] | None = None
     started_at: Seconds | None = None
