@@ -195,9 +195,7 @@ def measure_turns(
                 print(f"{task.id} ${usd:.2f} {task.title[:70]}", *lines, sep="\n    ", flush=True)
     total = spend["all"] or math.inf
     print(f"{count} turns cost ${spend['all']:.2f}, and took {seconds / max(count, 1):.3f} s of CPU each to rewind.")
-    print(
-        f"{turns['editing']} editing turns hold {spend['editing'] / total:.1%} of that. The share with each caveat on the verdict:"
-    )
+    print(f"{turns['editing']} editing turns hold {spend['editing'] / total:.1%}. By caveat on the verdict:")
     print(*(f"    {usd / total:6.1%} {code}" for code, usd in by_code.most_common()), sep="\n")
     is_met = spend["sound"] / total >= SOUND_SPEND
     print(

@@ -1,16 +1,14 @@
 """A single turn as a task: its files, its reference, and the conversation that it is given."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tests.support.corpus import THREADS
 from tests.support.project import CORE, codes
-from tests.support.rewinding import PRICES, catalog_of, turns
+from tests.support.rewinding import rewound, turns
 from thread_replay.agents.transcripts.threads import Turn
 from thread_replay.errors import Refusal
-from thread_replay.history.pricing import cost_of
 from thread_replay.records.overrides import Override
 from thread_replay.rewind.events.file_events import FileEvents
 from thread_replay.rewind.locate.path_map import PathMap
@@ -45,11 +43,8 @@ def test_each_turn_has_its_own_commit_and_cost(sample, name):
     truth = THREADS[name]
     tasks = turns(sample, truth["id"], [1, 2, 3])
     assert [task.baseline.commit for task in tasks] == truth["head_at_each_prompt"]
-    thread = catalog_of(sample).thread(truth["id"])
-    served = [request for request in thread.requests if not request.between_turns]  # a compaction is no turn's
-    assert len(thread.requests) - len(served) == (name == "codex-three-commits")
-    total = cost_of(replace(thread, requests=served), PRICES).usd
-    assert sum(task.reference.cost_usd for task in tasks) == pytest.approx(total)
+    whole = rewound(sample, truth["id"]).task.reference
+    assert sum(task.reference.cost_usd for task in tasks) == pytest.approx(whole.cost_usd)
 
 
 @pytest.mark.parametrize("number", [0, 4, -1])

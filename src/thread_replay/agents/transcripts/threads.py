@@ -45,10 +45,10 @@ class Request(Struct, gc=False):
     written: int = 0
     """The size of the text, thinking and tool calls in its response, in characters. Claude Code's only."""
     effort: str | None = None
-    delegated_at: str | None = None
-    """When its subagent was set to work. It counts for that turn, even if it ran on into the next."""
+    counts_at: str | None = None
+    """A time in the turn that it counts for, if that is not its own: as when its subagent was set to work."""
     between_turns: bool = False
-    """It served no prompt, as when the conversation was compacted before the next one."""
+    """It served no prompt, as when the person had the conversation compacted."""
 
     @property
     def tokens(self) -> Tokens:
@@ -249,7 +249,7 @@ class Thread:
             return
         turn_at = turn_finder(self.turns, rewound)
         served = [request for request in self.requests if not request.between_turns]
-        times = moments([request.delegated_at or request.timestamp for request in served])
+        times = moments([request.counts_at or request.timestamp for request in served])
         for request, turn in zip(served, map(turn_at, times), strict=True):
             turn.requests.append(request)
         for turn in map(turn_at, moments(list(edited_at))):

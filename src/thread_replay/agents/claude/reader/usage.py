@@ -37,7 +37,7 @@ class Requests:
             if isinstance(row.effort, str):
                 request.effort = intern(row.effort)
             if row.agent_id:
-                request.delegated_at = self._delegated_at.setdefault(row.agent_id, row.timestamp)
+                request.counts_at = self._delegated_at.setdefault(row.agent_id, row.timestamp)
         if message.stop_reason:
             request.unfinished = False
         request.written += written

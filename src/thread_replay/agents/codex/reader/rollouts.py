@@ -270,6 +270,9 @@ class _Reader:
             return  # a review's prompt is written twice
         if self.step.id is None and last:  # the oldest rollouts do not mark where turns start
             self._begin(Step(ordinal=line.ordinal or 0))
+        for request in (*self.step.recorded.values(), *self.step.counted):
+            if request.between_turns:  # this prompt set the compaction off, and is written only after it
+                request.between_turns, request.counts_at = False, line.timestamp
         self.step.turns.append(turn)
 
     def _add_waiting(self) -> None:

@@ -136,7 +136,7 @@ def _thread(conversation: Conversation, subagents: list[Conversation]) -> Thread
 def _delegated_requests(subagent: Conversation, parents: Sequence[Request]) -> list[Request]:
     """Return a subagent's requests. If its file names no tier, it has the one that its parent had when it began."""
     requests = [
-        structs.replace(request, by_subagent=True, delegated_at=made[0].timestamp)
+        structs.replace(request, by_subagent=True, counts_at=made[0].timestamp)
         for made in (step.requests for step in subagent.own)
         for request in made
     ]
