@@ -57,7 +57,7 @@ def main():
     with scratch_world(history=False) as world, chromium() as browser:
         threads = add_threads(world, [f"Tidy up the module number {number}." for number in range(5000)])
         until(lambda: not world.call("threads", query="tidy").indexing, "the index")
-        tab = Window(browser).open(world.call("open").url)
+        tab = Window(browser).open(world.call("open").url.replace("#/decide", "#/pick"))
         show("Ticking one of 5,000 threads", [tick(tab, number) for number in range(ROUNDS)])
         show("Searching 5,000 threads", [search(tab, number) for number in range(ROUNDS)])
 

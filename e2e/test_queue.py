@@ -67,9 +67,9 @@ def test_a_preview_that_moved_is_refused_with_what_moved(world):
 
     assert "not the previewed cap" in refusal(cap=preview.cap_usd + 1)
     transcript.write_text(original.replace("the population variance", "the sample variance"))
-    assert f"the prompts of {thread['id']}" in refusal()
+    assert "the prompts of “" in refusal()
     transcript.write_text(original.replace(thread["start_commit"], THREADS["claude-subagent"]["end_commit"]))
-    assert f"the baseline of {thread['id']}" in refusal()
+    assert "the baseline" in refusal()
     transcript.write_text(original)
     world.configure(f'[prices."{CHEAP}"]\ninput = 9\noutput = 9\n')
     assert f"the price of {CHEAP}" in refusal()

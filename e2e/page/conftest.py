@@ -19,4 +19,9 @@ def window(browser, world):
 
 @pytest.fixture
 def open_page(world, window):
-    return lambda batch=None: window.open(world.call("open", batch=batch).url)
+    """Opens a tab on a batch, or else on a view."""
+
+    def open_page(batch=None, view="pick"):
+        return window.open(world.call("open", batch=batch).url.replace("#/decide?", f"#/{view}?"))
+
+    return open_page

@@ -43,7 +43,7 @@ def fake_browser(world):
 def test_a_link_works_once_and_leaves_nothing_behind(world, browser, window):
     url = world.call("open").url
     tab = window.open(url)
-    expect(tab.locator(".threads")).to_be_visible()
+    expect(tab.locator("#by-model")).to_be_visible()
     assert "launch" not in tab.url
     assert window.context.cookies() == []
 
@@ -51,7 +51,7 @@ def test_a_link_works_once_and_leaves_nothing_behind(world, browser, window):
     locked = other.open(url)
     expect(locked.get_by_role("heading")).to_have_text("This page needs a new link")
     locked.goto(world.call("open").url)
-    expect(locked.locator(".threads")).to_be_visible()
+    expect(locked.locator("#by-model")).to_be_visible()
     other.context.close()
 
 
@@ -93,7 +93,7 @@ def test_a_corrupt_draft_is_named_and_left_alone(world):
 
 
 def test_the_bare_command_gives_the_link_and_opens_it_where_there_is_a_browser(world):
-    assert "/#/pick?launch=" in world.cli().stdout
+    assert "/#/decide?launch=" in world.cli().stdout
     assert "Unknown batch" in world.cli("open", "nope").stderr
     opened = fake_browser(world)
 

@@ -1,4 +1,4 @@
-"""From a sample of threads to an answer, and what follows from it."""
+"""From the first screen to a decision's answer, and what follows from it."""
 
 import re
 import shutil
@@ -7,104 +7,102 @@ import tomllib
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.ballots import asks_for_ballot, ballot
+from tests.support.ballots import asks_for_ballot
 from tests.support.browser import button, check_accessibility, go_to, model, start
-from tests.support.scripts import output_only
-from tests.support.transcripts import Claude
-from tests.support.world import CHEAP, DEAR
-from thread_replay.demo.responses import Reply, add_file, say
-from thread_replay.demo.reviewer import exhibits
-from thread_replay.workspace.git.commands import Git
+from tests.support.world import Gate, until
+from thread_replay.demo.history import write_history
+from thread_replay.demo.model import DemoModels
+from thread_replay.demo.stage import Cast
+from thread_replay.demo.work import CONVERSIONS
 
-
-def note(number):
-    return "".join(f"Line {line} of note {number}.\n" for line in range(6))
-
-
-def script(request):
-    """All notes but one are written as they were, which needs no review. The reviewer counts the lines asked for."""
-    shown = exhibits(request.prompt) if asks_for_ballot(request) else {"request": request.prompt}
-    number = int(re.search(r"note (\d+)", shown["request"])[1])
-    if asks_for_ballot(request):
-        a, b = (shown[f"patch {side}"].count(f"of note {number}") for side in "AB")
-        return Reply([say(ballot("tie" if a == b else "A" if a > b else "B"))])
-    step = say("Done.") if request.index else add_file(f"{number}.txt", note(number) + "More.\n" * (number == 5))
-    return Reply([step], output_only(10))
+HASTY, CAREFUL, REVIEWER, USED = Cast()
 
 
 @pytest.mark.slow
-def test_five_clicks_start_a_sample_and_more_threads_settle_it(world, window, open_page):
+@pytest.mark.timeout(900)
+def test_a_decision_goes_from_the_first_screen_to_a_new_default(world, open_page):
     shutil.rmtree(world.scratch.claude_home / "projects")
     shutil.rmtree(world.scratch.codex_home / "sessions")
-    for number in range(18):
-        thread = Claude(world.scratch).prompt(f"Add note {number}.").status(Git(world.repo).commit("HEAD"))
-        thread.create(f"{number}.txt", note(number)).reply().save()
-    world.configure(f'margin = 0.5\n[repos."{world.repo}"]\ntest = "none"\n')
-    world.model.script = script
-    window.context.add_init_script("window.clicks = 0; addEventListener('pointerdown', () => clicks++, true)")
-    tab = open_page()
-    expect(tab.locator("#past-spend button")).to_contain_text([re.compile(rf"{Claude.MODEL}\s+\$0\.0")])
-    expect(tab.locator(".threads .badge").first).to_have_text("fit")
+    write_history(world.scratch, CONVERSIONS[:24], USED)
+    world.configure_codex(top=f'model = "{USED}"')
+    world.configure(f'margin = 0.5\nreviewer = "{REVIEWER}"\n[repos."{world.home}/units"]\ntest = "none"\n')
+    gate = world.model.script = Gate(DemoModels(hasty=[HASTY]), lambda r: r.model == CAREFUL and not asks_for_ballot(r))
+    tab = open_page(view="decide")
+    tab.set_viewport_size({"width": 480, "height": 800})
 
-    tab.get_by_label("Threads in the sample").fill("10")
-    button(tab, "Draw a sample").click()
-    expect(tab.locator(".threads tbody tr")).to_have_count(10)
-    model(tab, CHEAP).click()
-    button(tab, "Set up").click()
-    button(tab, "See the price").click()
-    world.finish(start(tab))
-    assert tab.evaluate("clicks") == 5
+    def check():
+        check_accessibility(tab)
+        assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
-    go_to(tab, "Results")
-    answer = tab.locator("#recommendation")
-    expect(answer.locator(".action")).to_have_text("undecided")
-    expect(answer).to_contain_text("would probably settle it")
-    expect(answer).not_to_contain_text("extend=")
-    answer.get_by_role("link", name=re.compile(r"Add \d+ tasks")).click()
-    button(tab, "Draw a sample").click()
-    expect(tab.locator("#start")).to_contain_text(re.compile(r"Start \d runs,"))
-    world.finish(start(tab))
-    go_to(tab, "Results")
-    share = int(100 * world.call("compare").recommendation.saving.share)
-    expect(answer.locator(".action")).to_have_text("switch")
-    expect(answer.locator(".tiles b")).to_have_text([f"{share}%", re.compile(r"At most \d+% worse"), "Trusted"])
-    expect(answer.locator("#scope")).to_contain_text("of your recent spend")
-    expect(tab.locator("#this-part")).to_contain_text(re.compile(r"(\d) of \1 runs and (\d+) of \2 reviews done"))
-    expect(tab.locator("#breakdown")).to_contain_text("Feature (")
-    check_accessibility(tab)
+    expect(tab.locator("#by-model li")).to_have_text([re.compile(rf"{USED} medium\s+24 turns\s+\$28.80")])
+    check()
+    go_to(tab, "Price a decision")
+    expect(tab.locator("#price")).to_contain_text(re.compile(r"Likely cost\$\d.*Stands for100%", re.S))
+    tab.get_by_text("Change what is tried").click()
+    for name in (HASTY, CAREFUL):
+        model(tab, name).click()
+    expect(tab.locator("#summary")).to_contain_text(f"({HASTY}@medium, {CAREFUL}@medium)")
+    check()
+    assert world.model.requests == []
+
+    batch = start(tab)
+    lanes, answer = tab.locator(".lane"), tab.locator("#recommendation")
+    until(lambda: gate.waiting, "the second model to start")
+    expect(lanes.locator(".badge")).to_have_text(["dropped", "being tried"])
+    expect(lanes.last).to_contain_text(f"Started because {HASTY}@medium was dropped.")
+    check()
+    gate.open()
+    world.finish(batch)
+    expect(answer.locator(".headline")).to_have_text(f"Use {CAREFUL}@medium")
+    expect(answer.locator(".tiles b")).to_have_text(["60%", re.compile(r"At most \d+% worse"), "100% of your spend"])
+    expect(lanes.locator(".now")).to_have_count(2)
+    assert [path.get_attribute("d").split()[1] for path in lanes.locator(".now").all()] == ["100h0", "0h0"]
+    check()
+
+    check_voting(world, tab)
+    check_adopting(world, tab, batch)
+
+
+def check_voting(world, tab):
+    def votes():
+        return world.call("blind-pair").review_audit.votes
 
     go_to(tab, "Check the judge yourself")
-    expect(tab.locator("main")).not_to_contain_text(CHEAP)
+    shown = tab.locator("[id^=pair-]")
+    first = shown.get_attribute("id")
+    expect(tab.locator("main")).not_to_contain_text(CAREFUL)
+    button(tab, "Skip").click()
+    expect(shown).not_to_have_id(first)
+    second = shown.get_attribute("id")
+    button(tab, "A is better").click()
+    expect(tab.locator("#voted")).to_be_visible()
+    expect(button(tab, "A is better")).to_be_disabled()
+    assert votes() == 1
+    button(tab, "Take it back").click()
+    expect(shown).to_have_id(second)
+    assert votes() == 0
     button(tab, "They are as good").click()
-    expect(tab.get_by_role("status")).to_contain_text("of your 1 vote")
+    button(tab, "Next pair").click()
+    expect(shown).not_to_have_id(re.compile(f"{first}|{second}"))
     go_to(tab, "Back to the results")
+
+
+def check_adopting(world, tab, batch):
     config = world.scratch.codex_home / "config.toml"
     before = config.read_text()
     go_to(tab, "Make it my default")
-    expect(tab.locator("#adoption")).to_contain_text(f'+model = "{CHEAP}"')
+    expect(tab.locator("#adoption")).to_contain_text(f'+model = "{CAREFUL}"')
     assert config.read_text() == before
     button(tab, "Make this change").click()
     expect(tab.locator("#adoption")).to_contain_text("in use")
-    assert tomllib.loads(config.read_text())["model"] == CHEAP
-    button(tab, "Put the earlier model back").click()
-    expect(button(tab, "Make this change")).to_be_visible()
-    assert config.read_text() == before
+    assert tomllib.loads(config.read_text())["model"] == CAREFUL
 
+    config.write_text(config.read_text().replace('"medium"', '"high"'))
     go_to(tab, "Back to the results")
-    go_to(tab, "Add note 0.")
-    tab.get_by_text("Steps").click()
-    expect(tab.locator(".step-list li")).to_contain_text(["Add note 0.", "0.txt", "Done."])
-
-    go_to(tab, "Replay")
-    tab.locator(".threads tbody input").first.check()
-    model(tab, DEAR).click()
-    button(tab, "Set up").click()
-    tab.get_by_label("Cheapest first").check()
-    go_to(tab, "Pick")
-    go_to(tab, "Rehearse first, for free")
-    expect(tab.locator("#rehearse")).to_be_focused()
-    expect(tab.locator("#price")).to_contain_text("Likely")
-    tab.keyboard.press("Enter")
-    expect(tab.locator("#rehearsed")).to_contain_text("1 of 1 task works here.")
-    go_to(tab, "Back to the price")
-    expect(tab.locator("#start")).to_contain_text("Start 2 runs,")
+    expect(tab.locator("#in-use")).to_contain_text("It is your default, but at high effort.")
+    world.call("delete", batch=batch)
+    go_to(tab, "Decide")
+    go_to(tab, "Undo the adoption")
+    button(tab, "Put the earlier model back").click()
+    expect(tab.locator("#no-adoption")).to_be_visible()
+    assert config.read_text() == before

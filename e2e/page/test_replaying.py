@@ -29,10 +29,11 @@ def test_codex_opens_the_page_for_one_thread_then_chunks_then_several(world, win
         assert codex.server()["pluginId"] == PLUGIN
     assert codex.approvals == []
     world.model.requests.clear()
-    script = "src/thread_replay/web/static/page/main.js"
+    script = "src/thread_replay/page/static/page/main.js"
     served = tab.request.get(tab.url.partition("#")[0] + "static/page/main.js").body()
     assert served == (installed / script).read_bytes() == (ROOT / script).read_bytes()
 
+    go_to(tab, "Pick by hand")
     set_up(tab, SIMPLE[:1], [CHEAP])
     tab.get_by_label("Prompt 1").fill("An edited prompt.")
     tab.get_by_label("Setup command").fill(f"touch {world.home}/set-up")
@@ -51,6 +52,11 @@ def test_codex_opens_the_page_for_one_thread_then_chunks_then_several(world, win
     tab.get_by_label("Branch name").press("Enter")
     expect(notice(tab, "Kept on winner")).to_be_visible()
     assert Git(world.repo)("show", "winner:made.txt") == "made"
+    tab.reload()
+    expect(tab.locator("#keep .kept")).to_have_text("kept on winner")
+    tab.get_by_label("Branch name").fill("winner/again")
+    button(tab, "Keep on a branch").click()
+    expect(notice(tab, "Refused")).to_contain_text("Choose another name, such as winner-again.")
     tab.get_by_label("New folder").fill(f"{world.repo}/trial")
     button(tab, "Recreate in a folder").click()
     expect(notice(tab, "Refused")).to_contain_text("inside your checkout")
@@ -63,6 +69,10 @@ def test_codex_opens_the_page_for_one_thread_then_chunks_then_several(world, win
     go_to(tab, "Replay")
     set_up(tab, [THREE_TURNS["id"]], [CHEAP])
     tab.get_by_label("In chunks").check()
+    expect(tab.locator("#no-divider")).to_be_visible()
+    button(tab, "See the price").click()
+    expect(tab.locator("#start")).to_be_disabled()
+    go_to(tab, "In chunks")
     tab.get_by_label("Split after turn 2").check()
     tab.get_by_label("Prompt 3").fill("The last turn, edited.")
     tab.reload()
@@ -146,7 +156,7 @@ def test_the_picker_filters_and_set_up_opens_only_what_needs_attention(world, op
     card = tab.locator("details.thread[open]")
     expect(card).to_contain_text(["Tidy the attic."])
     button(tab, "See the price").click()
-    expect(tab.locator("#caveats")).to_contain_text("“Tidy the attic.” is skipped")
+    expect(tab.locator("#caveats")).to_contain_text("“Tidy the attic.” is left out")
     expect(tab.locator("#start")).to_contain_text("Start 1 run,")
     go_to(tab, "Set up")
     card.get_by_label("Repository").fill(str(world.repo))
@@ -162,7 +172,7 @@ def test_with_no_history_it_says_where_it_looked(world, open_page):
     shutil.rmtree(world.scratch.claude_home)
     shutil.rmtree(world.scratch.codex_home / "sessions")
 
-    empty = open_page().locator("#no-history")
+    empty = open_page(view="decide").locator("#no-history")
 
     for text in (world.scratch.claude_home, world.scratch.codex_home, "thread-replay demo"):
         expect(empty).to_contain_text(str(text))

@@ -1,12 +1,13 @@
 """Edits, reloads, second tabs and changes of mind, on the way to a start."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import button, check_accessibility, go_to, model, notice, row, set_up, start
-from tests.support.corpus import SIMPLE
+from tests.support.corpus import SIMPLE, THREADS
 from tests.support.many_threads import add_threads
 from tests.support.transcripts import Claude
 from tests.support.world import CHEAP, DEAR
@@ -73,7 +74,7 @@ def test_the_draft_follows_the_thread_and_the_selection(world, window, open_page
     next(world.scratch.claude_home.rglob(f"{doomed}.jsonl")).unlink()
     tab.locator("#start").click()
     expect(notice(tab, "Did not start")).to_contain_text("of “Its transcript will go.”")
-    expect(tab.locator("#caveats")).to_contain_text("is skipped")
+    expect(tab.locator("#caveats")).to_contain_text("is left out")
     expect(tab.locator("#start")).to_contain_text("Start 1 run,")
     go_to(tab, "Set up")
     button(tab.locator(f"#setup-{doomed}"), "Remove from the batch").click()
@@ -113,18 +114,65 @@ def test_the_draft_follows_the_thread_and_the_selection(world, window, open_page
     assert tab.evaluate("[...document.querySelectorAll('html, .efforts')].every(e => e.scrollWidth <= e.clientWidth)")
 
 
-def test_a_moved_repository_is_corrected_for_all_its_threads_at_once(world, open_page):
+def test_blocked_threads_are_counted_by_cause_and_a_mended_path_is_remembered(world, open_page):
     moved = world.repo.rename(world.home / "moved")
     (world.home / "work/tally/.git").mkdir(parents=True)
     add_threads(world, ["Elsewhere."], cwd=world.home / "work/tally")
     tab = open_page()
     expect(tab.get_by_label("Repository").locator("option")).to_contain_text(["home/tally (", "work/tally (1)"])
     set_up(tab, SIMPLE[:2], [CHEAP])
+    button(tab, "See the price").click()
+    expect(tab.locator("#price .causes > li")).to_contain_text([re.compile(r"^\s*2 threads: ")])
+    titles = [world.call("inspect", thread=thread).title for thread in SIMPLE[:2]]
+    expect(tab.locator("#price details li")).to_contain_text(titles)
+    check_accessibility(tab)
 
+    go_to(tab.locator("#price"), "Set up")
     card = tab.locator(f"#thread-{SIMPLE[1]}")
     card.get_by_role("link", name="Repository").click()
     expect(card.get_by_label("Repository")).to_be_focused()
-    button(card, f"Use {moved} for all 2 threads").click()
+    button(card, f"Use {moved} for every thread").click()
     button(tab, "See the price").click()
-
     expect(tab.locator("#start")).to_contain_text("Start 2 runs,")
+    assert world.finish(start(tab)).counts["done"] == 2
+
+    go_to(tab, "Replay")
+    tab.get_by_label("Threads in the sample").fill("3")
+    button(tab, "Draw a sample").click()
+    expect(tab.locator(".threads tbody .badge")).to_have_text(["fit"] * 3)
+    expect(tab.locator("#sampling")).not_to_contain_text("%")
+
+
+def test_what_the_person_chose_is_never_dropped_for_good(world, window, open_page):
+    mine, other = THREADS["claude-three-commits"]["id"], SIMPLE[0]
+    tab = open_page()
+    tally = tab.locator(".tally [data-noun=thread]")
+    set_up(tab, [mine, other], [CHEAP])
+    card = tab.locator(f"#thread-{mine}")
+    card.evaluate("card => card.open = true")
+    card.get_by_label("Prompt 1").fill("Mine, edited.")
+
+    def undo(left):
+        expect(tally).to_have_text(left)
+        button(tab.locator("#tray"), "Undo").click()
+        expect(tally).to_have_text("2 threads")
+
+    button(card, "Replay only this thread").click()
+    undo("1 thread")
+    expect(tab.locator("details.thread")).to_have_count(2)
+    go_to(tab, "Pick")
+    button(tab, "Clear").click()
+    undo("0 threads")
+    tab.get_by_label("Threads in the sample").fill("1")
+    button(tab, "Draw a sample").click()
+    undo("1 thread")
+
+    row(tab, mine).get_by_role("checkbox").uncheck()
+    button(tab, "Set up").click()
+    tab.get_by_label("Prompt 1").fill("The other, edited.")
+    button(tab, "See the price").click()
+    start(tab)
+    go_to(tab, "Replay")
+    expect(row(tab, other).get_by_text("edited")).to_be_hidden()
+    set_up(tab, [mine], [])
+    expect(tab.get_by_label("Prompt 1")).to_have_value("Mine, edited.")

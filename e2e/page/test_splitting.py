@@ -17,7 +17,7 @@ def test_a_thread_that_worked_on_two_commits_is_offered_its_split(world, open_pa
     thread.edit("tally/core.py", "def ", "def old_").reply().save()
 
     assert world.call("inspect", thread=thread.id).suggested_split == [1]
-    assert "Split it with `split_after` 1" in " ".join(world.cli("inspect", thread.id).stdout.split())
+    assert "`split_after` to cut it after turn 1," in " ".join(world.cli("inspect", thread.id).stdout.split())
     tab = open_page()
     set_up(tab, [thread.id], [CHEAP])
     expect(tab.locator("main")).not_to_contain_text("split_after")

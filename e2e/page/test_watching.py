@@ -36,7 +36,7 @@ def test_a_report_being_read_stays_as_it_is_while_other_runs_finish(world, windo
     expect(states).to_have_text(["done", "running", "done", "stopped"])
     expect(tab.locator(".run").last).to_contain_text("the user stopped it")
     tab.close()
-    tab = open_page()
+    tab = open_page(view="decide")
     tab.get_by_role("link", name="Watch").click()
     tab.locator(".grid a").first.click()
 
@@ -130,7 +130,8 @@ def test_a_batch_is_stopped_exported_retried_and_deleted(world, window, open_pag
 
     capped = world.replay(cap_usd=0.0001).batch
     go_to(other, f"1 thread on {CHEAP}@medium")
-    go_to(other.locator("#problems"), "retry this batch")
+    expect(other.locator("#problems")).to_contain_text(f"A retry of batch {capped}")
+    go_to(other, "Retry")
     expect(other).to_have_url(re.compile(f"#/retry/{capped}$"))
 
 
@@ -139,6 +140,7 @@ def test_the_page_says_when_the_controller_is_gone_and_a_new_one_has_everything(
     batch = world.start()
     tab = open_page()
     row(tab, SIMPLE[1]).click()
+    go_to(tab, "Decide")
     tab.get_by_role("link", name="Watch").click()
     saved = world.state / "page.json"
     until(lambda: gate.waiting and saved.exists() and SIMPLE[1] in saved.read_text())

@@ -77,3 +77,9 @@ def test_a_launch_code_expires_and_is_no_token():
     assert stale.trade(stale.new_code(caller)) is None
     assert fresh.caller(code) is None
     assert fresh.caller(fresh.trade(code)) is caller
+
+
+def test_threads_and_turns_are_never_mixed():
+    assert ReplayForm(threads=["a:2", "b:1"]).arguments()["turns"] == ["a:2", "b:1"]
+    with pytest.raises(Mistake, match="not both"):
+        ReplayForm(threads=["a:2", "b"]).arguments()

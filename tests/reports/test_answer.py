@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.batches import Builder
 from thread_replay.api.verdicts import ReviewAudit, Saving
-from thread_replay.reports.answer import tiles
+from thread_replay.records.notices import Action
+from thread_replay.reports.answer import judge, remedy_label, tiles
 
 AUDIT = {"order_agreement": 0.5, "planted": 4, "planted_right": 1, "planted_split": 0, "planned": 4}
 
@@ -20,16 +21,16 @@ def comparison(tmp_path):
 def test_a_judge_is_trusted_only_after_its_audit(comparison, trusted, word):
     comparison.review_audit = ReviewAudit(**AUDIT, trusted=trusted, votes=3, votes_agreed=2)
 
-    *_, judge = tiles(comparison)
+    tile = judge(comparison.review_audit)
 
-    assert judge.value == word
-    assert "right on 1 of 4" in judge.note and "2 of your 3 votes" in judge.note
+    assert tile.value == word
+    assert "right on 1 of 4" in tile.note and "2 of your 3 votes" in tile.note
 
 
 def test_where_no_model_leads_the_cheapest_is_still_priced(comparison):
     assert comparison.recommendation.label is comparison.recommendation.leader is None
 
-    tile, *_ = tiles(comparison)
+    tile, *_ = tiles(comparison, None)
 
     assert tile.note == "model@medium typically costs 0.50× the original."
 
@@ -48,7 +49,15 @@ def test_a_saving_is_rounded_down_and_keeps_its_qualifiers(comparison):
     )
     comparison.recommendation.saving = saving
 
-    tile, *_ = tiles(comparison)
+    tile, *_ = tiles(comparison, None)
 
     assert tile.value == "At least 67%"
     assert tile.note.startswith("of allowance (55% to 71%), worth at least $12.00 a month")
+
+
+@pytest.mark.parametrize(
+    "argument", ["commits", "decide", "extend", "margin", "models", "retry", "reviewer", "strategy"]
+)
+def test_every_remedy_has_a_button(comparison, argument):
+    comparison.recommendation.remedy = Action(argument=argument, value="0.35")
+    assert remedy_label(comparison.recommendation)

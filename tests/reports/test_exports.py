@@ -56,7 +56,7 @@ def test_spreadsheets_get_text_numbers_and_blanks(hostile):
     done, failed = csv.DictReader(io.StringIO(as_csv(hostile.batch)))
     assert done["title"] == done["caveats"] == done["reply"] == done["files"] == f"'{masked(HOSTILE)}"
     assert failed["error"].startswith("' @SUM(1);'-2")
-    assert (done["cost_usd"], done["verdict"], failed["cost_usd"], failed["verdict"]) == ("0.5", "win", "", "")
+    assert (done["cost_usd"], done["verdict"], failed["cost_usd"], failed["verdict"]) == ("0.5", "win", "", "loss")
 
 
 def test_the_csv_adds_up_and_names_no_local_folder(tmp_path):
@@ -66,11 +66,11 @@ def test_the_csv_adds_up_and_names_no_local_folder(tmp_path):
     kept, new = (build.run(task, name, reply=reply) for name in ("kept", "new"))
     build.review("win", kept, new)
     build.batch.inherited = {kept.id}
-    review_usd = build.compare().review_usd  # with two planted pairs, which judge no result
+    review_usd = build.compare().review_usd  # with a known-answer pair, which judges no result
 
     rows = list(csv.DictReader(io.StringIO(as_csv(build.batch))))
 
-    assert sum(float(row["charged_usd"]) for row in rows) == pytest.approx(build.batch.spent_usd) == 0.53
+    assert sum(float(row["charged_usd"]) for row in rows) == pytest.approx(build.batch.spent_usd) == 0.52
     assert sum(float(row["review_usd"]) for row in rows) == pytest.approx(review_usd)
     assert rows[0]["patch_path"] == f"runs/{kept.id}/patch.diff"
     assert rows[0]["reply"] == "See shop/a.py, shop/b.py and ~/c.py."

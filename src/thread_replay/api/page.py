@@ -6,7 +6,7 @@ from thread_replay.api.base import Operation, Request, Result
 
 
 class OpenRequest(Request):
-    batch: str | None = Field(None, description="A batch id, or a unique prefix. Default: the thread picker.")
+    batch: str | None = Field(None, description="A batch id, or a unique prefix. Default: the first screen.")
 
 
 class Link(Result):

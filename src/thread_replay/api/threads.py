@@ -45,7 +45,7 @@ class Sample(Record):
     seed: int
     threads: list[str] = Field(description="Every id, although the list beside it may be paged.")
     tried: int = Field(description="How many were rewound to find them.")
-    spend_share: float | None = Field(description="The estimated share of all recorded spend that they stand for.")
+    spend_share: float | None = Field(description="The estimated share of all recorded spend that is on such threads.")
     summary: str
 
 

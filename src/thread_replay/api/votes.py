@@ -11,11 +11,13 @@ from thread_replay.records.base import Record
 
 class BlindPairRequest(Request):
     batch: BatchId = None
+    skip: list[str] = Field(default_factory=list, description="Pairs to show only after all the others.")
 
 
-class VoteRequest(BlindPairRequest):
+class VoteRequest(Request):
+    batch: BatchId = None
     pair: str = Field(description="The id of a blind pair.")
-    winner: Literal["A", "B", "tie"] = Field(description="A, B or tie.")
+    winner: Literal["A", "B", "tie", "none"] = Field(description="A, B or tie. With none, a vote is taken back.")
 
 
 class BlindSide(Record):

@@ -28,6 +28,8 @@ from thread_replay.replay.rehearsal.plan import REHEARSAL
 
 MOST_UNASKED_USD = 20
 """The highest cap that Codex may start without asking, unless the settings give another."""
+_AS_PREVIEWED = {"folder", "setup", "moved"}
+"""What a plan takes from its caller, and so what a preview keeps to plan again."""
 
 
 async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanRequest) -> tuple[str, Plan]:
@@ -38,7 +40,7 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
     for text in await _try_sandbox(service, caller, plan):
         plan.warn("sandbox", text)
     arguments = request.model_dump(mode="json", exclude_defaults=True)
-    preview = PreviewRecord(key=new_id(), mode=mode, request=arguments, folder=caller.folder, setup=caller.setup)
+    preview = PreviewRecord(key=new_id(), mode=mode, request=arguments, **caller.model_dump(include=_AS_PREVIEWED))
     for twin in [] if request.again else same_work(service, plan):
         # A running batch moves the measured rates, and so the default cap, without being different work.
         if (running := service.queue.schedulers.get(twin.id)) and request.cap_usd in (None, twin.cap_usd):
@@ -115,14 +117,14 @@ async def rehearse_key(service: Service, caller: Caller, prefix: str) -> BatchRe
             if batch.plan.mode == REHEARSAL and batch.plan.details["key"] == key:
                 return batch.record
         if key not in service.store.index.previews:
-            raise Refusal(f"The preview {key} has expired.", "Preview again, and rehearse the new key.")
+            raise Refusal(f"The preview {key} has expired.", "Have it priced again, and rehearse that.")
         await _planned_again(service, caller, key)
         plan = await mode_named(REHEARSAL).plan(RehearseRequest(key=key), service.planner(caller))
         return await _launch(service, caller, new_id(), plan)
 
 
 def as_previewed(caller: Caller, preview: PreviewRecord) -> Caller:
-    return caller.model_copy(update={"folder": preview.folder, "at_work": True, "setup": preview.setup})
+    return caller.model_copy(update=preview.model_dump(include=_AS_PREVIEWED) | {"at_work": True})
 
 
 async def _planned_again(service: Service, caller: Caller, key: str) -> Plan:
@@ -137,7 +139,7 @@ async def _planned_again(service: Service, caller: Caller, key: str) -> Plan:
         raise group.exceptions[0] from None
     if moved := changes(plan, fresh):
         cause = f"The preview is out of date. Changed since: {'; '.join(moved)}."
-        raise Refusal(cause, "Nothing was started. Preview again, and approve the new key.")
+        raise Refusal(cause, "Nothing was started. Have it priced again, and approve the new price.")
     return fresh
 
 

@@ -1,23 +1,24 @@
 """Draw a seeded set of threads that stands for a person's work."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
-from statistics import fmean
+from itertools import accumulate, zip_longest
 
 from thread_replay.history.indexing import Entry
 from thread_replay.records.base import digest
 
 TRIES_EACH, SPARE_TRIES = 4, 20
 """Whether a thread is fit is known only by rewinding it, which takes a moment."""
+PROBES = 40
+"""The most threads that are rewound to tell how much of the spend is fit."""
 
 
 @dataclass(frozen=True)
 class Drawn:
     threads: list[Entry]
     tried: int
-    fit_usd: float
-    """The spend on fit threads among all that were drawn from, estimated band by band from those tried."""
 
 
 def draw(entries: Sequence[Entry], count: int, seed: int, is_fit: Callable[[Entry], bool]) -> Drawn:
@@ -48,8 +49,20 @@ def draw(entries: Sequence[Entry], count: int, seed: int, is_fit: Callable[[Entr
     for entry in spare[: SPARE_TRIES + 2 * count]:
         if len(chosen) < count:
             take(entry)
-    fit_shares = (fmean(verdicts[entry.id] for entry in band if entry.id in verdicts) for band in bands)
-    return Drawn(chosen, len(verdicts), sum(spend(band) * share for band, share in zip(bands, fit_shares, strict=True)))
+    return Drawn(chosen, len(verdicts))
+
+
+def fit_usd(entries: Sequence[Entry], is_fit: Callable[[Entry], bool]) -> float:
+    """Estimate the spend on fit threads, from those in which evenly spaced dollars of the whole were spent.
+
+    A draw cannot tell: it passes over unfit threads, and tries a dear one no more often than a cheap one.
+    """
+    ranked = sorted((entry for entry in entries if entry.cost_usd), key=lambda entry: (entry.cost_usd, entry.id))
+    if len(ranked) <= PROBES:
+        return spend(list(filter(is_fit, ranked)))
+    sums = list(accumulate(entry.cost_usd or 0 for entry in ranked))
+    hits = Counter(bisect_left(sums, sums[-1] * (probe + 0.5) / PROBES) for probe in range(PROBES))
+    return sums[-1] * sum(count for place, count in hits.items() if is_fit(ranked[place])) / PROBES
 
 
 def spend(entries: Sequence[Entry]) -> float:

@@ -5,12 +5,13 @@ Every field holds whatever was typed. What cannot become an argument raises a `M
 
 import re
 from collections.abc import Mapping
+from urllib.parse import unquote
 
 from pydantic import Field
 
 from thread_replay.page.amounts import Mistake, cap_from, repeats_from
-from thread_replay.planning.planner import counted
 from thread_replay.records.base import Record
+from thread_replay.records.wording import counted
 
 Arguments = dict[str, object]
 VARIANT_NAME = r"[A-Za-z0-9][A-Za-z0-9_.\-]{0,39}"
@@ -103,6 +104,23 @@ class ScoredForm(Form):
         return [(each.name.strip() or letter, each.arguments()) for letter, each in typed if each.arguments()]
 
     @property
+    def misnamed_variants(self) -> dict[str, str]:
+        """By letter, what is wrong with a variant's name."""
+        problems, taken = {}, set()
+        for letter, each in sorted(self.variants.items()):
+            name = each.name.strip() or letter
+            if not each.arguments():
+                if each.name.strip():
+                    problems[letter] = f"The variant “{name}” has only a name. Give it something to change."
+                continue
+            if not re.fullmatch(VARIANT_NAME, name):
+                problems[letter] = f"“{name}” cannot name a variant. Use up to 40 letters, digits, - and _."
+            elif name.lower() in taken:
+                problems[letter] = f"Two variants are named “{name}”."
+            taken.add(name.lower())
+        return problems
+
+    @property
     def contenders(self) -> list[str]:
         """Each model as it is, and with each variant."""
         endings = [f"+{name}" for name, _ in self.filled_variants]
@@ -123,21 +141,44 @@ class ScoredForm(Form):
         return {field: text for field, text in said.items() if text}
 
     def arguments(self) -> Arguments:
-        for name, _ in self.filled_variants:
-            if not re.fullmatch(VARIANT_NAME, name):
-                raise Mistake("variants", f"“{name}” cannot name a variant.", "Use letters, digits, - and _.")
+        for problem in self.misnamed_variants.values():
+            raise Mistake("variants", problem, "Correct that under `variants`.")
         fields = self.model_dump(include={"reviewer", "test", "network", "margin"})
         fields["repeats"] = repeats_from(self.repeats)
         return super().arguments() | _given(**fields, models=self.contenders, variants=dict(self.filled_variants))
+
+
+class DecideForm(ScoredForm):
+    since: str = ""
+    repo: str = ""
+
+    @property
+    def choices(self) -> dict[str, str]:
+        since, repo = self.since and f"The past {self.since}", self.repo.strip() and f"Only {self.repo.strip()}"
+        said = {"models": ", ".join(self.models), "since": since, "repo": repo}
+        return {field: text for field, text in said.items() if text} | super().choices
+
+    def arguments(self) -> Arguments:
+        return super().arguments() | _given(decide=True, since=self.since, repo=self.repo)
 
 
 class DrawnSample(Record):
     summary: str = ""
 
 
-class ReplayForm(ScoredForm):
+class PickingForm(ScoredForm):
     sample: DrawnSample | None = None
-    threads: list[str] = Field(default_factory=list)
+    threads: list[str] = Field(default_factory=list, description="Whole threads, or single turns as THREAD:N.")
+
+    def picked(self) -> Arguments:
+        turns = [name for name in self.threads if ":" in name]
+        if turns and turns != self.threads:
+            cause = "A batch holds whole threads or single turns, not both."
+            raise Mistake("threads", cause, "Untick one kind under `threads`.")
+        return {"turns" if turns else "threads": self.threads, "skip_blocked": True}
+
+
+class ReplayForm(PickingForm):
     edits: dict[str, Edits] = Field(default_factory=dict)
     cheapest_first: bool = False
     follow_ups: str = ""
@@ -173,12 +214,15 @@ class ReplayForm(ScoredForm):
 
         They run outside the sandbox, so they are passed in the `Caller`. As tool arguments, a model could set them.
         """
-        return {thread: command for thread in self.threads if (command := self.edits_of(thread).setup.strip())}
+        typed = {name: self.edits_of(name).setup.strip() for name in self.threads}
+        return {thread_of(name): command for name, command in typed.items() if command}
 
     def arguments(self) -> Arguments:
-        own = _given(threads=self.threads, split_after=self.split_after, strategy=self.strategy)
+        if len(self.threads) == 1 and self.edits_of(self.threads[0]).chunked and not self.split_after:
+            raise Mistake("chunked", "No place to split the thread is ticked.", "Tick one under `split_after`.")
+        own = _given(split_after=self.split_after, strategy=self.strategy)
         own |= _given(follow_ups=self.follow_ups, simulator=self.simulator if self.follow_ups == "adapted" else "")
-        return super().arguments() | own | {"skip_blocked": True}
+        return super().arguments() | own | self.picked()
 
     def overrides(self, own_prompts: Mapping[str, list[str]]) -> dict[str, Arguments]:
         """`own_prompts` are those of each thread whose prompts were edited."""
@@ -188,13 +232,36 @@ class ReplayForm(ScoredForm):
         return {thread: override for thread, override in found.items() if override}
 
 
-class ExtendForm(ScoredForm):
+class ExtendForm(PickingForm):
     adds_threads: bool = False
+    draws_turns: bool = False
+    goes_on: bool = False
+    commits: str = ""
+    repo: str = ""
 
-    def additions(self, selected: list[str]) -> Arguments:
-        """`selected` are the threads that are ticked, here as in a new replay."""
-        threads = {"threads": selected, "skip_blocked": True} if self.adds_threads and selected else {}
-        return self.arguments() | threads
+    @property
+    def adds_something(self) -> bool:
+        return bool(self.arguments().keys() - {"cap_usd"})
+
+    def arguments(self) -> Arguments:
+        given = super().arguments() | _given(decide=self.draws_turns, strategy=self.goes_on and "cheapest_first")
+        if not self.models:
+            given.pop("variants", None)
+        if commits := self.commits.replace(",", " ").split():
+            given |= _given(commits=commits, repo=self.repo)
+        return given | (self.picked() if self.adds_threads and self.threads else {})
+
+
+class Voted(Record):
+    pair: str
+    winner: str
+
+
+class Ballots(Record):
+    """Where the person is in voting on one batch."""
+
+    skipped: list[str] = Field(default_factory=list)
+    last: Voted | None = Field(None, description="The vote just made, until the next pair is asked for.")
 
 
 class ComposeForm(ScoredForm):
@@ -228,12 +295,24 @@ class Rehearsed(Record):
 
 class Draft(Record):
     filters: Filters = Field(default_factory=Filters)
+    moved: dict[str, str] = Field(default_factory=dict, description="By a missing folder, quoted as in a URL.")
+    ballots: dict[str, Ballots] = Field(default_factory=dict, description="By batch.")
+    decide: DecideForm = Field(default_factory=DecideForm)
     replay: ReplayForm = Field(default_factory=ReplayForm)
     compose: ComposeForm = Field(default_factory=ComposeForm)
     review: ReviewForm = Field(default_factory=ReviewForm)
     extend: ExtendForm = Field(default_factory=ExtendForm)
     retry: Form = Field(default_factory=Form)
     rehearsal: Rehearsed = Field(default_factory=Rehearsed)
+
+    @property
+    def moved_folders(self) -> dict[str, str]:
+        return {unquote(folder): repo.strip() for folder, repo in self.moved.items() if repo.strip()}
+
+
+def thread_of(name: str) -> str:
+    """The thread of a ticked thread or turn."""
+    return name.partition(":")[0]
 
 
 def _given(**values: object) -> Arguments:

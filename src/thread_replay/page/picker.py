@@ -1,27 +1,26 @@
-"""The views that lead up to a start: picking, composing and approving."""
+"""The views in which work and models are chosen."""
 
 from collections import Counter
+from pathlib import Path
 
 from anyio import to_thread
 
 from thread_replay.agents.registry import AGENTS
-from thread_replay.api.previews import PREVIEW, Preview
+from thread_replay.api.previews import VariantRequest
 from thread_replay.api.results import BRANCHES
-from thread_replay.api.reviews import REVIEW_PREVIEW
 from thread_replay.api.threads import MODELS, THREADS, ThreadSummary
-from thread_replay.controller.handlers.previews import preview_again
 from thread_replay.errors import Refusal
 from thread_replay.history.indexing import Entry
-from thread_replay.page.forms import Form
-from thread_replay.page.past_spend import spend_by_model
-from thread_replay.page.thread_editor import edited_prompts, with_setup
+from thread_replay.page.forms import PickingForm, ScoredForm
 from thread_replay.page.visits import View, Visit, frame
+from thread_replay.replay.variants.files import read_variant
 
 
 async def threads(visit: Visit) -> str:
     """After a sample was drawn, the list holds only what is ticked, so that the person sees what will run."""
-    filters, form = visit.slot.draft.filters, visit.slot.draft.replay
-    found = await visit.call(THREADS, **filters.arguments())
+    draft = visit.slot.draft
+    form: PickingForm = draft.extend if visit.slot.of == "extend" else draft.replay
+    found = await visit.call(THREADS, **draft.filters.arguments())
     entries = visit.service.catalog(visit.caller).entries()
     if form.sample:
         ticked = (entry for entry in entries if entry.id in form.threads)
@@ -31,13 +30,36 @@ async def threads(visit: Visit) -> str:
     return visit.render(
         "threads",
         found=found,
-        filters=filters,
+        filters=draft.filters,
         sample=form.sample,
         had={task.thread for task in extended if task.thread},
         repos=_repos(entries),
-        spend=spend_by_model(entries),
+        models=Counter(entry.models[0] for entry in entries if entry.models),
         has_history=bool(entries),
     )
+
+
+async def variants(visit: Visit) -> str:
+    """The fields of the variants, each with what is wrong in it."""
+    form: ScoredForm = getattr(visit.slot.draft, visit.slot.of)
+    problems = {(letter, "name"): text for letter, text in form.misnamed_variants.items()}
+    for letter, variant in form.variants.items():
+        for field, value in variant.arguments().items():
+            try:
+                await to_thread.run_sync(_check_variant, visit, VariantRequest.model_validate({field: value}))
+            except Refusal as refusal:
+                problems[letter, field] = str(refusal)
+    return visit.render("variants", problems=problems)
+
+
+def _check_variant(visit: Visit, request: VariantRequest) -> None:
+    """Refuse what no choice of work and models could make right. It reads files."""
+    caller = visit.caller
+    for name in read_variant(request, visit.service.planner(caller)).mcp_servers:
+        places = {caller.folder, caller.path(visit.slot.draft.compose.repo.strip())}
+        places |= set(map(Path, _repos(visit.service.catalog(caller).entries())))
+        if not any(name in agent.mcp_servers(caller, place) for agent in AGENTS.values() for place in places):
+            raise Refusal(f"No agent's config has an MCP server {name!r}.", "Add it there first.")
 
 
 def _offering(template: str) -> View:
@@ -64,48 +86,13 @@ async def branches(visit: Visit) -> str:
     return visit.render("branches", branches=found.branches, refusal=None)
 
 
-async def approval(visit: Visit) -> str:
-    """The price to approve. Its cap field is shown even when the preview is refused, as the cap may be why."""
-    values: dict[str, object] = {"form": getattr(visit.slot.draft, visit.slot.of, Form()), "refusal": None}
-    try:
-        preview = await _preview(visit, again=False)
-        if preview and visit.slot.again == (preview.already_running or preview.already_done):
-            preview = await _preview(visit, again=True)
-    except Refusal as refusal:
-        return visit.render("approval", preview=None, **values | {"refusal": refusal})
-    if preview:
-        plan = await to_thread.run_sync(visit.service.store.previewed_plan, preview.key)
-        values["reviews"] = sum(spec.role == "review" for spec in plan.own_runs)
-    return visit.render("approval", preview=preview, **values)
-
-
-async def _preview(visit: Visit, *, again: bool) -> Preview | None:
-    """None while the form lacks what a preview needs."""
-    draft = visit.slot.draft
-    match visit.slot.of:
-        case "replay" if draft.replay.threads and draft.replay.models:
-            overrides = draft.replay.overrides(await edited_prompts(visit, draft.replay.threads))
-            return await with_setup(visit).call(PREVIEW, again=again, **draft.replay.arguments(), overrides=overrides)
-        case "compose" if draft.compose.prompt.strip() and draft.compose.models:
-            return await visit.call(PREVIEW, again=again, **draft.compose.arguments())
-        case "review" if draft.review.changes.strip() and draft.review.new.strip():
-            return await visit.call(REVIEW_PREVIEW, again=again, **draft.review.arguments())
-        case "extend" if (added := draft.extend.additions(draft.replay.threads)).keys() - {"cap_usd", "variants"}:
-            return await visit.call(PREVIEW, again=again, extend=visit.slot.batch, **added)
-        case "retry":
-            return await visit.call(PREVIEW, again=again, retry=visit.slot.batch, **draft.retry.arguments())
-        case "asked":
-            return await preview_again(visit.service, visit.caller, visit.slot.batch or "", again=again)
-    return None
-
-
 def _repos(entries: list[Entry]) -> Counter[str]:
     """How many threads each repository has."""
     return Counter(entry.repo for entry in entries if entry.repo)
 
 
 VIEWS: dict[str, View] = {
-    **{name: frame(name) for name in ("setup", "approve", "asked", "compose", "review")},
+    **{name: frame(name) for name in ("pick", "setup", "compose", "review")},
     **{name: _offering(name) for name in ("models", "reviewers")},
-    **{view.__name__: view for view in (threads, repos, branches, approval)},
+    **{view.__name__: view for view in (threads, variants, repos, branches)},
 }

@@ -18,15 +18,16 @@ from thread_replay.controller.answers import as_json, explain, refuse
 from thread_replay.controller.dispatch import dispatch
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
-from thread_replay.page import picker, thread_editor, verdict_actions, watching
+from thread_replay.page import approval, home, picker, thread_editor, verdict_actions, watching
 from thread_replay.page.changes import Seen, next_change
 from thread_replay.page.drafts import DraftEdit, load_draft, save_draft
+from thread_replay.page.forms import Draft
 from thread_replay.page.views import render_view
 from thread_replay.page.visits import Slot, Visit
 from thread_replay.records.caller import Caller
-from thread_replay.reports.wording import reworded, titled
+from thread_replay.reports.wording import plain
 
-VIEWS = picker.VIEWS | thread_editor.VIEWS | verdict_actions.VIEWS | watching.VIEWS
+VIEWS = home.VIEWS | approval.VIEWS | picker.VIEWS | thread_editor.VIEWS | verdict_actions.VIEWS | watching.VIEWS
 ACTIONS = {
     *("open", "threads", "start", "rehearse", "lookup", "stop", "delete"),
     *("apply", "recreate", "vote", "adopt", "team-send", "team-merge"),
@@ -55,7 +56,7 @@ def page_routes(service: Service) -> list[BaseRoute]:
                 async with service.serving():
                     return await endpoint(service, caller, request)
             except Refusal as refusal:
-                return refuse(reworded(refusal.cause), reworded(refusal.remedy))
+                return refuse(plain(refusal.cause), plain(refusal.remedy))
             except Exception as error:
                 return explain(error, service, request.url.path)
 
@@ -78,7 +79,8 @@ async def _view(service: Service, caller: Caller, request: Request) -> Response:
     view = VIEWS.get(request.path_params["name"])
     if view is None:
         raise Refusal("There is no such page.", "Choose one from the bar above.")
-    return HTMLResponse(await view(Visit(service, caller, Slot.model_validate_json(await request.body()))))
+    slot = Slot.model_validate_json(await request.body())
+    return HTMLResponse(await view(Visit(service, _with_moves(caller, slot.draft), slot)))
 
 
 async def _do(service: Service, caller: Caller, request: Request) -> Response:
@@ -86,13 +88,12 @@ async def _do(service: Service, caller: Caller, request: Request) -> Response:
     if name not in ACTIONS:
         raise Refusal(f"The page has no action {name!r}.", "Use the `thread-replay` command.")
     arguments = TypeAdapter(dict[str, JsonValue]).validate_json(await request.body())
-    try:
-        return as_json(await dispatch(service, name, caller, arguments))
-    except Refusal as refusal:
-        if (key := str(arguments.get("key"))) not in service.store.index.previews:
-            raise
-        plan = await anyio.to_thread.run_sync(service.store.previewed_plan, key)
-        raise Refusal(titled(refusal.cause, {task.id: task.title for task in plan.tasks}), refusal.remedy) from None
+    draft = Draft.model_validate(arguments.pop("draft", {}))
+    return as_json(await dispatch(service, name, _with_moves(caller, draft), arguments))
+
+
+def _with_moves(caller: Caller, draft: Draft) -> Caller:
+    return caller.model_copy(update={"moved": draft.moved_folders})
 
 
 async def _download(service: Service, caller: Caller, request: Request) -> Response:

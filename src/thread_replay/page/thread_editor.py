@@ -1,5 +1,6 @@
 """The views of one thread: how ready it is, what it says, and the form that corrects it."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from anyio import to_thread
 from thread_replay.agents.transcripts.threads import Turn
 from thread_replay.api.threads import INSPECT, Inspection
 from thread_replay.errors import Refusal
+from thread_replay.page.forms import thread_of
 from thread_replay.page.visits import View, Visit
+from thread_replay.planning.thread_tasks import thread_and_turn
 
 
 async def readiness(visit: Visit) -> str:
@@ -32,18 +35,15 @@ async def thread(visit: Visit) -> str:
             found, refusal = await visit.call(INSPECT, thread=name), refused
         except Refusal:
             return visit.render("lost-thread")
-    edits = form.edits_of(name)
-    suggested = (str(check.suggested_repo) for check in found.checks if check.suggested_repo)
-    repo = next(suggested, edits.repo.strip() if found.readiness != "blocked" else "")
     return visit.render(
         "thread",
         thread=found,
         prompts=(await edited_prompts(visit, [name])).get(name, found.prompts),
         refusal=refusal,
-        edits=edits,
+        edits=form.edits_of(name),
         alone=len(form.threads) == 1,
-        new_repo=repo,
-        moved=await to_thread.run_sync(_moved_with, visit, repo) if repo else [],
+        suggested_repo=next((check.suggested_repo for check in found.checks if check.suggested_repo), None),
+        gone=await to_thread.run_sync(_gone_folder, visit),
     )
 
 
@@ -66,25 +66,32 @@ async def _inspect(visit: Visit, split_after: list[int]) -> Inspection:
 
 
 async def _turns(visit: Visit, threads: list[str]) -> dict[str, list[Turn]]:
-    """A thread whose transcript is gone is left out."""
+    """The turns of each thread, or the one of each THREAD:N. One whose transcript is gone is left out."""
     catalog = visit.service.catalog(visit.caller)
+
+    def turns_of(name: str) -> list[Turn]:
+        if ":" not in name:
+            return catalog.thread(name).turns
+        thread, number = thread_and_turn(name)
+        return catalog.thread(thread).turns[number - 1 : number]
 
     def read() -> dict[str, list[Turn]]:
         catalog.refresh(visit.service.prices(visit.caller))
-        return {entry.id: catalog.thread(entry.id).turns for entry in catalog.entries() if entry.id in threads}
+        known = {entry.id for entry in catalog.entries()}
+        return {name: turns_of(name) for name in threads if thread_of(name) in known}
 
     return await to_thread.run_sync(read) if threads else {}
 
 
-def _moved_with(visit: Visit, repo: str) -> list[str]:
-    """The ticked threads that were held in the same folder as this one, now gone, and are not yet sent to `repo`."""
-    form, entries = visit.slot.draft.replay, visit.service.catalog(visit.caller).entries()
-    folders = {entry.id: Path(entry.repo) for entry in entries if entry.repo and entry.id in form.threads}
-    own = folders.get(visit.slot.of)
-    gone = {name: folder for name, folder in folders.items() if name == visit.slot.of or not folder.exists()}
-    top = min((each for each in gone.values() if own and own.is_relative_to(each)), default=None)
-    together = (name for name, folder in gone.items() if top and folder.is_relative_to(top))
-    return [name for name in together if form.edits_of(name).repo.strip() != repo]
+def _gone_folder(visit: Visit) -> str | None:
+    """The missing folder that the thread was held in: the topmost that it shares with other ticked threads."""
+    ticked = {thread_of(name) for name in (visit.slot.of, *visit.slot.draft.replay.threads)}
+    entries = visit.service.catalog(visit.caller).entries()
+    folders = {entry.id: Path(entry.repo) for entry in entries if entry.repo and entry.id in ticked}
+    gone = {name: folder for name, folder in folders.items() if folder.is_absolute() and not os.path.lexists(folder)}
+    if (own := gone.get(thread_of(visit.slot.of))) is None:
+        return None
+    return visit.caller.moved_from(own) or str(min(filter(own.is_relative_to, gone.values())))
 
 
 VIEWS: dict[str, View] = {view.__name__: view for view in (readiness, reading, thread)}

@@ -8,24 +8,28 @@ from anyio import to_thread
 
 from thread_replay.api.batches import BATCHES
 from thread_replay.controller.handlers.batches import status_of
+from thread_replay.controller.handlers.results import kept_on
 from thread_replay.page.progress import Progress, progress_of
-from thread_replay.page.spending import in_all, spent_by
 from thread_replay.page.visits import View, Visit, frame, unless_deleted
+from thread_replay.replay.design import Options
+from thread_replay.replay.rehearsal.perform import passed_over
 from thread_replay.reports import registry as reports
-from thread_replay.reports.replay import worth_keeping
+from thread_replay.reports.replay import standing, tasks_begun, worth_keeping
+from thread_replay.reports.spending import Spent, in_all, spent_by
 from thread_replay.storage.batch import Batch
 
 
-def _listing(template: str) -> View:
-    async def view(visit: Visit) -> str:
-        return visit.render(template, batches=(await visit.call(BATCHES)).batches)
-
-    return view
+async def latest(visit: Visit) -> str:
+    return visit.render("latest", batches=(await visit.call(BATCHES)).batches)
 
 
 async def batch_list(visit: Visit) -> str:
     batches = (await visit.call(BATCHES)).batches
-    spent = {record.id: await spent_by(visit.service, record) for record in batches}
+    spent: dict[str, Spent | None] = {
+        name: Spent.of(each.batch) for name, each in visit.service.queue.schedulers.items()
+    }
+    for record in (each for each in batches if each.state != "running"):
+        spent[record.id] = await to_thread.run_sync(spent_by, record, visit.service.store)
     retries = {each.retry_of: each for each in batches}
     awaiting = [key for key, _ in visit.service.awaiting_approval.values()]
     return visit.render("batch-list", batches=batches, spent=spent, retries=retries, awaiting=awaiting)
@@ -41,7 +45,8 @@ def _headed(template: str) -> View:
             status=status_of(batch, limit=1),
             record=batch.record,
             retry=visit.service.store.retry_of(batch.id) if batch.ended else None,
-            total=await in_all(visit.service, batch.record) if batch.plan.builds_on else None,
+            total=await to_thread.run_sync(in_all, batch) if batch.plan.builds_on else None,
+            stops_early=_stops_early(batch),
             all_runs=progress_of(list(batch.each()), "work"),
             **_progress(batch),
         )
@@ -49,12 +54,19 @@ def _headed(template: str) -> View:
     return view
 
 
-def _building_on(template: str) -> View:
-    async def view(visit: Visit) -> str:
-        record = visit.service.store.find_batch(visit.slot.batch)
-        return visit.render(template, record=record, retry=visit.service.store.retry_of(record.id))
+async def retry(visit: Visit) -> str:
+    record = visit.service.store.find_batch(visit.slot.batch)
+    return visit.render("retry", record=record, retry=visit.service.store.retry_of(record.id))
 
-    return view
+
+async def extend(visit: Visit) -> str:
+    batch = await visit.service.batch(visit.slot.batch)
+    is_drawn = _stops_early(batch) and Options.of(batch.plan).sampling
+    return visit.render("extend", record=batch.record, stops_early=_stops_early(batch), is_drawn=is_drawn)
+
+
+def _stops_early(batch: Batch) -> bool:
+    return batch.plan.mode == "replay" and Options.of(batch.plan).stops_early
 
 
 def _progress(batch: Batch) -> dict[str, Progress]:
@@ -70,7 +82,15 @@ async def steering(visit: Visit) -> str:
 async def grid(visit: Visit) -> str:
     batch = await visit.service.batch(visit.slot.batch)
     status, progress = status_of(batch), _progress(batch)
-    return await to_thread.run_sync(lambda: visit.render("grid", status=status, **progress))
+    if stops_early := _stops_early(batch):
+        begun = {task.id for task in tasks_begun(batch)}
+        status.runs = [run for run in status.runs if run.task in begun]
+    values = {"status": status, "stops_early": stops_early, "passed_over": passed_over(batch), **progress}
+    return await to_thread.run_sync(lambda: visit.render("grid", **values))
+
+
+async def race(visit: Visit) -> str:
+    return await to_thread.run_sync(standing, await visit.service.batch(visit.slot.batch))
 
 
 async def overview(visit: Visit) -> str:
@@ -80,24 +100,26 @@ async def overview(visit: Visit) -> str:
 async def detail(visit: Visit) -> str:
     batch = await visit.service.batch(visit.slot.batch)
     task = batch.find_task(visit.slot.task or "")
+    results = await to_thread.run_sync(worth_keeping, batch, task) if batch.plan.mode == "replay" else []
+    begun = {each.id for each in tasks_begun(batch)} if _stops_early(batch) else batch.tasks.keys()
     return visit.render(
         "detail",
         report=await to_thread.run_sync(reports.detail, batch, task),
         mode=batch.plan.mode,
-        tasks=list(batch.tasks),
+        tasks=[each for each in batch.tasks if each in begun or each == task],
         task=task,
-        results=await to_thread.run_sync(worth_keeping, batch, task) if batch.plan.mode == "replay" else [],
+        results=results,
+        kept={run.id: await to_thread.run_sync(kept_on, visit.service, batch, run.id) for run in results},
     )
 
 
 _OF_A_BATCH: dict[str, View] = {
     **{name: _headed(name) for name in ("heading", "runs", "results", "task")},
-    **{name: _building_on(name) for name in ("retry", "extend")},
-    **{view.__name__: view for view in (grid, overview, detail, steering)},
+    **{view.__name__: view for view in (retry, extend, grid, race, overview, detail, steering)},
 }
 VIEWS: dict[str, View] = {
     **{name: frame(name) for name in ("batches", "reply", "way-back")},
-    **{name: _listing(name) for name in ("pick", "latest")},
+    "latest": latest,
     "batch-list": batch_list,
     **{name: unless_deleted(view) for name, view in _OF_A_BATCH.items()},
 }

@@ -1,5 +1,6 @@
 """The client behind a call. One controller serves many, and each brings its own homes and environment."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,9 @@ class Caller(Record):
     in_person: bool = Field(False, description="The call comes from the page, or was typed in a terminal.")
     unasked: bool = Field(False, description="It comes from a Codex that has not asked the person to approve it.")
     setup: dict[str, str] = Field(default_factory=dict, description="Setup commands typed on the page, by thread.")
+    moved: dict[str, str] = Field(
+        default_factory=dict, description="By a folder that is gone, its repository's path as it was typed on the page."
+    )
 
     @property
     def codex_home(self) -> Path:
@@ -37,6 +41,11 @@ class Caller(Record):
             return tomllib.loads(read_text(self.codex_home / "config.toml"))
         except (OSError, ValueError):  # Codex itself reports a config that it cannot read
             return {}
+
+    def moved_from(self, folder: Path) -> str | None:
+        """The nearest of `moved` that a missing folder was in."""
+        around = [gone for gone in self.moved if folder.is_relative_to(gone) and not os.path.lexists(folder)]
+        return max(around, key=len, default=None)
 
     def path(self, typed: str | Path) -> Path:
         """A path as this caller means it."""

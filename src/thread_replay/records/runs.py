@@ -141,6 +141,7 @@ class PreviewRecord(Record):
     request: dict[str, JsonValue]
     folder: Path
     setup: dict[str, str] = Field(default_factory=dict)
+    moved: dict[str, str] = Field(default_factory=dict)
     made_at: datetime = Field(default_factory=now)
 
 

@@ -4,11 +4,15 @@ Both are told by facts: digests, each under the name that a person would use for
 its terms. Two plans with the same work would pay for the same thing, whatever their terms, caps and order.
 """
 
+from collections import defaultdict
+from collections.abc import Mapping
+
 from thread_replay.records.base import digest
 from thread_replay.records.plans import Plan
 from thread_replay.records.tasks import Task
 
-Facts = dict[str, str]
+Facts = dict[tuple[str, str], str]
+"""By the id of the task that each is about, or "" for the whole plan, and by name."""
 
 
 def work_digest(plan: Plan) -> str:
@@ -16,9 +20,14 @@ def work_digest(plan: Plan) -> str:
 
 
 def changes(before: Plan, after: Plan) -> list[str]:
-    """The names of all that a key covers and that differs between two plans."""
+    """All that a key covers and that differs between two plans, in words. A task goes by its title."""
     old, new = (_work_facts(plan) | _terms(plan) for plan in (before, after))
-    return [name for name in old | new if old.get(name) != new.get(name)]
+    titles = {task.id: task.title for task in (*after.tasks, *before.tasks)}
+    moved = defaultdict(list)
+    for task, name in old | new:
+        if old.get((task, name)) != new.get((task, name)):
+            moved[task].append(name)
+    return moved.pop("", []) + [f"{', '.join(names)} of “{titles[task]}”" for task, names in moved.items()]
 
 
 def task_facts(task: Task) -> Facts:
@@ -35,7 +44,7 @@ def task_facts(task: Task) -> Facts:
         "decrypted files": baseline and baseline.decrypted,
         "network": preparation.network,
     }
-    return {f"the {name} of {task.id}": digest(value) for name, value in facts.items()}
+    return _digested(task.id, {f"the {name}": value for name, value in facts.items()})
 
 
 def _work_facts(plan: Plan) -> Facts:
@@ -52,10 +61,10 @@ def _work_facts(plan: Plan) -> Facts:
     }
     if plan.builds_on and plan.builds_on.kind == "rescore":  # it has little to tell it apart by, but its options
         facts["the scoring"] = plan.details
+    found = _digested("", facts)
     for task in plan.tasks:
-        facts |= task_facts(task)
-        facts[f"the commands of {task.id}"] = task.preparation.command, task.test
-    return {name: digest(value) for name, value in facts.items()}
+        found |= task_facts(task) | _digested(task.id, {"the commands": (task.preparation.command, task.test)})
+    return found
 
 
 def _terms(plan: Plan) -> Facts:
@@ -67,6 +76,9 @@ def _terms(plan: Plan) -> Facts:
         "the limits": (plan.run_seconds, plan.task_seconds, plan.allowance_share),
         "the runs that are taken over": plan.inherited,
         **{f"the price of {model}": price for model, price in plan.prices.items()},
-        **{f"the setup of {task.id}": task.preparation for task in plan.tasks},
     }
-    return {name: digest(value) for name, value in terms.items()}
+    return _digested("", terms) | {(task.id, "the setup"): digest(task.preparation) for task in plan.tasks}
+
+
+def _digested(task: str, values: Mapping[str, object]) -> Facts:
+    return {(task, name): digest(value) for name, value in values.items()}

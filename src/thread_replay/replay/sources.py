@@ -43,6 +43,14 @@ ENOUGH_THREADS = 3
 TYPICAL_INPUT = 50_000
 
 
+class TasksRefused(Refusal):
+    """Tasks that cannot be replayed stand in the way."""
+
+    def __init__(self, tasks: list[Task], remedy: str) -> None:
+        super().__init__(" ".join(map(_why_not, tasks)), remedy)
+        self.tasks = tasks
+
+
 async def find_tasks(request: ReplayRequest, planner: Planner, *, optional: bool = False) -> list[Rewound]:
     given = request.model_dump(exclude_defaults=True)
     sources = [name for name in ("threads", "turns", "prompt", "commits") if name in given]
@@ -66,7 +74,7 @@ def leave_out(found: list[Rewound], request: ReplayRequest) -> tuple[list[Rewoun
     if in_the_way:
         some = any(not each.task.is_kept_out for each in found)
         remedy = "Or set skip_blocked to replay only the others." if some else "Or choose other work."
-        raise Refusal(" ".join(map(_why_not, in_the_way)), remedy)
+        raise TasksRefused(in_the_way, remedy)
     return kept, [each.task for each, skipped in zip(found, is_skipped, strict=True) if skipped]
 
 

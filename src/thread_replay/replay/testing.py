@@ -26,6 +26,6 @@ def choose_tests(found: list[Rewound], typed: str | None, planner: Planner) -> l
 def untested_caveats(untested: list[Task]) -> list[Notice]:
     if not untested:
         return []
-    which = untested[0].id if len(untested) == 1 else counted(len(untested), "task")
+    which = f"“{untested[0].title}”" if len(untested) == 1 else counted(len(untested), "task")
     text = f"{which}: No test command was found, so no tests will run. Give one as `test`."
     return [Notice(code="no_test_command", text=text, action=Action(argument="test"))]

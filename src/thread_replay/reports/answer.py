@@ -1,4 +1,4 @@
-"""The three figures under a recommendation: what it saves, how sure it is, and whether the judge can be trusted."""
+"""What stands under a recommendation: its saving, how sure it is, what it holds for, and the next step."""
 
 from math import ceil, floor
 from operator import itemgetter
@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from thread_replay.api.comparisons import Comparison
 from thread_replay.api.verdicts import ModelTotals, Recommendation, ReviewAudit, margin_in_words, times
+from thread_replay.records.plans import RecentSpend
 from thread_replay.records.usage import dollars
 from thread_replay.records.wording import counted
 
@@ -17,15 +18,28 @@ class Tile(NamedTuple):
     tone: Literal["good", "warn", "bad", "plain"] = "plain"
 
 
-def tiles(comparison: Comparison) -> list[Tile]:
+def tiles(comparison: Comparison, recent: RecentSpend | None) -> list[Tile]:
     advice = comparison.recommendation
     assert advice
     best = next((each for each in comparison.models if each.label == (advice.label or advice.leader)), None)
-    return [
-        _saving(advice, best or _cheapest(comparison)),
-        _sureness(advice, best),
-        _judge(comparison.review_audit),
-    ]
+    return [_saving(advice, best or _cheapest(comparison)), _sureness(advice, best), _scope(comparison, recent)]
+
+
+def remedy_label(advice: Recommendation) -> str | None:
+    """The words on the button that takes the recommendation's remedy."""
+    if advice.remedy is None:
+        return None
+    value = advice.remedy.value
+    return {
+        "commits": "Add commits",
+        "decide": "Go on with more turns",
+        "extend": f"Add {counted(advice.to_settle.threads, 'task')}" if advice.to_settle else "Add threads",
+        "margin": f"Accept a margin of {float(value):.0%}" if advice.remedy.argument == "margin" and value else None,
+        "models": "Add a model",
+        "retry": "Retry what did not finish",
+        "reviewer": f"Rescore with {value}" if value else "Choose a reviewer",
+        "strategy": "Make the runs that were left out",
+    }.get(advice.remedy.argument)
 
 
 def _cheapest(comparison: Comparison) -> ModelTotals | None:
@@ -64,7 +78,19 @@ def _sureness(advice: Recommendation, best: ModelTotals | None) -> Tile:
     return Tile("How sure", f"At most {ceil(round(100 * best.loss_bound, 6))}% worse", note, "good")
 
 
-def _judge(audit: ReviewAudit | None) -> Tile:
+def _scope(comparison: Comparison, recent: RecentSpend | None) -> Tile:
+    assert comparison.recommendation
+    if not any(each.done or each.failed for each in comparison.models):
+        value = "Nothing yet"
+    elif recent and recent.total_usd:
+        value = f"{recent.alike_usd / recent.total_usd:.0%} of your spend"
+    else:
+        value = "These tasks only"
+    return Tile("Holds for", value, comparison.recommendation.scope)
+
+
+def judge(audit: ReviewAudit | None) -> Tile:
+    """Whether the reviewer can be believed."""
     if audit is None:
         return Tile("The judge", "No review", "Only tests and identical patches decide.")
     parts = [f"right on {audit.planted_right} of {audit.planted} pairs with a known answer"] * bool(audit.planted)

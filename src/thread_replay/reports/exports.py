@@ -16,6 +16,7 @@ from thread_replay.api.threads import CheckRow
 from thread_replay.records.base import now
 from thread_replay.reports import registry as reports
 from thread_replay.reports.rendering import STATIC, render
+from thread_replay.reports.spending import in_all
 from thread_replay.secrets import masked
 from thread_replay.storage.batch import Batch
 
@@ -27,6 +28,7 @@ def as_html(batch: Batch) -> str:
     return render(
         "reports/export.html",
         batch=batch,
+        in_all=in_all(batch),
         stylesheet=Markup((STATIC / "report.css").read_text(encoding="utf-8")),
         overview=reports.overview(batch),
         details=[reports.detail(batch, task) for task in batch.tasks],

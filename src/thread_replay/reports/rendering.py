@@ -10,7 +10,7 @@ from markupsafe import Markup
 from thread_replay.api.verdicts import points, times
 from thread_replay.planning.planner import counted
 from thread_replay.records.usage import dollars
-from thread_replay.reports.wording import batch_linked, linked, reworded
+from thread_replay.reports.wording import linked, plain, unlinked
 from thread_replay.secrets import masked
 
 STATIC = Path(__file__).with_name("static")
@@ -44,6 +44,11 @@ def duration(seconds: float | None) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
+def roughly(minutes: float) -> str:
+    """A forecast of a duration."""
+    return f"{minutes / 60:.1f} h" if minutes >= 90 else f"{max(round(minutes), 1)} min"
+
+
 def percent(share: float | None) -> str:
     return "unknown" if share is None else f"{share:.0%}"
 
@@ -64,8 +69,8 @@ def unbroken(text: str) -> Markup:
 
 
 def advice(message: str) -> Markup:
-    """A message in a report: masked, in the page's words, and with a link to whatever it says to do with the batch."""
-    return batch_linked(presentable(message))
+    """A message in a report: masked, and with the labels of the controls that it names."""
+    return unlinked(presentable(message))
 
 
 def _template_source(name: str) -> str:
@@ -91,7 +96,5 @@ environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-environment.filters |= {
-    each.__name__: each
-    for each in (advice, badge, counted, dollars, duration, linked, percent, points, reworded, times, unbroken, words)
-}
+_FILTERS = (advice, badge, counted, dollars, duration, linked, percent, plain, points, roughly, times, unbroken, words)
+environment.filters |= {each.__name__: each for each in _FILTERS}

@@ -6,15 +6,19 @@ from math import inf
 
 from markupsafe import Markup
 
-from thread_replay.api.comparisons import RunResult
+from thread_replay.api.comparisons import Comparison, RunResult
 from thread_replay.api.verdicts import Slice
+from thread_replay.records.tasks import Task
 from thread_replay.replay.compare import of_batch
+from thread_replay.replay.design import Options
 from thread_replay.replay.follow_ups.reporting import as_far_as_run
+from thread_replay.replay.rehearsal.perform import passed_over
 from thread_replay.replay.results import run_results
-from thread_replay.reports.answer import tiles
+from thread_replay.reports.answer import judge, remedy_label, tiles
 from thread_replay.reports.chart import chart
 from thread_replay.reports.cost_shares import cost_shares
 from thread_replay.reports.diffs import render_patch
+from thread_replay.reports.race import race
 from thread_replay.reports.rendering import render
 from thread_replay.scoring.outcomes import Outcome, outcomes, task_tests
 from thread_replay.scoring.versions import known_reference
@@ -33,15 +37,40 @@ def overview(batch: Batch) -> Markup:
         breakdown.setdefault(part.by, {}).setdefault(part.group, {})[part.model] = part
     return render(
         "reports/replay.html",
-        tiles=tiles(comparison),
+        **_answer(batch, comparison),
         breakdown=breakdown,
-        comparison=comparison,
-        recommendation=comparison.recommendation,
         chart=chart(comparison.models, comparison.recommendation.margin),
         plan=batch.plan,
         cells=cells,
+        passed_over=passed_over(batch),
+        tasks=batch.plan.tasks if not Options.of(batch.plan).stops_early else tasks_begun(batch),
         tested={task.id for task in batch.plan.tasks if task.test},
     )
+
+
+def standing(batch: Batch) -> Markup:
+    """Where a batch that stops early stands: each model's evidence and, once it has ended, the answer."""
+    comparison = of_batch(batch, outcomes(batch), task_tests(batch))
+    return render("reports/replay_standing.html", **_answer(batch, comparison))
+
+
+def tasks_begun(batch: Batch) -> list[Task]:
+    """The tasks that a model has worked on, or that were passed over. A batch that stops early plans many more."""
+    begun = {spec.task for spec, run in batch.each(role="work") if run.started_at} | passed_over(batch).keys()
+    return [task for task in batch.plan.tasks if task.id in begun]
+
+
+def _answer(batch: Batch, comparison: Comparison) -> dict[str, object]:
+    assert comparison.recommendation
+    return {
+        "comparison": comparison,
+        "recommendation": comparison.recommendation,
+        "tiles": tiles(comparison, batch.plan.recent_spend),
+        "judge": judge(comparison.review_audit),
+        "remedy": remedy_label(comparison.recommendation),
+        "race": race(batch, comparison.models),
+        "is_drawn": bool(Options.of(batch.plan).sampling),
+    }
 
 
 def detail(batch: Batch, task_id: str) -> Markup:

@@ -7,6 +7,7 @@ from thread_replay.api.verdicts import ModelTotals, times
 from thread_replay.errors import Refusal
 from thread_replay.records.usage import dollars
 from thread_replay.records.wording import counted
+from thread_replay.reports.spending import in_all
 from thread_replay.secrets import masked
 from thread_replay.storage.batch import Batch
 
@@ -35,7 +36,7 @@ def as_markdown(batch: Batch, comparison: Comparison) -> str:
         "\n".join(map(_model, comparison.models)),
         _text(f"Judged blind by {comparison.reviewer}. {audit.summary}") if audit else "",
         "Caveats:\n\n" + "\n".join(caveats) if caveats else "",
-        f"Thread Replay, batch {batch.id} of {batch.record.started_at:%Y-%m-%d}, {dollars(batch.spent_usd)} spent.",
+        f"Thread Replay, batch {batch.id} of {batch.record.started_at:%Y-%m-%d}, {in_all(batch)} spent in all.",
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 

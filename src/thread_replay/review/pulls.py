@@ -83,7 +83,7 @@ class PullRequests:
         head = self._pull_ref(number, "head")
         if head is None:
             cause = f"Unknown pull request #{number}: the remote {self._remote} has no refs/pull/{number}/head."
-            raise Refusal(cause, "Check the number, name another `remote`, or give a BASE..HEAD range.")
+            raise Refusal(cause, "Check the number and its remote, or give a BASE..HEAD range.")
         known = self._ask_gh(number)
         if known and known.head_ref_oid == head and (base := self._base_from_gh(known)):
             return Pull(base, head, known.title, known.body)

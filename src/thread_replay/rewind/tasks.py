@@ -254,7 +254,7 @@ def _part(
     prompts, checks = prompts_of(chunk, share.prompts, first_turn, context.blobs, follow_ups)
     checks += () if until else cut_caveats(whole.turns, cut, first_turn, follow_ups)
     if share.end_commit and chunk is not whole:
-        message = "The override `end_commit` is taken for the result of the turns that are kept, not of all."
+        message = "`overrides.end_commit` is taken for the result of the turns that are kept, not of all."
         checks.append(caveat("end_commit_for_kept_turns", message, "Remove it if it holds the work of later turns."))
     if thread.problems:
         text, remedy = " ".join(thread.problems), "Check that the prompts shown are complete."
@@ -291,7 +291,7 @@ def _add_files(
     assert task.reference
     task.repo, task.subfolder = path_map.repo, path_map.subfolder
     task.former_roots = [path_map.root] if path_map.root != path_map.repo and path_map.root.is_absolute() else []
-    task.checks += _moved(path_map, override)
+    task.checks += _moved(path_map)
     choice, evidence = choose_start(whole, override, earlier)
     if choice and (lack := missing_objects(evidence.repository, choice.commit.id)):
         task.checks.append(lack)
@@ -347,7 +347,7 @@ def _finish_prompts(part: Part, evidence: Evidence, start: Beginning, context: R
     task.checks += unfinished_turn(evidence) if task.turn else ()
 
 
-def _moved(path_map: PathMap, override: Override) -> Iterator[Check]:
-    if path_map.repo and not path_map.is_original and not override.repo:
+def _moved(path_map: PathMap) -> Iterator[Check]:
+    if path_map.repo and not path_map.is_original and not path_map.was_named:
         message = f"{path_map.root} is gone, and is taken to have been a worktree of {path_map.repo}."
-        yield note("former_worktree", message, "If it was not, give the override `repo`.")
+        yield note("former_worktree", message, "If it was not, give `overrides.repo`.")

@@ -104,7 +104,7 @@ class Batch:
 
     @property
     def retry_hint(self) -> str:
-        return "" if self.plan.open_ended else f" To make the rest, preview with retry={self.id}."
+        return "" if self.plan.open_ended else f" A `retry` of batch {self.id} makes the rest."
 
     def own(self) -> list[tuple[RunSpec, Run]]:
         """The runs that this batch makes and pays for."""

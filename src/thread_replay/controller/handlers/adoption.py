@@ -16,7 +16,7 @@ from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.records.model_names import undated_name
-from thread_replay.records.models import Contender, ModelChoice
+from thread_replay.records.models import AgentName, Contender, ModelChoice
 from thread_replay.storage.batch import Batch
 
 BACKUP = ".before-adopt-"
@@ -103,15 +103,19 @@ def _adopt(model: ModelChoice, caller: Caller, write: bool) -> Adoption:
     return result
 
 
+def latest_adoption(caller: Caller) -> tuple[Path, AgentName] | None:
+    """The backup that an undo would restore from, and its agent."""
+    found = ((_backups(agent.settings.path(caller)), name) for name, agent in AGENTS.items())
+    latest = [(backups[max(backups)], name) for backups, name in found if backups]
+    return max(latest, key=lambda each: each[0].stat().st_mtime_ns, default=None)
+
+
 def _undo(caller: Caller, write: bool) -> Adoption:
     """Put back the model and effort from before the latest adoption, and keep all that has changed since."""
     with _one_at_a_time:
-        every = (agent.settings for agent in AGENTS.values())
-        latest = {backups[max(backups)]: settings for settings in every if (backups := _backups(settings.path(caller)))}
-        if not latest:
+        if not (latest := latest_adoption(caller)):
             raise Refusal("No adoption is left to undo.", "Set the model in your agent's configuration.")
-        backup = max(latest, key=lambda file: file.stat().st_mtime_ns)
-        settings = latest[backup]
+        backup, settings = latest[0], AGENTS[latest[1]].settings
         path = settings.path(caller)
         original, current = read_config(backup), read_config(path)
         if settings.provider_in(original) != settings.provider_in(current):

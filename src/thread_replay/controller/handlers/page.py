@@ -7,7 +7,7 @@ from thread_replay.records.caller import Caller
 
 
 async def open_page(service: Service, caller: Caller, request: OpenRequest) -> Link:
-    place = "#/batches" if service.awaiting_approval else "#/pick"
+    place = "#/batches" if service.awaiting_approval else "#/decide"
     if request.batch:
         place = batch_link(service.store.find_batch(request.batch))
     code = service.passes.new_code(caller.model_copy(update={"in_person": True}))

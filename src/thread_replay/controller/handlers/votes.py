@@ -16,7 +16,7 @@ from thread_replay.storage.batch import Batch
 
 
 async def next_pair(service: Service, caller: Caller, request: BlindPairRequest) -> Voting:
-    return await to_thread.run_sync(_voting, await service.batch(request.batch), caller)
+    return await to_thread.run_sync(_voting, await service.batch(request.batch), caller, request.skip)
 
 
 async def vote(service: Service, caller: Caller, request: VoteRequest) -> Voting:
@@ -27,12 +27,13 @@ async def vote(service: Service, caller: Caller, request: VoteRequest) -> Voting
     await to_thread.run_sync(record_vote, batch, pair, request.winner)
     if batch.ended:
         await write_reports(batch)
-    return await to_thread.run_sync(_voting, batch, caller)
+    return await to_thread.run_sync(_voting, batch, caller, [])
 
 
-def _voting(batch: Batch, caller: Caller) -> Voting:
+def _voting(batch: Batch, caller: Caller, skipped: list[str]) -> Voting:
     found = _outcomes(batch)
     audit, pairs = audit_of(batch, found), open_pairs(found)
+    pairs.sort(key=lambda pair: skipped.index(pair) if pair in skipped else -1)
     if audit is None:
         raise Refusal(f"Batch {batch.id} has no blind review to check.", "Extend it with a `reviewer`.")
     return Voting(

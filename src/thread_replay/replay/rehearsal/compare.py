@@ -5,13 +5,9 @@ from anyio import to_thread
 from thread_replay.api.comparisons import CompareRequest, Comparison, TaskSummary
 from thread_replay.api.rehearsals import Rehearsed
 from thread_replay.records.runs import Run
-from thread_replay.replay.rehearsal.perform import OUTPUT, Rehearsal
+from thread_replay.records.tasks import Task
+from thread_replay.replay.rehearsal.perform import OUTPUT, Rehearsal, mend_the_setup
 from thread_replay.storage.batch import Batch
-
-_REMEDIES = {
-    "setup": 'Mend that, or give the repository a `setup` command in your settings. `setup = "none"` installs nothing.',
-    "sandbox": "Run `thread-replay doctor`.",
-}
 
 
 async def compare(batch: Batch, request: CompareRequest) -> Comparison:
@@ -30,9 +26,10 @@ async def compare(batch: Batch, request: CompareRequest) -> Comparison:
 def rehearsals(batch: Batch, task: str | None = None) -> list[Rehearsal]:
     """Of the tasks whose runs have ended. It reads files."""
     ended = ((spec, run) for spec, run in batch.each(task=task) if run.ended)
-    return [batch.output(run.id, OUTPUT, Rehearsal) or _cut_short(spec.task, run) for spec, run in ended]
+    return [batch.output(run.id, OUTPUT, Rehearsal) or _cut_short(batch.tasks[spec.task], run) for spec, run in ended]
 
 
-def _cut_short(task: str, run: Run) -> Rehearsal:
-    remedy = _REMEDIES.get(run.failure or "", "Preview and rehearse again.")
-    return Rehearsal(result=Rehearsed(task=task, works=False, problem=run.error, remedy=remedy))
+def _cut_short(task: Task, run: Run) -> Rehearsal:
+    remedies = {"setup": mend_the_setup(task), "sandbox": "Run `thread-replay doctor`."}
+    remedy = remedies.get(run.failure or "", "Rehearse it again.")
+    return Rehearsal(result=Rehearsed(task=task.id, works=False, problem=run.error, remedy=remedy))

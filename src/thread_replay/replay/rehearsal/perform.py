@@ -6,6 +6,7 @@ from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import Stored
+from thread_replay.records.tasks import Task
 from thread_replay.scoring.evidence import Suite
 from thread_replay.scoring.tests.comparison import Runs, compare
 from thread_replay.scoring.tests.testing import Tester
@@ -13,7 +14,6 @@ from thread_replay.storage.batch import Batch
 
 OUTPUT = "rehearsal.json"
 GIT_SECONDS = 120
-MEND_THE_SETUP = "Mend that, or give the repository a `setup` command. The command `none` installs nothing."
 _USES_GIT = "git status --short && git log -1 --oneline && git commit --quiet --allow-empty --message=Rehearsal"
 
 
@@ -36,9 +36,16 @@ async def rehearse_in_batch(job: Job) -> None:
     except RunFailed as failure:
         if failure.kind not in ("setup", "workspace"):
             raise
-        found = Rehearsed(task=job.task.id, works=False, problem=str(failure), remedy=MEND_THE_SETUP)
+        found = Rehearsed(task=job.task.id, works=False, problem=str(failure), remedy=mend_the_setup(job.task))
     if not found.works:
         job.skip(" ".join(filter(None, (found.problem, found.remedy))))
+
+
+def mend_the_setup(task: Task) -> str:
+    """The remedy for a setup that failed, which names the place that its command came from."""
+    if task.preparation.command_was_typed:
+        return "Correct the `setup` command that you typed on the page, under Set up."
+    return 'Mend that, or give the repository a `setup` command in your settings. `setup = "none"` installs nothing.'
 
 
 def passed_over(batch: Batch) -> dict[str, str]:

@@ -74,6 +74,6 @@ def given_commit(evidence: Evidence, revision: str, override_name: str) -> Commi
     if found is None:
         where = evidence.path_map.repo or "a folder outside git"
         raise Blocked(
-            "unknown_commit", f"There is no commit {revision!r} in {where}.", f"Correct the override `{override_name}`."
+            "unknown_commit", f"There is no commit {revision!r} in {where}.", f"Correct `overrides.{override_name}`."
         )
     return evidence.repository.named(found)[0]

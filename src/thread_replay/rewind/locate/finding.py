@@ -19,21 +19,22 @@ from thread_replay.rewind.repository import blob_name
 from thread_replay.workspace.git.commands import Git, GitError, repository_root
 
 MOST_SEARCHED = 40
-START_EMPTY = 'If it began in an empty folder, confirm that with the override `baseline` set to "empty".'
-_GIVE_THE_REPO = "Restore it, or give its path today as the override `repo`."
+START_EMPTY = 'If it began in an empty folder, confirm that with `overrides.baseline` set to "empty".'
+_GIVE_THE_REPO = "Restore it, or give its path today as `overrides.repo`."
 
 
 def locate(thread: Thread, override: Override, context: RewindContext) -> PathMap:
     cwd = Path(thread.cwd or "")
     is_usable = cwd.is_absolute() and "\0" not in str(cwd)
-    if override.repo:
-        folder = context.caller.path(override.repo)
+    gone = context.caller.moved_from(cwd) if is_usable else None
+    if named := override.repo or (gone and context.caller.moved[gone]):
+        folder = context.caller.path(named)
         repo = repository_root(folder) if isdir(folder) else None  # noqa: PTH112
         if repo is None and not override.starts_empty:
             raise Blocked(
                 "not_a_repository",
                 f"{folder} is not a git repository, or is a bare one.",
-                "Correct the override `repo`.",
+                "Correct `overrides.repo`.",
             )
     elif is_usable:
         repo = _repository(thread, cwd, override, context)
@@ -42,7 +43,7 @@ def locate(thread: Thread, override: Override, context: RewindContext) -> PathMa
     if repo is None:
         return PathMap(None, cwd)
     path_map = path_map_for(repo, cwd if is_usable else repo, thread)
-    return replace(path_map, worktrees=worktrees_edited(path_map, thread))
+    return replace(path_map, worktrees=worktrees_edited(path_map, thread), was_named=bool(named))
 
 
 def _repository(thread: Thread, cwd: Path, override: Override, context: RewindContext) -> Path | None:
@@ -57,7 +58,7 @@ def _repository(thread: Thread, cwd: Path, override: Override, context: RewindCo
     found = _with_most_traces(thread, cwd, [*context.known_folders(), *_nearby(cwd, context.caller.home)])
     if found and _had_the_worktree(found, thread, cwd):
         return found
-    remedy = f"If it is {found}, give that as the override `repo`." if found else _GIVE_THE_REPO
+    remedy = f"If it is {found}, give that as `overrides.repo`." if found else _GIVE_THE_REPO
     if nearest == cwd:
         raise Blocked("not_a_repository", f"{cwd} is not a git repository.", f"{START_EMPTY} {remedy}")
     was_in_git = found or thread.start.commit

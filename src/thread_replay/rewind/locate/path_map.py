@@ -24,6 +24,8 @@ class PathMap:
     subfolder: str = ""
     worktrees: tuple[Path, ...] = ()
     """Others that the thread edited files in. Their files are the repository's."""
+    was_named: bool = False
+    """The person said where the repository is."""
 
     @cached_property
     def is_original(self) -> bool:

@@ -30,7 +30,7 @@ LEAVE_IT_HERE = (
     "Do the rest, and leave your work in this working folder, committed or not."
 )
 _WITHHELD = "[A reading is withheld.]"
-_SAY_IT = "Put what it gave the agent into the override `prompts`, or choose other work."
+_SAY_IT = "Put what it gave the agent into `overrides.prompts`, or choose other work."
 _SKILL_COMMAND = "Base directory for this skill"
 _ASKS_TO_DELIVER = re.compile(r"(?i)\b((git|and|then|please) push|(open|create|raise) (a |the )?(PR|pull request))\b")
 _PRINTS_A_SECRET = re.compile(
@@ -155,9 +155,7 @@ def _caveats(given: Given, thread: Thread, *, network: bool) -> Iterator[Check]:
     """Say what the replay is given, and what it must do without."""
     if sources := [_source(each)[:60] for readings in given.by_turn for each in readings]:
         topic = "It is sent with what the transcript recorded of what the agent read from outside"
-        yield caveat_on(
-            "outside_given", topic, sources, "To send something else, give the override `prompts`.", "minor"
-        )
+        yield caveat_on("outside_given", topic, sources, "To send something else, give `overrides.prompts`.", "minor")
     skills = [each.name for readings in given.by_turn for each in readings if each.channel == "skill"]
     if skills := skills + [t.prompt.partition(" ")[0] for t in thread.turns if t.sent.startswith(_SKILL_COMMAND)]:
         topic = "The replay gets the instructions of these skills, but may lack their other files"

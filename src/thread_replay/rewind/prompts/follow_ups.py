@@ -95,7 +95,7 @@ def verbatim_caveats(turns: Sequence[Turn], first: int) -> Iterator[Check]:
     if numbers := [first + index for index in dependent_turns(turns)]:
         subject = f"Prompts {listed(numbers)} seem" if numbers[1:] else f"Prompt {numbers[0]} seems"
         rest = "to depend on the old agent's reply, which a new model will not give."
-        remedy = "Set `follow_ups` to `first` or `adapted`, or reword it in the override `prompts`."
+        remedy = "Set `follow_ups` to `first` or `adapted`, or reword it in `overrides.prompts`."
         yield caveat("follow_ups_depend", f"{subject} {rest}", remedy, topic=f"Follow-ups seem {rest}")
 
 

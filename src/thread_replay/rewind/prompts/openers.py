@@ -77,5 +77,5 @@ def _is_short(turn: Turn) -> bool:
 
 
 def _kept_out(text: str) -> Check:
-    remedy = "Say what was wanted in the override `prompts`, or leave the thread out."
+    remedy = "Say what was wanted in `overrides.prompts`, or leave the thread out."
     return caveat("opener_out_of_reach", text, remedy, "unfit", "It opens with something that a new agent cannot reach")

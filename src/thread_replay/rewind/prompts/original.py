@@ -39,7 +39,7 @@ def prompts_of(
     if lost:
         message = f"An image in prompt {listed(lost)} is no longer available, so the prompt goes without it."
         topic = "An image is no longer available, so its prompt goes without it"
-        checks.append(caveat("image_missing", message, "Describe the image in the override `prompts`.", topic=topic))
+        checks.append(caveat("image_missing", message, "Describe the image in `overrides.prompts`.", topic=topic))
     return [_as_one(prompts)] if follow_ups == "first" else prompts, checks
 
 
@@ -60,7 +60,7 @@ def _as_one(prompts: list[Prompt]) -> Prompt:
 
 def _overridden() -> Check:
     message = "The prompts were overridden, so the historical result and cost are those of other prompts."
-    return caveat("prompts_overridden", message, "Remove the override `prompts` to replay them as typed.")
+    return caveat("prompts_overridden", message, "Undo the change to `overrides.prompts` to replay them as typed.")
 
 
 def _kept(image: str, blobs: Path) -> Path | None:

@@ -51,7 +51,7 @@ def plan_caveats(turns: Sequence[Turn], reference: Reference, *, sends_later_pla
         yield caveat(
             "given_the_plan",
             GIVEN_THE_PLAN,
-            "To compare planning too, put the request in the override `prompts`.",
+            "To compare planning too, put the request in `overrides.prompts`.",
             "minor",
         )
     if sends_later_plans and any(_HOLDS_A_PLAN.match(turn.prompt) for turn in turns[1:]):

@@ -7,8 +7,8 @@ from thread_replay.rewind.baseline.choice import StartCommit
 from thread_replay.rewind.baseline.uncommitted import Uncommitted
 from thread_replay.rewind.readiness.checks import caveat, caveat_on, listed, note
 
-_GIVE_THE_START = "If you know the commit that it began on, give it as the override `baseline`."
-_GIVE_THE_END = "If a commit holds the result, give it as the override `end_commit`."
+_GIVE_THE_START = "If you know the commit that it began on, give it as `overrides.baseline`."
+_GIVE_THE_END = "If a commit holds the result, give it as `overrides.end_commit`."
 _SOURCES = {
     "given": "was given",
     "recorded": "was recorded by the agent",
@@ -26,7 +26,7 @@ def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncom
             "files_missing",
             topic,
             baseline.missing_files,
-            "Give a commit that has them as the override `baseline`, or `include` untracked ones.",
+            "Give a commit that has them as `overrides.baseline`, or `include` untracked ones.",
         )
     if late := restored.seen_late & restored.files.keys():
         topic = "These are restored as first seen, and may have changed between turns or with HEAD"
@@ -39,7 +39,7 @@ def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncom
             "files_rebuilt",
             topic,
             restored.rebuilt,
-            "Check `restored_files`, or give a commit that has them as the override `baseline`.",
+            "Check `restored_files`, or give a commit that has them as `overrides.baseline`.",
         )
     if restored.maybe_made:
         message = (
@@ -49,7 +49,7 @@ def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncom
         yield caveat(
             "files_maybe_made",
             message,
-            "Check `restored_files`, and give other commits as the overrides `baseline` and `end_commit`.",
+            "Check `restored_files`, and give other commits as `overrides.baseline` and `overrides.end_commit`.",
         )
     if restored.from_commits:
         topic = "It committed files that it did not write, so they are restored"
@@ -57,7 +57,7 @@ def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncom
             "files_from_commits",
             topic,
             restored.from_commits,
-            "If they are its own work, give its last commit as the override `end_commit`.",
+            "If they are its own work, give its last commit as `overrides.end_commit`.",
         )
     if restored.unexplained:
         message = f"Its commits count as its work, but nothing shows it writing {listed(restored.unexplained)}."
@@ -65,7 +65,7 @@ def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncom
         yield caveat(
             "commits_unexplained",
             message,
-            "If that work was there before, give its commit as the `baseline`.",
+            "If that work was there before, give its commit as `overrides.baseline`.",
             topic=topic,
         )
     if restored.secrets:
@@ -74,7 +74,7 @@ def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncom
             "secrets_withheld",
             topic,
             restored.secrets,
-            "To copy today's from the checkout, name them in the override `include`.",
+            "To copy today's from the checkout, name them in `overrides.include`.",
         )
 
 
@@ -94,7 +94,7 @@ def end_checks(reference: Reference, unseen: list[str], only_ignored: list[str],
     if lost:
         topic = "The historical patch lacks files whose git objects are missing"
         yield caveat_on(
-            "reference_objects_missing", topic, lost, "Fetch them, or give a complete clone as the override `repo`."
+            "reference_objects_missing", topic, lost, "Fetch them, or give a complete clone as `overrides.repo`."
         )
     if only_ignored:
         topic = "All that it wrote is ignored by git, so no patch shows it"
@@ -102,7 +102,7 @@ def end_checks(reference: Reference, unseen: list[str], only_ignored: list[str],
             "only_ignored_files",
             topic,
             only_ignored,
-            "To compare such work, ask for it in the reply with the override `prompts`.",
+            "To compare such work, ask for it in the reply with `overrides.prompts`.",
         )
     if reference.basis == "unknown":
         cause = f"it wrote {listed(unseen)}" if unseen else "it may have changed files"

@@ -32,7 +32,7 @@ def head_checks(whole: Evidence, choice: StartCommit, first_turn: int) -> tuple[
     checks = []
     if choice.move and choice.left_behind != choice.commit:
         message = f"It changed branch or pulled in turn {choice.move.turn + first_turn}, so the replay starts there."
-        checks.append(note("starts_after_move", message, "To start elsewhere, give the override `baseline`."))
+        checks.append(note("starts_after_move", message, "To start elsewhere, give `overrides.baseline`."))
     if breaks:
         turns = {each.turn + first_turn for each in breaks}
         message = (
@@ -40,9 +40,9 @@ def head_checks(whole: Evidence, choice: StartCommit, first_turn: int) -> tuple[
             "and used files from both sides, which one baseline cannot hold."
         )
         remedy = (
-            f"Split it with `split_after` {','.join(map(str, split))}, so that each part starts from its own commit."
+            f"Use `split_after` to cut it after turn {','.join(map(str, split))}, so that each commit has its own part."
         )
-        no_split = "No split helps, as that was within a turn. Check the reference, or give the override `end_commit`."
+        no_split = "No split helps, as that was within a turn. Check the reference, or give `overrides.end_commit`."
         topic = "It changed branch, pulled or rebased, and used files from both sides"
         checks.append(caveat("head_moved", message, remedy if split else no_split, topic=topic))
     return checks, split

@@ -34,5 +34,5 @@ def missing_objects(repository: Repository, commit: str | None) -> Check | None:
     if repository.git.maybe("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"):
         remedy = f"Fetch them: run `git archive {commit[:12]} >/dev/null` there."
         return blocked("objects_missing", f"{folder} is a partial clone that lacks {what}.", remedy)
-    remedy = "Run `git fsck` there and fetch what it lacks, or use a fresh clone (for a thread, the override `repo`)."
+    remedy = "Run `git fsck` there and fetch what it lacks, or use a fresh clone (for a thread, `overrides.repo`)."
     return blocked("objects_missing", f"{folder} has lost the git objects for {what}.", remedy)

@@ -15,20 +15,16 @@ def tool_caveats(thread: Thread, events: FileEvents, given_files: Collection[str
     """`given_files` are the files outside the repository whose recorded text the replay is given."""
     if any(isinstance(use, Use) and use.kind == "unread" for use in thread.actions):
         text = "Some of its commands or edits could not be read, so the historical result may lack their work."
-        yield caveat(
-            "unread_commands", text, "If a commit has all of its work, give that as the override `end_commit`."
-        )
+        yield caveat("unread_commands", text, "If a commit has all of its work, give that as `overrides.end_commit`.")
     if outside := set(events.outside) - set(() if events.edited_outside else given_files):
         projects = set(map(_project, outside))
         outermost = (path for path in projects if projects.isdisjoint(path.parents))
         topic = "It used other repositories or folders, which the replay lacks"
-        remedy = (
-            "If the work was there, give that as the override `repo`. Or put what it needs into the override `prompts`."
-        )
+        remedy = "If the work was there, give that as `overrides.repo`. Or put what it needs into `overrides.prompts`."
         yield caveat_on("other_folders", topic, outermost, remedy)
     if thread.rewound_edits:
         text = "Edits made in turns that were rewound are left out of the historical result, though not of its cost."
-        remedy = "If they were kept, give the commit that has them as the override `end_commit`."
+        remedy = "If they were kept, give the commit that has them as `overrides.end_commit`."
         yield caveat("rewound_edits", text, remedy)
 
 

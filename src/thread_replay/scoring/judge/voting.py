@@ -44,13 +44,16 @@ def blind_pair(batch: Batch, review: str, home: Path) -> BlindPair:
 
 
 def record_vote(batch: Batch, review: str, winner: str) -> None:
-    """Store the person's vote with each result of the pair."""
+    """Store the person's vote with each result of the pair. The winner "none" removes it."""
     a, b = _sides(batch, review)
     for side, run, other in (("A", a, b), ("B", b, a)):
         if run != REFERENCE:
             verdict: Verdict = "tie" if winner == "tie" else "win" if winner == side else "loss"
             votes = batch.output(run, VOTES_FILE, Votes) or Votes()
-            write_record(batch.run_folder(run) / VOTES_FILE, Votes(against=votes.against | {other: verdict}))
+            votes.against[other] = verdict
+            if winner == "none":
+                del votes.against[other]
+            write_record(batch.run_folder(run) / VOTES_FILE, votes)
 
 
 def _sides(batch: Batch, review: str) -> list[str]:

@@ -41,7 +41,7 @@ _MISSING = re.compile(
     r"|failed to (?:download|fetch)|no matching package named \S+|ECONNREFUSED|[Cc]onnection refused"
     r"|Cannot connect to the Docker daemon|Executable doesn't exist at"
 )
-_OWN_SETUP = "Give the repository a `setup` command in your settings, or another `test` command."
+_OWN_SETUP = "Give the repository a `setup` command, or another `test` command."
 _BY_HAND = "Apply the result, install its dependencies, and run the suite there."
 
 

@@ -3,12 +3,12 @@
 import { ask } from "./controller.js";
 import { chooseModel } from "./controls.js";
 import { deciding } from "./deciding.js";
-import { include, set } from "./draft.js";
+import { get, include, set } from "./draft.js";
 import { confirmed, notify } from "./notices.js";
 import { drawSample, pick } from "./picking.js";
 import { here } from "./places.js";
 import { reveal } from "./positions.js";
-import { forget, startOver } from "./selection.js";
+import { forget, startOver, undoably } from "./selection.js";
 import { fillAll } from "./slots.js";
 import { begin } from "./starts.js";
 import { steering } from "./steering.js";
@@ -22,7 +22,8 @@ export const actions = {
   start: begin,
   go: ({ dataset }) => (location.hash = dataset.to),
   clear: ({ dataset }) => set(dataset.path, undefined),
-  startOver: ({ dataset }) => startOver(dataset.form),
+  startOver: ({ dataset: { form } }) => undoably("The selection is cleared", () => startOver(form, get(`${form}/threads`))),
+  undoEdits: ({ dataset }) => undoably("Its edits are dropped", () => set(dataset.path, undefined)),
   reset: ({ dataset }) => forget(dataset.form, ...dataset.names.split(" ")),
   choose: ({ dataset }) => set(dataset.path, dataset.value || undefined),
   more: ({ dataset }) => set("filters/limit", dataset.limit),
@@ -58,13 +59,23 @@ export const actions = {
     addEventListener("shown", look, { signal: search.signal });
   },
 
-  relocate({ dataset: { repo, threads } }) {
-    for (const thread of threads.split(" ")) set(`replay/edits/${thread}/repo`, repo);
+  /** Open the form that builds on the batch, with this one step in it. Only ticks and typed variants stay from before. */
+  takeStep(link, event) {
+    const { name, value, size } = link.dataset;
+    if (name === "retry") return;
+    const { batch } = here();
+    const { threads, variants } = get("extend/batch") === batch ? get("extend") : {};
+    const [field, ticked] = { extend: ["adds_threads", true], decide: ["draws_turns", true], strategy: ["goes_on", true] }[name] ?? [name];
+    set("extend", { batch, threads, variants, [field]: ticked ?? value });
+    if (size) set("sampling/size", size);
+    if (!ticked && !value) actions.control(link, event);
   },
 
   alone({ dataset }) {
-    set("replay/threads", [dataset.thread]);
-    set(`replay/edits/${dataset.thread}/chunked`, "yes");
+    undoably("The other threads are unticked", () => {
+      set("replay/threads", [dataset.thread]);
+      set(`replay/edits/${dataset.thread}/chunked`, "yes");
+    });
     return fillAll("main > [data-view]");
   },
 
@@ -103,6 +114,7 @@ export const actions = {
     const { run } = form.dataset;
     const { branch, repo } = await ask("do/apply", { run, branch: form.elements[0].value.trim() || null });
     notify(run, "good", `Kept on ${branch}`, { text: `In ${repo}. Your checkout is as it was.` });
+    await fillAll(".batch");
   },
 
   async recreate({ form }) {

@@ -1,18 +1,20 @@
 // Keeps controls and the draft in step. A control's name is its path in the draft.
 
 import { get, include, set } from "./draft.js";
-import { keepOneTabStop } from "./picking.js";
+import { boxes, keepOneTabStop } from "./picking.js";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const named = (name) => [...document.getElementsByName(name)];
 const isMember = (control) => control.type === "checkbox" && control.hasAttribute("value");
 const isFilled = (value) => (typeof value === "object" ? Object.values(value ?? {}).some(isFilled) : value !== undefined);
+const isTurn = (name) => name.includes(":");
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const modelOf = (label) => label.split("@")[0];
 
 /** Write what was typed or ticked into the draft. */
 export function record(control) {
   const { name, value, checked, dataset } = control;
-  if (dataset.all) include(dataset.all, named(dataset.all).map((box) => box.value), checked);
+  if (dataset.all) include(dataset.all, boxes().map((box) => box.value), checked);
   else if (!name.includes("/")) return;
   else if (isMember(control)) include(name, [value], checked);
   else if (control.type === "checkbox") set(name, checked || undefined);
@@ -37,19 +39,31 @@ export function chooseModel(button, event) {
 export function paint(root, typing) {
   for (const control of all("[name*='/']", root)) paintControl(control, typing);
   for (const box of all("[data-all]", root)) {
-    const boxes = named(box.dataset.all);
-    box.checked = boxes.every((each) => each.checked);
-    box.indeterminate = !box.checked && boxes.some((each) => each.checked);
+    box.checked = boxes().every((each) => each.checked);
+    box.indeterminate = !box.checked && boxes().some((each) => each.checked);
   }
-  if (root.querySelector(".threads")) keepOneTabStop();
+  for (const list of all(".threads", root)) paintThreads(list);
   for (const list of all(".models", root)) paintModels(list);
   for (const button of all("[data-requires]", root)) {
     button[button.href ? "hidden" : "disabled"] = !button.dataset.requires.split(" ").every((path) => isFilled(get(path)));
   }
   for (const mark of all("[data-marks]", root)) mark.hidden = !isFilled(get(mark.dataset.marks));
   for (const counter of all("[data-count]", root)) {
-    const count = get(counter.dataset.count)?.length ?? 0;
-    say(counter, `${count} ${counter.dataset.noun}${count === 1 ? "" : "s"}`);
+    const items = get(counter.dataset.count) ?? [];
+    const { noun } = counter.dataset;
+    say(counter, counted(items.length, noun === "thread" && items.length && items.every(isTurn) ? "turn" : noun));
+  }
+}
+
+function paintThreads(list) {
+  keepOneTabStop();
+  const ticked = get(`${list.dataset.form}/threads`) ?? [];
+  const turns = ticked.filter(isTurn);
+  document.getElementById("mixed").hidden = [0, ticked.length].includes(turns.length);
+  for (const mark of all("[data-turns-of]", list)) {
+    const count = turns.filter((turn) => turn.startsWith(`${mark.dataset.turnsOf}:`)).length;
+    mark.hidden = !count;
+    say(mark, count ? `${counted(count, "turn")} ticked` : "");
   }
 }
 

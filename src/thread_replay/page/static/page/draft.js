@@ -1,11 +1,11 @@
 // All that has been typed and chosen, as one tree with paths such as "replay/models".
 // The tab keeps it over a reload. The controller keeps it for the next tab, which may be on another port.
-// Each tab has a selection of its own, but a thread has one set of edits, which open tabs pass to each other.
+// Each tab has a selection of its own, but open tabs pass each other a thread's edits, and where a repository went.
 
 import { ask } from "./controller.js";
 
 const SAVE_DELAY_MS = 300;
-const SHARED = "replay/edits/";
+const SHARED = ["replay/edits/", "moved/"];
 const siblings = new BroadcastChannel("edits");
 const listeners = [];
 const unsaved = new Set();
@@ -29,7 +29,7 @@ export function set(path, value, source) {
   unsaved.add(path);
   clearTimeout(saveTimer);
   saveTimer = setTimeout(save, SAVE_DELAY_MS);
-  if (path.startsWith(SHARED)) siblings.postMessage({ path, value });
+  if (SHARED.some((start) => path.startsWith(start))) siblings.postMessage({ path, value });
   apply(path, value, source);
 }
 

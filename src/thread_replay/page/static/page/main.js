@@ -10,7 +10,7 @@ import { moveInList } from "./picking.js";
 import { here } from "./places.js";
 import { arrive } from "./positions.js";
 import { turnTo, watchSelection } from "./selection.js";
-import { fill, fillDependents } from "./slots.js";
+import { fill, fillAll, fillDependents } from "./slots.js";
 import { resume } from "./starts.js";
 
 const main = document.querySelector("main");
@@ -63,7 +63,7 @@ async function open() {
   const { launch } = here();
   if (location.hash.endsWith("&demo")) sessionStorage.demo = "yes";
   document.getElementById("demo").hidden = !sessionStorage.demo;
-  history.replaceState(history.state, "", location.hash.split("?")[0] || "#/pick");
+  history.replaceState(history.state, "", location.hash.split("?")[0] || "#/decide");
   if (!(await enter(launch))) {
     addEventListener("hashchange", () => here().launch && location.reload());
     return main.replaceChildren(document.getElementById("locked").content);
@@ -79,6 +79,7 @@ async function open() {
   main.addEventListener("input", (event) => record(event.target));
   main.addEventListener("submit", (event) => event.preventDefault());
   addEventListener("hashchange", navigate);
+  addEventListener("undone", () => here().view === "setup" && fillAll("main > [data-view]"));
   document.addEventListener("visibilitychange", follow);
   watchSelection();
   resume();

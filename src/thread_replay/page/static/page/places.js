@@ -3,7 +3,7 @@
 export function here() {
   const [path, query] = location.hash.split("?");
   const [view, batch, task] = path.split("/").slice(1).map(decode);
-  return { view: view || "pick", batch: batch || null, task, launch: new URLSearchParams(query).get("launch") };
+  return { view: view || "decide", batch: batch || null, task, launch: new URLSearchParams(query).get("launch") };
 }
 
 export const taskLink = (task) => `#/task/${here().batch}/${encodeURIComponent(task)}`;

@@ -1,22 +1,40 @@
 // How long each part of a form lasts. Models stay from one batch to the next. All else is chosen for one piece of work.
 
-import { get, onChange, set } from "./draft.js";
+import { draft, get, onChange, set } from "./draft.js";
 import { dismiss, notify } from "./notices.js";
 
 /** A form's work, for which a cap was typed. In New prompt, that is whichever prompt is sent next. */
-const WORK = { replay: ["threads", "models"], review: ["changes", "repo"] };
+const WORK = { replay: ["threads", "models"], review: ["changes", "repo"], decide: ["models", "since", "repo", "margin"] };
 const ticked = () => get("replay/threads") ?? [];
 const isSplit = (thread) => get(`replay/edits/${thread}/chunked`) && get(`replay/edits/${thread}/split_after`)?.length;
+let changed = null;
 
 export function forget(form, ...names) {
   for (const name of names) if (get(`${form}/${name}`) !== undefined) set(`${form}/${name}`, undefined);
 }
 
-/** The form's work has started, or was given up. */
-export function startOver(form) {
-  const lasting = { replay: ["models"], review: ["repo", "changes", "old", "new"] }[form] ?? [];
-  if (form === "extend" && get("extend/adds_threads")) forget("replay", "threads", "sample");
+/** The form's work has started, or was given up. Only the edits of `threads` go with it. */
+export function startOver(form, threads = []) {
+  const lasting = { replay: ["models", "edits"], review: ["repo", "changes", "old", "new"] }[form] ?? [];
   forget(form, ...Object.keys(get(form) ?? {}).filter((name) => !lasting.includes(name)));
+  if (form === "replay") forget("replay/edits", ...threads);
+}
+
+/** Make a change that drops what the person chose, and offer to put back what it changed. */
+export function undoably(heading, change) {
+  const before = structuredClone(draft);
+  changed = new Set();
+  change();
+  const paths = [...changed];
+  changed = null;
+  const Undo = () => {
+    const old = (path) => path.split("/").reduce((node, name) => node?.[name], before);
+    // New work drops a cap, so the cap is put back last.
+    for (const path of paths.sort((a, b) => a.endsWith("/cap_usd") - b.endsWith("/cap_usd"))) set(path, old(path));
+    dismiss("undo");
+    dispatchEvent(new Event("undone"));
+  };
+  notify("undo", "plain", heading, { choices: { Undo, Dismiss: () => dismiss("undo") } });
 }
 
 /** What was typed to retry or extend one batch does not go for another. */
@@ -27,9 +45,10 @@ export function turnTo(form, batch) {
 export function watchSelection() {
   let before = ticked();
   onChange((path) => {
+    changed?.add(path);
     const [form, name] = path.split("/");
     if (WORK[form]?.includes(name)) forget(form, "cap_usd");
-    if (form === "filters") forget("replay", "sample");
+    if (form === "filters") for (const picking of ["replay", "extend"]) forget(picking, "sample");
     if (path !== "replay/threads") return;
     announceSplit(before, ticked());
     before = ticked();

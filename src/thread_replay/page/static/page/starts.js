@@ -16,7 +16,8 @@ export async function begin(button) {
   if (starts().some((each) => each.state === "unknown") && !(await dareToRepeat())) return;
   button.disabled = true;
   for (const earlier of starts()) if (earlier.state === "failed" && !earlier.compose) drop(earlier);
-  const start = { key, cap, title, form, from: location.hash };
+  const start = { key, cap, title, form, from: location.hash, threads: button.dataset.started.split(" ").filter(Boolean) };
+  dismiss("undo");
   if (form === "compose") {
     start.compose = structuredClone(get("compose"));
     forget("compose", "prompt", "cap_usd");
@@ -58,7 +59,7 @@ async function lookUp(start) {
 function started(start, batch) {
   if (start.compose || location.hash !== start.from) return settle({ ...start, batch }, "started");
   drop(start);
-  startOver(start.form);
+  startOver(start.form, start.threads);
   location.replace(`#/runs/${batch}`);
 }
 
