@@ -74,7 +74,8 @@ def test_when_every_request_jumps_in_size_the_bill_passes_the_cap_by_one(world, 
     status = world.finish()
 
     assert_the_cap_held(status, model)
-    assert status.spent_usd <= 1.1 * sum(model.bills)
+    assert status.reported_usd <= sum(model.bills) + 1e-9
+    assert status.assumed_usd <= at_once * PRICE.of_request(HUGE) + 1e-9, "one request for each run that was cut off"
 
 
 def test_while_the_controller_is_paused_both_agents_stop_by_themselves(world):

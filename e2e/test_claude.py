@@ -57,7 +57,7 @@ def test_one_batch_mixes_both_agents_and_claude_code_reviews_it(world, anthropic
     ]
     assert runs[MODEL].cost_usd == pytest.approx(2 * (1000 + 200 + 375 + 800 + 250) / 1e6)
     reviews = [request for request in anthropic.requests if request.model != HAIKU]
-    assert len(reviews) == 2 + 4, "one real pair and two planted ones, in both orders"
+    assert len(reviews) == 2 + 2, "one real pair and one with a known answer, in both orders"
     assert not any(name in json.dumps(request.texts("user")) for request in reviews for name in (HAIKU, CHEAP))
     assert world.call("compare").review_usd > 0
     assert sorted(world.scratch.claude_home.glob("projects/**/*")) == history

@@ -56,7 +56,7 @@ def test_each_extension_pays_only_for_what_is_new_and_outlives_the_batch_before_
     assert world.call("compare", batch=third).recommendation.margin == 0.5
 
     preview, fourth, asked = extended(world, third, reviewer=OTHER_REVIEWER)
-    assert (preview.runs, asked) == (0, {OTHER_REVIEWER: 4 + 4}), "two results and two planted pairs"
+    assert (preview.runs, asked) == (0, {OTHER_REVIEWER: 4 + 2}), "two results and a known-answer pair"
     assert world.call("compare", batch=fourth).reviewer.startswith(OTHER_REVIEWER)
     world.call("delete", batch=fourth)
     world.call("clean")
@@ -100,5 +100,5 @@ def test_what_cannot_be_extended_is_refused(world):
         world.start(preview)
     preview = world.call("preview", extend=batch, margin=0.5)
     world.call("delete", batch=batch)
-    with pytest.raises(Refusal, match="Unknown batch"):
+    with pytest.raises(Refusal, match="Unknown key"):
         world.start(preview)

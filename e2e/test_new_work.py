@@ -124,8 +124,7 @@ def test_a_retry_makes_only_what_is_missing_and_compares_the_whole(world):
     preview, rival = (world.call("preview", retry=first.batch, cap_usd=cap) for cap in (1, 2))
     assert (preview.runs, [run.model for run in preview.planned]) == (1, [DEAR])
     batch = world.start(preview)
-    with pytest.raises(Refusal, match="already retried"):
-        world.start(rival)
+    assert world.start(rival) == batch
     gate.open()
     second = world.finish(batch)
 

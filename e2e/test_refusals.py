@@ -12,6 +12,7 @@ import pytest
 from tests.support.corpus import SIMPLE
 from tests.support.world import CHEAP
 from thread_replay.errors import Refusal
+from thread_replay.records.base import FORMAT
 from thread_replay.workspace.folders import remove_folder
 
 
@@ -73,7 +74,7 @@ def test_a_corrupt_or_newer_state_file_is_named_and_never_overwritten(world):
     folder = world.state / "batches" / status.batch
     for path in (world.state / "replay.json", folder / "plan.json", folder / "runs" / status.runs[0].id / "run.json"):
         whole = path.read_text()
-        newer = whole.replace('"format": 1', '"format": 99')
+        newer = whole.replace(f'"format": {FORMAT}', '"format": 99')
         for damaged, cause in ((whole[:40], "corrupt"), ("{}", "corrupt"), (newer, "newer")):
             path.write_text(damaged)
             message = refusal(world.call, "status")

@@ -70,7 +70,9 @@ def test_results_are_tested_and_judged_blind_in_both_orders(world):
     assert found == [("failed", "failed", [removed], "loss"), ("passed", "passed", [], "win")] * 2
 
     reviews = [request for request in world.model.requests if asks_for_ballot(request) and not is_planted(request)]
-    assert len({request.thread_id for request in reviews}) == len(reviews) == 8
+    assert len({request.thread_id for request in reviews}) == len(reviews) == 8 + 2, (
+        "a result that broke tests makes the known-answer pair"
+    )
     for request in reviews:
         prose = json.dumps({name: text for name, text in evidence(request).items() if not name.startswith("patch")})
         assert not re.search(rf"(?i)gpt|luna|codex|claude|openai|co-auth|referen|histor|{world.home}", prose)
@@ -230,8 +232,8 @@ def test_the_preview_names_the_reviewer_the_tests_and_a_control(world):
     config.write_text(f'model = "{DEAR.partition("@")[0]}"\n' + re.sub(r"(?m)^model = .*", "", config.read_text()))
     preview = world.preview(threads=[thread_id("codex-three-commits")], reviewer=None, test=None)
     assert DEAR.partition("@")[0] in preview.providers[0].receives and preview.review_estimate_usd > 0
-    assert f"Consider adding {original} as a control" in " ".join(preview.summary)
-    assert "cannot name a quality winner" in " ".join(preview.summary)
+    assert f"Consider adding {original}@" in " ".join(preview.summary)
+    assert "no recommendation to switch" in " ".join(preview.summary)
 
     world.configure(f'reviewer = "{original}"\n[repos."{world.repo}"]\ntest = "from settings"')
     preview = world.preview(threads=[thread_id("codex-three-commits")], models=[original], reviewer=None, test=None)

@@ -45,18 +45,17 @@ def _preview_with(rows: int, whole: R) -> tuple[R, list[str]]:
     short.skipped, short.planned, short.rate_bases = short.skipped[:rows], short.planned[:rows], short.rate_bases[:rows]
     short.caveats = [notice.text for notice in whole.notices]
     short.caveats += [group.line for group in whole.caveat_groups if group.rank != "minor"]
-    short.notices, short.understood = (
-        [],
-        {
-            name: value[:rows] if isinstance(value, list) else value
-            for name, value in whole.understood.items()
-            if name not in ("prompt", "overrides")
-        },
-    )
+    short.notices = []
+    short.understood = {
+        name: value[:rows] if isinstance(value, list) else value
+        for name, value in whole.understood.items()
+        if name not in ("prompt", "overrides")
+    }
     for group in short.caveat_groups:
         group.tasks = group.tasks[: max(rows, 1)]
     return short, [
-        f"tasks, skipped, planned and each caveat group's tasks: all but the first {rows}",
+        f"planned: the first {len(short.planned)} of {len(whole.planned)}",
+        f"tasks, skipped and each caveat group's tasks: all but the first {rows}",
         "caveats: the minor ones of tasks, which caveat_groups holds",
     ]
 

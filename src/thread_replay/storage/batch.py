@@ -69,9 +69,10 @@ class Batch:
             task.find_files_in(state_folder / "blobs")
         saved = [read_record(path, Run) for path in folder.glob("runs/*/run.json")]
         for run in sorted(saved, key=lambda run: str(run.started_at)):
-            if run.id not in batch.specs:  # added after the start
+            if batch.plan.open_ended and run.id not in batch.specs:  # added after the start
                 batch.specs[run.id] = read_record(batch.run_folder(run.id) / "spec.json", RunDescription).spec
-            batch.runs[run.id] = run
+            if run.id in batch.specs:
+                batch.runs[run.id] = run
         return batch
 
     def with_record(self, record: BatchRecord) -> Batch:
