@@ -1,1 +1,1 @@
-"""Benchmarks. Each measures Thread Replay beside its baseline in one run; docs/figures.md has the commands."""
+"""Benchmarks. Each measures Thread Replay beside its baseline in one run; docs/methods.md lists them."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -53,6 +54,11 @@ def read_results(env, *arguments):
         succeed(*command, "quit", env=env)
 
 
+def wording(text):
+    """Without its line breaks, and without the figures and ids that differ from one demo to the next."""
+    return re.sub(r"\b[0-9a-f]{10}\b|\d+", "N", " ".join(text.split()))
+
+
 @pytest.mark.slow
 def test_the_whole_demo_from_the_launcher(user, folder):
     (CACHE / "installs").mkdir(parents=True, exist_ok=True)
@@ -70,6 +76,8 @@ def test_the_whole_demo_from_the_launcher(user, folder):
     assert advice["saving"]["summary"] in output and advice["scope"] in output
     assert status["counts"]["skipped"] > status["counts"]["done"], "it stops once it knows"
     assert list(Path(user["HOME"]).iterdir()) == [], "nothing of the user's is touched"
+    for quoted in re.findall(r"```text\n(.*?)```", (ROOT / "docs/quickstart.md").read_text(), re.DOTALL):
+        assert [part for part in quoted.split("\n\n") if wording(part) not in wording(output)] == []
 
 
 @pytest.mark.slow

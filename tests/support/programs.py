@@ -23,7 +23,7 @@ def require(program):
 
 def lacking(what):
     give_up = pytest.fail if IN_CI else pytest.skip
-    return give_up(f"{what}; see docs/contributing.md")
+    return give_up(f"{what}; see docs/developing.md")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -11,6 +11,9 @@ from thread_replay.cli.team import team_progress
 from thread_replay.cli.verdicts import show_answer, show_breakdown, show_steps
 from thread_replay.records.usage import dollars
 
+MOST_LISTED = 40
+"""Tasks, and lines about them. A decision plans hundreds, which would push its answer far off the screen."""
+
 
 def show_comparison(result: Comparison) -> None:
     say(f"Batch {result.batch} is {result.state}.\n")
@@ -67,7 +70,9 @@ def _show_totals(result: Comparison) -> None:
         say("\nHead to head, on the tasks that both finished", "bold")
         console.print(table(("Models~", "W-T-L>", "Quality>", "Cost>"), pairs))
     say()
-    console.print(table(("Task (see one with --task)", "Title~"), ((short_id(t.id), t.title) for t in result.tasks)))
+    listed = ((short_id(task.id), task.title) for task in result.tasks[:MOST_LISTED])
+    console.print(table(("Task (see one with --task)", "Title~"), listed))
+    _count_the_rest(len(result.tasks))
 
 
 def _show_quality(result: Comparison) -> None:
@@ -153,13 +158,18 @@ def _show_runs(result: Comparison) -> None:
 
 
 def _show_caveats(result: Comparison) -> None:
-    lines = [
-        *(result.recommendation.caveats if result.recommendation else []),
+    of_tasks = [
         *(f"Caveat for {short_id(task.id)}: {caveat}" for task in result.tasks for caveat in task.caveats),
         *(f"Skipped {short_id(task.id)}: {' '.join(task.caveats)}" for task in result.skipped),
     ]
-    if lines:
+    if lines := [*(result.recommendation.caveats if result.recommendation else []), *of_tasks[:MOST_LISTED]]:
         say("\n" + "\n".join(lines), "yellow")
+    _count_the_rest(len(of_tasks))
+
+
+def _count_the_rest(count: int) -> None:
+    if count > MOST_LISTED:
+        say(f"And {count - MOST_LISTED:,} more, which --json and the report list.", "dim")
 
 
 def _name(run: RunResult) -> str:
