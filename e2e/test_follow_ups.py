@@ -34,11 +34,12 @@ PROMPTS = [
 
 @pytest.fixture
 def thread(world):
-    """Its first turn took 42 minutes."""
+    """Its first turn took about 40 minutes."""
     clock = Clock()
     clock.seconds = 1_800_000_000
     old = Claude(world.scratch, clock=clock).prompt(PROMPTS[0]).create("middle.py", f"{ANSWER[0]}\n    {ANSWER[1]}\n")
-    clock.seconds += 39 * 60
+    for _ in range(20):
+        old.bash("ls")
     old.reply("OLD REPLY one").prompt(PROMPTS[1]).reply("OLD REPLY two")
     old.prompt(PROMPTS[2]).create("limits.py", f"{DICTATED}\n").reply("OLD REPLY three")
     old.prompt(PROMPTS[3]).reply("OLD REPLY four")
