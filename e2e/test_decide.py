@@ -52,6 +52,9 @@ def test_nothing_has_to_be_chosen(world):
     assert {task.turn for task in preview.tasks} == {1}
     assert (preview.notices[0].code, preview.notices[0].action.argument) == ("history_too_short", "commits")
 
+    stakes = [line for line in preview.summary if "a month" in line]
+    assert stakes and set(stakes) <= set(world.call("preview", decide=True, since="2001-01-01").summary)
+
     printed = world.cli("decide", CAREFUL, "--cap-usd", 15, "--margin", 0.9).stdout
     assert printed.splitlines()[-1].startswith("To approve: thread-replay start ")
     assert not world.model.requests and not world.call("batches").batches

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from thread_replay.api.comparisons import Comparison, RunResult
 from thread_replay.api.previews import Preview
-from thread_replay.cli.output import console, say, short_id, table
+from thread_replay.cli.output import console, say, table
 from thread_replay.records.follow_ups import SentPrompt
 from thread_replay.records.usage import dollars
 
@@ -15,9 +15,6 @@ def follow_up_lines(result: Preview) -> Iterator[str]:
     if advice := result.follow_ups:
         prices = ", ".join(f"{mode} {dollars(usd)}" for mode, usd in advice.estimates_usd.items())
         yield f"Follow-ups: {advice.chosen}. Proposed: {advice.proposed}. With --follow-ups, about: {prices}."
-    least = min((task.run_minutes or 0 for task in result.tasks), default=0)
-    if longer := [f"{short_id(t.id)} {t.run_minutes:g}" for t in result.tasks if (t.run_minutes or 0) > least]:
-        yield f"Minutes a run, scaled to each thread's history: {', '.join(longer)}, otherwise {least:g}."
 
 
 def show_simulated_user(result: Comparison) -> None:

@@ -42,7 +42,9 @@ def find_period(typed: str | None, repo: str | None, planner: Planner) -> Period
         cause = f"No turn {f'since {since:%Y-%m-%d} ' if since else ''}edited files, so there is no work to replay."
         raise Refusal(cause, f"{'Give an earlier `since`, or' if since else 'Instead,'} {USE_COMMITS}.")
     latest = candidates[0].at or now()
-    end = now() if since or latest > now() - MONTH else latest
+    end = now() if latest > now() - MONTH else latest
     recent = spending(entries, since or end - MONTH)
     within = {turn.id for turn in recent.candidates}
-    return Period(since or end - MONTH, end, recent, [turn for turn in candidates if turn.id not in within])
+    # Days before the history began would thin out its monthly spend.
+    start = max(since, min(candidates[-1].at or since, end - MONTH)) if since else end - MONTH
+    return Period(start, end, recent, [turn for turn in candidates if turn.id not in within])
