@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import psutil
 import pytest
@@ -111,7 +112,9 @@ def test_a_cap_above_the_setting_starts_only_from_a_terminal(world):
 
     keyboard, terminal = pty.openpty()
     command = [sys.executable, "-m", "thread_replay", *start]
-    subprocess.run(command, env=world.env, stdin=terminal, capture_output=True, timeout=PATIENCE, check=True)
+    typed = partial(subprocess.run, command, stdin=terminal, capture_output=True, text=True, timeout=PATIENCE)
+    assert "approve_above_usd" in typed(env=world.env | {"CODEX_THREAD_ID": "has-a-terminal-too"}).stderr
+    typed(env=world.env, check=True)
     os.close(keyboard)
     os.close(terminal)
     assert world.call("start", key=preview.key, cap_usd=2).already_started

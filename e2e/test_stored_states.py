@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.ballots import asks_for_ballot, ballot
+from tests.support.checkouts import GIT_CRYPT, sh
 from tests.support.corpus import RECORDED_HOME
+from tests.support.programs import require
+from tests.support.scripts import runs_then_says
+from tests.support.world import DEAR
 from thread_replay.demo.responses import Reply, say
 from thread_replay.errors import Refusal
 from thread_replay.workspace.git.commands import Git
@@ -52,6 +56,42 @@ def test_a_stored_family_is_still_one_and_its_files_are_left_as_they_are(world):
     world.model.script = lambda request: Reply([say(ballot("tie"))])
     assert world.finish(world.start(world.call("preview", extend=rescore, margin=0.4))).state == "complete"
     assert {path: path.read_bytes() for path in stored} == stored
+
+
+@pytest.mark.parametrize(("error", "lost"), [("high demand", 0), ("the maximum context length", 1)])
+def test_a_stored_failure_counts_against_a_model_only_if_it_was_its_own(world, error, lost):
+    _, *family = restore("format-1", world)[:5]
+    for path in world.state.glob("batches/*/runs/*/run.json"):
+        path.write_text(path.read_text().replace("high demand", error))
+
+    for batch in family:  # the batch that failed, its retry, and what was built on that
+        assert sum(model.failed + model.failed_before for model in world.call("compare", batch=batch).models) == lost
+
+
+def test_work_that_was_stored_with_encrypted_files_in_plain_text_applies_and_is_not_sent_again(world):
+    require("git-crypt")
+    sh(GIT_CRYPT + "echo PLAIN-4f9a81c7 >> secret.txt; git commit -qam 'Add PLAIN-4f9a81c7'", world.repo, world.home)
+    world.configure(f'[repos."{world.repo}"]\ninclude = ["secret.txt"]')
+    world.model.script = runs_then_says("echo PLAIN-two >> secret.txt")
+    status = world.replay(threads=[], commits=["HEAD"], repo="tally", cap_usd=9)
+    world.configure("")
+    folder = world.state / "batches" / status.batch  # as format 1 had it: decrypted, though nothing named the file
+    plan, [path] = json.loads((folder / "plan.json").read_text()), folder.glob("runs/*/run.json")
+    plan["tasks"][0]["baseline"]["decrypted"] = []
+    (folder / "plan.json").write_text(json.dumps(plan))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 1}))
+
+    applied = world.call("apply", run=status.runs[0].id)
+    assert Git(world.repo).raw("show", f"{applied.commit}:secret.txt").startswith(b"\0GITCRYPT")
+    assert Git(world.repo)("cat-file", "--filters", f"{applied.commit}:secret.txt") == "PLAIN-one\nPLAIN-two"
+    again = world.call("recreate", run=status.runs[0].id, folder="again")
+    assert (again.folder / "secret.txt").read_text() == "PLAIN-one\nPLAIN-two\n"
+
+    world.model.requests.clear()
+    preview = world.call("preview", extend=status.batch, models=[DEAR], cap_usd=9)
+    assert not preview.tasks[0].fit_for_verdict
+    assert world.finish(world.start(preview)).counts["done"]
+    assert "4f9a81c7" not in json.dumps([request.body for request in world.model.requests])
 
 
 def test_the_early_shape_of_format_1_opens_whole(world, batches):

@@ -1,7 +1,8 @@
 import pytest
 
+from thread_replay.demo.scratch import Scratch
 from thread_replay.errors import Refusal
-from thread_replay.settings import load_settings
+from thread_replay.settings import Settings, load_settings
 
 
 def test_settings_saved_on_windows_are_read(tmp_path):
@@ -25,6 +26,7 @@ def test_settings_saved_on_windows_are_read(tmp_path):
         ("[Prices.a]\ninput = 1\noutput = 1", "line 1: unknown key 'Prices'"),
         ("[prices.gpt-5.5]\ninput = 1\noutput = 1", 'as in [prices."gpt-5.5"]'),
         ("[repos.~/my shop] # mine\r\ntest = 'make'", "line 1"),
+        ("[repos.shop]\ntest = 'npm\xa0test'", "line 2: repos.shop.test"),
     ],
 )
 def test_a_mistake_is_refused_with_its_line(tmp_path, text, said):
@@ -35,3 +37,16 @@ def test_a_mistake_is_refused_with_its_line(tmp_path, text, said):
         load_settings(path)
 
     assert said in str(refused.value)
+
+
+def test_a_repositorys_settings_hold_under_any_name_of_its_folder(tmp_path):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "link").symlink_to("shop")
+    settings = Settings(repos={"~/gone": {"test": "other"}, "~/link/": {"test": "make"}})
+    caller = Scratch(tmp_path, "codex").client().caller
+
+    assert [settings.for_repo(repo, caller).test for repo in (tmp_path / "shop", tmp_path, None)] == [
+        "make",
+        None,
+        None,
+    ]

@@ -41,6 +41,7 @@ class Client:
     def from_environment(cls) -> Client:
         env = {name: value for name, value in os.environ.items() if _is_text(name + value)}
         folder = _current_folder()
+        from_codex = "CODEX_THREAD_ID" in env  # its commands may have a terminal, and are not told of an approval
         caller = Caller(
             env=env,
             folder=folder or Path.home(),
@@ -48,7 +49,8 @@ class Client:
             home=Path.home(),
             config_file=config_file(),
             parent_codex=_parent_codex(),
-            unasked="CODEX_THREAD_ID" in env,  # a command that Codex runs is not told whether it was approved
+            in_person=os.isatty(0) and not from_codex,
+            unasked=from_codex,
         )
         return cls(state_folder(), caller)
 

@@ -1,12 +1,15 @@
 """The user's config.toml."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from thread_replay.records.base import Record
 from thread_replay.records.caller import Caller
+from thread_replay.records.overrides import as_a_shell_reads_it
 from thread_replay.records.toml import load_toml
 from thread_replay.records.usage import Price
 
@@ -16,8 +19,8 @@ class Section(Record):
 
 
 class RepoSettings(Section):
-    setup: str | None = None
-    test: str | None = None
+    setup: Annotated[str | None, AfterValidator(as_a_shell_reads_it)] = None
+    test: Annotated[str | None, AfterValidator(as_a_shell_reads_it)] = None
     include: list[str] = Field(default_factory=list)
 
 
@@ -37,8 +40,12 @@ class Settings(Section):
     repos: dict[str, RepoSettings] = Field(default_factory=dict)
 
     def for_repo(self, repo: Path | None, caller: Caller) -> RepoSettings:
-        found = (section for typed, section in self.repos.items() if caller.path(typed).resolve() == repo)
-        return next(found, RepoSettings())
+        """Folders are compared, not names: a Mac ignores case, and how an accent is encoded."""
+        for typed, section in self.repos.items():
+            with suppress(OSError):
+                if repo and caller.path(typed).samefile(repo):
+                    return section
+        return RepoSettings()
 
     def missing_paths(self, caller: Caller) -> list[str]:
         """A mistyped path would otherwise deny or set up nothing, unnoticed."""

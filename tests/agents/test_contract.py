@@ -194,6 +194,7 @@ async def test_each_failure_has_its_kind(rig):
         *((HttpError(status, {"message": "Oops."}), "provider") for status in (400, 500, 502, 503, 529)),
         (rig.dropped, "network"),
         (rig.overflow, "context"),
+        (HttpError(400, {"message": "prompt is too long: 250000 tokens > 200000 maximum"}), "context"),
     ]
     for fault, kind in faults:
         rig.play(fault)

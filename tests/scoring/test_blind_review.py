@@ -69,7 +69,17 @@ def test_a_patch_that_does_not_fit_is_given_whole_as_a_file(tmp_path, patch):
     assert Path(re.search(r"patch B does not fit.* in the file (.*)", text)[1]).read_bytes() == patch
 
 
-@pytest.mark.parametrize(("first", "result"), [("Read a.py.", "same patch"), ("What does a.py raise?", None)])
+@pytest.mark.parametrize(
+    ("first", "result"),
+    [
+        ("Read a.py.", "same patch"),
+        ("Log what it raises.", "same patch"),
+        ("Does a.py raise?", None),
+        ("look at a.py, why does it raise", None),
+        ("Tell me which error a.py raises.", None),
+        ("a.py 会抛出什么\uff1f", None),
+    ],
+)
 def test_the_same_patch_settles_nothing_where_there_are_answers_to_judge(tmp_path, first, result):
     patch = tmp_path / "patch.diff"
     patch.write_text("+fixed")

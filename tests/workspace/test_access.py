@@ -68,11 +68,13 @@ def test_the_home_is_hidden_but_for_the_toolchain_and_what_a_setting_adds(folder
 
 
 def test_a_folder_of_work_on_path_opens_only_its_programs(folder):
-    shown = [write(folder / name, "", executable=True) for name in ("code/deploy", "disk/bin/run", "script")]
+    programs = ("code/deploy", "disk/bin/run", "script", "clone/run")
+    shown = [write(folder / name, "", executable=True) for name in programs]
     names = ("code/shop/.git/HEAD", "code/.env", "disk/lib/a.py", "disk/shop/.git/HEAD", "notes")
-    hidden = [write(folder / name, "") for name in names]
+    hidden = [write(folder / name, "") for name in (*names, "clone/.git/HEAD", "clone/answer.py")]
+    path = f"{folder}/code:{folder}/disk/bin:{folder}:{folder}/clone:/usr/bin"
 
-    tools = program_folders(folder / "home", {"PATH": f"{folder}/code:{folder}/disk/bin:{folder}:/usr/bin"})
+    tools = program_folders(folder / "home", {"PATH": path})
 
     view = View.of(tools, [], [])
     assert [path for path in shown + hidden if view.shows(path)] == shown

@@ -1,6 +1,5 @@
 """decide: show the price, ask once, show progress, and print the answer."""
 
-import os
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -47,7 +46,6 @@ def decide(
     with refusals(as_json):
         request = request_of(PREVIEW, {"decide": True, "models": named, "extend": extend, "again": again, **given})
         client = Client.from_environment()
-        client.caller.in_person = os.isatty(0)
         if as_json:
             print(client.call(PREVIEW, request).model_dump_json(indent=2))
             return

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -59,9 +58,7 @@ def add_verb(
 
     def command(as_json: bool, in_detail: bool = False, **typed: Any) -> None:
         with refusals(as_json):
-            client = Client.from_environment()
-            client.caller.in_person = os.isatty(0)
-            result = client.call(operation, _request(operation, typed))
+            result = Client.from_environment().call(operation, _request(operation, typed))
             if as_json:
                 print(result.model_dump_json(indent=2))
             else:

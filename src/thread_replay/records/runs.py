@@ -46,6 +46,7 @@ class Run(Stored):
     files: list[str] = Field(default_factory=list)
     tree: str | None = Field(None, description="The git tree of the result. Set once patch.diff is written.")
     ignored_files: list[str] = Field(default_factory=list, description="New files that .gitignore kept out.")
+    saw_decrypted: bool = Field(False, description="Its workspace had all encrypted files as plain text.")
     notes: list[str] = Field(default_factory=list)
     uses: dict[str, int] = Field(default_factory=dict, description="Of each skill and MCP server of its variant.")
     prompts: list[SentPrompt] = Field(default_factory=list, description="Kept only where a simulated user took part.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,6 +24,11 @@ from thread_replay.workspace.git.trees import Trees
 from thread_replay.workspace.git.working_form import working_patch
 
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
+_ASKS_FOR_AN_ANSWER = re.compile(
+    r"[?\uff1f\u061f]|\b(explain|describe|summari[sz]e|(tell|show) me|let me know)\b"
+    r"|(^|[.:;!,]\s|\band\s)\W{0,9}(what|why|how|where|who|list)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def decided_by_patch(task: Task, run: Run, patch: Path | None, *, reference_broke_tests: bool) -> Settled:
@@ -35,7 +41,7 @@ def decided_by_patch(task: Task, run: Run, patch: Path | None, *, reference_brok
         return None
     if not run.files:
         return None if reference_broke_tests else "empty patch"
-    if any("?" in prompt.request for prompt in task.prompts):
+    if any(_ASKS_FOR_AN_ANSWER.search(prompt.request) for prompt in task.prompts):
         return None
     # Both are written by the same git command.
     comparable = run.files == reference.files and patch.exists() and reference.patch_path.exists()

@@ -4,6 +4,8 @@ A file is never rewritten for this, so one state folder may hold several formats
 number: an early one, and a later one with more fields and some new names.
 """
 
+import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,10 +14,15 @@ from typing import Any
 from thread_replay.errors import Refusal
 from thread_replay.records.base import FORMAT
 from thread_replay.records.plans import Plan
+from thread_replay.records.runs import Run
 from thread_replay.records.work import work_digest
 from thread_replay.storage.files import read_record
 
 Json = dict[str, Any]
+_OWN_FAULT = re.compile(
+    r"^The (lens|validator|reviewer's ballot) |context[ _](length|window|size)|prompt is too long|output[ _]token",
+    re.IGNORECASE,
+)
 
 
 def migrate(record: str, data: Json, path: Path) -> Json:
@@ -24,6 +31,8 @@ def migrate(record: str, data: Json, path: Path) -> Json:
         _index(data, path.parent)
     elif step := _FROM_FORMAT_1.get(record):
         step(data)
+    if record == "Plan" and any(spec.get("failed_before") for spec in data["runs"]):
+        _excuse_first_tries(data, next(each for each in path.parents if each.name in ("batches", "previews")).parent)
     return data | {"format": FORMAT}
 
 
@@ -89,8 +98,30 @@ def _task(task: Json) -> None:
 
 
 def _run(run: Json) -> None:
-    if run.get("failure") == "model":  # it stood for any error that was not listed, most often the provider's
+    """The failure "model" stood for any error that was not listed, most often the provider's."""
+    if run.get("failure") == "model" and not _OWN_FAULT.search(run.get("error") or ""):
         run["failure"] = "provider"
+    run["saw_decrypted"] = True
+
+
+def _excuse_first_tries(plan: Json, state: Path) -> None:
+    """A retry held the provider's failures against the model too. Only the earlier batches tell which those were."""
+    excused: dict[str, tuple[Json, float]] = {}
+    earlier = plan["builds_on"] and plan["builds_on"]["batch"]
+    with suppress(OSError, ValueError, Refusal):  # a batch was deleted, or is damaged
+        while earlier:
+            stored = json.loads((state / "batches" / earlier / "plan.json").read_bytes())
+            for spec in stored["runs"]:
+                path = state / "batches" / earlier / "runs" / spec["id"] / "run.json"
+                if path.exists() and (run := read_record(path, Run)).failure == "provider":
+                    excused[run.id] = spec, run.spend.charged_usd
+            earlier = stored.get("retry_of") or stored.get("extends")
+    for spec in plan["runs"]:
+        excused.pop(spec["id"], None)  # it was taken over, and not made again
+    for first, usd in excused.values():
+        alike = (spec for spec in plan["runs"] if all(spec[key] == first[key] for key in ("task", "model", "variant")))
+        if tries := next((spec["failed_before"] for spec in alike if usd in spec["failed_before"]), None):
+            tries.remove(usd)
 
 
 def _description(description: Json) -> None:

@@ -29,6 +29,9 @@ _BY_WORDS: dict[str, FailureKind] = {
     "is not supported when using Codex": "unavailable",
     "model_not_found": "unavailable",
     "context_length_exceeded": "context",
+    "maximum context length": "context",  # vLLM and OpenRouter
+    "exceeds the available context size": "context",  # llama.cpp
+    "prompt is too long": "context",  # Anthropic's models behind a gateway
     "reason: max_output_tokens": "model",
     "reason: content_filter": "provider",
     "stream disconnected": "network",

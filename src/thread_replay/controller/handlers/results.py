@@ -20,12 +20,13 @@ from thread_replay.errors import Refusal
 from thread_replay.records.base import Stored
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import RunSpec
+from thread_replay.records.tasks import Task
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.files import read_record, write_record
 from thread_replay.workspace.git.branches import local_branches
 from thread_replay.workspace.git.checkouts import find_repository
 from thread_replay.workspace.git.commands import Git
-from thread_replay.workspace.git.results import put_on_branch, recreate
+from thread_replay.workspace.git.results import put_on_branch, recreate, with_all_decrypted
 
 KEPT_FILE = "kept.json"
 
@@ -37,10 +38,10 @@ class Kept(Stored):
 
 
 async def apply(service: Service, caller: Caller, request: ApplyRequest) -> Applied:
-    batch, spec, patch = await _result(service, request.run)
+    batch, spec, task, patch = await _result(service, caller, request.run)
     if not patch:
         raise Refusal(f"Run {spec.id} changed no files.", "Its reply is in the comparison.")
-    task, run, branch = batch.tasks[spec.task], batch.runs[spec.id], request.branch or f"replay/{spec.id}"
+    run, branch = batch.runs[spec.id], request.branch or f"replay/{spec.id}"
     unfinished = "" if run.state == "done" else f" The run did not finish ({run.state})."
     maker = spec.contender and spec.contender.label
     message = f"{task.title}\n\nMade by {maker} in Thread Replay run {spec.id}.{unfinished}\n"
@@ -69,9 +70,9 @@ def _note_branch(batch: Batch, run: str, branch: str) -> None:
 
 
 async def recreate_workspace(service: Service, caller: Caller, request: RecreateRequest) -> Recreated:
-    batch, spec, patch = await _result(service, request.run)
+    _, _, task, patch = await _result(service, caller, request.run)
     folder = caller.path(request.folder).resolve()
-    await to_thread.run_sync(recreate, batch.tasks[spec.task], patch, folder, caller.env)
+    await to_thread.run_sync(recreate, task, patch, folder, caller.env)
     return Recreated(folder=folder, next_step="The result is there as uncommitted changes. No setup command was run.")
 
 
@@ -80,10 +81,13 @@ async def branches(service: Service, caller: Caller, request: BranchesRequest) -
     return Branches(repo=repo, branches=await to_thread.run_sync(local_branches, repo))
 
 
-async def _result(service: Service, prefix: str) -> tuple[Batch, RunSpec, bytes]:
+async def _result(service: Service, caller: Caller, prefix: str) -> tuple[Batch, RunSpec, Task, bytes]:
     record, run = service.store.find_run(prefix)
     batch = await service.batch(record.id)
     path = batch.patch_path(run)
     if path is None or not batch.runs[run].ended:
         raise Refusal(f"Run {run} has no result: it is {batch.runs[run].state}.", "Choose a run that has a patch.")
-    return batch, batch.specs[run], path.read_bytes()
+    task = batch.tasks[batch.specs[run].task]
+    if batch.runs[run].saw_decrypted:
+        task = await to_thread.run_sync(with_all_decrypted, task, batch.runs[run].files, caller.env)
+    return batch, batch.specs[run], task, path.read_bytes()

@@ -59,7 +59,12 @@ def with_current_setup(task: Task, context: RewindContext) -> Task:
     new = probe.preparation
     new.included_files = [path for path in new.included_files if path in old.included_files]
     new.included_stamp = stamp(task.repo, new.included_files) if task.repo and new.included_files else None
-    return task.model_copy(update={"preparation": new})
+    assert task.baseline and probe.baseline
+    if set(task.baseline.decrypted) - set(probe.baseline.decrypted):  # its earlier results were made on the plain text
+        return task.model_copy(update={"preparation": new})
+    # The probe has lost whatever the task still held of files that are now kept encrypted.
+    untold = {"work_in_encrypted_files", "files_decrypted"} - {check.code for check in task.checks}
+    return probe.model_copy(update={"checks": task.checks + [each for each in probe.checks if each.code in untold]})
 
 
 def add_setup_from(repository: Repository, task: Task, context: RewindContext, options: SetupOptions) -> None:

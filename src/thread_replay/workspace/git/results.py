@@ -12,7 +12,7 @@ from thread_replay.workspace.git.branches import check_new_branch, create_branch
 from thread_replay.workspace.git.checkouts import Checkout
 from thread_replay.workspace.git.commands import Git, GitError, printable, repository_root
 from thread_replay.workspace.git.trees import SUBMODULE, Entry, Files, Trees
-from thread_replay.workspace.git.working_form import WorkingForm, within
+from thread_replay.workspace.git.working_form import WorkingForm, within, working_form_of
 
 
 def put_on_branch(task: Task, patch: bytes, branch: str, message: str, env: Mapping[str, str]) -> dict[Path, str]:
@@ -60,6 +60,21 @@ def recreate(task: Task, patch: bytes, folder: Path, env: Mapping[str, str]) -> 
             (folder / path / ".git").write_bytes(b"gitdir: " + os.fsencode(os.path.relpath(repository, folder / path)))
             Git(folder / path).check_out()
     trees.write(base.committed_tree, tree, folder)
+
+
+def with_all_decrypted(task: Task, files: list[str], env: Mapping[str, str]) -> Task:
+    """The task as a run saw it that had every encrypted file as plain text, and changed `files`."""
+    assert task.baseline
+    try:
+        with working_form_of(task, env) as form:
+            paths = {
+                *files,
+                *task.baseline.restored_files,
+                *(at + path for at, part in form.walk() for path in part.stored),
+            }
+    except GitError:  # what is missing is reported when the result is handed over
+        return task
+    return task.model_copy(update={"baseline": task.baseline.model_copy(update={"decrypted": sorted(paths)})})
 
 
 def _is_inside(folder: Path, repo: Path) -> bool:

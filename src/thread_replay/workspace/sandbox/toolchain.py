@@ -73,7 +73,8 @@ def is_shared(folder: Path, home: Path) -> bool:
 def _installation(programs: Path, home: Path) -> Iterator[Path]:
     """What a folder of programs needs. Of one that the user also works in, that is only the programs."""
     prefix = _prefix(programs, home)
-    if prefix == programs and (is_shared(programs, home) or _holds_checkouts(programs)):
+    is_checkout = os.path.exists(programs / ".git")
+    if prefix == programs and (is_checkout or is_shared(programs, home) or _holds_checkouts(programs)):
         yield from (Path(file) for file in entries(programs) if os.path.isfile(file) and os.access(file, os.X_OK))
     else:
         yield prefix
