@@ -1,10 +1,13 @@
+from random import Random
+from string import ascii_letters, digits
+
 import pytest
 
 from thread_replay.secrets import holds_a_secret, is_secret_variable, masked, named_like_a_secret, secrets_in
 
 # Built from pieces, so that no scanner takes this file for a leak.
 TAIL = "Zx81" * 9
-PREFIXES = ("sk-", "sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "hf_", "AIza", "glpat-")
+PREFIXES = ("sk-", "sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "hf_", "AIza", "glpat-", "gsk_", "xai-")
 
 
 @pytest.mark.parametrize(
@@ -23,6 +26,10 @@ PREFIXES = ("sk-", "sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "hf_", "AIza
         ('password = "{}"', "correct-horse"),
         ('token = "{}"', "abcdef1234567890"),
         ("password: {}", "hunter22"),
+        ("the password is {}", "correctHorse77"),
+        ("db_password={}", "MyDog_Rex2019"),
+        ("api_key: {}", "abcDEF123ghi456JKL"),
+        ('"first line\\nsk-{}"', TAIL),
         ("my token is {}.", TAIL),
         ("eyJ{0}.eyJ{0}.{0}", TAIL),
         ("-----BEGIN RSA PRIVATE" + " KEY-----\n{0}\n{0}\n-----END RSA PRIVATE KEY-----", TAIL),
@@ -53,6 +60,9 @@ def test_a_secret_is_found_and_masked_and_lines_are_kept(text, secret):
         "secret = sha256_digest",
         "secret_key = derive_key_256",
         "const apiKey = loadKey2048;",
+        "auth_token = keyFromEnv2",
+        "private_key = ed25519_key",
+        "self.secret_key = aes256gcm_key",
         "password: legacy_hash_v1_2019",
         "access_token = TOKEN_2024",
         "API_KEY=process.env.API_KEY",
@@ -73,6 +83,13 @@ def test_a_secret_is_found_and_masked_and_lines_are_kept(text, secret):
 def test_ordinary_code_is_no_secret(text):
     assert masked(text) == text
     assert not holds_a_secret(text)
+
+
+@pytest.mark.parametrize("label", ["Authorization: Bearer ", "api_key: ", "password = ", "the secret is "])
+def test_random_keys_are_not_taken_for_names(label):
+    dice = Random(0)
+    keys = ["".join(dice.choices(ascii_letters + digits, k=32)) for _ in range(500)]
+    assert [key for key in keys if not key.isalpha() and key in masked(label + key)] == []
 
 
 def test_what_is_named_like_a_secret():

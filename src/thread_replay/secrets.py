@@ -37,13 +37,14 @@ _PRIVATE_KEY = re.compile(
 )
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]+=+")
 _ISSUED_TOKEN = re.compile(
-    r"""(?<![A-Za-z0-9])(?:
-        sk-(?=[\w-]{0,200}[\dA-Z]|[a-z]{20})(?=[\w-]{0,200}[A-Za-z\d]{12})[\w-]{20,}  # OpenAI, Anthropic and others
+    r"""(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:             # a quoted text has its line breaks as \n
+        sk-(?=[\w-]{0,200}[\dA-Z]|[a-z]{20})            # OpenAI, Anthropic and others
+           (?=[\w-]{0,200}(?:[A-Za-z\d]{12}|[a-z\d][A-Z]))[\w-]{20,}
       | [sr]k_(?:live|test)_\w{16,} | whsec_\w{16,}     # Stripe
       | gh[pousr]_\w{20,} | github_pat_\w{20,} | glpat-[\w-]{20,}
       | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35,} | ya29\.[\w-]{20,}
       | xox[abeprs]-[\w-]{10,} | (?<=hooks\.slack\.com/services/)[\w/]{20,}
-      | (?:npm|hf)_[A-Za-z0-9]{30,} | pypi-[\w-]{40,}
+      | (?:npm_|hf_|gsk_|xai-)[A-Za-z0-9]{30,} | pypi-[\w-]{40,}
       | eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]{8,}      # JSON web tokens
     )""",
     re.VERBOSE,
@@ -65,6 +66,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _TECHNICAL_TERM = re.compile(
     r"(?<![a-z])(?i:sha|md|base|b|utf|u?int|float|oauth|argon|pbkdf|pkcs|aes|rsa|[hre]s|x|v)[_-]?\d{1,3}|Ed25519"
 )
+_SNAKE_CASE = re.compile(r"_*[a-z]+\d{0,5}(_+([a-z]+\d{0,5}|\d{1,5}))+")
+_SIZE = re.compile(r"(?<!\d)(16|32|64|128|192|256|384|512|1024|2048|4096)(?!\d)")
 _PATH_OR_ATTRIBUTE = re.compile(r"(~|\.\.?)?(/[\w.-]+){2,}|[A-Za-z_]{2,}(\.[A-Za-z_]{2,})+[,;]?")
 _PLACEHOLDER_WORDS = frozenset({
     *("password", "passwd", "pass", "passphrase", "secret", "token", "key", "api", "access", "auth", "bearer"),
@@ -153,13 +156,16 @@ def _is_filled_in(value: str) -> bool:
 def _is_no_identifier(value: str) -> bool:
     """True if an unquoted value is not code: it is random, or has digits that a name would not explain.
 
-    `derive_key_256`, `sha256_digest` and `password2` are names. `hunter22` is not.
+    `derive_key_256`, `sha256_digest` and `password2` are names. `hunter22` and `correctHorse77` are not.
     """
     if _looks_random(value):
         return True
-    if value.isidentifier() and sum(word.isalpha() for word in _WORD.findall(value)) + ("_" in value) > 1:
+    plain = _TECHNICAL_TERM.sub("x", value)
+    if _SNAKE_CASE.fullmatch(plain.lower()) and (value.islower() or value.isupper()):
         return False
-    return bool(re.search(r"\d", _TECHNICAL_TERM.sub("", value))) and _is_filled_in(re.sub(r"\d$", "", value))
+    if value.isidentifier() and sum(word.isalpha() for word in _WORD.findall(value)) > 1:
+        plain = re.sub(r"(?<=[A-Za-z][a-z]{2})\d$", "", _SIZE.sub("", plain))
+    return bool(re.search(r"\d", plain)) and _is_filled_in(re.sub(r"\d$", "", value))
 
 
 # Each pattern finds a label and a value, and its function says whether that value is a secret.
