@@ -43,11 +43,11 @@ def test_a_replay_is_tested_like_its_reference_and_applied_in_stored_form(world,
         *["passed"] * 2,
     ]
     [patch] = world.state.glob("batches/*/runs/*/patch.diff")
-    applied = world.call("apply", run=patch.parent.name, branch="result")
+    applied = world.call("apply", run=patch.parent.name, branch="it's;done")
     assert applied.files == ["secret.txt", "vendor/lib/lib.txt"]
     assert str(world.repo / "vendor/lib") in applied.next_step
     assert not has_plain_text(world)
-    as_user(f"git switch -q result; git submodule update -q; {TEST}")
+    as_user(f"{applied.next_step.split('`')[1]} -q; git submodule update -q; {TEST}")
 
 
 def test_no_model_and_no_export_gets_an_encrypted_file_that_is_not_named(world, as_user):

@@ -95,8 +95,23 @@ def test_an_edit_to_the_tests_is_told_from_an_addition_and_from_the_references(v
 
 def test_rusts_own_tests_are_put_back_inside_a_source_file(versions):
     versions = Versions(versions.trees, changed(versions, {"lib.rs": RUST}))
-    restored = with_old_tests(versions, changed(versions, {"lib.rs": RUST.replace("1", "2")}))
+    restored = with_old_tests(versions, changed(versions, {"lib.rs": RUST.replace("1", "2")}), None)
     assert versions.trees.read(restored, "lib.rs").decode().split() == RUST.replace("{ 1 }", "{ 2 }").split()
+
+
+def test_what_a_doctest_expects_is_put_back(versions):
+    source = 'def f():\n    """\n    >>> f()\n    {}\n    >>> f() > 0\n    True\n    """\n    return {}\n'
+    versions = Versions(versions.trees, changed(versions, {"f.py": source.format(120, 1)}))
+    restored = with_old_tests(versions, changed(versions, {"f.py": source.format(110, 2)}), None)
+    assert versions.trees.read(restored, "f.py").decode() == source.format(120, 2)
+
+
+def test_data_that_only_tests_name_is_put_back_unless_the_reference_changed_it(versions):
+    data = ("data/receipt.txt", "rates.json", "schema.json", "unnamed.txt")
+    readers = {PATH: "receipt.txt rates.json schema.json", "app.py": "rates.json", "README.md": "receipt.txt"}
+    versions = Versions(versions.trees, changed(versions, readers | dict.fromkeys(data, "120")))
+    result, reference = changed(versions, dict.fromkeys(data, "110")), changed(versions, {"schema.json": "130"})
+    assert edited_tests(versions, result, reference) == ["data/receipt.txt"]
 
 
 def test_a_tree_is_written_over_a_prepared_baseline(versions, tmp_path):

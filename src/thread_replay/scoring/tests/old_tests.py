@@ -1,8 +1,9 @@
 """Put the baseline's tests back on another tree, and tell which of them that tree has edited. Its functions block."""
 
 import re
+from collections import defaultdict
 
-from thread_replay.scoring.tests.weakening import is_test
+from thread_replay.scoring.tests.weakening import bears_on_tests, is_test
 from thread_replay.scoring.versions import Versions
 from thread_replay.workspace.git.patches import FileChange, file_changes
 from thread_replay.workspace.git.trees import Entry
@@ -11,6 +12,11 @@ _EXPECTED_DATA = re.compile(
     r"(^|/)(__fixtures__|__mocks__)/|\.(snap|snapshot|ambr|golden|expected)$|\.(approved|verified)\.\w+$"
     r"|(^|/)((fixtures|snapshots?|goldens?|expected|test[_-]data)/.*|(expected|cases)[^/]*)"
     r"\.(json|txt|ya?ml|[ct]sv|html|xml|md|out)$"
+)
+_DATA = re.compile(r"\.(json|txt|ya?ml|[ct]sv|html|xml|out)$")
+MOST_LOOKED_UP = 20
+_DOCTEST = re.compile(  # an example, and what it should print
+    rb"(?m)^([ \t]*>>> .*\n(?:[ \t]*\.\.\. .*\n)*)((?:(?![ \t]*>>>|.*(?:\"{3}|'{3}))[ \t]*\S.*\n)*)"
 )
 _RUST_TESTS = re.compile(rb"(?ms)^#\[cfg\(test\)]\s*mod \w+ \{.*?^}")
 _NEW_TEST = re.compile(
@@ -25,25 +31,59 @@ def holds_tests(path: str) -> bool:
     return is_test(path) or bool(_EXPECTED_DATA.search(path))
 
 
-def with_old_tests(versions: Versions, tree: str) -> str:
-    """`tree` with the baseline's tests in place of its own, also where Rust keeps them inside a source file."""
+def with_old_tests(versions: Versions, tree: str, reference: str | None) -> str:
+    """`tree` with the baseline's tests in place of its own, also where a language keeps them inside a source file."""
     trees = versions.trees
+    changes = trees.changes(versions.baseline, tree)
+    modified = [path for path, (old, new) in changes.items() if old and new]
+    expected = _data_of_tests(versions, modified, reference) if reference else []
     entries: dict[str, Entry | None] = {}
-    for path, (old, new) in trees.changes(versions.baseline, tree).items():
-        if holds_tests(path):
+    for path, (old, new) in changes.items():
+        if holds_tests(path) or path in expected:
             entries[path] = old
-        elif path.endswith(".rs") and old and new and old.is_file and new.is_file:
+        elif path.endswith((".rs", ".py")) and old and new and old.is_file and new.is_file:
             texts = trees.contents([old.id, new.id])
-            tests = _RUST_TESTS.findall(texts[old.id])
-            if tests != _RUST_TESTS.findall(texts[new.id]):
-                restored = b"\n".join([_RUST_TESTS.sub(b"", texts[new.id]), *tests, b""])
+            restore = _with_old_modules if path.endswith(".rs") else _with_old_doctests
+            if (restored := restore(texts[old.id], texts[new.id])) != texts[new.id]:
                 entries[path] = Entry(new.mode, trees.git("hash-object", "-w", "--stdin", stdin=restored))
     return trees.with_entries(tree, entries) if entries else tree
 
 
+def _data_of_tests(versions: Versions, paths: list[str], reference: str) -> list[str]:
+    """The data files among `paths` that only tests name. One that the reference changed too may be the work itself."""
+
+    def is_named_only_by_tests(path: str) -> bool:
+        search = ("grep", "-lzIF", "-e", path.rpartition("/")[2], versions.baseline, "--", ":!*.md")
+        readers = [found.partition(":")[2] for found in (versions.trees.git.maybe(*search) or "").split("\0") if found]
+        return bool(readers) and all(map(is_test, readers))
+
+    data = {path for path in paths if _DATA.search(path) and not (holds_tests(path) or bears_on_tests(path))}
+    own = data and data.difference(versions.trees.changed_files(versions.baseline, reference))
+    return list(filter(is_named_only_by_tests, sorted(own)[:MOST_LOOKED_UP]))
+
+
+def _with_old_modules(old: bytes, new: bytes) -> bytes:
+    tests = _RUST_TESTS.findall(old)
+    return new if tests == _RUST_TESTS.findall(new) else b"\n".join([_RUST_TESTS.sub(b"", new), *tests, b""])
+
+
+def _with_old_doctests(old: bytes, new: bytes) -> bytes:
+    """An example that both have expects what it did before."""
+    before, lost = set(_DOCTEST.findall(old)), defaultdict(list)
+    kept = set(_DOCTEST.findall(new))
+    for example, output in _DOCTEST.findall(old):
+        if (example, output) not in kept:
+            lost[example].append(output)
+
+    def restored(found: re.Match[bytes]) -> bytes:
+        return found[1] + lost[found[1]].pop(0) if lost[found[1]] and found.groups() not in before else found[0]
+
+    return _DOCTEST.sub(restored, new)
+
+
 def edited_tests(versions: Versions, tree: str, reference: str | None) -> list[str]:
     """The files in which `tree` does more to the tests than add some, or do just what the reference did."""
-    restored = with_old_tests(versions, tree) if tree != reference else tree
+    restored = with_old_tests(versions, tree, reference) if tree != reference else tree
     if restored == tree:
         return []
     own = versions.trees.changed_files(reference or versions.baseline, tree)

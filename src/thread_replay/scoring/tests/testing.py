@@ -93,7 +93,7 @@ async def _may_hide_a_failure(tester: Tester, tree: str, passed_files: list[str]
     if all(path in passed_files or (ran_whole and is_test(path)) for path in edited):
         return False
     quick = tester.only(edited) if all(is_runnable(tester.command, path) for path in edited) else tester
-    old = await quick.on(await to_thread.run_sync(with_old_tests, tester.versions, tree))
+    old = await quick.on(await tester.with_old_tests(tree))
     return old.exit_code != 0 or bool(old.failed)
 
 
@@ -101,7 +101,7 @@ async def _with_old_tests(tester: Tester, tree: str, runs: Runs, look_closer: bo
     """Add runs of the baseline's own tests where they could tell more. While nothing fails, they cannot."""
 
     async def on(code: str) -> Execution:
-        return await tester.on(await to_thread.run_sync(with_old_tests, tester.versions, code), until_it_passes=True)
+        return await tester.on(await tester.with_old_tests(code), until_it_passes=True)
 
     if tree == tester.reference or runs.result.exit_code is None:
         return runs
@@ -133,6 +133,9 @@ class Tester:
     def only(self, files: list[str]) -> Tester:
         """A tester for just these test files, where the command can be given files."""
         return replace(self, command=narrowed(self.command, files, self.job.task.subfolder))
+
+    async def with_old_tests(self, tree: str) -> str:
+        return await to_thread.run_sync(with_old_tests, self.versions, tree, self.reference)
 
     async def on(self, tree: str, *, until_it_passes: bool = False) -> Execution:
         """What `tries` runs on the tree come to."""
