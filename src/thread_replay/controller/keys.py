@@ -44,7 +44,8 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
     for twin in [] if request.again else same_work(service, plan):
         # A running batch moves the measured rates, and so the default cap, without being different work.
         if (running := service.queue.schedulers.get(twin.id)) and request.cap_usd in (None, twin.cap_usd):
-            return twin.key, plan.model_copy(update={"cap_usd": twin.cap_usd, "runs": running.batch.plan.runs})
+            theirs = {name: getattr(running.batch.plan, name) for name in ("cap_usd", "tasks", "runs")}
+            return twin.key, plan.model_copy(update=theirs)
     for earlier in reversed(store.index.previews.values()):
         if earlier.request == arguments and not store.batch_of(earlier.key):
             kept = store.previewed_plan(earlier.key)

@@ -1,6 +1,7 @@
 """What every mode needs to make a plan: validated models, prices, history and the cap."""
 
 import difflib
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -37,6 +38,7 @@ class Planner:
     """Says what a long plan is busy with."""
     previewed: Plan | None = None
     """The plan that a start is checking."""
+    began: float = field(default_factory=time.monotonic)
     _agents: dict[AgentName, AgentInfo] = field(default_factory=dict)
 
     async def agent(self, name: AgentName) -> AgentInfo:

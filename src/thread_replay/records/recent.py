@@ -30,3 +30,6 @@ class Recent(Generic[T]):
     def keep(self, key: str, answer: T) -> T:
         self._answers[key] = time.monotonic() + self._seconds, answer
         return answer
+
+    def clear(self) -> None:
+        self._answers.clear()

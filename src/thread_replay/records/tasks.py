@@ -206,6 +206,12 @@ class Task(Record):
         reference = known[0] if known else Reference(basis="unknown")
         return self.model_copy(update={"prompts": self.prompts[:prompts], "reference": reference})
 
+    @property
+    def blobs(self) -> list[Path]:
+        """The patches and images that it names."""
+        patches = (part.patch_path for part in (self.baseline, self.reference, *self.earlier_references) if part)
+        return [*filter(None, patches), *(image for prompt in self.prompts for image in prompt.images)]
+
     def find_files_in(self, blobs: Path) -> None:
         """Its files are named by their hashes, so they can be found again after the state folder has moved."""
         for part in (self.baseline, self.reference, *self.earlier_references):

@@ -13,9 +13,14 @@ from thread_replay.records.tasks import Task
 
 Facts = dict[tuple[str, str], str]
 """By the id of the task that each is about, or "" for the whole plan, and by name."""
+FIRST_DRAWN = 8
 
 
 def work_digest(plan: Plan) -> str:
+    """A digest of a plan's work. Drawn tasks are run in order, as far as needed, so the first few stand for all."""
+    if plan.recent_spend and plan.recent_spend.sampled and not plan.builds_on:
+        first = {task.id: task for task in plan.tasks[:FIRST_DRAWN]}
+        plan = plan.model_copy(update={"tasks": [*first.values()], "runs": [s for s in plan.runs if s.task in first]})
     return digest(sorted(_work_facts(plan).items()))
 
 

@@ -51,7 +51,7 @@ def _of_runs(batch: Batch, found: Sequence[Outcome]) -> Iterator[Notice]:
     if left_out := Counter(each.run.state for each in found if each.run.is_worth_a_retry):
         states = ", ".join(f"{count} {state}" for state, count in left_out.items())
         text = f"Left out, as no model is at fault: {counted(left_out.total(), 'run')} that did not finish ({states})."
-        remedy = " A `retry` makes only those." if mendable["work"] else ""
+        remedy = " A retry makes only those." if mendable["work"] else ""
         yield Notice(code="runs_unfinished", text=text + remedy, action=retry if remedy else None)
     if mendable["review"] and any(each.run.state == "done" for each in found):
         text = f"{counted(mendable['review'], 'review')} did not finish. A missing verdict is not counted as a tie."

@@ -73,6 +73,8 @@ class Design:
     """The new tasks for which no test command could be found."""
     scope: RecentSpend | None = None
     """The spend that a decision's tasks stand for."""
+    is_cut_short: bool = False
+    """A decision would have more tasks, had there been time to rewind them."""
 
     @property
     def tasks(self) -> list[Task]:

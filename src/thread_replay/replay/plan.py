@@ -120,6 +120,8 @@ def _tasks_needed(design: Design) -> str:
 
 async def _cheapest_first(design: Design, planner: Planner) -> list[str]:
     """The contenders' labels by their estimates and, on one model, by effort."""
+    if planner.previewed:  # estimates move as other batches end
+        return list(dict.fromkeys(spec.contender.label for spec in planner.previewed.work if spec.contender))
     if not any(map(known_reference, design.tasks)):
         raise Refusal("cheapest_first needs past work to set each model against.", "Leave out `strategy`.")
     if len(design.contenders) > 1 and len({each.model for each in design.contenders}) == 1:

@@ -138,7 +138,7 @@ class Adviser:
         if mendable := sum(batch.retryable.get(each, 0) for each in (*open_labels, experiment.control or "", None)):
             blocked = label and self._decision.standings[label].blocked
             grounds = f"{record}, but {counted(mendable, 'run')} did not finish, through no fault of a model."
-            retry = self._step("retry", batch.batch, "They could change the answer. A `retry` makes only those.")
+            retry = self._step("retry", batch.batch, "They could change the answer. A retry makes only those.")
             return Answer("cut_off" if blocked else "unfinished", "No recommendation yet", grounds, retry)
         if not any(totals.done for totals in self._models.values()):
             return Answer("nothing_finished", "No recommendation", "no run finished.")

@@ -9,16 +9,17 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.history.spending import Candidate
 from thread_replay.planning.planner import Planner
-from thread_replay.planning.thread_tasks import turn_tasks
 from thread_replay.records.caveats import grouped_caveats
 from thread_replay.records.models import Contender
-from thread_replay.records.plans import RecentSpend
-from thread_replay.replay.decide.draw import Draw, Goal, draw_tasks
+from thread_replay.records.plans import Plan, RecentSpend
+from thread_replay.replay.decide.draw import REWOUND, Draw, Goal, draw_tasks
 from thread_replay.replay.decide.lineup import CHEAPER, choose_lineup, task_usd
 from thread_replay.replay.decide.period import USE_COMMITS, Period, find_period
 from thread_replay.replay.design import Design, Options, Sampling, extended_design
 from thread_replay.replay.reviews import choose_reviewer
+from thread_replay.replay.sources import renew, require_baselines
 from thread_replay.replay.testing import choose_tests
+from thread_replay.rewind.tasks import Rewound
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks
 
@@ -56,7 +57,7 @@ async def _first_design(request: ReplayRequest, planner: Planner) -> Design:
     draw = await to_thread.run_sync(_draw, period, options, len(lineup.contenders), [], planner)
     untested = await to_thread.run_sync(choose_tests, draw.found, request.test, planner)
     contenders = [Contender(model=model) for model in lineup.models]
-    return Design(contenders, draw.found, 1, options, draw.unfit, untested, _scope(period, draw))
+    return Design(contenders, draw.found, 1, options, draw.unfit, untested, _scope(period, draw), draw.is_cut_short)
 
 
 async def _more_turns(request: ReplayRequest, earlier: Batch, planner: Planner) -> Design:
@@ -71,14 +72,13 @@ async def _more_turns(request: ReplayRequest, earlier: Batch, planner: Planner) 
     draw = await to_thread.run_sync(_draw, period, options, models, held, planner)
     design = await extended_design(request, earlier, planner, draw.found)
     scope = earlier.plan.recent_spend and earlier.plan.recent_spend.model_copy(update={"spare_tasks": draw.spare})
-    return replace(design, blocked=design.blocked + draw.unfit, scope=scope)
+    return replace(design, blocked=design.blocked + draw.unfit, scope=scope, is_cut_short=draw.is_cut_short)
 
 
 def _draw(period: Period, options: Options, models: int, held: list[str], planner: Planner) -> Draw:
-    """The turns to run. A start rewinds only those that were previewed, so that new work does not spoil its key."""
+    """The turns to run."""
     if planner.previewed:
-        names = [task.id for task in planner.previewed.tasks if task.id not in held]
-        return Draw(turn_tasks(names, planner, skip_blocked=True))
+        return Draw(_as_previewed(planner.previewed, held, planner))
     assert options.sampling
     today = task_usd(options.sampling.used, planner) or 0
     price_of = cache(lambda model: task_usd(model, planner))
@@ -95,6 +95,15 @@ def _draw(period: Period, options: Options, models: int, held: list[str], planne
         cause = f"None of your {'other ' if held else ''}turns that edited files can be replayed fairly.{why}"
         raise Refusal(cause, f"Instead, {USE_COMMITS}.")
     return draw
+
+
+def _as_previewed(plan: Plan, held: list[str], planner: Planner) -> list[Rewound]:
+    """A start draws nothing, so that new work does not spoil its key. It checks the tasks against today's settings."""
+    REWOUND.clear()
+    tasks = [task for task in plan.tasks if task.id not in held]
+    require_baselines(tasks)
+    originals = {spec.task: spec.model.model for spec in plan.work if spec.model and spec.details.get("control")}
+    return [Rewound(task, [], original_model=originals.get(task.id)) for task in renew(tasks, planner)]
 
 
 def _scope(period: Period, draw: Draw) -> RecentSpend:

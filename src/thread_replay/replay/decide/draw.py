@@ -1,5 +1,7 @@
 """Draw a decision's tasks: fit editing turns, in a seeded order."""
 
+import copy
+import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import filterfalse
@@ -9,13 +11,18 @@ from thread_replay.history.spending import Candidate
 from thread_replay.planning.planner import Planner
 from thread_replay.planning.thread_tasks import turn_tasks
 from thread_replay.records.base import digest
+from thread_replay.records.recent import Recent
 from thread_replay.records.tasks import Task
 from thread_replay.replay.decide.period import Period
 from thread_replay.rewind.tasks import Rewound
 
 MOST_REWOUND = 400
-"""No more turns than this are looked at, so that a preview stays quick."""
-ROUND = 50
+"""No more turns than this are looked at."""
+ROUND = 12
+SECONDS_IN_A_CALL = 35
+"""Codex waits a minute for a tool, so no round of rewinding begins later than this in its call."""
+REWOUND = Recent[Rewound](seconds=20 * 60)
+"""The turns that previews have rewound, so that the next one goes on from there."""
 
 
 @dataclass
@@ -26,6 +33,10 @@ class Draw:
     """The period's spend on turns like those that were drawn."""
     spare: int = 0
     """About how many more fit turns the history holds."""
+    rounds: int = 0
+    """How often turns had to be rewound for it."""
+    is_cut_short: bool = False
+    """The call's time ran out before it had enough."""
 
 
 class Goal(NamedTuple):
@@ -65,10 +76,17 @@ def _draw_from(pool: list[Candidate], goal: Goal, draw: Draw, planner: Planner) 
     """Add tasks from the start of `pool`, and return the share of its spend that they stand for."""
     rewound: list[Rewound] = []
     room, most = MOST_REWOUND - len(draw.found) - len(draw.unfit), goal.most - len(draw.found)
-    while len(rewound) < min(len(pool), room) and sum(each.task.fitness == "sound" for each in rewound) < most:
-        planner.report(f"Rewinding turns: {len(rewound)} of at most {min(len(pool), room)}")
-        names = [turn.id for turn in pool[len(rewound) : len(rewound) + ROUND]]
-        rewound += turn_tasks(names, planner, skip_blocked=True)
+    last = min(len(pool), room)
+    while len(rewound) < last and (lacking := most - sum(each.task.fitness == "sound" for each in rewound)) > 0:
+        planner.report(f"Rewinding turns: {len(rewound)} of at most {last}")
+        ahead = pool[len(rewound) : len(rewound) + max(lacking, ROUND)]
+        if not all(_kept(turn, planner) for turn in ahead[:ROUND]):
+            if draw.rounds and not planner.caller.in_person and time.monotonic() > planner.began + SECONDS_IN_A_CALL:
+                draw.is_cut_short = True
+                break
+            _rewind_round(ahead, planner)
+            draw.rounds += 1
+        rewound += copy.deepcopy([found for turn in ahead[:ROUND] if (found := _kept(turn, planner))])
     fit = [each for each in rewound if _is_fit(each)]
     sound = [each for each in fit if each.task.fitness == "sound"]
     # A task with a caveat may lack something that its first agent had, so those are only used to make up the number.
@@ -80,6 +98,25 @@ def _draw_from(pool: list[Candidate], goal: Goal, draw: Draw, planner: Planner) 
     draw.spare += len(pool) * len(fit) // len(rewound) - len(kept[:most])
     ids, tried = {each.task.id for each in kept}, pool[: len(rewound)]
     return _usd([turn for turn in tried if turn.id in ids]) / (_usd(tried) or 1)
+
+
+def _rewind_round(ahead: list[Candidate], planner: Planner) -> None:
+    """Rewind the first few turns. A thread is gone through once, so its turns further ahead are rewound too."""
+    missing = [turn for turn in ahead if not _kept(turn, planner)]
+    threads = {turn.thread for turn in ahead[:ROUND] if turn in missing}
+    wanted = [turn for turn in missing if turn.thread in threads]
+    for turn, found in zip(wanted, turn_tasks([turn.id for turn in wanted], planner, skip_blocked=True), strict=True):
+        REWOUND.keep(_key(turn, planner), found)
+
+
+def _kept(turn: Candidate, planner: Planner) -> Rewound | None:
+    """The turn's task, if it was rewound lately and its patches have not been deleted since."""
+    found = REWOUND.get(_key(turn, planner))
+    return found if found and all(path.exists() for path in found.task.blobs) else None
+
+
+def _key(turn: Candidate, planner: Planner) -> str:
+    return Recent.key((str(turn), planner.store.folder, planner.caller.setup), [planner.caller.config_file])
 
 
 def _is_fit(found: Rewound) -> bool:

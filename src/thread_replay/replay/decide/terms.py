@@ -9,7 +9,7 @@ from thread_replay.engine.estimates import default_cap
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner
 from thread_replay.records.base import now
-from thread_replay.records.notices import Action
+from thread_replay.records.notices import Action, Notice
 from thread_replay.records.plans import Plan
 from thread_replay.records.usage import dollars
 from thread_replay.records.wording import counted
@@ -29,18 +29,26 @@ def set_terms(plan: Plan, design: Design, request: ReplayRequest, planner: Plann
     contenders = [each for each in design.contenders if each.label not in usual]
     fewest, likely = fewest_tasks(margin, len(contenders)), likely_tasks(margin, len(contenders))
     plan.cap_usd = request.cap_usd or default_cap(plan.briefing.likely_usd or plan.estimate_usd)
-    if not plan.builds_on and plan.cap_usd < (least := _cost_of_first(fewest, contenders[0].label, plan)):
-        cause = (
-            f"A cap of {dollars(plan.cap_usd)} can decide nothing: the quickest answer costs about {dollars(least)}."
-        )
-        remedy = f"Raise `cap_usd`, best to {dollars(plan.briefing.likely_usd)} or more, or accept a wider `margin`."
-        raise Refusal(cause, remedy)
+    if not (plan.builds_on or planner.previewed):
+        _refuse_too_small_a_cap(plan, _cost_of_first(fewest, contenders[0].label, plan))
     plan.briefing.control = next(iter(usual), None)
     plan.briefing.summary[:0] = _stakes(plan, design, planner)
-    if len(plan.tasks) < likely:
+    plan.sources["the margin"] = str(margin)
+    if design.is_cut_short:
+        text = f"There was time to prepare only {counted(len(plan.tasks), 'turn')}. To add more, preview again."
+        plan.briefing.caveats.insert(0, Notice(code="preview_again", text=text, action=Action(argument="decide")))
+    elif len(plan.tasks) < likely:
         _warn_of_a_short_history(plan, fewest, likely, planner)
     if not plan.builds_on:
         _mention_earlier_decision(plan, planner)
+
+
+def _refuse_too_small_a_cap(plan: Plan, least_usd: float) -> None:
+    if plan.cap_usd < least_usd:
+        raise Refusal(
+            f"A cap of {dollars(plan.cap_usd)} can decide nothing: the quickest answer takes {dollars(least_usd)}.",
+            f"Raise `cap_usd`, best to {dollars(plan.briefing.likely_usd)} or more, or accept a wider `margin`.",
+        )
 
 
 def _cost_of_first(tasks: int, contender: str, plan: Plan) -> float:

@@ -38,8 +38,9 @@ def _replaced(text: str, replacement: Replacement) -> str | None:
 def _patched(text: str, hunk: Replacement, line: int | None, position: int) -> tuple[str | None, int]:
     """Apply a hunk where it fits nearest to `line`, or else at the first place from `position` on."""
     lines, old = _lines(text), _lines(hunk.old)
-    bare, wanted = [each.rstrip() for each in lines], [each.rstrip() for each in old]
-    places = [at for at in range(position, len(lines) + 1) if bare[at : at + len(old)] == wanted]
+    bare, wanted = list(map(str.rstrip, lines)), list(map(str.rstrip, old))
+    starts = [at for at, each in enumerate(bare) if each == wanted[0]] if old else range(len(lines) + 1)
+    places = [at for at in starts if at >= position and bare[at : at + len(old)] == wanted]
     if not places:
         return None, position
     at = min(places, key=lambda at: abs(at + 1 - line)) if line else places[0 if old else -1]

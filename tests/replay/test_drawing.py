@@ -1,0 +1,31 @@
+"""Drawing a decision's turns from a history, within the time of a tool call."""
+
+from dataclasses import replace
+
+from thread_replay.demo.history import write_history
+from thread_replay.demo.scratch import Scratch
+from thread_replay.demo.work import CONVERSIONS
+from thread_replay.engine.prices import PriceBook
+from thread_replay.history.catalog import Catalog
+from thread_replay.planning.planner import Planner
+from thread_replay.replay.decide.draw import ROUND, SECONDS_IN_A_CALL, Goal, draw_tasks
+from thread_replay.replay.decide.period import find_period
+from thread_replay.settings import Settings
+from thread_replay.storage.store import Store
+
+
+def test_a_draw_that_runs_out_of_time_goes_on_in_the_next_preview(tmp_path):
+    scratch = Scratch(tmp_path.resolve(), tmp_path / "no-codex")
+    write_history(scratch, CONVERSIONS[: 2 * ROUND], "gpt-5.6-sol")
+    catalog = Catalog({"codex": scratch.codex_home, "claude": scratch.home / "none"}, scratch.state / "cache")
+    planner = Planner(scratch.client().caller, Settings(), PriceBook({}), {}, catalog, Store(scratch.state))
+    period, late = find_period(None, "units", planner), replace(planner, began=planner.began - SECONDS_IN_A_CALL)
+
+    def drawn(planner):
+        draw = draw_tasks(period, Goal(10, 50, 100), lambda turn: True, [], planner)
+        return [each.task.id for each in draw.found], draw.is_cut_short
+
+    first, second = drawn(late), drawn(late)
+
+    assert (len(first[0]), first[1]) == (ROUND, True)
+    assert (second[0][:ROUND], len(second[0]), second[1]) == (first[0], 2 * ROUND, False)
