@@ -49,8 +49,9 @@ def test_a_wrong_switch_is_rare(world, request):
 
 
 def test_a_good_model_is_found_behind_a_bad_one_and_a_wasteful_one():
-    made = decisions(World((-0.5, 0, 0), price=(0.1, 1.3, 0.4), threads=700), 100)
-    assert share("found", (each.model == 2 for each in made)) >= 0.85
+    made = decisions(World((-0.5, 0, 0), price=(0.1, 1.3, 0.4), threads=700), 200)
+    # Chance drops an equal model about one time in seven, and here there is no second one to hand over to.
+    assert share("found", (each.model == 2 for each in made)) >= 0.8
     assert fmean(each.runs[0] for each in made) < 25 and fmean(each.runs[1] for each in made) < 35
 
 
