@@ -23,6 +23,7 @@ def test_turns_of_several_threads_run_in_one_batch_which_can_be_extended(world):
     tasks = world.call("compare", batch=batch).tasks
     assert [(task.thread, task.turn) for task in tasks] == [(CLAUDE["id"], 2), (CODEX["id"], 3)]
     more = world.call("preview", extend=batch, turns=[turns[0], f"{CLAUDE['id'][:8]}:3"])
+    assert "conversation so far" in more.providers[0].receives
     assert [run.task for run in more.planned] == [f"{CLAUDE['id']}:3"]
 
 

@@ -75,6 +75,8 @@ def describe_follow_ups(plan: Plan, found: Sequence[Rewound], chosen: FollowUps,
             f"{kept_out} of {counted(len(plan.tasks), 'task')} cannot be replayed fairly, and will stay out of the "
             "verdict. Leave those out, or you pay for their runs all the same.",
         )
+    if any(task.context or any(prompt.attachment for prompt in task.prompts) for task in plan.tasks):
+        plan.briefing.receives += "; also the conversation so far, and what the old agent read from outside"
     if any(spec.simulator for spec in plan.own_runs):
         plan.briefing.receives += (
             "; the provider of the simulator gets the prompts, and each run's replies and added lines"
