@@ -7,23 +7,50 @@ import tomllib
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.ballots import asks_for_ballot
+from tests.support.ballots import asks_for_ballot, ballot
 from tests.support.browser import button, check_accessibility, go_to, model, start
 from tests.support.world import Gate, until
 from thread_replay.demo.history import write_history
 from thread_replay.demo.model import DemoModels
+from thread_replay.demo.responses import Reply, say
 from thread_replay.demo.stage import Cast
 from thread_replay.demo.work import CONVERSIONS
 
 HASTY, CAREFUL, REVIEWER, USED = Cast()
 
 
+def with_history(world, threads):
+    shutil.rmtree(world.scratch.claude_home / "projects")
+    shutil.rmtree(world.scratch.codex_home / "sessions")
+    write_history(world.scratch, CONVERSIONS[:threads], USED)
+
+
+@pytest.mark.slow
+def test_an_undecided_answer_offers_its_remedy(world, open_page):
+    with_history(world, 40)
+    world.configure_codex(top=f'model = "{HASTY}"')  # so that another reviewer is known to be served
+    world.model.script = lambda request: Reply([say(ballot("A"))])
+    preview = world.call("preview", decide=True, models=[CAREFUL], reviewer=REVIEWER, margin=0.9, test="none")
+    tab = open_page(world.finish(world.start(preview)).batch)
+    other = world.call("compare").recommendation.remedy.value
+    expect(tab.locator(".lane .badge")).to_have_text("not run")
+    check_accessibility(tab)
+
+    go_to(tab, f"Let {other} review")
+    expect(tab.get_by_label("Blind reviewer")).to_have_value(other)
+    expect(tab.locator("#terms")).to_contain_text(other)
+    check_accessibility(tab)
+    tab.go_back()
+    go_to(tab, "Add turns")
+    expect(tab.locator("#start")).to_be_enabled()
+    expect(tab.get_by_label("Blind reviewer")).to_have_value("")
+    assert len(tab.locator("#start").get_attribute("data-started").split()) > len(preview.tasks)
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_a_decision_goes_from_the_first_screen_to_a_new_default(world, open_page):
-    shutil.rmtree(world.scratch.claude_home / "projects")
-    shutil.rmtree(world.scratch.codex_home / "sessions")
-    write_history(world.scratch, CONVERSIONS[:24], USED)
+    with_history(world, 24)
     world.configure_codex(top=f'model = "{USED}"')
     world.configure(f'margin = 0.5\nreviewer = "{REVIEWER}"\n[repos."{world.home}/units"]\ntest = "none"\n')
     gate = world.model.script = Gate(DemoModels(hasty=[HASTY]), lambda r: r.model == CAREFUL and not asks_for_ballot(r))
@@ -55,6 +82,7 @@ def test_a_decision_goes_from_the_first_screen_to_a_new_default(world, open_page
     world.finish(batch)
     expect(answer.locator(".headline")).to_have_text(f"Use {CAREFUL}@medium")
     expect(answer.locator(".tiles b")).to_have_text(["60%", re.compile(r"At most \d+% worse"), "100% of your spend"])
+    expect(answer.locator("#judge .badge")).to_have_text("Trusted")
     expect(lanes.locator(".now")).to_have_count(2)
     assert [path.get_attribute("d").split()[1] for path in lanes.locator(".now").all()] == ["100h0", "0h0"]
     check()

@@ -206,7 +206,7 @@ def test_an_approval_starts_once_and_only_at_the_price_shown(world, window, open
     third.reload()
     expect(third.get_by_role("link", name="Already started")).to_be_visible()
     third.get_by_label("Cap, in dollars").fill("4")
-    expect(third.get_by_text("under another cap")).to_be_visible()
+    expect(third.locator("#cap-note")).to_contain_text("You set this cap")
     go_to(third, "Already started: watch it")
     assert batch_on_show(third) == batch
     assert [(each.id, each.cap_usd) for each in world.call("batches").batches] == [(batch, 3)]

@@ -6,14 +6,12 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.ballots import asks_for_ballot, ballot
 from tests.support.browser import button, check_accessibility, go_to, model, set_up, start
 from tests.support.corpus import SIMPLE
 from tests.support.scripts import output_only
 from tests.support.transcripts import Claude
 from tests.support.world import CHEAP, DEAR
 from thread_replay.demo.responses import Reply, add_file, say
-from thread_replay.demo.reviewer import exhibits
 from thread_replay.workspace.git.commands import Git
 
 
@@ -22,13 +20,9 @@ def note(number):
 
 
 def script(request):
-    """All notes but one are written as they were, which needs no review. The reviewer counts the lines asked for."""
-    shown = exhibits(request.prompt) if asks_for_ballot(request) else {"request": request.prompt}
-    number = int(re.search(r"note (\d+)", shown["request"])[1])
-    if asks_for_ballot(request):
-        a, b = (shown[f"patch {side}"].count(f"of note {number}") for side in "AB")
-        return Reply([say(ballot("tie" if a == b else "A" if a > b else "B"))])
-    step = say("Done.") if request.index else add_file(f"{number}.txt", note(number) + "More.\n" * (number == 5))
+    """Each note is written as it was, which needs no review."""
+    number = int(re.search(r"note (\d+)", request.prompt)[1])
+    step = say("Done.") if request.index else add_file(f"{number}.txt", note(number))
     return Reply([step], output_only(10))
 
 
@@ -69,8 +63,7 @@ def test_five_clicks_start_a_sample_and_more_threads_settle_it(world, window, op
     expect(answer.locator(".tiles b")).to_have_text(
         [f"{share}%", re.compile(r"At most \d+% worse"), re.compile(r"\d+% of your spend")]
     )
-    expect(answer.locator("#judge .badge")).to_have_text("Trusted")
-    expect(tab.locator("#this-part")).to_contain_text(re.compile(r"(\d) of \1 runs and (\d+) of \2 reviews done"))
+    expect(tab.locator("#this-part")).to_contain_text(re.compile(r"(\d) of \1 runs done"))
     expect(tab.locator("#breakdown")).to_contain_text("Feature (")
     check_accessibility(tab)
 

@@ -34,7 +34,7 @@ def test_the_draft_follows_the_thread_and_the_selection(world, window, open_page
     for _ in range(2):
         row(tab, thread.id).locator(".name").click()
     expect(row(tab, thread.id)).to_contain_text("Add b.")
-    expect(row(tab, thread.id).get_by_role("checkbox")).to_be_checked()
+    expect(row(tab, thread.id).get_by_role("checkbox").first).to_be_checked()
     check_accessibility(tab)
     set_up(tab, [], [CHEAP])
 

@@ -96,7 +96,7 @@ def describe_reviews(plan: Plan, reviewer: ModelChoice | None, *, was_chosen: bo
             remedy = "For a review, set `reviewer` to another model that you can run."
             plan.warn("no_reviewer", f"{cause} {remedy}", action=Action(argument="reviewer"))
         return
-    if unknown := [task.id for task in plan.tasks if task.reference and not known_reference(task)]:
+    if unknown := [f"“{task.title}”" for task in plan.tasks if task.reference and not known_reference(task)]:
         which = unknown[0] if len(unknown) == 1 else counted(len(unknown), "task")
         plan.warn("unknown_reference", f"{which}: The historical result is unknown, so nothing is reviewed against it.")
     if not reviews:

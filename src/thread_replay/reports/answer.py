@@ -37,7 +37,7 @@ def remedy_label(advice: Recommendation) -> str | None:
         "margin": f"Accept a margin of {float(value):.0%}" if advice.remedy.argument == "margin" and value else None,
         "models": "Add a model",
         "retry": "Retry what did not finish",
-        "reviewer": f"Rescore with {value}" if value else "Choose a reviewer",
+        "reviewer": f"Let {value} review" if value else "Choose a reviewer",
         "strategy": "Make the runs that were left out",
     }.get(advice.remedy.argument)
 
@@ -89,10 +89,8 @@ def _scope(comparison: Comparison, recent: RecentSpend | None) -> Tile:
     return Tile("Holds for", value, comparison.recommendation.scope)
 
 
-def judge(audit: ReviewAudit | None) -> Tile:
+def judge(audit: ReviewAudit) -> Tile:
     """Whether the reviewer can be believed."""
-    if audit is None:
-        return Tile("The judge", "No review", "Only tests and identical patches decide.")
     parts = [f"right on {audit.planted_right} of {audit.planted} pairs with a known answer"] * bool(audit.planted)
     if audit.order_agreement is not None:
         parts.append(f"{audit.order_agreement:.0%} consistent when the order is swapped")

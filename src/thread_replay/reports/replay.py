@@ -66,7 +66,7 @@ def _answer(batch: Batch, comparison: Comparison) -> dict[str, object]:
         "comparison": comparison,
         "recommendation": comparison.recommendation,
         "tiles": tiles(comparison, batch.plan.recent_spend),
-        "judge": judge(comparison.review_audit),
+        "judge": comparison.review_audit and judge(comparison.review_audit),
         "remedy": remedy_label(comparison.recommendation),
         "race": race(batch, comparison.models),
         "is_drawn": bool(Options.of(batch.plan).sampling),
