@@ -63,6 +63,8 @@ def test_a_dropped_model_hands_over_and_the_dear_one_is_spared(tmp_path):
     made, result = played(tmp_path, models)
 
     needed = fewest_tasks(0.2, 3)
+    assert "bad@medium fell short" in result.recommendation.reason
+    assert all(each.planned == each.done and not each.excluded.get("skipped") for each in result.models)
     assert made["bad"] <= 6 + 8 and needed <= made["good"] <= needed + 8
     assert (made["spare"], made["today"], made["known_answer"]) == (0, FIRST_LOOK, made["good"])
     assert made["blind_review"] == made["bad"] + made["good"]

@@ -102,7 +102,9 @@ class Adviser:
         margin = self._experiment.margin
         promise = f"at worst it does worse than {self._opponent} on {margin_in_words(margin)}"
         grounds = f"it is the cheapest choice shown to stay within your {100 * margin:g}% margin, so {promise}."
-        return Answer("good_enough", f"Use {label}", f"{grounds} It {self._record(label)}.")
+        ruled_out = [other for other, standing in self._decision.standings.items() if standing.is_ruled_out]
+        others = "".join(f" {other} {self._objection(other)}." for other in ruled_out if other != self._decision.better)
+        return Answer("good_enough", f"Use {label}", f"{grounds} It {self._record(label)}.{others}")
 
     def _keep(self) -> Answer:
         experiment, control = self._experiment, self._experiment.control

@@ -101,11 +101,12 @@ def _totals(experiment: Experiment, decision: Decision, label: str) -> ModelTota
     counts = [each.run.corrections for each in results if each.run.state == "done"]
     corrections = [count for count in counts if count is not None]
     observed = experiment.observations(label, None if label == experiment.opponent else experiment.opponent)
+    needed = [each for each in results if not each.run.unneeded]
     return ModelTotals(
         **dict(contest),
         **named(results[0].contender),
         control=any(each.control for each in results),
-        planned=len(results),
+        planned=len(needed),
         done=sum(each.run.state == "done" for each in results),
         failed=sum(each.run.counts_as_lost for each in results),
         unknown=sum(bool(each.run.failure) and not each.run.counts_as_lost for each in results),
@@ -116,7 +117,7 @@ def _totals(experiment: Experiment, decision: Decision, label: str) -> ModelTota
         historical_usd=exact.historical_usd if exact else None,
         replay_usd=exact.replay_usd if exact else None,
         at_least=bounded,
-        excluded=dict(Counter(filter(None, map(_exclusion, results)))),
+        excluded=dict(Counter(filter(None, map(_exclusion, needed)))),
         loss_bound=loss_bound(observed, experiment.evidence) if contest.quality else None,
         pass_rate=mean_share(by_thread(_per_task(results, _passed).items())),
         cost_ratio=typical_ratio(_per_task(attributable, _cost), _per_task(attributable, _historical_cost)),

@@ -37,6 +37,9 @@ def set_terms(plan: Plan, design: Design, request: ReplayRequest, planner: Plann
     if design.is_cut_short:
         text = f"There was time to prepare only {counted(len(plan.tasks), 'turn')}. To add more, preview again."
         plan.briefing.caveats.insert(0, Notice(code="preview_again", text=text, action=Action(argument="decide")))
+    elif len(plan.tasks) < likely <= len(plan.tasks) + ((plan.recent_spend and plan.recent_spend.spare_tasks) or 0):
+        text = f"At this `margin` a switch often takes {likely} turns, more than one batch holds. It can be extended."
+        plan.briefing.caveats.insert(0, Notice(code="needs_extension", text=text, action=Action(argument="margin")))
     elif len(plan.tasks) < likely:
         _warn_of_a_short_history(plan, fewest, likely, planner)
     if not plan.builds_on:
@@ -88,8 +91,8 @@ def _warn_of_a_short_history(plan: Plan, fewest: int, likely: int, planner: Plan
     is_hopeless = len(plan.tasks) < fewest
     verdict = "is too short to decide" if is_hopeless else "may be too short to decide"
     text = f"Your history {verdict}: {has}. Accept a wider `margin`, or {USE_COMMITS}."
-    plan.warn("history_too_short" if is_hopeless else "history_short", text, action=Action(argument="commits"))
-    plan.briefing.caveats.insert(0, plan.briefing.caveats.pop())
+    code = "history_too_short" if is_hopeless else "history_short"
+    plan.briefing.caveats.insert(0, Notice(code=code, text=text, action=Action(argument="commits")))
     plan.briefing.caveats += planner.catalog.deleted_since(now() - LONG_HISTORY)
 
 
