@@ -1,5 +1,6 @@
 """Drawing a decision's turns from a history, within the time of a tool call."""
 
+from collections import Counter
 from dataclasses import replace
 
 from thread_replay.demo.history import write_history
@@ -7,8 +8,9 @@ from thread_replay.demo.scratch import Scratch
 from thread_replay.demo.work import CONVERSIONS
 from thread_replay.engine.prices import PriceBook
 from thread_replay.history.catalog import Catalog
+from thread_replay.history.spending import Candidate
 from thread_replay.planning.planner import Planner
-from thread_replay.replay.decide.draw import ROUND, SECONDS_IN_A_CALL, Goal, draw_tasks
+from thread_replay.replay.decide.draw import ROUND, SECONDS_IN_A_CALL, Goal, draw_tasks, in_seeded_order
 from thread_replay.replay.decide.period import find_period
 from thread_replay.settings import Settings
 from thread_replay.storage.store import Store
@@ -29,3 +31,14 @@ def test_a_draw_that_runs_out_of_time_goes_on_in_the_next_preview(tmp_path):
 
     assert (len(first[0]), first[1]) == (ROUND, True)
     assert (second[0][:ROUND], len(second[0]), second[1]) == (first[0], 2 * ROUND, False)
+
+
+def test_every_start_of_the_order_holds_each_thread_in_proportion():
+    sizes = {"long": 60, "middling": 30, "short": 10}
+    turns = [Candidate(thread, n, None, None, None, None, 1) for thread, size in sizes.items() for n in range(size)]
+
+    order = in_seeded_order(turns)
+
+    assert order == in_seeded_order(turns[::-1]) != turns
+    for count in (10, 20, 50):
+        assert Counter(turn.thread for turn in order[:count]) == {t: size * count // 100 for t, size in sizes.items()}

@@ -11,7 +11,7 @@ from bench.decide import decide
 from tests.support.worlds import World
 from thread_replay.verdict import rule
 from thread_replay.verdict.evidence import Candidate, Evidence, Observation
-from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks, tasks_to_settle
+from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks, tasks_to_settle, ties_would_settle
 
 OUTSIDE = (-0.21,) * 3
 
@@ -99,3 +99,9 @@ def test_the_loss_bound_agrees_with_the_decision(scores, margin):
     results = [Observation(str(number), score, score) for number, score in enumerate(scores)]
     evidence = Evidence(margin, [Candidate("it", results)], needs_saving=False)
     assert (rule.loss_bound(results, evidence) <= margin) == (rule.decide(evidence).action == "switch")
+
+
+def test_the_forecast_knows_when_the_threads_are_too_few():
+    for threads in (5, 20, 40):
+        settles = ties_would_settle([str(n % threads) for n in range(120)], 0.2, 1)
+        assert settles == (standing_of([0] * 120, threads).quality == "good_enough") == (threads == 40)

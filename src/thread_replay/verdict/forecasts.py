@@ -32,6 +32,11 @@ def fewest_tasks(margin: float, models: int) -> int:
     return next((count for count, wealth in enumerate(path, 1) if wealth >= bar_for(models)), FARTHEST)
 
 
+def ties_would_settle(threads: Sequence[str], margin: float, models: int) -> bool:
+    """Whether a model that always ties is shown to be good enough on tasks from these threads, in this order."""
+    return max(log_wealth(((thread, 0, 1) for thread in threads), margin, allowed=margin), default=0) >= bar_for(models)
+
+
 def likely_tasks(margin: float, models: int) -> int:
     """The tasks that an equal model takes, with a reviewer that is right four times in five. Each has a known pair."""
     return max(_tasks_to_gain(bar_for(models), [], margin) or FARTHEST, fewest_tasks(margin, models))

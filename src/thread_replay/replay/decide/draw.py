@@ -2,9 +2,11 @@
 
 import copy
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import filterfalse
+from random import Random
 from typing import NamedTuple
 
 from thread_replay.history.spending import Candidate
@@ -52,11 +54,11 @@ def draw_tasks(
 ) -> Draw:
     """Draw tasks that a batch does not hold yet: the period's first, and earlier ones if those are too few. It blocks.
 
-    The order depends on nothing but a turn's id, so deciding again cannot fish for another answer. A turn that a
-    cheaper model did is no measure of today's, so those are drawn only where the others could decide nothing.
+    A turn that a cheaper model did is no measure of today's, so those are drawn only where the others could decide
+    nothing.
     """
     recent, earlier = (
-        sorted((turn for turn in turns if turn.id not in held), key=lambda turn: digest(turn.id))
+        [turn for turn in in_seeded_order(turns) if turn.id not in held]
         for turns in (period.spending.candidates, period.earlier)
     )
     draw = Draw()
@@ -70,6 +72,22 @@ def draw_tasks(
             share = _draw_from(pool, goal, draw, planner)
             draw.covered_usd += share * _usd(pool) if is_recent else 0
     return draw
+
+
+def in_seeded_order(turns: Sequence[Candidate]) -> list[Candidate]:
+    """Shuffle turns by their ids alone, so that deciding again cannot fish for another answer.
+
+    Every turn is as likely to come early as any other. But those of one thread are spaced evenly, since two of them
+    tell less than two from different threads.
+    """
+    by_thread = defaultdict(list)
+    for turn in sorted(turns, key=lambda turn: digest(turn.id)):
+        by_thread[turn.thread].append(turn)
+    places: dict[str, float] = {}
+    for thread, own in by_thread.items():
+        offset = Random(thread).random()
+        places |= {turn.id: (rank + offset) / len(own) for rank, turn in enumerate(own)}
+    return sorted(turns, key=lambda turn: places[turn.id])
 
 
 def _draw_from(pool: list[Candidate], goal: Goal, draw: Draw, planner: Planner) -> float:

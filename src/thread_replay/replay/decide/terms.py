@@ -17,7 +17,7 @@ from thread_replay.replay.decide.lineup import task_usd
 from thread_replay.replay.decide.period import USE_COMMITS
 from thread_replay.replay.design import Design
 from thread_replay.storage.batch import Batch
-from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks
+from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks, ties_would_settle
 from thread_replay.verdict.saving import MONTH_DAYS
 
 LONG_HISTORY = timedelta(days=90)
@@ -42,6 +42,10 @@ def set_terms(plan: Plan, design: Design, request: ReplayRequest, planner: Plann
         plan.briefing.caveats.insert(0, Notice(code="needs_extension", text=text, action=Action(argument="margin")))
     elif len(plan.tasks) < likely:
         _warn_of_a_short_history(plan, fewest, likely, planner)
+    elif not ties_would_settle(threads := [task.thread or task.id for task in plan.tasks], margin, len(contenders)):
+        few = f"Your turns come from only {counted(len(set(threads)), 'thread')}, which may be too few to decide."
+        text = f"{few} Name fewer `models`, accept a wider `margin`, or {USE_COMMITS}."
+        plan.briefing.caveats.insert(0, Notice(code="few_threads", text=text, action=Action(argument="commits")))
     if not plan.builds_on:
         _mention_earlier_decision(plan, planner)
 
