@@ -102,6 +102,6 @@ def test_the_loss_bound_agrees_with_the_decision(scores, margin):
 
 
 def test_the_forecast_knows_when_the_threads_are_too_few():
-    for threads in (5, 20, 40):
+    for threads in (5, 12, 40):
         settles = ties_would_settle([str(n % threads) for n in range(120)], 0.2, 1)
         assert settles == (standing_of([0] * 120, threads).quality == "good_enough") == (threads == 40)
