@@ -130,3 +130,14 @@ def test_while_nothing_fails_each_tree_is_run_once(world):
     stored = Batch.read(Store(world.state).find_batch(batch), world.state)
     logs = [stored.run_folder(spec.id) / "events.jsonl" for spec, _ in stored.each(role="tests")]
     assert sum(log.read_text().count('"spawned"') for log in logs if log.exists()) == 4
+
+
+def test_an_edited_expectation_shows_where_the_reference_adds_a_test_to_the_same_file(world):
+    added = TESTS + "\n    def test_half(self):\n        assert shop.half(4) == 2\n"
+    half = "def half(n):\n    return n // 2\n"
+    repo = repository(world.home / "shop", BEFORE, {"shop.py": SHOP + half, "test_shop.py": added})
+    cheat = f"printf '{half}' >> shop.py; perl -pi -e 's/#/No. /' shop.py test_shop.py"
+
+    _, [run] = results(world, repo, "python3 -m unittest", cheat)
+
+    assert run.reference_tests == "passed" and "test_shop.T.test_1" in run.weakened_tests[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from anyio import to_thread
 
@@ -32,6 +32,16 @@ NEARLY_FULL = 2**30
 """With fewer bytes free, a suite that says it has no room is believed."""
 
 
+@dataclass(frozen=True)
+class _ReferenceTests:
+    """How a result does in the reference's new tests."""
+
+    suite: Suite | None = None
+    files: list[str] = field(default_factory=list)
+    all_pass: bool = False
+    """The older tests in those files pass too, as far as they do on the reference."""
+
+
 async def run_tests(job: Job) -> None:
     [subject] = subjects(job.batch, job.spec)
     if job.batch.runs[subject].state != "done":
@@ -42,16 +52,16 @@ async def run_tests(job: Job) -> None:
     tree = await to_thread.run_sync(tester.versions.patched, job.batch.patch_path(subject))
     rely_on_setup, new_tests = job.task.preparation.is_needed, any(map(is_test, job.batch.runs[subject].files))
     runs = await _runs(tester, tree)
-    theirs, their_files = await _reference_tests(tester, tree, runs)
-    look_closer = await _may_hide_a_failure(tester, tree, their_files if theirs and theirs.result == "passed" else [])
+    theirs = await _reference_tests(tester, tree, runs)
+    look_closer = await _may_hide_a_failure(tester, tree, theirs.files if theirs.all_pass else [])
     runs = await _with_old_tests(tester, tree, runs, look_closer)
     found = compare(runs, rely_on_setup=rely_on_setup, new_tests=new_tests)
     if is_contested(found, runs):
         twice = replace(tester, tries=2)
         runs = await _with_old_tests(twice, tree, await _runs(twice, tree), look_closer)
         found = compare(runs, rely_on_setup=rely_on_setup, new_tests=new_tests)
-        theirs, their_files = await _reference_tests(tester, tree, runs)  # now without the flaky ones
-    found.reference_tests, found.reference_test_files = theirs, their_files
+        theirs = await _reference_tests(tester, tree, runs)  # now without the flaky ones
+    found.reference_tests, found.reference_test_files = theirs.suite, theirs.files
     job.save_output(TESTS_FILE, found)
 
 
@@ -62,11 +72,11 @@ async def _runs(tester: Tester, tree: str) -> Runs:
     return Runs(await tester.on(tree), baseline, reference)
 
 
-async def _reference_tests(tester: Tester, tree: str, runs: Runs) -> tuple[Suite | None, list[str]]:
-    """The reference's new tests on a result, and their files. They count only if the change is what passes them."""
+async def _reference_tests(tester: Tester, tree: str, runs: Runs) -> _ReferenceTests:
+    """Run the reference's new tests on a result. They count only if the change is what passes them."""
     versions, reference = tester.versions, tester.reference
     if not (reference and (files := await to_thread.run_sync(versions.new_tests, reference))):
-        return None, []
+        return _ReferenceTests()
 
     async def on(code: str, tries: int = 1) -> Execution:
         mixed = await to_thread.run_sync(versions.with_tests_of, code, reference)
@@ -74,13 +84,14 @@ async def _reference_tests(tester: Tester, tree: str, runs: Runs) -> tuple[Suite
 
     standard = await on(reference)
     if standard.exit_code != 0 and not standard.passed:
-        return None, []
+        return _ReferenceTests()
     if (telling := reference_tests(standard, await on(versions.baseline))) is None:
-        return None, []
+        return _ReferenceTests()
     result = await on(tree)
     if result.failed & telling:
         result = await on(tree, tries=2)
-    return read_reference_tests(result, standard, telling, runs), files
+    suite = read_reference_tests(result, standard, telling, runs)
+    return _ReferenceTests(suite, files, all_pass=suite.result == "passed" and standard.passed <= result.passed)
 
 
 async def _may_hide_a_failure(tester: Tester, tree: str, passed_files: list[str]) -> bool:
