@@ -107,7 +107,7 @@ def test_work_on_two_branches_gets_a_split_that_serves_both(project, upstream, m
     whole = project.task(thread)
     assert (whole.suggested_split, whole.reference.files) == ([1], ["core.py", "docs/guide.md"])
     assert project.before(whole, "docs/guide.md") == GUIDE
-    assert "`split_after` 1" in said(whole, "head_moved").remedy
+    assert "after turn 1" in said(whole, "head_moved").remedy
     chunks = project.chunks(thread, whole.suggested_split)
     assert [(t.baseline.commit, t.baseline.restored_files, t.reference.files, t.caveats) for t in chunks] == [
         (project.start, [], ["core.py"], []),
