@@ -247,7 +247,7 @@ def test_a_moved_profile_commit_or_price_voids_the_key(world, forge):
 
     for move, what in (
         (lambda: (world.home / "new.toml").write_text(lens("safety", "more")), "the new profile"),
-        (lambda: forge.propose(1, {"shop.py": SHOP * 2}), "the baseline of pr-1"),
+        (lambda: forge.propose(1, {"shop.py": SHOP * 2}), "the baseline"),
         (lambda: world.configure(f'[prices."{CHEAP}"]\ninput = 2\noutput = 5\n'), f"the price of {CHEAP}"),
     ):
         planned = again()

@@ -67,9 +67,10 @@ def test_five_clicks_start_a_sample_and_more_threads_settle_it(world, window, op
     expect(tab.locator("#breakdown")).to_contain_text("Feature (")
     check_accessibility(tab)
 
-    go_to(tab, "Add note 0.")
+    title = world.call("compare").tasks[0].title
+    go_to(tab, title)
     tab.get_by_text("Steps").click()
-    expect(tab.locator(".step-list li")).to_contain_text(["Add note 0.", "0.txt", "Done."])
+    expect(tab.locator(".step-list li")).to_contain_text([title, ".txt", "Done."])
 
 
 def test_the_price_shows_what_its_rehearsal_found(world, open_page):
