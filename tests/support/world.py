@@ -60,8 +60,11 @@ class World:
         return self
 
     def __exit__(self, *exc):
-        if (pid := self.controller_pid()) and (process := identify(pid)):
-            sweep(process)
+        # Some tests take the state folder away, and with it the file that names the controller.
+        for each in psutil.process_iter(["cmdline"]):
+            is_ours = (each.info["cmdline"] or [])[-2:] == ["thread_replay.controller", str(self.state)]
+            if is_ours and (process := identify(each.pid)):
+                sweep(process)
         if isinstance(self.model.script, Gate):
             self.model.script.open()
 
