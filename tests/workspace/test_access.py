@@ -1,11 +1,15 @@
 """Which paths and variables a sealed command gets."""
 
+import codecs
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tests.support.machine import without_privileges, write
 from thread_replay.demo.scratch import Scratch
+from thread_replay.engine.sandbox_probe import access_for
+from thread_replay.records.tasks import Dependencies, Preparation, Task
 from thread_replay.settings import Settings
 from thread_replay.workspace.folders import remove_folder
 from thread_replay.workspace.sandbox.access import Access
@@ -134,6 +138,7 @@ def test_a_shell_that_will_not_write_over_files_still_gives_its_path(folder):
 
 
 def test_folders_that_the_user_cannot_read_and_links_in_a_loop_stop_nothing():
+    codecs.lookup("utf-8-sig")  # as another user, Python may not be able to load it
     with without_privileges() as folder:
         home, closed = folder / "home", write(folder / "root/.cargo/bin/cargo", "").parent
         tools = write(home / "Documents/tools/bin/tool", "").parent
@@ -149,3 +154,16 @@ def test_homebrew_is_an_installation_although_it_is_a_checkout(folder):
     for name in (".git/HEAD", "Cellar/node/bin/node", "bin/node", "lib/node_modules/shop/index.js"):
         write(folder / "brew" / name, "")
     assert program_folders(folder / "home", {"PATH": f"{folder}/brew/bin"}) == {folder / "brew"}
+
+
+@pytest.mark.anyio
+async def test_an_installed_copy_of_the_project_is_hidden_apart_from_what_is_always_private(folder):
+    copy = folder / "tool/lib/python3.11/site-packages/shop"
+    copy.mkdir(parents=True)
+    scratch = Scratch(folder / "home", folder / "no-codex")
+    project = Dependencies.model_construct(installed_as=["lib/python*/*-packages/shop"], language="none")
+    task = Task(id="a", title="A", preparation=Preparation(projects=[project]))
+
+    access = await access_for([task], scratch.client().caller, scratch.state, Settings(readable=[str(folder / "tool")]))
+
+    assert copy in access.private_now() and copy not in replace(access, copies=()).private_now()

@@ -4,7 +4,7 @@ import shlex
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import anyio
@@ -168,7 +168,10 @@ class Preparer:
         preparation = self.task.preparation
         variables = variables_for(workspace, preparation.projects) if workspace is self.workspace else {}
         network = step.online or preparation.network
-        seal = Seal(workspace, workspace.root, await self.context.access(), network=network, variables=variables)
+        access = await self.context.access()
+        # An installer may itself depend on the project. It runs no model's code, and could fetch that copy anyway.
+        access = replace(access, copies=()) if step.online else access
+        seal = Seal(workspace, workspace.root, access, network=network, variables=variables)
         command = f"export CI=true; cd {shlex.quote(str(project.folder))} && {{ {step.command}\n}}"
         done = await run_sealed(self.context.caller, seal, command, SETUP_SECONDS, self.observe)
         with self.log.open("a") as log:

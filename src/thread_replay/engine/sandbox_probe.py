@@ -84,7 +84,7 @@ async def access_for(tasks: Sequence[Task], caller: Caller, state: Path, setting
         access = Access.of(caller, state, repos, settings)
         readable = (*access.readable, *(path for path in interpreters(tasks) if not is_shared(path, access.home)))
         copies = installed_copies(projects, (*readable, *PREFIXES))
-        return replace(access, readable=readable, private=(*access.private, *copies))
+        return replace(access, readable=readable, copies=tuple(copies))
 
     return await to_thread.run_sync(gather)
 

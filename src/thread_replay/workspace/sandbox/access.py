@@ -26,6 +26,8 @@ class Access:
     private: tuple[Path, ...]
     """Never readable, even inside those."""
     variables: Mapping[str, str]
+    copies: tuple[Path, ...] = ()
+    """Installed copies of the project, which may hold the answer. They are private too."""
     checkouts: tuple[Path, ...] = ()
     """A variable that leads into one of these is made to lead into the workspace."""
     git_folders: tuple[Path, ...] = ()
@@ -63,8 +65,8 @@ class Access:
         )
 
     def private_now(self) -> list[Path]:
-        """`private`, and the worktrees that the user's repositories have at this moment."""
-        return [*self.private, *(path for folder in self.git_folders for path in worktrees(folder))]
+        """`private`, `copies`, and the worktrees that the user's repositories have at this moment."""
+        return [*self.private, *self.copies, *(path for folder in self.git_folders for path in worktrees(folder))]
 
 
 def _neighbourhoods(checkouts: Iterable[Path], readable: Iterable[Path], asked: Iterable[Path]) -> list[Path]:
