@@ -128,3 +128,17 @@ def test_a_model_that_is_not_served_hands_over(world):
     assert (advice.action, missing.losses, careful.ties) == ("undecided", 0, 2)
     with pytest.raises(Refusal, match=r"no work to replay|None of your other turns"):
         world.call("preview", decide=True, extend=status.batch)
+
+
+def test_an_extension_pays_only_for_the_turns_that_came_since(world):
+    with_history(world, 2)
+    latest = max(world.scratch.codex_home.glob("sessions/*/*/*/*.jsonl"))
+    aside = latest.rename(world.home / "aside")
+    first, _ = decided(world)
+    aside.rename(latest)
+    world.model.requests.clear()
+
+    world.finish(world.start(world.call("preview", decide=True, extend=first.batch)))
+
+    assert {request.prompt for request in work_requests(world) if request.model == CAREFUL} == {CONVERSIONS[1].prompt}
+    assert world.call("compare").models[0].ties == 2

@@ -42,3 +42,20 @@ def test_every_start_of_the_order_holds_each_thread_in_proportion():
     assert order == in_seeded_order(turns[::-1]) != turns
     for count in (10, 20, 50):
         assert Counter(turn.thread for turn in order[:count]) == {t: size * count // 100 for t, size in sizes.items()}
+
+
+def test_a_mended_repository_path_is_not_hidden_by_an_earlier_draw(tmp_path):
+    scratch = Scratch(tmp_path.resolve(), tmp_path / "no-codex")
+    write_history(scratch, CONVERSIONS[:1], "gpt-5.6-sol")
+    gone, moved = scratch.home / "units", scratch.home / "a/b/c/d/elsewhere"
+    moved.parent.mkdir(parents=True)
+    gone.rename(moved)
+    catalog = Catalog({"codex": scratch.codex_home, "claude": scratch.home / "none"}, scratch.state / "cache")
+    planner = Planner(scratch.client().caller, Settings(), PriceBook({}), {}, catalog, Store(scratch.state))
+
+    def fit_turns():
+        return len(draw_tasks(find_period(None, None, planner), Goal(1, 1, 1), lambda turn: True, [], planner).found)
+
+    assert fit_turns() == 0
+    planner.caller.moved = {str(gone): str(moved)}
+    assert fit_turns() == 1

@@ -134,7 +134,8 @@ def _kept(turn: Candidate, planner: Planner) -> Rewound | None:
 
 
 def _key(turn: Candidate, planner: Planner) -> str:
-    return Recent.key((str(turn), planner.store.folder, planner.caller.setup), [planner.caller.config_file])
+    caller = planner.caller
+    return Recent.key((str(turn), planner.store.folder, caller.setup, caller.moved), [caller.config_file])
 
 
 def _is_fit(found: Rewound) -> bool:
