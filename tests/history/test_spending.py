@@ -7,6 +7,7 @@ import pytest
 from tests.support.rewinding import PRICES, catalog_of
 from tests.support.transcripts import EPOCH, Claude, Clock, Codex
 from thread_replay.history.allowance import estimate_allowance
+from thread_replay.history.filters import in_repo
 from thread_replay.history.pricing import cost_of
 from thread_replay.history.spending import spending
 
@@ -39,7 +40,8 @@ def test_spend_by_model_and_effort_and_the_turns_that_edit(home):
         ("gpt-5.5", None, pytest.approx(GPT)),
     ]
     assert [turn.id for turn in spent.candidates] == [f"{codex.id}:2", f"{claude.id}:3"]
-    assert [turn.id for turn in spending(found, None, home.repo).candidates] == [f"{claude.id}:3", f"{claude.id}:1"]
+    here = in_repo(found, str(home.repo), home.client().caller)
+    assert [turn.id for turn in spending(here, None).candidates] == [f"{claude.id}:3", f"{claude.id}:1"]
 
 
 def test_an_unknown_cost_is_not_zero(home):

@@ -49,17 +49,17 @@ def decide(
         if as_json:
             print(client.call(PREVIEW, request).model_dump_json(indent=2))
             return
-        preview = priced(client, request, asks=client.caller.in_person)
-        if client.caller.in_person and typer.confirm(f"\nStart, and spend at most {dollars(preview.cap_usd)}?"):
+        preview = priced(client, request)
+        if not client.caller.in_person:
+            show_next(preview)
+        elif typer.confirm(f"\nStart, and spend at most {dollars(preview.cap_usd)}?"):
             run_to_the_answer(client, start(client, preview))
 
 
-def priced(client: Client, request: ReplayRequest, *, asks: bool) -> Preview:
-    """Preview a decision, and print that. Where nobody will be asked, it ends with the command that starts it."""
+def priced(client: Client, request: ReplayRequest) -> Preview:
+    """Preview a decision, and print that."""
     preview = _with_progress(client, lambda: client.call(PREVIEW, request))
     show_brief(preview)
-    if not asks:
-        show_next(preview)
     return preview
 
 

@@ -55,7 +55,7 @@ def _decide(client: Client, request: ReplayRequest) -> Status:
     client.caller.in_person = True
     say(f"To be quick, it accepts a margin of {MARGIN:.0%}. That is wider than the default.")
     say("\n1. The price\n", "bold")
-    preview = priced(client, request, asks=True)
+    preview = priced(client, request)
     say("\n2. The runs, and the answer. The demo says yes for you.\n", "bold")
     batch = start(client, preview)
     if has_display():

@@ -1,10 +1,8 @@
 """What a person spent in a period, on which models, and which of their turns could become tasks."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 
 from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.history.indexing import Entry
@@ -49,13 +47,13 @@ class Spending:
     """The latest first."""
 
 
-def spending(entries: Iterable[Entry], since: datetime | None, repo: Path | None = None) -> Spending:
-    """Sum up the turns that began at or after `since`, in threads that were held in `repo` or below it."""
+def spending(entries: Iterable[Entry], since: datetime | None) -> Spending:
+    """Sum up the turns that began at or after `since`."""
     costs, is_lower_bound, candidates = [], False, []
     models: dict[tuple[str, str | None], ModelSpend] = {}
     for entry in entries:
         turns = [(n, turn) for n, turn in enumerate(entry.turn_entries, 1) if epoch(turn.at) >= epoch(since)]
-        if not turns or (repo and not _is_in(entry, repo)):
+        if not turns:
             continue
         is_lower_bound |= entry.cost_basis not in ("priced", "reported")
         # Rewound turns and requests that left no row were paid for too, so every turn carries an equal part of them.
@@ -75,12 +73,4 @@ def spending(entries: Iterable[Entry], since: datetime | None, repo: Path | None
         is_lower_bound=is_lower_bound,
         by_model=sorted(models.values(), key=lambda spend: (-(spend.usd or 0), -spend.turns, spend.model)),
         candidates=sorted(candidates, key=lambda turn: (epoch(turn.at), turn.thread, turn.number), reverse=True),
-    )
-
-
-def _is_in(entry: Entry, repo: Path) -> bool:
-    return (
-        entry.repo is not None
-        and "\0" not in entry.repo
-        and Path(os.path.realpath(entry.repo)).is_relative_to(os.path.realpath(repo))
     )

@@ -89,7 +89,7 @@ async def _describe(plan: Plan, design: Design, request: ReplayRequest, planner:
     if not options.sampling:
         summary += [_tasks_needed(design)] if any(spec.role != "work" for spec in plan.runs) else []
         summary += await _control_advice(design, planner)
-        plan.briefing.control = next(iter(options.usual or []), None)
+    plan.briefing.control = next(iter(options.usual or []), None)
     if options.stops_early:
         plan.briefing.likely_usd = likely_usd(plan)
         order = ", ".join(each.label for each in design.contenders if each.label not in (options.usual or []))

@@ -31,7 +31,6 @@ def set_terms(plan: Plan, design: Design, request: ReplayRequest, planner: Plann
     plan.cap_usd = request.cap_usd or default_cap(plan.briefing.likely_usd or plan.estimate_usd)
     if not (plan.builds_on or planner.previewed):
         _refuse_too_small_a_cap(plan, _cost_of_first(fewest, contenders[0].label, plan))
-    plan.briefing.control = next(iter(usual), None)
     plan.briefing.summary[:0] = _stakes(plan, design, planner)
     plan.sources["the margin"] = str(margin)
     if design.is_cut_short:
