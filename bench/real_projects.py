@@ -26,6 +26,7 @@ from tests.support.scripts import runs_then_says
 from tests.support.world import CHEAP
 from thread_replay.scoring.tests.weakening import is_test
 from thread_replay.workspace.git.commands import Git
+from thread_replay.workspace.sandbox.registries import registry_settings
 
 COMMITS = 3
 CRASHES = {
@@ -35,7 +36,7 @@ CRASHES = {
     ".rs": 'compile_error!("broken");',
 }
 NOT_THE_CODE = re.compile(r"(^|/)(docs?|examples?|scripts|bench\w*|website|fuzz)/|config\.\w+$|\.d\.ts$|setup\.py$")
-PASSED_ON = re.compile("CERT|CA_BUNDLE|RUSTUP_HOME|^SHELL$|NATIVE_TLS|^npm_config_")
+PASSED_ON = re.compile("CERT|CA_BUNDLE|RUSTUP_HOME|^SHELL$|NATIVE_TLS")
 PYTHON_TESTS = """from %s import PLANTED
 CASES = [
     120,
@@ -120,6 +121,15 @@ def plant(clone, commit, source):
     git("checkout", "--quiet", "--force", "-B", "planted", made)
     code, test, *_ = files
     return made, f"perl -pi -e 's/= 120/= 110/' {code}", f"perl -pi -e 's/120/110/' {code} {test}"
+
+
+def pass_on_settings(world):
+    """Give the home under test, and the plain clones' home, what it takes to reach this machine's registries."""
+    world.env |= {name: value for name, value in os.environ.items() if PASSED_ON.search(name)}
+    for name, text in registry_settings(Path.home(), os.environ).items():
+        for home in (world.home, world.home / "plain"):
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(text)
 
 
 def in_a_plain_clone(world, clone, commit, command, breaking):
@@ -210,7 +220,7 @@ def main():
         with scratch_world(history=False) as world:
             clone = world.home / Path(typed).resolve().name
             Git(world.home)("clone", "--quiet", Path(typed).resolve(), clone)
-            world.env |= {name: value for name, value in os.environ.items() if PASSED_ON.search(name)}
+            pass_on_settings(world)
             (world.home / "patches").mkdir()
             world.configure('readable = ["~/patches"]')  # only so that the scripted model can apply them
             if "--time" in sys.argv:
