@@ -19,8 +19,9 @@ from tests.support.programs import require
 from tests.support.world import until
 from thread_replay.agents.codex.binary import installation
 from thread_replay.agents.codex.sandbox import run_sealed
+from thread_replay.agents.registry import AGENTS
 from thread_replay.demo.responses import Reply, call
-from thread_replay.engine.sandbox_probe import probe_claude
+from thread_replay.engine.sandbox_probe import probe_agent
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.tasks import Baseline
 from thread_replay.workspace.git.bases import build_base
@@ -250,11 +251,11 @@ async def test_apples_mktemp_and_git_shim_are_passed_over(rig):
 
 async def test_claudes_shell_is_tried_without_the_users_login_or_provider(claude):
     access, state = claude.seal().access, claude.scratch.state
-    await probe_claude(access, claude.caller, state)
+    await probe_agent(AGENTS["claude"], access, claude.caller, state)
 
     add_to_path(claude, tool(claude.home / "bin/mktemp", "echo mkstemp failed >&2; exit 1").parent)
     with pytest.raises(Refusal, match="mkstemp failed"):
-        await probe_claude(claude.seal().access, claude.caller, state)
+        await probe_agent(AGENTS["claude"], claude.seal().access, claude.caller, state)
 
     assert claude.model.requests == []
 
@@ -266,7 +267,7 @@ async def test_managed_settings_that_reopen_the_home_are_refused_and_a_managed_p
 
     claude.settings.readable.append(str(require("claude").resolve()))
     manage({"env": claude.model.env})
-    await probe_claude(claude.seal().access, claude.caller, claude.scratch.state)
+    await probe_agent(AGENTS["claude"], claude.seal().access, claude.caller, claude.scratch.state)
     manage({"sandbox": {"filesystem": {"allowRead": [str(claude.home)]}}})
     with pytest.raises(RunFailed, match="opens more"):
         await claude.ask()

@@ -9,7 +9,7 @@ from tests.support.rewinding import PRICES, catalog_of
 from tests.support.transcripts import Claude
 from tests.support.world import until
 from thread_replay.engine.prices import PriceBook
-from thread_replay.history.catalog import Cache, Catalog, homes_of
+from thread_replay.history.catalog import Cache, Catalog
 from thread_replay.history.families import families_of, files_in, ties_of
 from thread_replay.history.indexing import helper, index
 from thread_replay.records.base import now
@@ -30,7 +30,7 @@ def test_a_helper_process_reads_the_same_at_the_same_prices_and_then_is_gone(sam
 
 
 def test_the_catalog_notices_files_that_come_and_go(sample):
-    catalog, prices = Catalog(homes_of(sample.client().caller), sample.state), PriceBook({})
+    catalog, prices = Catalog(sample.client().caller.agent_homes, sample.state), PriceBook({})
 
     def sources():
         catalog.refresh(prices)

@@ -4,6 +4,6 @@ The engine gives an agent an `Assignment` (protocol.py) and gets a `Session` (ba
 own copy of that program, inside a seal. The session talks to the program in JSON lines (connection.py), reports what
 happens as events, pauses when its run's limit is used up, and raises `RunFailed` with a kind when a turn goes wrong.
 
-To add an agent, subclass `Agent` and `Session` in a new folder, and name it in registry.py. If that folder has a
-`reader`, the agent's transcripts join the history too.
+An agent is a folder here and a line in `records/agents.py`. The folder's agent.py has its `AGENT`, and
+reader/transcripts.py the `READER` that brings its past threads into the history.
 """

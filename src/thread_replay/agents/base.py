@@ -10,10 +10,13 @@ from pydantic import JsonValue
 from thread_replay.agents.project_docs import INSTRUCTION_FILES, standing_instructions
 from thread_replay.agents.protocol import Assignment, Given, McpServers
 from thread_replay.agents.settings import AgentSettings
+from thread_replay.records.agents import KNOWN_AGENTS, AgentName
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import AgentInfo
+from thread_replay.records.models import AgentInfo, ModelChoice
 from thread_replay.records.tasks import Exchange, Prompt
+from thread_replay.records.usage import Price
 from thread_replay.secrets import masked
+from thread_replay.workspace.sandbox.seal import Seal
 
 Schema = dict[str, JsonValue]
 
@@ -41,13 +44,14 @@ class Session(ABC):
 class Agent(ABC):
     """A coding agent. The rest of the program asks it what it can do, and never which one it is."""
 
-    title: str
     login_command: str
     settings: AgentSettings
-    model_hints: tuple[str, ...] = ()
-    """How the names of its models begin, for telling a person who left out the agent's prefix."""
+    provider_on_harbor: str
     always_loads_home_instructions = False
     """It gives every model the person's own instructions, and has no switch to leave them out."""
+
+    def __init__(self, name: AgentName) -> None:
+        self.title = KNOWN_AGENTS[name].title
 
     @abstractmethod
     def program(self, caller: Caller) -> Path:
@@ -60,6 +64,14 @@ class Agent(ABC):
     @abstractmethod
     def session(self, assignment: Assignment) -> AbstractAsyncContextManager[Session]:
         """Open a sealed conversation. Leaving it, also by cancellation, ends all of its requests and processes."""
+
+    @abstractmethod
+    async def try_command(self, caller: Caller, seal: Seal, command: str, seconds: float) -> str | None:
+        """Run a command in its sealed shell, and return the output. None if that would take calling a model."""
+
+    @abstractmethod
+    def options_on_harbor(self, model: ModelChoice, price: Price, budget_usd: float) -> dict[str, object]:
+        """What makes Harbor run it at the model's effort, and within a budget for each trial."""
 
     @abstractmethod
     def mcp_servers(self, caller: Caller, repo: Path | None) -> McpServers:

@@ -2,11 +2,13 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, GetPydanticSchema
+from pydantic_core import core_schema
 
 from thread_replay.api.base import Operation, Request, Result
+from thread_replay.records.agents import SOURCES
 from thread_replay.records.base import Record
 from thread_replay.records.models import Account
 from thread_replay.records.notices import Notice, Rank
@@ -14,11 +16,13 @@ from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Baseline, Check, FollowUps, Preparation, Readiness, Reference
 from thread_replay.records.usage import CostBasis, Tokens
 
+Source = Annotated[str, GetPydanticSchema(lambda kind, handler: core_schema.literal_schema(list(SOURCES)))]
+
 
 class ThreadsRequest(Request):
     query: str | None = Field(None, description="Words that must all occur in the title, prompts or repository's name.")
     repo: str | None = Field(None, description="A repository's path or folder name.")
-    source: Literal["claude", "codex", "imported"] | None = Field(None, description="claude, codex or imported.")
+    source: Source | None = Field(None, description=f"One of {', '.join(SOURCES)}.")
     since: str | None = Field(None, description="A date such as 2026-12-01, or an age such as 7d or 12h.")
     max_turns: int | None = Field(None, ge=1, description="Only threads with at most this many prompts.")
     model: str | None = Field(None, description="Only threads that used a model with this in its name.")
@@ -32,7 +36,7 @@ class ThreadsRequest(Request):
 
 class ThreadSummary(Record):
     id: str
-    source: Literal["claude", "codex", "imported"]
+    source: Source
     title: str
     repo: str | None
     started_at: datetime | None

@@ -17,7 +17,7 @@ from thread_replay.engine.prices import PriceBook
 from thread_replay.engine.queue import Queue
 from thread_replay.engine.scheduler import Hooks
 from thread_replay.errors import Refusal
-from thread_replay.history.catalog import Catalog, homes_of
+from thread_replay.history.catalog import Catalog
 from thread_replay.planning.planner import Planner
 from thread_replay.records.caller import Address, Caller
 from thread_replay.records.usage import Rate
@@ -83,7 +83,7 @@ class Service:
         return Hooks(mode.perform, mode.finish, write_reports, mode.select)
 
     def catalog(self, caller: Caller) -> Catalog:
-        homes = homes_of(caller)
+        homes = caller.agent_homes
         if (key := tuple(homes.values())) not in self._catalogs:
             self._catalogs[key] = Catalog(homes, self.store.folder / "cache")
         return self._catalogs[key]

@@ -5,20 +5,19 @@ import shlex
 import socket
 import sys
 import tempfile
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import anyio
 from anyio import to_thread
 
-from thread_replay.agents.claude.binary import find_claude
-from thread_replay.agents.claude.shell_probe import run_in_shell
-from thread_replay.agents.codex.binary import find_codex
-from thread_replay.agents.codex.sandbox import MANAGED, run_sealed
+from thread_replay.agents.base import Agent
+from thread_replay.agents.codex.sandbox import MANAGED
+from thread_replay.agents.registry import AGENTS
 from thread_replay.errors import Refusal, RunFailed
+from thread_replay.records.agents import HOST_AGENT
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.plans import Plan
@@ -33,9 +32,6 @@ from thread_replay.workspace.sandbox.seal import Seal
 from thread_replay.workspace.sandbox.system import PREFIXES
 from thread_replay.workspace.sandbox.toolchain import is_shared
 from thread_replay.workspace.slots import Slots
-
-Shell = Callable[[Seal, str], Awaitable[str | None]]
-"""Runs a command under a seal, and returns its output. None means that it could not be tried."""
 
 PROBE_SECONDS = 60
 _REMEDY = (
@@ -54,6 +50,7 @@ git init -q --template= tried; cd tried; mktemp >/dev/null
 echo "#!/bin/sh" >made; chmod +x made; ./made; git status --short >/dev/null
 echo {works}
 """
+_HOST = AGENTS[HOST_AGENT]
 _passed = Recent[bool](seconds=60)
 
 
@@ -61,12 +58,12 @@ async def check_sandbox(plan: Plan, caller: Caller, state: Path, settings: Setti
     """Refuse a plan whose models could not work sealed. Returns what else to know of the sandbox."""
     agents = {spec.model.agent for spec in plan.own_runs if spec.model}
     access = await access_for(plan.tasks, caller, state, settings)
-    if "claude" in agents:
-        await probe_claude(access, caller, state)
+    for agent in sorted(agents - {HOST_AGENT}):
+        await probe_agent(AGENTS[agent], access, caller, state)
     try:
         access = await probed(access, caller, state, afresh=afresh)
     except Refusal as refusal:
-        if "codex" in agents:
+        if HOST_AGENT in agents:
             raise
         needed = any(task.test or task.preparation.installs for task in plan.tasks)
         return [f"Tests and installs need Codex's sandbox. {refusal}"] * needed
@@ -91,17 +88,17 @@ async def access_for(tasks: Sequence[Task], caller: Caller, state: Path, setting
 
 async def probed(access: Access, caller: Caller, state: Path, *, afresh: bool = False) -> Access:
     """`access`, with what Codex's sandbox was found to offer. It refuses where that does not work or hold."""
-    key = _key(access, caller, find_codex(caller), caller.codex_home / "config.toml")
+    key = _key(access, caller, _HOST.program(caller), caller.codex_home / "config.toml")
     if afresh or (own_loopback := _passed.get(key)) is None:
         own_loopback = _passed.keep(key, await _offers_own_loopback(access, caller, state))
     return replace(access, own_loopback=own_loopback)
 
 
-async def probe_claude(access: Access, caller: Caller, state: Path) -> None:
-    """Refuse where Claude Code's shell does not work under the seal, or the seal does not hold there."""
-    key = _key(access, caller, find_claude(caller))
+async def probe_agent(agent: Agent, access: Access, caller: Caller, state: Path) -> None:
+    """Refuse where an agent's shell does not work under the seal, or the seal does not hold there."""
+    key = _key(access, caller, agent.program(caller))
     if not _passed.get(key):
-        await _probe("Claude Code", partial(run_in_shell, caller, seconds=PROBE_SECONDS), access, state)
+        await _probe(agent, access, caller, state)
         _passed.keep(key, True)
 
 
@@ -111,19 +108,15 @@ def _key(access: Access, caller: Caller, *files: Path) -> str:
 
 async def _offers_own_loopback(access: Access, caller: Caller, state: Path) -> bool:
     """Only Linux has them. On macOS, a command that may use one port of 127.0.0.1 may use them all."""
-
-    async def shell(seal: Seal, command: str) -> str:
-        return (await run_sealed(caller, seal, command, PROBE_SECONDS)).output
-
     if sys.platform == "linux":
         with suppress(Refusal):
-            await _probe("Codex", shell, replace(access, own_loopback=True), state)
+            await _probe(_HOST, replace(access, own_loopback=True), caller, state)
             return True
-    await _probe("Codex", shell, access, state)
+    await _probe(_HOST, access, caller, state)
     return False
 
 
-async def _probe(agent: str, shell: Shell, access: Access, state: Path) -> None:
+async def _probe(agent: Agent, access: Access, caller: Caller, state: Path) -> None:
     folder, slots = state / "work" / f"probe-{new_id()}", Slots.of(state)
     try:
         with socket.create_server(("127.0.0.1", 0)) as listener, tempfile.TemporaryDirectory() as temporary:
@@ -133,13 +126,13 @@ async def _probe(agent: str, shell: Shell, access: Access, state: Path) -> None:
             samples = _samples(seal, [folder, other_slot, Path(temporary)])
             port, script = listener.getsockname()[1], workspace.temporary / "probe.sh"
             script.write_bytes(os.fsencode(_SCRIPT.format(unreadable=samples, port=port, leaks=_LEAKS, works=_WORKS)))
-            output = await shell(seal, f"bash {shlex.quote(str(script))}")
+            output = await agent.try_command(caller, seal, f"bash {shlex.quote(str(script))}", PROBE_SECONDS)
             reached = _was_reached(listener)
     except (RunFailed, GitError) as error:
         if str(error) == MANAGED:
             remedy = "Ask your administrator to add it to allowed_permission_profiles, or use only `claude:` models."
             raise Refusal(MANAGED, remedy) from error
-        raise Refusal(f"The sandbox does not start for {agent}: {error}", _REMEDY) from error
+        raise Refusal(f"The sandbox does not start for {agent.title}: {error}", _REMEDY) from error
     finally:
         with anyio.CancelScope(shield=True):
             await to_thread.run_sync(slots.release, folder)
@@ -147,9 +140,9 @@ async def _probe(agent: str, shell: Shell, access: Access, state: Path) -> None:
         return
     if reached or _LEAKS in output:
         leak = "it can reach this machine's servers" if reached else output.strip()[-300:]
-        raise Refusal(f"The sandbox does not hold: {leak}.", f"Upgrade {agent}, and check its managed settings.")
+        raise Refusal(f"The sandbox does not hold: {leak}.", f"Upgrade {agent.title}, and check its managed settings.")
     if _WORKS not in output:
-        raise Refusal(f"Commands do not work in the sandbox of {agent}: {output.strip()[:300]}", _REMEDY)
+        raise Refusal(f"Commands do not work in the sandbox of {agent.title}: {output.strip()[:300]}", _REMEDY)
 
 
 def _samples(seal: Seal, folders: list[Path]) -> str:

@@ -17,8 +17,8 @@ from thread_replay.engine.prices import PriceBook
 from thread_replay.errors import Refusal
 from thread_replay.history.families import Family, File, families_of, files_in, size_of, threads_of, ties_of
 from thread_replay.history.indexing import Entry, Reading, index
+from thread_replay.records.agents import IMPORTED
 from thread_replay.records.base import by_prefix, digest, now
-from thread_replay.records.caller import Caller
 from thread_replay.records.notices import Notice
 from thread_replay.storage.files import write_bytes
 
@@ -32,20 +32,12 @@ class Cache(Struct):
     readings: list[tuple[Family, Reading]] = []
 
 
-def homes_of(caller: Caller) -> dict[str, Path]:
-    """Return the folder in which each agent keeps this caller's history."""
-    return {
-        name: caller.path(caller.env.get(reader.home_variable) or reader.default_home)
-        for name, reader in READERS.items()
-    }
-
-
 class Catalog:
     """Lists threads and reads one in full. It is safe to share between threads; `refresh` and `thread` block."""
 
     def __init__(self, homes: Mapping[str, Path], cache_folder: Path) -> None:
-        self.homes = homes
-        self._cache_file = cache_folder / f"catalog-{digest(tuple(homes.values()))}.msgpack"
+        self.homes = dict(sorted(homes.items()))
+        self._cache_file = cache_folder / f"catalog-{digest(tuple(self.homes.values()))}.msgpack"
         self._refreshing = threading.Lock()
         self._edition: str | None = None
         self._files: list[File] | None = None
@@ -86,7 +78,7 @@ class Catalog:
     def entries(self) -> list[Entry]:
         """Return the threads read so far, latest first. An import is listed only when its original is gone."""
         entries = {entry.id: entry for reading in list(self._readings.values()) for entry in reading.entries}
-        listed = [e for e in entries.values() if not (e.source == "imported" and self._imports.get(e.id) in entries)]
+        listed = [e for e in entries.values() if not (e.source == IMPORTED and self._imports.get(e.id) in entries)]
         return sorted(listed, key=lambda e: (e.started_at.timestamp() if e.started_at else 0, e.id), reverse=True)
 
     def problems(self) -> list[str]:

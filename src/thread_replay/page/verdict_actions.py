@@ -14,7 +14,7 @@ from thread_replay.engine.events import steps_of
 from thread_replay.errors import Refusal
 from thread_replay.page.forms import Ballots
 from thread_replay.page.visits import View, Visit, unless_deleted
-from thread_replay.records.models import AgentName
+from thread_replay.records.agents import AgentName
 from thread_replay.reports.diffs import render_patch
 
 MOST_STEPS = 1000

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from thread_replay.page.grid import grid_of
 from thread_replay.page.labels import folder_labels
+from thread_replay.records.agents import SOURCES
 from thread_replay.records.base import digest
 from thread_replay.records.notices import RANKS
 from thread_replay.records.runs import BatchRecord
@@ -14,7 +15,7 @@ from thread_replay.reports.rendering import presentable, render
 
 def render_view(template: str, /, **values: object) -> str:
     helpers = {each.__name__: each for each in (batch_link, by_cause, digest, folder_labels, grid_of, presentable)}
-    return render(f"page/{template}.html", quote=quote, **helpers, **values)
+    return render(f"page/{template}.html", quote=quote, sources=SOURCES, **helpers, **values)
 
 
 def by_cause(tasks: Iterable[Task], *, left_out: bool = False) -> list[list[tuple[Task, Check]]]:

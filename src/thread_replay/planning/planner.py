@@ -12,8 +12,9 @@ from thread_replay.engine.estimates import default_cap, scaled_seconds
 from thread_replay.engine.prices import PriceBook, how_to_price
 from thread_replay.errors import Refusal
 from thread_replay.history.catalog import Catalog
+from thread_replay.records.agents import HOST_AGENT, AgentName, agent_and_name, likely_agent
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import HOST_AGENT, AgentInfo, AgentName, ModelChoice, OfferedModel
+from thread_replay.records.models import AgentInfo, ModelChoice, OfferedModel
 from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Briefing, Plan, RunSpec
 from thread_replay.records.tasks import Task
@@ -59,9 +60,8 @@ class Planner:
         if name not in offered:
             close = difflib.get_close_matches(name, offered, n=1)
             hint = f"Did you mean {close[0]}? " if close else ""
-            for prefix, other in AGENTS.items():
-                if prefix != agent and name.startswith(other.model_hints):
-                    hint = f"For {other.title}, write {prefix}:{name}. "
+            if (other := likely_agent(name)) not in (agent, HOST_AGENT):
+                hint = f"For {AGENTS[other].title}, write {other}:{name}. "
             raise Refusal(f"Unknown model {typed!r}.", f"{hint}{AGENTS[agent].title} offers: {', '.join(offered)}.")
         model = offered[name]
         if reason := model.refused_efforts.get(effort):
@@ -121,12 +121,6 @@ class Planner:
             return {}
         least = self.settings.run_minutes
         return {task.id: seconds for task in tasks if (seconds := scaled_seconds(task, least)) > least * 60}
-
-
-def agent_and_name(model: str) -> tuple[AgentName, str]:
-    """The two parts of `[AGENT:]NAME`."""
-    agent = next((agent for agent in AGENTS if model.startswith(f"{agent}:")), HOST_AGENT)
-    return agent, model.removeprefix(f"{agent}:")
 
 
 def refuse_too_many(runs: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from thread_replay.records.agents import HOST_AGENT, KNOWN_AGENTS, AgentName
 from thread_replay.records.base import Record, Stored
 from thread_replay.text import read_text
 
@@ -29,12 +30,19 @@ class Caller(Record):
     )
 
     @property
-    def codex_home(self) -> Path:
-        return self.path(self.env.get("CODEX_HOME") or "~/.codex")
+    def agent_homes(self) -> dict[AgentName, Path]:
+        return {
+            name: self.path(self.env.get(agent.home_variable) or agent.home) for name, agent in KNOWN_AGENTS.items()
+        }
 
     @property
-    def claude_home(self) -> Path:
-        return self.path(self.env.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+    def usual_agent_homes(self) -> list[Path]:
+        """Where they are without a variable. One that was moved may have left a login there."""
+        return [self.path(agent.home) for agent in KNOWN_AGENTS.values()]
+
+    @property
+    def codex_home(self) -> Path:
+        return self.agent_homes[HOST_AGENT]
 
     def codex_config(self) -> dict[str, Any]:
         try:

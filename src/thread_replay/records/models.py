@@ -1,18 +1,12 @@
-"""Agents, and the models they offer."""
+"""The models that agents offer, and the accounts that pay for them."""
 
 from collections.abc import Collection
 from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from thread_replay.records.agents import HOST_AGENT, KNOWN_AGENTS, AgentName, with_prefix
 from thread_replay.records.base import Record
-
-AgentName = str
-"""A key of `agents.registry.AGENTS`."""
-HOST_AGENT = "codex"
-"""The agent that this is a plugin of. It is always needed, and its models are named without a prefix."""
-HARBOR_NAMES: dict[AgentName, str] = {"codex": "codex", "claude": "claude-code"}
-"""What Harbor calls the agents that it can run."""
 
 
 class ModelChoice(Record):
@@ -28,7 +22,7 @@ class ModelChoice(Record):
     @property
     def local(self) -> "ModelChoice | None":
         """The same model and agent as they would run here. None for an agent that only Harbor has."""
-        is_ours = self.harbor_agent in (None, HARBOR_NAMES.get(self.agent))
+        is_ours = self.harbor_agent in (None, KNOWN_AGENTS[self.agent].on_harbor)
         return ModelChoice(agent=self.agent, name=self.name, effort=self.effort) if is_ours else None
 
     @property
@@ -36,7 +30,7 @@ class ModelChoice(Record):
         """The name that users type and results show."""
         if self.harbor_agent:
             return f"harbor:{self.harbor_agent}:{self.name}"
-        return self.name if self.agent == HOST_AGENT else f"{self.agent}:{self.name}"
+        return with_prefix(self.agent, self.name)
 
     @property
     def label(self) -> str:

@@ -10,7 +10,8 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.history.spending import spending
 from thread_replay.planning.missing import Wanted, earlier_batch, plan_missing
-from thread_replay.planning.planner import Planner, agent_and_name, counted
+from thread_replay.planning.planner import Planner, counted
+from thread_replay.records.agents import agent_and_name
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.usage import Estimate

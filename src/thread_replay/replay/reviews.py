@@ -8,8 +8,9 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, counted
+from thread_replay.records.agents import HOST_AGENT
 from thread_replay.records.model_names import undated_name
-from thread_replay.records.models import HOST_AGENT, ModelChoice
+from thread_replay.records.models import ModelChoice
 from thread_replay.records.notices import Action
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task

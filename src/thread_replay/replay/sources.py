@@ -11,6 +11,7 @@ from thread_replay.errors import Refusal
 from thread_replay.history.expected_usage import expected_usage
 from thread_replay.planning.planner import Planner
 from thread_replay.planning.thread_tasks import rewind_context, thread_tasks, turn_tasks
+from thread_replay.records.agents import likely_agent, with_prefix
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import Run
@@ -125,7 +126,7 @@ def _as_found(task: Task, trials: list[tuple[RunSpec, Run]]) -> Rewound:
     controls = (spec.model.local for spec, _ in trials if spec.model and spec.details.get("control"))
     original = next((model.model for model in controls if model), None)
     if main := max(tokens, key=lambda model: tokens[model].all_input, default=None):
-        original = original or (f"claude:{main}" if main.startswith("claude") else main)
+        original = original or with_prefix(likely_agent(main), main)
     finished = (run.spend.tokens for _, run in trials if run.state == "done")
     total = Tokens.total(tokens.values()) or next(filter(None, finished), Tokens())
     return Rewound(task.model_copy(), _in_requests(total), original_model=original)

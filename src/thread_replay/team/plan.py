@@ -14,7 +14,8 @@ from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, counted, refuse_repeats
 from thread_replay.planning.thread_tasks import rewind_context
-from thread_replay.records.models import HOST_AGENT, ModelChoice
+from thread_replay.records.agents import HOST_AGENT
+from thread_replay.records.models import ModelChoice
 from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Baseline, Prompt, Task

@@ -7,6 +7,7 @@ from pydantic import Field
 from thread_replay.agents.codex.binary import find_codex
 from thread_replay.api.team import Merge, Message, Role
 from thread_replay.engine.context import BatchContext
+from thread_replay.records.agents import KNOWN_AGENTS
 from thread_replay.records.base import Record, Stored
 from thread_replay.records.caller import Caller
 from thread_replay.workspace.git.worktrees import Workspace
@@ -58,12 +59,8 @@ class Host(Record):
     def of(cls, context: BatchContext) -> "Host":
         caller = context.caller
         env: dict[str, str] = {name: caller.env[name] for name in ("PATH", "HOME", "TMPDIR") if name in caller.env}
-        paths = {
-            "CODEX_CLI_PATH": find_codex(caller),
-            "CODEX_HOME": caller.codex_home,
-            "CLAUDE_CONFIG_DIR": caller.claude_home,
-        }
-        env |= {name: str(path) for name, path in paths.items()}
+        env |= {KNOWN_AGENTS[name].home_variable: str(home) for name, home in caller.agent_homes.items()}
+        env["CODEX_CLI_PATH"] = str(find_codex(caller))
         return cls(env=env, home=caller.home, config_file=caller.config_file, deny=context.settings.deny)
 
     @property

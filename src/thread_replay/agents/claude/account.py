@@ -28,7 +28,7 @@ _answers = Recent[AgentInfo](seconds=60)
 async def describe(caller: Caller) -> AgentInfo:
     """Asking costs a start, so an answer is reused briefly while the binary, settings and login are unchanged."""
     login = Login.of(caller)
-    files = (find_claude(caller), caller.claude_home / ".credentials.json")
+    files = (find_claude(caller), caller.agent_homes["claude"] / ".credentials.json")
     key = Recent.key(login, files)
     if known := _answers.get(key):
         return known

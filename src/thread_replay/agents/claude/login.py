@@ -52,7 +52,8 @@ class UserConfig(_Project):
 
     @classmethod
     def of(cls, caller: Caller) -> "UserConfig":
-        return _read((caller.claude_home if caller.env.get("CLAUDE_CONFIG_DIR") else caller.home) / ".claude.json", cls)
+        folder = caller.agent_homes["claude"] if caller.env.get("CLAUDE_CONFIG_DIR") else caller.home
+        return _read(folder / ".claude.json", cls)
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,11 @@ class Login:
 
     @classmethod
     def of(cls, caller: Caller) -> "Login":
-        theirs = _read(caller.claude_home / "settings.json", _SettingsFile)
+        theirs = _read(caller.agent_homes["claude"] / "settings.json", _SettingsFile)
         env = {name: value for name, value in caller.env.items() if not matches(name, *_DROPPED_VARIABLES)}
         env |= {name: str(value) for name, value in (caller.env | theirs.env).items() if _is_provider(name)}
         if caller.env.get("CLAUDE_CONFIG_DIR"):  # naming even the usual folder would select another login
-            env["CLAUDE_CONFIG_DIR"] = str(caller.claude_home)
+            env["CLAUDE_CONFIG_DIR"] = str(caller.agent_homes["claude"])
         # Without a terminal, Claude Code would bill even a key that the person has told it not to use.
         key = env.get("ANTHROPIC_API_KEY", "").strip()
         if key and key[-20:] in UserConfig.of(caller).custom_api_key_responses.rejected:

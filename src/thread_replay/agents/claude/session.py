@@ -196,7 +196,7 @@ async def open_session(assignment: Assignment) -> AsyncIterator[ClaudeSession]:
                 finally:
                     await session.hear_out()
     finally:
-        _forget(caller.claude_home, session_id, seal.cwd)
+        _forget(caller.agent_homes["claude"], session_id, seal.cwd)
 
 
 def is_sandbox_broken(result: wire.Block, longest_command: int) -> bool:

@@ -16,7 +16,7 @@ class ClaudeSettings(AgentSettings):
     empty = "{}\n"
 
     def path(self, caller: Caller) -> Path:
-        return caller.claude_home / "settings.json"
+        return caller.agent_homes["claude"] / "settings.json"
 
     def parse(self, text: str) -> object:
         return json.loads(text.strip() or self.empty)

@@ -129,3 +129,28 @@ def writes_files(call: bytes) -> bool:
 def commits_in(command: str, output: str) -> dict[str, str]:
     """Return the commits that a git command's `output` announces, by short hash."""
     return dict(_COMMITTED.findall(output)) if "git" in command else {}
+
+
+def hunks(diff: str) -> list[Replacement]:
+    """Each hunk of a diff that a transcript shows, as a replacement.
+
+    The unidiff library would refuse these: apply_patch gives no line numbers, and Codex adds notes after a diff.
+    """
+    found = []
+    for hunk in re.split(r"^(?=@@)", diff, flags=re.MULTILINE):
+        lines = hunk.replace("\r\n", "\n").rstrip("\n").split("\n")
+        if lines[0].startswith("--- "):
+            continue
+        header = re.match(r"@@ -(\d{1,9})(,0)?", lines[0])
+        old, new = _side(lines, "-"), _side(lines, "+")
+        if old != new:
+            found.append(Replacement(old, new, line=int(header[1]) + bool(header[2]) if header else 0))
+    return found
+
+
+def _side(lines: list[str], sign: str) -> str:
+    kept = []
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        if line[:1] in (sign, " ", ""):
+            kept.append(line[1:] if following.startswith("\\") else line[1:] + "\n")
+    return "".join(kept)

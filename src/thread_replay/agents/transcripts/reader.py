@@ -24,13 +24,13 @@ class Retention:
 
 @dataclass(frozen=True)
 class Reader:
-    home_variable: str
-    default_home: str
     transcripts: Callable[[Path], Iterator[str]]
     """List the transcripts in a home."""
     ties: Callable[[Path], list[str]]
     """Return the ids that a file mentions. Files that have one in common are read together."""
     read: ReadThreads
+    on_harbor: str
+    """A pattern for the transcripts in the agent's folder of a trial."""
     originals: Callable[[Path], Mapping[str, str]] = lambda home: {}
     """Return, for each thread that was imported into a home, the id of the thread that it was made from."""
     retention: Callable[[Path], Retention | None] = lambda home: None

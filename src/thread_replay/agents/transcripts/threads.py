@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from thread_replay.agents.transcripts.actions import Action, Command, Edit, Use
 from thread_replay.agents.transcripts.lines import Damage, moment, moments
+from thread_replay.records.agents import KNOWN_AGENTS, with_prefix
 from thread_replay.records.model_names import makers_name
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
@@ -188,6 +189,10 @@ class Thread:
         return sum(spans) if spans else None
 
     @property
+    def reads_by_shell(self) -> bool:
+        return self.source in KNOWN_AGENTS and KNOWN_AGENTS[self.source].reads_by_shell
+
+    @property
     def actions(self) -> list[Action]:
         return [action for turn in self.turns for action in turn.actions]
 
@@ -207,7 +212,7 @@ class Thread:
             return None, None
         main = max(efforts, key=lambda model: sum(efforts[model].values()))
         effort = max(efforts[main], key=efforts[main].__getitem__)
-        return main if self.source in ("codex", "imported") else f"{self.source}:{main}", effort
+        return with_prefix(self.source, main), effort
 
     def between(self, first: int, end: int) -> "Thread":
         """Return `turns[first:end]` as a thread that inherits the turns before, and has only their own cost."""

@@ -14,9 +14,10 @@ from thread_replay.api.comparisons import CompareRequest
 from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
+from thread_replay.records.agents import AgentName
 from thread_replay.records.caller import Caller
 from thread_replay.records.model_names import undated_name
-from thread_replay.records.models import AgentName, Contender, ModelChoice
+from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.storage.batch import Batch
 
 BACKUP = ".before-adopt-"

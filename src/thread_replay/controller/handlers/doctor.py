@@ -15,10 +15,10 @@ from thread_replay.engine.prices import AUTO_REVIEW, how_to_price, why_unpriced
 from thread_replay.engine.sandbox_probe import access_for, probed
 from thread_replay.errors import NotInstalled, Refusal
 from thread_replay.planning.planner import counted
+from thread_replay.records.agents import HOST_AGENT
 from thread_replay.records.base import now
 from thread_replay.records.caller import Caller
 from thread_replay.records.model_names import makers_name, undated_name
-from thread_replay.records.models import HOST_AGENT
 from thread_replay.workspace.git.commands import Git
 
 WORTH_KEEPING = timedelta(days=90)

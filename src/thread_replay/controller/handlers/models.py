@@ -8,8 +8,9 @@ from thread_replay.api.threads import (
 )
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
+from thread_replay.records.agents import HOST_AGENT, AgentName
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import HOST_AGENT, AgentInfo, AgentName, ModelChoice
+from thread_replay.records.models import AgentInfo, ModelChoice
 
 
 async def models(service: Service, caller: Caller, request: Request) -> Models:

@@ -18,6 +18,7 @@ from thread_replay.engine.prices import PriceBook
 from thread_replay.history.catalog import Catalog
 from thread_replay.history.filters import in_repo, parse_since
 from thread_replay.history.indexing import Entry
+from thread_replay.records.agents import agent_and_name
 from thread_replay.records.caller import Caller
 
 LONG_BACKLOG = 100_000_000
@@ -98,4 +99,4 @@ def _matches(entry: Entry, request: ThreadsRequest, caller: Caller, since: datet
 
 
 def _model_name(typed: str) -> str:
-    return typed.strip().casefold().removeprefix("claude:").partition("@")[0]
+    return agent_and_name(typed.strip().casefold())[1].partition("@")[0]

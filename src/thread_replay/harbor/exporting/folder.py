@@ -7,17 +7,17 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from thread_replay.agents.claude.account import NO_EFFORT
-from thread_replay.agents.codex.token_budget import TokenBudget
+from thread_replay.agents.registry import AGENTS
 from thread_replay.api.harbor import HarborFolder
 from thread_replay.errors import Refusal
 from thread_replay.harbor.exporting.snapshots import Snapshots
 from thread_replay.harbor.exporting.tasks import harbor_digest, task_files
 from thread_replay.harbor.exports import Export, ExportedTask, export_path, task_name
 from thread_replay.planning.planner import counted
+from thread_replay.records.agents import KNOWN_AGENTS
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import HARBOR_NAMES, ModelChoice
+from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.trials import trials_of
 from thread_replay.records.usage import Price
@@ -148,27 +148,10 @@ def job_settings(export: Export) -> dict[str, object]:
 
 
 def _agent(model: ModelChoice, price: Price, budget_usd: float) -> dict[str, object]:
-    options: dict[str, object]
-    if model.agent == "claude":
-        provider, options = "anthropic", {"max_budget_usd": f"{budget_usd:.2f}"}
-        if model.effort != NO_EFFORT:
-            options["reasoning_effort"] = model.effort
-    else:
-        provider, options = "openai", {"reasoning_effort": model.effort, "config": _codex_config(price, budget_usd)}
+    agent = AGENTS[model.agent]
     return {
-        "name": HARBOR_NAMES[model.agent],
-        "model_name": f"{provider}/{model.name}",
+        "name": KNOWN_AGENTS[model.agent].on_harbor,
+        "model_name": f"{agent.provider_on_harbor}/{model.name}",
         "resume_trajectory": True,
-        "kwargs": options | {"disable_web_search": True},
-    }
-
-
-def _codex_config(price: Price, budget_usd: float) -> dict[str, object]:
-    budget = TokenBudget(price)
-    budget.begin(budget_usd)
-    return {
-        "analytics": {"enabled": False},
-        "check_for_update_on_startup": False,
-        "project_doc_fallback_filenames": ["CLAUDE.md"],
-        "features": {"rollout_budget": budget.config(quiet=False)},
+        "kwargs": agent.options_on_harbor(model, price, budget_usd) | {"disable_web_search": True},
     }

@@ -11,9 +11,10 @@ from thread_replay.harbor.importing.formats import AgentSettings
 from thread_replay.harbor.importing.job_folder import JobFolder, TrialFolder, damaged
 from thread_replay.harbor.importing.trials import ImportedRun, TaskFiles, imported_run, unfinished_run
 from thread_replay.planning.planner import counted, refuse_too_many
+from thread_replay.records.agents import HOST_AGENT
 from thread_replay.records.base import digest, new_id, now
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import HARBOR_NAMES, Contender, ModelChoice
+from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.records.plans import TRIAL, Plan, RunSpec
 from thread_replay.records.runs import BatchRecord
 from thread_replay.replay.design import Options
@@ -143,7 +144,7 @@ def contenders_of(agents: Iterable[AgentSettings]) -> dict[str, Contender]:
 def _model_of(agent: AgentSettings) -> ModelChoice:
     effort = agent.options.get("reasoning_effort")
     return ModelChoice(
-        agent="claude" if agent.program == HARBOR_NAMES["claude"] else "codex",
+        agent=agent.ours or HOST_AGENT,
         name=(agent.model_name or "none").rpartition("/")[2],
         effort=effort if isinstance(effort, str) and effort.isalnum() else "default",
         harbor_agent=agent.program,

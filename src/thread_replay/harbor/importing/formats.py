@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, Field, JsonValue, NonNegativeInt
 
+from thread_replay.records.agents import KNOWN_AGENTS, AgentName
 from thread_replay.records.base import Record
 
 Name = Annotated[str, Field(pattern=r"^[^\s\x00-\x1f\x7f]{1,200}$")]
@@ -18,6 +19,11 @@ class AgentSettings(Record):
     env: dict[str, JsonValue] = Field(default_factory=dict)
     skills: list[JsonValue] = Field(default_factory=list)
     mcp_servers: list[JsonValue] = Field(default_factory=list)
+
+    @property
+    def ours(self) -> AgentName | None:
+        """Our name for the program, if it is one that we drive too."""
+        return next((name for name, agent in KNOWN_AGENTS.items() if agent.on_harbor == self.program), None)
 
     @property
     def program(self) -> str:

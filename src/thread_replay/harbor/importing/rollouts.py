@@ -9,22 +9,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
-from thread_replay.agents.claude.reader import transcripts as claude
-from thread_replay.agents.codex.reader import transcripts as codex
 from thread_replay.agents.protocol import Activity, Event, Prompted
+from thread_replay.agents.readers import READERS
 from thread_replay.agents.transcripts.actions import Action, Command, Edit, Read
+from thread_replay.agents.transcripts.reader import Reader
 from thread_replay.agents.transcripts.threads import Request, Thread, epoch
 from thread_replay.engine.prices import PriceBook
 from thread_replay.harbor.importing.formats import AgentSettings, Trajectory, TrajectoryStep
 from thread_replay.harbor.importing.job_folder import read_file, read_json
 from thread_replay.history.pricing import cost_of
-from thread_replay.records.models import HARBOR_NAMES
+from thread_replay.records.agents import IMPORTED
 from thread_replay.records.usage import Spend, Tokens
-
-_TRANSCRIPTS = {
-    HARBOR_NAMES["codex"]: (codex.read, "sessions/**/rollout-*.jsonl"),
-    HARBOR_NAMES["claude"]: (claude.read, "sessions/projects/**/*.jsonl"),
-}
 
 
 @dataclass(frozen=True)
@@ -41,21 +36,20 @@ class Rollout:
 
 def read_rollout(agent_folders: Sequence[Path], agent: AgentSettings, prices: PriceBook) -> Rollout:
     """Read a trial's steps and cost. `agent_folders` has one folder for each turn that was begun."""
-    if agent.program in _TRANSCRIPTS:
-        return _from_transcripts(agent_folders, agent.program, prices)
+    if agent.ours:
+        return _from_transcripts(agent_folders, READERS[agent.ours], prices)
     paths = [path for folder in agent_folders if (path := folder / "trajectory.json").exists()]
     steps: list[TrajectoryStep] = []
     for path in paths:
         own = read_json(path, Trajectory).steps
         steps += own[len(steps) :] if agent.resume_trajectory and own[: len(steps)] == steps else own
-    thread = Thread("", "imported", requests=list(_requests(steps, agent.model_name or "")))
+    thread = Thread("", IMPORTED, requests=list(_requests(steps, agent.model_name or "")))
     thread.lacks_requests = len(paths) < len(agent_folders)
     return Rollout(_spend([thread], prices), [event for step in steps for event in _step_events(step)], bool(paths))
 
 
-def _from_transcripts(agent_folders: Sequence[Path], program: str, prices: PriceBook) -> Rollout:
-    read, pattern = _TRANSCRIPTS[program]
-    found = [{path.relative_to(folder): path for path in folder.glob(pattern)} for folder in agent_folders]
+def _from_transcripts(agent_folders: Sequence[Path], reader: Reader, prices: PriceBook) -> Rollout:
+    found = [{path.relative_to(folder): path for path in folder.glob(reader.on_harbor)} for folder in agent_folders]
     latest = {name: path for files in found for name, path in files.items()}
     problems: list[str] = []
     # The readers also open files that lie beside a transcript, so they get copies.
@@ -63,7 +57,7 @@ def _from_transcripts(agent_folders: Sequence[Path], program: str, prices: Price
         for name, path in latest.items():
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_bytes(read_file(path))
-        threads = read([Path(scratch, name) for name in latest], problems, details=True)
+        threads = reader.read([Path(scratch, name) for name in latest], problems, details=True)
     turns = sorted((turn for thread in threads for turn in thread.turns), key=lambda turn: epoch(turn.at))
     events: list[Event] = []
     for turn in turns:

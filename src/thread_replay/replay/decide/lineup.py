@@ -8,7 +8,8 @@ from thread_replay.agents.registry import AGENTS
 from thread_replay.engine.estimates import DEFAULT_USAGE
 from thread_replay.errors import Refusal
 from thread_replay.history.spending import ModelSpend
-from thread_replay.planning.planner import Planner, agent_and_name, refuse_repeats
+from thread_replay.planning.planner import Planner, refuse_repeats
+from thread_replay.records.agents import agent_and_name
 from thread_replay.records.model_names import undated_name
 from thread_replay.records.models import ModelChoice, OfferedModel
 

@@ -111,8 +111,7 @@ def _refuse_private(path: Path, planner: Planner) -> None:
     if "\0" in str(path):
         raise Refusal("A path holds a null character.", "Correct it.")
     caller, real = planner.caller, path.resolve()
-    usual = (caller.home / ".codex", caller.home / ".claude")
-    homes = {home.resolve() for home in (caller.codex_home, caller.claude_home, *usual)}
+    homes = {home.resolve() for home in (*caller.agent_homes.values(), *caller.usual_agent_homes)}
     shared = any(real.is_relative_to(home / name) for home in homes for name in ("skills", "plugins"))
     allowed = homes if shared or (real.parent in homes and real.suffix == ".md") else set()
     private = {each.resolve() for each in private_paths(caller, planner.store.folder, [], planner.settings.deny)}

@@ -11,9 +11,10 @@ from thread_replay.agents.registry import AGENTS
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, counted, refuse_repeats
+from thread_replay.records.agents import AgentName
 from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
-from thread_replay.records.models import AgentName, Contender
+from thread_replay.records.models import Contender
 from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan
 from thread_replay.records.tasks import Task

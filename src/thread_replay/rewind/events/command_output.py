@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from thread_replay.agents.codex.reader.patches import hunks
-from thread_replay.agents.transcripts.actions import Command, Read, Replacement
+from thread_replay.agents.transcripts.actions import Command, Read, Replacement, hunks
 from thread_replay.history.shell import Invocation, absolute
 
 _CUT_SHORT = re.compile(

@@ -36,7 +36,7 @@ class Evidence:
         cls, thread: Thread, path_map: PathMap, repository: Repository, branch: str | None, worktree: Path | None = None
     ) -> Evidence:
         """`branch` and `worktree` are where the turns before this thread left off."""
-        events = file_events(thread.turns, path_map, worktree, reads_by_shell=thread.source == "codex")
+        events = file_events(thread.turns, path_map, worktree, reads_by_shell=thread.reads_by_shell)
         if path_map.is_original and not path_map.worktrees and thread.turns[1:]:
             events = with_persons_moves(events, thread, repository.reflog("HEAD"))
         return cls(

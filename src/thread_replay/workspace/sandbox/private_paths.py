@@ -9,7 +9,7 @@ from thread_replay.records.caller import Caller
 from thread_replay.workspace.git.commands import Git, GitError
 
 IN_HOME = (
-    *(".codex", ".claude", ".claude.json", ".claude.json.backup"),
+    *(".claude.json", ".claude.json.backup"),
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".vault-token", ".terraform.d"),
     *(".netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass", ".cargo/credentials.toml", ".gem/credentials"),
     *(".cache/huggingface/token", ".local/share/keyrings", "Library/Keychains", ".bash_history", ".zsh_history"),
@@ -29,8 +29,8 @@ def private_paths(caller: Caller, state: Path, repos: Iterable[Path], extra: Ite
     return [
         state,
         caller.config_file,
-        caller.codex_home,
-        caller.claude_home,
+        *caller.agent_homes.values(),
+        *caller.usual_agent_homes,
         *(caller.home / name for name in IN_HOME),
         *(caller.path(config) / name for config in configs for name in IN_CONFIG),
         *map(caller.path, filter(None, (*moved, *extra))),

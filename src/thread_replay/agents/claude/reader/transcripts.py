@@ -136,4 +136,4 @@ def _add_usage(thread: Thread, session: Session, copied: set[str], earlier_total
         thread.shares_total = thread.reported is None
 
 
-READER = Reader("CLAUDE_CONFIG_DIR", "~/.claude", transcripts, ties, read, retention=retention)
+READER = Reader(transcripts, ties, read, on_harbor="sessions/projects/**/*.jsonl", retention=retention)

@@ -1,38 +1,13 @@
-"""The two patch formats in rollouts: the hunks of a unified diff, and the text given to apply_patch."""
+"""The text that a model gives to apply_patch, as edits."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from thread_replay.agents.transcripts.actions import Edit, Replacement
+from thread_replay.agents.transcripts.actions import Edit, hunks
 
 _FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n", re.MULTILINE)
-
-
-def hunks(diff: str) -> list[Replacement]:
-    """Each hunk as a replacement.
-
-    The unidiff library would refuse these: apply_patch gives no line numbers, and Codex adds notes after a diff.
-    """
-    found = []
-    for hunk in re.split(r"^(?=@@)", diff, flags=re.MULTILINE):
-        lines = hunk.replace("\r\n", "\n").rstrip("\n").split("\n")
-        if lines[0].startswith("--- "):
-            continue
-        header = re.match(r"@@ -(\d{1,9})(,0)?", lines[0])
-        old, new = _side(lines, "-"), _side(lines, "+")
-        if old != new:
-            found.append(Replacement(old, new, line=int(header[1]) + bool(header[2]) if header else 0))
-    return found
-
-
-def _side(lines: list[str], sign: str) -> str:
-    kept = []
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        if line[:1] in (sign, " ", ""):
-            kept.append(line[1:] if following.startswith("\\") else line[1:] + "\n")
-    return "".join(kept)
 
 
 def edits_in(patch: str, cwd: str, at: datetime | None) -> Iterator[Edit]:

@@ -11,9 +11,8 @@ from datetime import UTC, datetime
 from urllib.parse import unquote
 
 from thread_replay.agents.codex.reader.calls import Calls, command_line
-from thread_replay.agents.codex.reader.patches import hunks
 from thread_replay.agents.codex.reader.rows import MCP_RESULT, WEB_ACTION, Change, McpResult, Record, WebAction
-from thread_replay.agents.transcripts.actions import Action, Command, Edit, Use, commits_in
+from thread_replay.agents.transcripts.actions import Action, Command, Edit, Use, commits_in, hunks
 from thread_replay.agents.transcripts.lines import part
 from thread_replay.agents.transcripts.wrappers import output_of
 

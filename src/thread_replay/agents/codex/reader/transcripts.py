@@ -16,6 +16,7 @@ from thread_replay.agents.codex.reader.rows import GitInfo, Meta
 from thread_replay.agents.transcripts.lines import Damage, files_below, moment
 from thread_replay.agents.transcripts.reader import Reader
 from thread_replay.agents.transcripts.threads import Request, Start, Thread, epoch
+from thread_replay.records.agents import IMPORTED
 
 OUR_ORIGINATOR = "thread_replay"
 
@@ -109,7 +110,7 @@ def _thread(conversation: Conversation, subagents: list[Conversation]) -> Thread
     delegated = [step for each in subagents for step in each.own]
     thread = Thread(
         meta.id,
-        "imported" if imported else "codex",
+        IMPORTED if imported else "codex",
         cwd=meta.cwd,
         branch=None if imported else git.branch,
         start=Start(None if imported else git.commit_hash),  # an import records HEAD at import time
@@ -165,4 +166,4 @@ def imports(home: Path) -> dict[str, str]:
     return {record.imported_thread_id: Path(record.source_path).stem for record in index.records}
 
 
-READER = Reader("CODEX_HOME", "~/.codex", transcripts, ties, read, originals=imports)
+READER = Reader(transcripts, ties, read, on_harbor="sessions/**/rollout-*.jsonl", originals=imports)
