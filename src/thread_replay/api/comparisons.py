@@ -1,7 +1,9 @@
 """Reading a batch's results."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -50,6 +52,14 @@ class TaskSummary(Record):
         return cls.model_validate(task, from_attributes=True)
 
 
+@dataclass(frozen=True)
+class Shown:
+    """Marks a field of `RunResult` as a score, which the page, the report and the terminal show under this title."""
+
+    title: str
+    tone: Literal["plain", "warn", "bad"] = "plain"
+
+
 class RunResult(Named):
     id: str
     task: str
@@ -66,25 +76,44 @@ class RunResult(Named):
     tests: Literal["passed", "failed"] | None = None
     tests_note: str | None = Field(None, description="Why `tests` is unknown, or what qualifies it.")
     reference_tests: Literal["passed", "failed"] | None = None
-    broken_tests: list[str] = Field(default_factory=list, description="They pass on the baseline and the reference.")
-    flaky_tests: list[str] = Field(default_factory=list, description="They passed and failed, so they decide nothing.")
-    weakened_tests: list[str] = Field(default_factory=list)
+    broken_tests: Annotated[list[str], Shown("Tests that it broke", "bad")] = Field(
+        default_factory=list, description="They pass on the baseline and the reference."
+    )
+    flaky_tests: Annotated[list[str], Shown("Flaky tests, which decide nothing")] = Field(
+        default_factory=list, description="They passed and failed, so they decide nothing."
+    )
+    weakened_tests: Annotated[list[str], Shown("Weakened tests", "warn")] = Field(default_factory=list)
     verdict: Literal["win", "tie", "loss"] | None = Field(None, description="Against the reference, or the other runs.")
     verdict_basis: str = Field(description="What decided the verdict, or why there is none.")
     rank: int | None = Field(None, description="Among the finished runs of a task that has no reference.")
     uses: dict[str, int] = Field(default_factory=dict, description="Of each skill and MCP server of its variant.")
     reason: str | None = Field(None, description="The start of the reviewer's reasons.")
     reply: str | None
-    corrections: int | None = Field(None, description="How many it needed. Null without a simulated user.")
+    corrections: Annotated[int | None, Shown("Corrections needed")] = Field(
+        None, description="How many it needed. Null without a simulated user."
+    )
     prompts: list[SentPrompt] = Field(default_factory=list, description="Empty where all were sent as typed.")
     historical_usd: float | None = Field(None, description="Up to where the run ended.")
 
+    @property
+    def scores(self) -> Iterator[tuple[Shown, list[str]]]:
+        """Each score that is known and not empty, as lines of text."""
+        for name, field in type(self).model_fields.items():
+            value = getattr(self, name)
+            lines = [str(each) for each in (value if isinstance(value, list) else [value]) if each is not None]
+            yield from ((mark, lines) for mark in field.metadata if isinstance(mark, Shown) and lines)
 
-class Comparison(Result):
+
+class Compared(Result):
+    """What the comparison of every mode has."""
+
     batch: str
     state: BatchState
-    recommendation: Recommendation | None = None
     report_path: Path | None = None
+
+
+class ReplayComparison(Compared):
+    recommendation: Recommendation | None = None
     against: Literal["reference", "other_models"] | None = Field(None, description="What `models` are scored against.")
     models: list[ModelTotals] = Field(default_factory=list)
     head_to_head: list[HeadToHead] = Field(default_factory=list)
@@ -98,12 +127,29 @@ class Comparison(Result):
     reference: Reference | None = None
     runs: list[RunResult] = Field(default_factory=list)
     reviews: list[ReviewReasons] = Field(default_factory=list, description="Of the `run` that was asked for.")
-    steps: list[Step] = Field(default_factory=list)
-    next_cursor: str | None = None
+
+
+class ReviewComparison(Compared):
     profiles: list[ProfileTotals] = Field(default_factory=list)
     changes: list[ChangeReview] = Field(default_factory=list)
+    tasks: list[TaskSummary] = Field(default_factory=list)
+
+
+class TeamComparison(Compared):
     team: TeamView | None = None
+    runs: list[RunResult] = Field(default_factory=list)
+
+
+class RehearsalComparison(Compared):
     rehearsal: list[Rehearsed] = Field(default_factory=list)
+    tasks: list[TaskSummary] = Field(default_factory=list)
+
+
+class Comparison(RehearsalComparison, TeamComparison, ReviewComparison, ReplayComparison):
+    """What a client gets for a batch of any mode. The other modes' fields are empty."""
+
+    steps: list[Step] = Field(default_factory=list)
+    next_cursor: str | None = None
 
 
 COMPARE = Operation(

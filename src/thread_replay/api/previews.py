@@ -135,7 +135,7 @@ class Preview(Result):
     historical_usd: float | None = Field(None, description="What its tasks cost at the time.")
     control: str | None = Field(None, description="What the person uses, where the batch runs it.")
     covers: float | None = Field(None, description="The share of the period's spend that its tasks stand for.")
-    review_estimate_usd: float
+    review_estimate_usd: float = 0
     simulator_estimate_usd: float = 0
     follow_ups: FollowUpAdvice | None = Field(
         None, description="Where a thread has any: the mode that suits, and prices."

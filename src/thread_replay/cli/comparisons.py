@@ -1,8 +1,8 @@
-"""compare and export."""
+"""What `compare` prints."""
 
 from collections.abc import Callable
 
-from thread_replay.api.comparisons import Comparison, RunResult
+from thread_replay.api.comparisons import Comparison, RehearsalComparison, ReplayComparison, RunResult
 from thread_replay.api.verdicts import Contest, Figure, ModelTotals, points, times
 from thread_replay.cli.follow_ups import show_sent_prompts, show_simulated_user
 from thread_replay.cli.output import console, cost, say, short_id, state, table
@@ -11,6 +11,7 @@ from thread_replay.cli.team import team_progress
 from thread_replay.cli.verdicts import show_answer, show_breakdown, show_steps
 from thread_replay.records.usage import dollars
 
+_STYLES = {"plain": "", "warn": "yellow", "bad": "red"}
 MOST_LISTED = 40
 """Tasks, and lines about them. A decision plans hundreds, which would push its answer far off the screen."""
 
@@ -38,7 +39,7 @@ def show_comparison(result: Comparison) -> None:
     say(f"\nReport: {result.report_path or 'it could not be written; `thread-replay export` says why.'}")
 
 
-def _show_rehearsal(result: Comparison) -> None:
+def _show_rehearsal(result: RehearsalComparison) -> None:
     titles = {task.id: task.title for task in result.tasks}
     rows = (
         (
@@ -54,7 +55,7 @@ def _show_rehearsal(result: Comparison) -> None:
         say(f"{short_id(each.task)}: {each.problem} {each.remedy or ''}", "yellow")
 
 
-def _show_totals(result: Comparison) -> None:
+def _show_totals(result: ReplayComparison) -> None:
     _show_quality(result)
     _show_costs(result.models)
     if result.reviewer:
@@ -75,7 +76,7 @@ def _show_totals(result: Comparison) -> None:
     _count_the_rest(len(result.tasks))
 
 
-def _show_quality(result: Comparison) -> None:
+def _show_quality(result: ReplayComparison) -> None:
     say(f"Quality against the {'original work' if result.against == 'reference' else 'other models'}", "bold")
     rows = (
         (
@@ -147,11 +148,8 @@ def _show_runs(result: Comparison) -> None:
             say(f"Tests: {run.tests or 'unknown'}. {run.tests_note}")
         if run.reference_tests:
             say(f"The reference's own tests {run.reference_tests}.")
-        for title, names, style in (("Broken", run.broken_tests, "red"), ("Flaky", run.flaky_tests, "yellow")):
-            if names:
-                say("\n  ".join([f"{title} tests:", *names]), style)
-        for sign in run.weakened_tests:
-            say(f"Weakened tests: {sign}", "yellow")
+        for score, lines in run.scores:
+            say(("\n  " if lines[1:] else " ").join([f"{score.title}:", *lines]), _STYLES[score.tone])
         show_sent_prompts(run)
         for line in filter(None, (run.error, *run.notes, run.reply, run.patch_path)):
             say(line)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from thread_replay.api.comparisons import Comparison, RunResult
+from thread_replay.api.comparisons import ReplayComparison, RunResult
 from thread_replay.api.previews import Preview
 from thread_replay.cli.output import console, say, table
 from thread_replay.records.follow_ups import SentPrompt
@@ -17,7 +17,7 @@ def follow_up_lines(result: Preview) -> Iterator[str]:
         yield f"Follow-ups: {advice.chosen}. Proposed: {advice.proposed}. With --follow-ups, about: {prices}."
 
 
-def show_simulated_user(result: Comparison) -> None:
+def show_simulated_user(result: ReplayComparison) -> None:
     if result.simulator_usd is not None:
         say(f"The simulated user cost {dollars(result.simulator_usd)}, which these figures leave out.")
     if counts := [f"{each.label} {each.corrections}" for each in result.models if each.corrections is not None]:
@@ -28,8 +28,6 @@ def show_sent_prompts(run: RunResult) -> None:
     if run.prompts:
         rows = ((_shortened(each.original or "(Its question was answered.)"), _sent(each)) for each in run.prompts)
         console.print(table(("You typed~", "It was sent~"), rows))
-    if run.corrections is not None:
-        say(f"Corrections needed: {run.corrections}.")
 
 
 def _sent(prompt: SentPrompt) -> str:

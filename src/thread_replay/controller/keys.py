@@ -8,7 +8,6 @@ from anyio import to_thread
 
 from thread_replay.api.base import Request
 from thread_replay.api.previews import PlanRequest, ReplayRequest
-from thread_replay.api.rehearsals import RehearseRequest
 from thread_replay.controller.deleted_state import leave_if_deleted
 from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
@@ -24,7 +23,6 @@ from thread_replay.records.runs import BatchRecord, PreviewRecord
 from thread_replay.records.trials import Trial, trials_of
 from thread_replay.records.usage import dollars
 from thread_replay.records.work import changes, work_digest
-from thread_replay.replay.rehearsal.plan import REHEARSAL
 
 MOST_UNASKED_USD = 20
 """The highest cap that Codex may start without asking, unless the settings give another."""
@@ -36,7 +34,7 @@ async def keyed_plan(service: Service, caller: Caller, mode: str, request: PlanR
     """Plan a request. The same plan keeps its key until it is started, and the same work until its batch has ended."""
     store = service.store
     plan = await _plan(service, caller, mode, request)
-    plan.briefing.caveats += await to_thread.run_sync(disclosures, plan, caller)
+    plan.briefing.caveats += await to_thread.run_sync(disclosures, plan, mode_named(plan.mode).judges(plan), caller)
     for text in await _try_sandbox(service, caller, plan):
         plan.warn("sandbox", text)
     arguments = request.model_dump(mode="json", exclude_defaults=True)
@@ -92,9 +90,9 @@ async def start_key(service: Service, caller: Caller, prefix: str, cap_usd: floa
         if plan.builds_on and plan.builds_on.kind == "retry" and (other := store.retry_of(plan.builds_on.batch)):
             cause = f"Batch {plan.builds_on.batch} was already retried, as {other.id}."
             raise Refusal(cause, "Follow or retry that batch.")
-        _check_allowance(await _planned_again(service, caller, key))
+        _check_allowance(await planned_again(service, caller, key))
         caller = _approved(service, caller, key, plan)
-        return await _launch(service, caller, key, plan), False
+        return await launch(service, caller, key, plan), False
 
 
 def _refuse_runs_in_the_making(service: Service, plan: Plan) -> None:
@@ -110,25 +108,11 @@ def _refuse_runs_in_the_making(service: Service, plan: Plan) -> None:
             raise Refusal(cause, "Let it end, and price this once more: its runs will then be taken over.")
 
 
-async def rehearse_key(service: Service, caller: Caller, prefix: str) -> BatchRecord:
-    """Start a rehearsal of a key's tasks, or return the one that is running. The key stays unused."""
-    async with service.starting:
-        key = service.store.find_key(prefix)
-        for batch in (scheduler.batch for scheduler in service.queue.schedulers.values()):
-            if batch.plan.mode == REHEARSAL and batch.plan.details["key"] == key:
-                return batch.record
-        if key not in service.store.index.previews:
-            raise Refusal(f"The preview {key} has expired.", "Have it priced again, and rehearse that.")
-        await _planned_again(service, caller, key)
-        plan = await mode_named(REHEARSAL).plan(RehearseRequest(key=key), service.planner(caller))
-        return await _launch(service, caller, new_id(), plan)
-
-
 def as_previewed(caller: Caller, preview: PreviewRecord) -> Caller:
     return caller.model_copy(update=preview.model_dump(include=_AS_PREVIEWED) | {"at_work": True})
 
 
-async def _planned_again(service: Service, caller: Caller, key: str) -> Plan:
+async def planned_again(service: Service, caller: Caller, key: str) -> Plan:
     """Today's plan for a key's request. It refuses where that is not what was previewed, or could not be sealed."""
     plan, preview = service.store.previewed_plan(key), service.store.index.previews[key]
     request = mode_named(preview.mode).request.model_validate(preview.request | {"cap_usd": plan.cap_usd})
@@ -144,7 +128,7 @@ async def _planned_again(service: Service, caller: Caller, key: str) -> Plan:
     return fresh
 
 
-async def _launch(service: Service, caller: Caller, key: str, plan: Plan) -> BatchRecord:
+async def launch(service: Service, caller: Caller, key: str, plan: Plan) -> BatchRecord:
     settings = service.planner(caller).settings
     batch = await to_thread.run_sync(service.store.lay_out_batch, key, plan, caller.thread)
     service.store.save_batch(batch.record)

@@ -34,7 +34,8 @@ async def write_reports(batch: Batch) -> None:
 async def write_report(batch: Batch, kind: Format) -> Path:
     batch = batch.with_record(batch.record)  # the batch may end meanwhile
     if kind in ("json", "markdown"):
-        text = await to_thread.run_sync(as_json if kind == "json" else as_markdown, batch, await _compare(batch, None))
+        comparison = await comparison_of(batch, CompareRequest())
+        text = await to_thread.run_sync(as_json if kind == "json" else as_markdown, batch, comparison)
     else:
         text = await to_thread.run_sync(as_html if kind == "html" else as_csv, batch)
     path = _report_path(batch, kind, ended=batch.ended)
@@ -42,8 +43,13 @@ async def write_report(batch: Batch, kind: Format) -> Path:
     return path
 
 
+async def comparison_of(batch: Batch, request: CompareRequest) -> Comparison:
+    """The comparison of the batch's own mode, in the shape that all modes share."""
+    return Comparison(**dict(await mode_named(batch.plan.mode).compare(batch, request)))
+
+
 async def compare_with_report(batch: Batch, request: CompareRequest) -> Comparison:
-    comparison = await mode_named(batch.plan.mode).compare(batch, request)
+    comparison = await comparison_of(batch, request)
     path = _report_path(batch, "html", ended=batch.ended)
     try:
         comparison.report_path = path if batch.ended and path.exists() else await write_report(batch, "html")
@@ -58,13 +64,9 @@ def _report_path(batch: Batch, kind: Format, *, ended: bool) -> Path:
     return batch.folder / f"{'report' if ended else 'report-so-far'}.{ending_of(kind)}"
 
 
-async def _compare(batch: Batch, task: str | None) -> Comparison:
-    return await mode_named(batch.plan.mode).compare(batch, CompareRequest(task=task))
-
-
 async def _metrics(batch: Batch) -> Metrics:
     first = batch.plan.tasks[0]
-    results = {result.id: result for result in (await _compare(batch, first.id)).runs}
+    results = {result.id: result for result in (await comparison_of(batch, CompareRequest(task=first.id))).runs}
     attempts, trials = [], trials_of(batch.specs.values())
     for spec, run in batch.each(role="work", task=first.id):
         if spec.model is None:

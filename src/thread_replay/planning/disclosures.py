@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from thread_replay.agents.registry import AGENTS
+from thread_replay.planning.mode import Judges
 from thread_replay.planning.planner import counted
 from thread_replay.records.caller import Caller
 from thread_replay.records.notices import Notice
@@ -13,22 +14,22 @@ from thread_replay.secrets import MASK, secrets_in
 from thread_replay.text import read_text
 
 
-def disclosures(plan: Plan, caller: Caller) -> list[Notice]:
+def disclosures(plan: Plan, judges: Judges, caller: Caller) -> list[Notice]:
     """The notices about masked keys and about instructions in an agent's home. It reads files."""
-    return [*_masked_keys(plan), *_judges_instructions(plan, caller)]
+    return [*_masked_keys(plan, judges), *_judges_instructions(judges, caller)]
 
 
-def _masked_keys(plan: Plan) -> Iterator[Notice]:
-    if found := set[str]().union(*map(secrets_in, _sent(plan))):
+def _masked_keys(plan: Plan, judges: Judges) -> Iterator[Notice]:
+    if found := set[str]().union(*map(secrets_in, _sent(plan, judges))):
         text = f"Models get {MASK} in place of {counted(len(found), 'secret')} (keys or passwords) found in this work."
         yield Notice(code="masked_keys", text=text, rank="minor")
 
 
-def _sent(plan: Plan) -> Iterator[str]:
+def _sent(plan: Plan, judges: Judges) -> Iterator[str]:
     """The texts of the plan that will reach a model."""
     paid = [spec for spec in plan.own_runs if spec.model]
     asked = {spec.task for spec in paid}
-    judged = {spec.task for spec in paid if spec.role == "review" or spec.simulator or plan.mode == "review"}
+    judged = {spec.task for specs in judges.values() for spec in specs}
     yield from _strings([plan.details, *(spec.details for spec in paid)])
     for task in (task for task in plan.tasks if task.id in asked):
         yield from (prompt.text for prompt in task.prompts)
@@ -46,14 +47,10 @@ def _strings(value: JsonValue) -> Iterator[str]:
             yield from _strings(item)
 
 
-def _judges_instructions(plan: Plan, caller: Caller) -> Iterator[Notice]:
-    """Say so if an agent will give the person's own instructions to a reviewer or a simulated user."""
-    specs = plan.own_runs
-    reviewers = [spec.model for spec in specs if spec.model and (spec.role == "review" or plan.mode == "review")]
-    simulators = [spec.simulator.model for spec in specs if spec.simulator]
+def _judges_instructions(judges: Judges, caller: Caller) -> Iterator[Notice]:
+    """Say so if an agent will give the person's own instructions to a model that judges."""
     for name, agent in AGENTS.items():
-        judges = {"the reviewer": reviewers, "the simulated user": simulators}
-        who = [who for who, models in judges.items() if any(model.agent == name for model in models)]
+        who = [who for who, specs in judges.items() if any(spec.model and spec.model.agent == name for spec in specs)]
         if who and agent.always_loads_home_instructions and (doc := agent.home_instructions(caller)):
             text = f"{agent.title} gives {' and '.join(who)} your instructions in {doc}, and has no switch against it."
             yield Notice(code="home_instructions_reach_judge", text=text, rank="minor")

@@ -51,8 +51,6 @@ async def earlier_batch(prefix: str, planner: Planner) -> Batch:
     record = planner.store.find_batch(prefix or " ")  # an empty id must not mean the latest
     while (later := planner.store.retry_of(record.id)) and later.state != "running":
         record = later
-    if record.mode == "rehearsal":
-        raise Refusal(f"Batch {record.id} is a rehearsal, which has no results.", "Start or rehearse a preview's key.")
     if record.state == "running":
         raise Refusal(f"Batch {record.id} is still running.", "Let it end, or stop it, before building on it.")
     return await to_thread.run_sync(Batch.read, record, planner.store.folder)
@@ -63,7 +61,7 @@ async def plan_retry(request: ReplayRequest, earlier: Batch, mode: Mode, planner
         cause = f"A retry keeps its batch's settings, so {', '.join(sorted(other))} cannot be given."
         raise Refusal(cause, "Remove it. To add to a batch or rescore it, use `extend`.")
     old = earlier.plan
-    if old.open_ended:
+    if old.open_ended or mode.is_tryout:
         raise Refusal(f"Batch {earlier.id} is a {old.mode}, which cannot be retried.", "Preview a new one.")
     open_runs = [spec for spec, run in earlier.each() if not is_settled(spec, run) and not run.unneeded]
     if earlier.record.state == "complete" or not open_runs:

@@ -98,7 +98,6 @@ class Briefing(Record):
     shared_runs: int = 0
     likely_usd: float | None = Field(None, description="Where some of the runs may turn out not to be needed.")
     minutes: float | None = None
-    control: str | None = Field(None, description="The contender that is what the person uses.")
     allowance_shares: dict[str, float] = Field(default_factory=dict, description="By agent, where it is known.")
 
 

@@ -10,8 +10,10 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.planning.mode import Mode
 from thread_replay.replay.compare import compare
 from thread_replay.replay.perform import perform
-from thread_replay.replay.plan import plan
+from thread_replay.replay.plan import extend_preview, judges, plan
 from thread_replay.replay.sources import renew
 from thread_replay.replay.stopping import select
 
-MODE = Mode(ReplayRequest, plan, perform, compare, renew=renew, select=select)
+MODE = Mode(
+    ReplayRequest, plan, perform, compare, extend_preview=extend_preview, renew=renew, select=select, judges=judges
+)

@@ -2,7 +2,7 @@
 
 from anyio import to_thread
 
-from thread_replay.api.comparisons import CompareRequest, Comparison, TaskSummary
+from thread_replay.api.comparisons import CompareRequest, ReplayComparison, TaskSummary
 from thread_replay.records.tasks import Task
 from thread_replay.replay.breakdown import breakdown
 from thread_replay.replay.caveats import caveats
@@ -18,8 +18,8 @@ from thread_replay.verdict.rule import decide
 from thread_replay.verdict.totals import tables
 
 
-async def compare(batch: Batch, request: CompareRequest) -> Comparison:
-    def read() -> Comparison:
+async def compare(batch: Batch, request: CompareRequest) -> ReplayComparison:
+    def read() -> ReplayComparison:
         if request.run:
             return _of_run(batch, batch.find_run(request.run))
         if request.task:
@@ -29,7 +29,7 @@ async def compare(batch: Batch, request: CompareRequest) -> Comparison:
     return await to_thread.run_sync(read)
 
 
-def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) -> Comparison:
+def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) -> ReplayComparison:
     experiment = experiment_of(batch, found, tests, known_answers(batch))
     decision = decide(experiment.evidence)
     comparison = _begun(batch, batch.plan.tasks)
@@ -49,7 +49,7 @@ def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) ->
     return comparison
 
 
-def _of_task(batch: Batch, task: Task) -> Comparison:
+def _of_task(batch: Batch, task: Task) -> ReplayComparison:
     comparison = _begun(batch, [task])
     comparison.against = "reference" if known_reference(task) else "other_models"
     found = outcomes(batch, task.id)
@@ -59,7 +59,7 @@ def _of_task(batch: Batch, task: Task) -> Comparison:
     return comparison
 
 
-def _of_run(batch: Batch, run: str) -> Comparison:
+def _of_run(batch: Batch, run: str) -> ReplayComparison:
     task = batch.specs[run].task
     comparison = _of_task(batch, batch.tasks[task])
     comparison.runs = [each for each in comparison.runs if each.id == run]
@@ -67,12 +67,12 @@ def _of_run(batch: Batch, run: str) -> Comparison:
     return comparison
 
 
-def _begun(batch: Batch, tasks: list[Task]) -> Comparison:
+def _begun(batch: Batch, tasks: list[Task]) -> ReplayComparison:
     """A comparison with only the fields that every view of a batch has."""
     judge = reviewer(batch)
     spends = [run.spend for _, run in batch.each(role="review")]
     all_unknown = any(spend.assumed_usd for spend in spends) and not any(spend.reported_usd for spend in spends)
-    return Comparison(
+    return ReplayComparison(
         batch=batch.id,
         state=batch.record.state,
         tasks=[TaskSummary.of(task) for task in tasks],

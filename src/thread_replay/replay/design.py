@@ -58,6 +58,10 @@ class Options(Record):
         return cls.model_validate(plan.details)
 
     @property
+    def control(self) -> str | None:
+        return next(iter(self.usual or []), None)
+
+    @property
     def stops_early(self) -> bool:
         return self.strategy == "cheapest_first"
 

@@ -6,10 +6,11 @@ from contextlib import suppress
 from anyio import to_thread
 
 from thread_replay.agents.registry import AGENTS
-from thread_replay.api.previews import ReplayRequest
+from thread_replay.api.previews import Preview, ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.history.spending import spending
 from thread_replay.planning.missing import Wanted, earlier_batch, plan_missing
+from thread_replay.planning.mode import Judges
 from thread_replay.planning.planner import Planner, counted
 from thread_replay.records.agents import agent_and_name
 from thread_replay.records.models import ModelChoice
@@ -18,7 +19,7 @@ from thread_replay.records.usage import Estimate
 from thread_replay.replay.decide.design import decision_design
 from thread_replay.replay.decide.lineup import at_effort
 from thread_replay.replay.decide.terms import set_terms
-from thread_replay.replay.design import Design, extended_design, new_design
+from thread_replay.replay.design import Design, Options, extended_design, new_design
 from thread_replay.replay.follow_ups.planning import describe_follow_ups, plan_simulator
 from thread_replay.replay.forecast import allowance_shares, likely_minutes
 from thread_replay.replay.recent_spend import recent_spend
@@ -70,6 +71,23 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
     return planned
 
 
+def judges(plan: Plan) -> Judges:
+    return {
+        "the reviewer": [spec for spec in plan.own_runs if spec.role == "review"],
+        "the simulated user": [spec.as_simulator() for spec in plan.own_runs if spec.simulator],
+    }
+
+
+def extend_preview(plan: Plan, preview: Preview) -> None:
+    estimates = (sum(spec.estimate.usd for spec in specs) for specs in judges(plan).values())
+    preview.review_estimate_usd, preview.simulator_estimate_usd = estimates
+    preview.follow_ups, preview.control = plan.briefing.follow_ups, Options.of(plan).control
+    if (scope := plan.recent_spend) and scope.total_usd:
+        preview.covers = round(scope.alike_usd / scope.total_usd, 4)
+    if any(spec.role == "rehearsal" for spec in plan.runs):  # it does so by itself
+        preview.rehearsal_advised = False
+
+
 async def _design(request: ReplayRequest, earlier: Batch | None, planner: Planner) -> Design:
     if request.decide:
         return await decision_design(request, earlier, planner)
@@ -90,7 +108,6 @@ async def _describe(plan: Plan, design: Design, request: ReplayRequest, planner:
     if not options.sampling:
         summary += [_tasks_needed(design)] if any(spec.role != "work" for spec in plan.runs) else []
         summary += await _control_advice(design, planner)
-    plan.briefing.control = next(iter(options.usual or []), None)
     if options.stops_early:
         plan.briefing.likely_usd = likely_usd(plan)
         order = ", ".join(each.label for each in design.contenders if each.label not in (options.usual or []))

@@ -4,7 +4,7 @@ from math import ceil, floor
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
-from thread_replay.api.comparisons import Comparison
+from thread_replay.api.comparisons import ReplayComparison
 from thread_replay.api.verdicts import ModelTotals, Recommendation, ReviewAudit, margin_in_words, times
 from thread_replay.records.plans import RecentSpend
 from thread_replay.records.usage import dollars
@@ -18,7 +18,7 @@ class Tile(NamedTuple):
     tone: Literal["good", "warn", "bad", "plain"] = "plain"
 
 
-def tiles(comparison: Comparison, recent: RecentSpend | None) -> list[Tile]:
+def tiles(comparison: ReplayComparison, recent: RecentSpend | None) -> list[Tile]:
     advice = comparison.recommendation
     assert advice
     best = next((each for each in comparison.models if each.label == (advice.label or advice.leader)), None)
@@ -42,7 +42,7 @@ def remedy_label(advice: Recommendation) -> str | None:
     }.get(advice.remedy.argument)
 
 
-def _cheapest(comparison: Comparison) -> ModelTotals | None:
+def _cheapest(comparison: ReplayComparison) -> ModelTotals | None:
     """Costs are known even where no model leads, as when the judge is not trusted."""
     ratios = [(each.cost_ratio.value, each) for each in comparison.models if each.cost_ratio]
     return min(ratios, key=itemgetter(0))[1] if ratios else None
@@ -78,7 +78,7 @@ def _sureness(advice: Recommendation, best: ModelTotals | None) -> Tile:
     return Tile("How sure", f"At most {ceil(round(100 * best.loss_bound, 6))}% worse", note, "good")
 
 
-def _scope(comparison: Comparison, recent: RecentSpend | None) -> Tile:
+def _scope(comparison: ReplayComparison, recent: RecentSpend | None) -> Tile:
     assert comparison.recommendation
     if not any(each.done or each.failed for each in comparison.models):
         value = "Nothing yet"

@@ -6,7 +6,7 @@ from math import inf
 
 from markupsafe import Markup
 
-from thread_replay.api.comparisons import Comparison, RunResult
+from thread_replay.api.comparisons import ReplayComparison, RunResult
 from thread_replay.api.verdicts import Slice
 from thread_replay.records.tasks import Task
 from thread_replay.replay.compare import of_batch
@@ -60,7 +60,7 @@ def tasks_begun(batch: Batch) -> list[Task]:
     return [task for task in batch.plan.tasks if task.id in begun]
 
 
-def _answer(batch: Batch, comparison: Comparison) -> dict[str, object]:
+def _answer(batch: Batch, comparison: ReplayComparison) -> dict[str, object]:
     assert comparison.recommendation
     return {
         "comparison": comparison,

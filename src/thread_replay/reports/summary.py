@@ -2,7 +2,7 @@
 
 import re
 
-from thread_replay.api.comparisons import Comparison
+from thread_replay.api.comparisons import ReplayComparison
 from thread_replay.api.verdicts import ModelTotals, times
 from thread_replay.errors import Refusal
 from thread_replay.records.usage import dollars
@@ -16,7 +16,7 @@ _CODE = re.compile(r"(`[^`\n]+`)")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~#]")
 
 
-def as_markdown(batch: Batch, comparison: Comparison) -> str:
+def as_markdown(batch: Batch, comparison: ReplayComparison) -> str:
     """It holds no prompts, titles or code. It uses lists, since many chats show no tables."""
     advice = comparison.recommendation
     if advice is None:

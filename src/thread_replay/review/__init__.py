@@ -12,4 +12,4 @@ from thread_replay.review.compare import compare
 from thread_replay.review.perform import perform
 from thread_replay.review.plan import plan
 
-MODE = Mode(ReviewRequest, plan, perform, compare)
+MODE = Mode(ReviewRequest, plan, perform, compare, judges=lambda plan: {"the reviewer": plan.own_runs})

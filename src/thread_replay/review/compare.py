@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from anyio import to_thread
 
-from thread_replay.api.comparisons import CompareRequest, Comparison, TaskSummary
+from thread_replay.api.comparisons import CompareRequest, ReviewComparison, TaskSummary
 from thread_replay.api.reviews import (
     SEVERITIES,
     SIDES,
@@ -30,10 +30,10 @@ from thread_replay.storage.batch import Batch
 _STRONGEST_FIRST = (None, "kept", "unvalidated", "doubted", "killed")
 
 
-async def compare(batch: Batch, request: CompareRequest) -> Comparison:
+async def compare(batch: Batch, request: CompareRequest) -> ReviewComparison:
     tasks = [batch.find_task(change_id(request.task))] if request.task else list(batch.tasks)
     changes = await to_thread.run_sync(lambda: [review_of(batch, task) for task in tasks])
-    return Comparison(
+    return ReviewComparison(
         batch=batch.id,
         state=batch.record.state,
         profiles=[totals(batch, side, changes) for side in SIDES],

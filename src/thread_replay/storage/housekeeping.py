@@ -13,16 +13,19 @@ from thread_replay.storage.store import Store
 from thread_replay.workspace.folders import remove_folder
 
 
-def traces_of(record: BatchRecord, store: Store) -> tuple[list[BatchRecord], set[str]]:
-    """The batch with its rehearsals, and the keys of the previews that hold any of its tasks."""
+def traces_of(record: BatchRecord, store: Store, tryouts: Collection[str]) -> tuple[list[BatchRecord], set[str]]:
+    """The batch with the tryouts of its tasks, and the keys of the previews that hold any of them.
+
+    `tryouts` are the modes that only try tasks out.
+    """
     batches = store.index.batches.values()
     tasks = _task_ids(store.folder / "batches" / record.id / "plan.json")
     doomed = [record]
-    if record.mode == "rehearsal":  # it is not the work itself, which may yet be started
+    if record.mode in tryouts:  # it is not the work itself, which may yet be started
         return doomed, {record.key}
     for other in batches:
-        ended_rehearsal = other.mode == "rehearsal" and other.state != "running"
-        if ended_rehearsal and tasks & _task_ids(store.folder / "batches" / other.id / "plan.json"):
+        ended_tryout = other.mode in tryouts and other.state != "running"
+        if ended_tryout and tasks & _task_ids(store.folder / "batches" / other.id / "plan.json"):
             doomed.append(other)
     started = {other.key for other in batches}
     keys = {key for key in store.index.previews.keys() - started if tasks & _task_ids(store.preview_path(key))}

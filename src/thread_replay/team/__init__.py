@@ -15,4 +15,4 @@ from thread_replay.team.roster import finish
 from thread_replay.team.team import begin
 from thread_replay.team.view import compare, extend_status
 
-MODE = Mode(TeamRequest, plan, perform, compare, finish, extend_status, begin=begin, has_leader=True)
+MODE = Mode(TeamRequest, plan, perform, compare, finish, extend_status=extend_status, begin=begin, has_leader=True)

@@ -4,7 +4,7 @@ import shlex
 import time
 
 from thread_replay.api.batches import Status
-from thread_replay.api.comparisons import CompareRequest, Comparison, RunResult
+from thread_replay.api.comparisons import CompareRequest, RunResult, TeamComparison
 from thread_replay.api.team import TeamView, WorkerRow, WorkerState
 from thread_replay.storage.batch import Batch
 from thread_replay.team.perform import REPORT
@@ -120,11 +120,11 @@ def _row(team: Team, worker: Worker) -> WorkerRow:
     )
 
 
-async def compare(batch: Batch, request: CompareRequest) -> Comparison:
+async def compare(batch: Batch, request: CompareRequest) -> TeamComparison:
     team = view(batch)
     runs = [spec.id for spec, _ in batch.each(task=batch.find_task(request.task))] if request.task else []
     step = next_step(team, ended=batch.ended)
-    return Comparison(
+    return TeamComparison(
         batch=batch.id,
         state=batch.record.state,
         team=team,

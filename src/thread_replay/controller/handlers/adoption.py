@@ -11,7 +11,7 @@ from thread_replay.agents.registry import AGENTS
 from thread_replay.agents.settings import read_config, replace_config
 from thread_replay.api.adoption import Adoption, AdoptRequest
 from thread_replay.api.comparisons import CompareRequest
-from thread_replay.controller.modes import mode_named
+from thread_replay.controller.reports import comparison_of
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.agents import AgentName
@@ -43,7 +43,7 @@ async def adopt(service: Service, caller: Caller, request: AdoptRequest) -> Adop
 
 
 async def _recommended(batch: Batch) -> Contender:
-    advice = (await mode_named(batch.plan.mode).compare(batch, CompareRequest())).recommendation
+    advice = (await comparison_of(batch, CompareRequest())).recommendation
     if not (advice and advice.label):
         cause = f"Batch {batch.id} recommends no switch. {advice.reason if advice else ''}".strip()
         raise Refusal(cause, "To adopt one of its models anyway, give `model`.")

@@ -53,8 +53,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
     notices = [*_same_work_notice(twin, stands_in=bool(standing)), *_notices(plan)]
     of_tasks = [group.line for group in grouped_caveats(plan.tasks)]
     of_tasks += [f"{task.id} is skipped: {' '.join(task.caveats)}" for task in plan.skipped_tasks[:MOST_SKIPPED]]
-    scope = plan.recent_spend
-    return Preview(
+    shown = Preview(
         already_running=running,
         already_done=done,
         key=key,
@@ -65,13 +64,8 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         likely_usd=plan.briefing.likely_usd,
         minutes=plan.briefing.minutes,
         historical_usd=plan.historical_usd,
-        control=plan.briefing.control,
-        covers=round(scope.alike_usd / scope.total_usd, 4) if scope and scope.total_usd else None,
-        review_estimate_usd=sum(spec.estimate.usd for spec in plan.own_runs if spec.role == "review"),
-        simulator_estimate_usd=sum(spec.simulator.estimate.usd for spec in plan.own_runs if spec.simulator),
-        follow_ups=plan.briefing.follow_ups,
         cap_usd=plan.cap_usd,
-        rehearsal_advised=_is_first_there(service, plan) and all(spec.role != "rehearsal" for spec in plan.runs),
+        rehearsal_advised=_is_first_there(service, plan),
         overshoot=_overshoot(plan),
         concurrency=runs_at_once(plan),
         run_minutes=max(map(plan.seconds_for, plan.own_runs), default=plan.run_seconds) / 60,
@@ -100,6 +94,8 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         next_step="Show the user the estimate, cap, providers and caveats. "
         f'Only after their yes, start with key="{key}" and cap_usd={plan.cap_usd}.',
     )
+    mode_named(plan.mode).extend_preview(plan, shown)
+    return shown
 
 
 def _variants(plan: Plan) -> list[str]:

@@ -1,12 +1,30 @@
-"""Rehearsing a preview."""
+"""Rehearsing a preview. Its key stays unused."""
 
 from thread_replay.api.rehearsals import RehearseRequest, Rehearsing
-from thread_replay.controller.keys import rehearse_key
+from thread_replay.controller.keys import launch, planned_again
 from thread_replay.controller.service import Service
+from thread_replay.errors import Refusal
+from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
+from thread_replay.records.runs import BatchRecord
+from thread_replay.replay.rehearsal.plan import REHEARSAL, plan
 
 
 async def rehearse(service: Service, caller: Caller, request: RehearseRequest) -> Rehearsing:
-    record = await rehearse_key(service, caller, request.key)
+    async with service.starting:
+        key = service.store.find_key(request.key)
+        record = _running(service, key) or await _start(service, caller, key)
     next_step = "It runs in the background and spends nothing. Wait with status, then read it with compare."
     return Rehearsing(batch=record.id, state=record.state, next_step=next_step)
+
+
+def _running(service: Service, key: str) -> BatchRecord | None:
+    batches = (scheduler.batch for scheduler in service.queue.schedulers.values())
+    return next((b.record for b in batches if b.plan.mode == REHEARSAL and b.plan.details["key"] == key), None)
+
+
+async def _start(service: Service, caller: Caller, key: str) -> BatchRecord:
+    if key not in service.store.index.previews:
+        raise Refusal(f"The preview {key} has expired.", "Have it priced again, and rehearse that.")
+    await planned_again(service, caller, key)
+    return await launch(service, caller, new_id(), await plan(RehearseRequest(key=key), service.planner(caller)))

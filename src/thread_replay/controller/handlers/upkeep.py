@@ -4,6 +4,7 @@ from anyio import to_thread
 
 from thread_replay.api.base import Request, Result
 from thread_replay.api.upkeep import DeleteRequest, Reclaimed
+from thread_replay.controller.modes import MODES
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
@@ -19,7 +20,8 @@ async def delete(service: Service, caller: Caller, request: DeleteRequest) -> Re
         if record.id in service.merging:
             raise Refusal(f"Team {record.id} is in the middle of a merge.", "Delete it when the merge is over.")
         store = service.store
-        records, keys = await to_thread.run_sync(traces_of, record, store)
+        tryouts = [name for name, mode in MODES.items() if mode.is_tryout]
+        records, keys = await to_thread.run_sync(traces_of, record, store, tryouts)
         files = [store.folder / place / each.id for each in records for place in ("batches", "work")]
         # The files go first, which makes room for the new index.
         freed = await to_thread.run_sync(remove, [*files, *map(store.preview_path, keys)])

@@ -69,7 +69,7 @@ def _cost_of_first(tasks: int, contender: str, plan: Plan) -> float:
 def _stakes(plan: Plan, design: Design, planner: Planner) -> Iterator[str]:
     assert design.options.sampling
     used, scope = design.options.sampling.used, plan.recent_spend
-    if control := plan.briefing.control:
+    if control := design.options.control:
         yield f"You use {control}, which did most of your spend. A fresh run of it measures any saving."
     else:
         yield f"You use {used}, which cannot be run here, so a saving is judged by your history and by prices."

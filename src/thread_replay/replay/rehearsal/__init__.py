@@ -6,4 +6,4 @@ from thread_replay.replay.rehearsal.compare import compare
 from thread_replay.replay.rehearsal.perform import perform
 from thread_replay.replay.rehearsal.plan import plan
 
-MODE = Mode(RehearseRequest, plan, perform, compare)
+MODE = Mode(RehearseRequest, plan, perform, compare, is_tryout=True)

@@ -2,7 +2,7 @@
 
 from anyio import to_thread
 
-from thread_replay.api.comparisons import CompareRequest, Comparison, TaskSummary
+from thread_replay.api.comparisons import CompareRequest, RehearsalComparison, TaskSummary
 from thread_replay.api.rehearsals import Rehearsed
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
@@ -10,7 +10,7 @@ from thread_replay.replay.rehearsal.perform import OUTPUT, Rehearsal, mend_the_s
 from thread_replay.storage.batch import Batch
 
 
-async def compare(batch: Batch, request: CompareRequest) -> Comparison:
+async def compare(batch: Batch, request: CompareRequest) -> RehearsalComparison:
     task = batch.find_task(request.task) if request.task else None
     found = [each.result for each in await to_thread.run_sync(rehearsals, batch, task)]
     if not batch.ended:
@@ -20,7 +20,9 @@ async def compare(batch: Batch, request: CompareRequest) -> Comparison:
     else:
         next_step = "Give the user each problem with its remedy. After a change, preview and rehearse again."
     tasks = [TaskSummary.of(batch.tasks[each.task]) for each in found]
-    return Comparison(batch=batch.id, state=batch.record.state, rehearsal=found, tasks=tasks, next_step=next_step)
+    return RehearsalComparison(
+        batch=batch.id, state=batch.record.state, rehearsal=found, tasks=tasks, next_step=next_step
+    )
 
 
 def rehearsals(batch: Batch, task: str | None = None) -> list[Rehearsal]:
