@@ -8,6 +8,7 @@ from thread_replay.secrets import holds_a_secret, is_secret_variable, masked, na
 # Built from pieces, so that no scanner takes this file for a leak.
 TAIL = "Zx81" * 9
 PREFIXES = ("sk-", "sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "hf_", "AIza", "glpat-", "gsk_", "xai-")
+PREFIXES += (f"SG.{TAIL}.", "GOCSPX-", "hvs.", "shpat_", "dop_v1_", "lin_api_", "sbp_", "xapp-1-", "dckr_pat_")
 
 
 @pytest.mark.parametrize(
@@ -20,6 +21,9 @@ PREFIXES = ("sk-", "sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "hf_", "AIza
         ("Authorization: Basic {}", "dXNlcjpwYXNzd29yZA=="),
         ("export AWS_SECRET_ACCESS_KEY={}", TAIL),
         ("SECRET_KEY_BASE={}", "9f86d081884c7d65"),
+        ("STRIPE_KEY={}", "9f86d081884c7d659a2feaa0c55ad015"),
+        ('mailgun_key = "{}"', "key-9f86d081884c7d659a2feaa0c55ad015"),
+        ("  encryptionKey: '{}',", "q83vEjRWeJCrze8SNFZ4kA+/q83vEjRWeJCrze8SNFY="),
         ("DB_PASSWORD={}", "swordfish"),
         ("SERVICE_TOKEN={}", "123e4567-e89b-12d3-a456-426614174000"),
         ('{{"apiKey": "{}"}}', TAIL),
@@ -75,6 +79,10 @@ def test_a_secret_is_found_and_masked_and_lines_are_kept(text, secret):
         'api_key = os.environ["API_KEY"]',
         'TOKEN="$GITHUB_TOKEN" PASSWORD=$DB_PASSWORD',
         "postgres://app:${DB_PASSWORD}@db/app",
+        'CACHE_KEY = "9f86d081884c7d659a2feaa0c55ad015"',
+        "NEXT_PUBLIC_MAPS_KEY=9f86d081884c7d659a2feaa0c55ad015",
+        "const STORAGE_KEY = 'shopping-list-settings-v2'",
+        "sort_key = compute_utf8_sha256_sort_order_v2",
         "max_tokens = 100000000",
         "task-runner-for-the-2nd-stage-of-it",
         "commit 5e1f0a9c3b7d5e1f0a9c3b7d5e1f0a9c3b7d5e1f at http://localhost:8000/a@b",

@@ -45,6 +45,10 @@ _ISSUED_TOKEN = re.compile(
       | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35,} | ya29\.[\w-]{20,}
       | xox[abeprs]-[\w-]{10,} | (?<=hooks\.slack\.com/services/)[\w/]{20,}
       | (?:npm_|hf_|gsk_|xai-)[A-Za-z0-9]{30,} | pypi-[\w-]{40,}
+      | SG\.[\w-]{16,100}\.[\w-]{16,} | GOCSPX-[\w-]{20,} | hv[sbr]\.[\w-]{24,} | AGE-SECRET-KEY-1\w{20,}
+      | (?:shp(?:at|ss|ca)_|do[opr]_v1_|lin_api_|sbp_|ntn_|r8_|pplx-|sntry[su]_)[A-Za-z0-9]{30,}
+      | (?:xapp-\d-|dckr_pat_|PMAK-|tskey-[a-z]+-|sb_secret_)[\w-]{20,} | dapi[0-9a-f]{32}
+      | (?<=discord\.com/api/webhooks/)[\w/-]{40,}
       | eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]{8,}      # JSON web tokens
     )""",
     re.VERBOSE,
@@ -57,6 +61,8 @@ _CREDENTIAL = (
     r"|(?:api|access|auth|bearer|refresh)[_-]?token)"
 )
 _ANY_LABEL = rf"(?i:{_CREDENTIAL}|token)(?:[_A-Z]\w{{0,20}})?"
+# A name such as STRIPE_KEY. Keys of caches and tables are no secrets, however random.
+_KEY_OF_A_SERVICE = r"\b(?!\w{0,40}?(?i:publi|cache|idempotency|partition|primary))\w{1,40}(?:_KEY|_key|[a-z]Key)"
 _MAY_HAVE_A_LABEL = re.compile("pass|secret|key|token|bearer|authorization|sig|://")
 _ASSIGNED = r"""["']?\]?(?:: str)?[ \t]*(?::=|=>|[:=])[ \t]*"""
 _QUOTED_VALUE = r"""([^\s"']{6,})(?=["'])"""
@@ -181,5 +187,6 @@ _LABELLED_VALUES = [
         (rf"((?i:{_CREDENTIAL})(?:{_ASSIGNED}| is )){_BARE_VALUE}", _is_no_identifier),
         (rf"""({_ANY_LABEL}{_ASSIGNED}["']){_QUOTED_VALUE}""", _looks_random),
         (rf"({_ANY_LABEL}(?:{_ASSIGNED}| is )){_BARE_VALUE}", _looks_random),
+        (rf"""({_KEY_OF_A_SERVICE}{_ASSIGNED}["']?)(?=[\w+/-]{{20}}){_BARE_VALUE}""", _looks_random),
     )
 ]
