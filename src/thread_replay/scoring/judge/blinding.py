@@ -26,12 +26,12 @@ class Blinder:
     """Masks authors in the prose of one task. Code is never altered."""
 
     def __init__(self, models: Iterable[str], roots: Iterable[Path], state_folder: Path, home: Path) -> None:
-        """`roots` are the folders that the repository is known by. The first release worked under `state_folder`."""
+        """`roots` are the folders that the repository is known by."""
         names = "|".join([*map(re.escape, sorted(filter(None, models), key=len, reverse=True)), _FAMILIES, _TOOLS])
         self._names = re.compile(
             rf"(?i)(?<![a-z0-9])(?:{names})(?:[- ]?(?:{_VARIANTS})(?![a-z0-9]))*(?:@\w+)?(?![a-z])"
         )
-        reachable = rf"(?:{SLOT_PATTERN}|{re.escape(str(state_folder))}/work/\w+/\w+)/open"
+        reachable = rf"(?:{SLOT_PATTERN}|{re.escape(str(state_folder))}[\w/]*?)/open"
         folders = sorted((str(root) for root in roots if root != root.parent), key=len, reverse=True)
         folders += [f"~{folder.removeprefix(str(home))}" for folder in folders if folder.startswith(f"{home}/")]
         leaves = "|".join([*(re.escape(Path(folder).name) for folder in folders), r"[\w.-]*\w"])
