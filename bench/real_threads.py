@@ -32,7 +32,8 @@ from thread_replay.history.catalog import Catalog
 from thread_replay.records.caller import Caller
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Task
-from thread_replay.rewind.tasks import RewindContext, rewind, rewind_turns
+from thread_replay.rewind.context import RewindContext
+from thread_replay.rewind.tasks import rewind, rewind_turns
 from thread_replay.settings import Settings
 
 NO_CRASH = "rewinds without a crash"

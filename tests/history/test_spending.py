@@ -6,10 +6,9 @@ import pytest
 
 from tests.support.rewinding import PRICES, catalog_of
 from tests.support.transcripts import EPOCH, Claude, Clock, Codex
-from thread_replay.history.allowance import estimate_allowance
 from thread_replay.history.filters import in_repo
 from thread_replay.history.pricing import cost_of
-from thread_replay.history.spending import spending
+from thread_replay.history.spending import estimate_allowance, spending
 
 SONNET, GPT = 0.00045, 0.0008  # one reply of each
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.project import CORE, Project, said
 from thread_replay.errors import Refusal
-from thread_replay.rewind.readiness.missing_objects import require_objects
+from thread_replay.rewind.readiness.git_caveats import require_objects
 
 FIX = ("return 1", "return 'the answer to it'")
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.project import said
 from thread_replay.errors import Refusal
-from thread_replay.rewind.setup.environment_file import ENVIRONMENT_FILE, setup_script
+from thread_replay.rewind.setup.preparation import ENVIRONMENT_FILE, setup_script
 
 
 def task_of(project):

@@ -10,8 +10,7 @@ from tests.support.project import codes, said
 from tests.support.rewinding import around, catalog_of
 from tests.support.transcripts import EPOCH, PNG
 from thread_replay.records.tasks import Baseline, Task
-from thread_replay.rewind.setup.environment_file import ENVIRONMENT_FILE
-from thread_replay.rewind.setup.preparation import add_setup
+from thread_replay.rewind.setup.preparation import ENVIRONMENT_FILE, add_setup
 from thread_replay.rewind.tasks import rewind
 
 

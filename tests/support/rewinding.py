@@ -3,7 +3,8 @@
 from thread_replay.engine.prices import PriceBook
 from thread_replay.history.catalog import Catalog
 from thread_replay.records.overrides import Override
-from thread_replay.rewind.tasks import RewindContext, rewind, rewind_turns
+from thread_replay.rewind.context import RewindContext
+from thread_replay.rewind.tasks import rewind, rewind_turns
 from thread_replay.settings import Settings
 from thread_replay.workspace.git.trees import Trees
 

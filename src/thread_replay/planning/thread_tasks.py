@@ -11,8 +11,9 @@ from thread_replay.history.catalog import Catalog
 from thread_replay.planning.planner import Planner, refuse_repeats
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Task
+from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.readiness.checks import blocked
-from thread_replay.rewind.tasks import RewindContext, Rewound, rewind, rewind_turns
+from thread_replay.rewind.tasks import Rewound, rewind, rewind_turns
 
 REWOUND_AT_ONCE = 4
 _WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -1,8 +1,8 @@
 """What a replay will probably take, beside money: time, and a subscription's allowance."""
 
 from thread_replay.engine.scheduler import runs_at_once
-from thread_replay.history.allowance import estimate_allowance
 from thread_replay.history.indexing import Entry
+from thread_replay.history.spending import estimate_allowance
 from thread_replay.records.plans import Plan, RunSpec
 
 USUAL_SECONDS = {"work": 240, "tests": 30, "review": 60, "rehearsal": 30}

@@ -18,7 +18,7 @@ from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Estimate, Tokens
 from thread_replay.replay.new_work import commit_tasks, prompt_task
-from thread_replay.rewind.readiness.missing_objects import require_objects
+from thread_replay.rewind.readiness.git_caveats import require_objects
 from thread_replay.rewind.setup.preparation import add_setup, with_current_setup
 from thread_replay.rewind.tasks import Rewound
 from thread_replay.storage.batch import Batch

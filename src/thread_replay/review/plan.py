@@ -19,7 +19,7 @@ from thread_replay.records.usage import Estimate, Tokens
 from thread_replay.review.changes import Change, diff, find_changes
 from thread_replay.review.profiles import Profile, Reviewer, load_profile
 from thread_replay.review.records import LENS, VALIDATOR, Brief
-from thread_replay.rewind.readiness.missing_objects import require_objects
+from thread_replay.rewind.readiness.git_caveats import require_objects
 from thread_replay.storage.files import keep_blob
 from thread_replay.workspace.git.checkouts import find_repository
 from thread_replay.workspace.git.commands import GitError

@@ -27,27 +27,27 @@ from thread_replay.rewind.outside.giving import give_outside
 from thread_replay.rewind.outside.installs import install_caveats
 from thread_replay.rewind.outside.news import unfinished_turn, until_news
 from thread_replay.rewind.prompts.conversation import Conversation
-from thread_replay.rewind.prompts.follow_ups import Cut, cut_caveats, cut_for
+from thread_replay.rewind.prompts.follow_ups import Cut, Outlook, cut_caveats, cut_for, outlook_of
 from thread_replay.rewind.prompts.original import prompts_of
-from thread_replay.rewind.prompts.outlook import Outlook, outlook_of
 from thread_replay.rewind.prompts.plans import plan_caveats, without_planning
 from thread_replay.rewind.readiness.checks import Blocked, blocked, caveat, note
 from thread_replay.rewind.readiness.chores import thread_chore
-from thread_replay.rewind.readiness.cost_caveats import cost_caveats
 from thread_replay.rewind.readiness.file_caveats import start_checks
-from thread_replay.rewind.readiness.git_caveats import work_in_submodules
+from thread_replay.rewind.readiness.git_caveats import missing_objects, work_in_submodules
 from thread_replay.rewind.readiness.head_caveats import head_checks
-from thread_replay.rewind.readiness.missing_objects import missing_objects
-from thread_replay.rewind.reference.building import build_reference, left_by
-from thread_replay.rewind.reference.endings import earlier_references, reference_without_files
+from thread_replay.rewind.readiness.thread_caveats import cost_caveats
+from thread_replay.rewind.reference.building import (
+    build_reference,
+    earlier_references,
+    left_by,
+    reference_without_files,
+)
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.setup.included_files import AnswerTraces
 from thread_replay.rewind.setup.preparation import SetupOptions, add_setup_from
 from thread_replay.workspace.git.checkouts import Checkout
 from thread_replay.workspace.git.commands import GitError
 from thread_replay.workspace.git.trees import Trees
-
-__all__ = ["RewindContext", "Rewound", "rewind", "rewind_turns"]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from thread_replay.records.usage import Estimate, Tokens, dollars
 from thread_replay.replay.follow_ups.conversation import MOST_ANSWERS
 from thread_replay.replay.follow_ups.simulator import LONGEST_EXHIBIT
 from thread_replay.replay.sources import estimate_trial
-from thread_replay.rewind.prompts.outlook import Outlook
+from thread_replay.rewind.prompts.follow_ups import Outlook
 from thread_replay.rewind.prompts.plans import GIVEN_THE_PLAN
 from thread_replay.rewind.tasks import Rewound
 

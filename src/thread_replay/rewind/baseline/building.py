@@ -11,11 +11,14 @@ from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Baseline
 from thread_replay.rewind.baseline.choice import StartCommit
-from thread_replay.rewind.baseline.confirmation import confirmation_of
-from thread_replay.rewind.baseline.incidental_files import incidental_files
-from thread_replay.rewind.baseline.recovery import from_diff, from_history
-from thread_replay.rewind.baseline.start_commit import choose_start
-from thread_replay.rewind.baseline.uncommitted import Uncommitted, uncommitted_at_start
+from thread_replay.rewind.baseline.start_commit import choose_start, confirmation_of
+from thread_replay.rewind.baseline.uncommitted import (
+    Uncommitted,
+    from_diff,
+    from_history,
+    incidental_files,
+    uncommitted_at_start,
+)
 from thread_replay.rewind.events.command_output import status_shown
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import covers

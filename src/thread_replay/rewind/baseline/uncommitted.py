@@ -1,15 +1,23 @@
-"""The files that differed from the start commit when a thread began."""
+"""Find the files that differed from the start commit when a thread began, and their content.
+
+The first source is each file as the thread first saw it. Its commits show files that it never looked at. Where the
+transcript shows only part of a file, a printed diff or another commit may give the rest.
+"""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from thread_replay.agents.transcripts.actions import Read
-from thread_replay.rewind.events.file_events import covers
-from thread_replay.rewind.events.first_seen import FirstSeen
-from thread_replay.rewind.events.text_changes import explains, only_reformatted
-from thread_replay.rewind.repository import Files
+from thread_replay.agents.transcripts.actions import Edit, Read, Replacement
+from thread_replay.agents.transcripts.threads import epoch
+from thread_replay.rewind.events.command_output import diffs_shown
+from thread_replay.rewind.events.evidence import Evidence
+from thread_replay.rewind.events.file_events import FileEvents, ShellEvent, covers
+from thread_replay.rewind.events.first_seen import FirstSeen, telling_lines
+from thread_replay.rewind.events.text_changes import edited, explains, only_reformatted
+from thread_replay.rewind.events.timeline import Timeline
+from thread_replay.rewind.repository import Change, Files, blob_name
 
 _GENERATES = re.compile(r"\b(init|new|create|generate|gen|scaffold|makemigrations|startapp|startproject)\b")
 
@@ -102,3 +110,77 @@ def _is_own_work(path: str, seen: FirstSeen, committed: str | None) -> bool:
     return any(
         _GENERATES.search(text[:200]) or (PurePosixPath(path).name in text and not seen.edits) for text in opaque
     )
+
+
+def incidental_files(timeline: Timeline) -> Files:
+    """Each such file as it was first committed. One that the thread may have written is never among them."""
+    events, changes = timeline.events, timeline.repository.changes(timeline.own_commits)
+    found: Files = {}
+    shells: list[ShellEvent] = []
+    accounted_for: set[str | None] = set()
+    for index, (_, event) in enumerate(events.in_order):
+        if isinstance(event, Edit):
+            accounted_for |= {event.path, event.moved_to}
+        elif isinstance(event, ShellEvent):
+            if event.effects.moves_head:
+                break
+            shells.append(event)
+        for change in (change for commit in timeline.own.get(index, ()) for change in changes[commit.id]):
+            is_own = change.path in accounted_for or events.may_have_made(change, shells)
+            if not is_own and not _was_typed(change, events):
+                found[change.path] = change.after
+            accounted_for.add(change.path)
+    return found
+
+
+def _was_typed(change: Change, events: FileEvents) -> bool:
+    """An edit may have been recorded under another name, as in a redacted transcript."""
+    typed = (text for edit in events.edits for text in (edit.after or "", *(each.new for each in edit.replacements)))
+    return change.after is not None and explains(typed, change.before, change.after)
+
+
+def from_diff(evidence: Evidence, path: str, committed: str | None) -> str | None:
+    """Apply a `git diff` that the thread printed before it wrote anything. The hash in the diff proves the result."""
+    for shell in evidence.events.before_writing:
+        for name, diff in diffs_shown(shell.command, shell.effects.calls):
+            if name == path:
+                text = edited(committed or "", Edit(None, path, replacements=diff.hunks))
+                if text is not None and blob_name(text).startswith(diff.blob):
+                    return text
+                if stored := evidence.repository.blob(diff.blob):  # it was staged or committed as it stood
+                    return stored
+    return None
+
+
+def from_history(evidence: Evidence, seen: FirstSeen) -> str | None:
+    """The version in git that the thread's edits fit best, or else a later one with those edits undone."""
+    if not seen.edits or not seen.edits[0].replacements:
+        return None
+    versions = evidence.timeline.versions(seen.event.path, epoch(seen.event.at))
+    undone = (text for version in versions for text in _undone(version, seen.edits))
+    fitting = [text for text in (*versions, *undone) if seen.fits_in_place(text) or _fits_without_work(seen, text)]
+    return max(fitting, key=seen.fits_in_place, default=None)
+
+
+def _fits_without_work(seen: FirstSeen, text: str) -> bool:
+    return seen.fits(text) and not seen.holds_work(text)
+
+
+def _undone(version: str, edits: list[Edit]) -> Iterator[str]:
+    """The version without the edits that it holds, which may be only the first few."""
+    text = version
+    for edit in reversed(edits):
+        backwards = [Replacement(each.new, each.old, each.everywhere, each.line) for each in edit.replacements]
+        if any(each.line is None for each in backwards):
+            backwards.reverse()
+        earlier = edited(text, replace(edit, replacements=backwards)) if backwards and edit.after is None else None
+        if earlier is None and _left_a_trace(edit, text):
+            return  # it was changed further, and what remains of it would give the answer away
+        if earlier is not None and edit is edits[0]:
+            yield earlier
+        text = text if earlier is None else earlier
+
+
+def _left_a_trace(edit: Edit, text: str) -> bool:
+    added = telling_lines("\n".join([edit.after or "", *(each.new for each in edit.replacements)]))
+    return bool((added - telling_lines("\n".join(each.old for each in edit.replacements))) & telling_lines(text))

@@ -1,4 +1,4 @@
-"""Find the repository of a thread, which may have moved, or have been reached through a worktree that is gone."""
+"""Find the repository of a thread, which may have moved, and the worktrees of it that the thread edited in."""
 
 import os
 import re
@@ -12,8 +12,8 @@ from thread_replay.agents.transcripts.actions import Command, Edit
 from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.records.overrides import Override
 from thread_replay.rewind.context import RewindContext
-from thread_replay.rewind.locate.path_map import PathMap, path_map_for, real
-from thread_replay.rewind.locate.worktrees import worktrees_edited
+from thread_replay.rewind.events.command_effects import effects_of
+from thread_replay.rewind.locate.path_map import NESTED_WORKTREE, PathMap, path_map_for, real
 from thread_replay.rewind.readiness.checks import Blocked
 from thread_replay.rewind.repository import blob_name
 from thread_replay.workspace.git.commands import Git, GitError, repository_root
@@ -21,6 +21,7 @@ from thread_replay.workspace.git.commands import Git, GitError, repository_root
 MOST_SEARCHED = 40
 START_EMPTY = 'If it began in an empty folder, confirm that with `overrides.baseline` set to "empty".'
 _GIVE_THE_REPO = "Restore it, or give its path today as `overrides.repo`."
+_LISTED_WORKTREE = re.compile(r"^worktree (/.+?)\r?$|^(/.+?) +[0-9a-f]{7,64} [\[(]", re.MULTILINE)
 
 
 def locate(thread: Thread, override: Override, context: RewindContext) -> PathMap:
@@ -125,3 +126,51 @@ def _had_the_worktree(repo: Path, thread: Thread, cwd: Path) -> bool:
     git = Git(repo)
     on_another_branch = thread.branch != git.maybe("branch", "--show-current")
     return on_another_branch or "worktree" in str(cwd) or _lists_worktree(git, cwd)
+
+
+def worktrees_edited(path_map: PathMap, thread: Thread) -> tuple[Path, ...]:
+    """The innermost come first."""
+    edited = {Path(os.path.normpath(action.path)) for action in thread.actions if isinstance(action, Edit)}
+    nested = {top for path in edited if (top := _nested_worktree(path, path_map.root))}
+    elsewhere = {path for path in edited if not path.is_relative_to(path_map.root)}
+    has_added = any(isinstance(action, Command) and "worktree add" in action.text for action in thread.actions)
+    known = set(_known_worktrees(path_map, thread, elsewhere)) if elsewhere or has_added else set()
+    apart = {top for top in known if not path_map.root.is_relative_to(top) and any(top in p.parents for p in edited)}
+    return tuple(sorted(nested | apart, reverse=True))
+
+
+def _nested_worktree(path: Path, root: Path) -> Path | None:
+    found = NESTED_WORKTREE.match(str(path.relative_to(root))) if path.is_relative_to(root) else None
+    return root / found[0] if found else None
+
+
+def _known_worktrees(path_map: PathMap, thread: Thread, edited: set[Path]) -> Iterator[Path]:
+    """Those that git lists today, that the thread added or listed, and the folders where it made commits of ours."""
+    assert path_map.repo
+    git = Git(path_map.repo)
+    yield from _in_listing(git.maybe("worktree", "list", "--porcelain") or "")
+    for command in thread.actions:
+        if not isinstance(command, Command) or not (command.commits or "worktree" in command.text):
+            continue
+        effects = effects_of(command.text, command.cwd or thread.cwd or "/")
+        yield from (Path(new.folder) for new in effects.worktrees if path_map.holds(new.added_from))
+        for call in effects.calls:
+            if call.words[:3] == ["git", "worktree", "list"] and path_map.root in (
+                listed := _in_listing(command.output)
+            ):
+                yield from listed
+            elif call.words[:2] == ["git", "commit"] and not path_map.holds(call.cwd):
+                folder = Path(call.cwd)
+                names = (str(path.relative_to(folder)) for path in sorted(edited) if folder in path.parents)
+                if _has_one_of(git, command, list(names)):
+                    yield folder
+
+
+def _in_listing(output: str) -> list[Path]:
+    return [Path(porcelain or plain) for porcelain, plain in _LISTED_WORKTREE.findall(output)]
+
+
+def _has_one_of(git: Git, command: Command, paths: list[str]) -> bool:
+    """Whether the repository has a commit that the command made, with a file under one of these names."""
+    literal = git.with_env(GIT_LITERAL_PATHSPECS="1")
+    return bool(paths) and any(literal.maybe("ls-tree", commit, "--", *paths[:50]) for commit in command.commits)

@@ -15,7 +15,7 @@ from thread_replay.rewind.outside.contacts import Contact, contacts_of, writers_
 from thread_replay.rewind.outside.news import first_news
 from thread_replay.rewind.prompts.openers import opener_caveats
 from thread_replay.rewind.readiness.checks import caveat, caveat_on
-from thread_replay.rewind.readiness.tool_caveats import tool_caveats
+from thread_replay.rewind.readiness.thread_caveats import tool_caveats
 from thread_replay.rewind.reference.answer_lines import answer_lines, not_in_the_start
 from thread_replay.secrets import masked
 

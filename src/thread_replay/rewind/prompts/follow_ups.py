@@ -1,13 +1,17 @@
-"""Which of a thread's turns a task keeps under each way of treating follow-ups, and how the later prompts read."""
+"""Decide which turns a task keeps under each way of treating follow-ups, and how the later prompts read."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import get_args
 
 from thread_replay.agents.transcripts.actions import Edit
-from thread_replay.agents.transcripts.threads import Turn
+from thread_replay.agents.transcripts.threads import Thread, Turn
+from thread_replay.history.expected_usage import expected_usage
 from thread_replay.records.tasks import Check, FollowUps
+from thread_replay.records.tokens import Tokens
+from thread_replay.rewind.chunks import up_to
 from thread_replay.rewind.prompts.plans import hands_over_a_plan
 from thread_replay.rewind.readiness.checks import caveat, listed
 
@@ -128,3 +132,29 @@ def _written_in(turns: Sequence[Turn]) -> Iterator[str]:
             changes = [(edit.before or "", edit.after or ""), *((each.old, each.new) for each in edit.replacements)]
             for old, new in changes:
                 yield from set(new.splitlines()) - set(old.splitlines())
+
+
+@dataclass(frozen=True)
+class Outlook:
+    turns: dict[FollowUps, int]
+    usage: dict[FollowUps, list[Tokens]]
+    prompt_sizes: list[int]
+    leans_on_old_replies: bool
+    opening_is_enough: bool
+    """The opening was finished, and made at least half of the thread's edits."""
+
+
+def outlook_of(thread: Thread) -> Outlook:
+    kept = {mode: up_to(thread, cut_for(thread.turns, mode).turns) for mode in get_args(FollowUps)}
+    opening, later = kept["first"], thread.turns[1:]
+    return Outlook(
+        turns={mode: len(each.turns) for mode, each in kept.items()},
+        usage={mode: expected_usage(each) for mode, each in kept.items()},
+        prompt_sizes=[len(turn.sent) for turn in thread.turns],
+        leans_on_old_replies=bool(dependent_turns(thread.turns)) or any(hands_over_a_plan(t.prompt) for t in later),
+        opening_is_enough=opening.turns[-1].is_finished and 2 * _edits(opening) >= _edits(thread),
+    )
+
+
+def _edits(thread: Thread) -> int:
+    return sum(isinstance(action, Edit) for action in thread.actions)

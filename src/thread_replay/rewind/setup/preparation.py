@@ -1,24 +1,31 @@
 """Choose a task's setup command and included files, and say what its workspace will still lack."""
 
+import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from pydantic import JsonValue
+
+from thread_replay.agents.project_docs import INSTRUCTION_FILES
 from thread_replay.errors import Refusal
+from thread_replay.records.base import Record
 from thread_replay.records.tasks import Check, Preparation, Task
+from thread_replay.records.toml import load_toml
 from thread_replay.rewind.context import RewindContext
-from thread_replay.rewind.readiness.checks import caveat, note
-from thread_replay.rewind.readiness.git_caveats import git_caveats
-from thread_replay.rewind.readiness.missing_objects import missing_objects
+from thread_replay.rewind.readiness.checks import caveat, caveat_on, note
+from thread_replay.rewind.readiness.git_caveats import git_caveats, missing_objects
 from thread_replay.rewind.repository import Repository
 from thread_replay.rewind.setup.dependencies import add_dependencies
 from thread_replay.rewind.setup.encrypted_files import keep_encrypted
-from thread_replay.rewind.setup.environment_file import ENVIRONMENT_FILE, setup_script
 from thread_replay.rewind.setup.included_files import AnswerTraces, included
-from thread_replay.rewind.setup.instruction_files import garbled_instructions
 from thread_replay.workspace.git.trees import Trees
 from thread_replay.workspace.git.working_form import working_form_of
 from thread_replay.workspace.preparation import stamp
+
+_NOT_UTF_8 = re.compile("[\0\udc80-\udcff]")  # UTF-16 has zero bytes, and other bad bytes are read as surrogates
+ENVIRONMENT_FILE = ".codex/environments/environment.toml"
 
 
 @dataclass(frozen=True)
@@ -123,3 +130,47 @@ def _repository_notes(repository: Repository, commit: str) -> Iterator[Check]:
     if len(commit) == 64:
         message = "The repository uses SHA-256, and so does its workspace."
         yield note("sha256", message, "Tools that the work needs must support that.")
+
+
+def garbled_instructions(repository: Repository, commit: str, subfolder: str) -> Iterator[Check]:
+    start = PurePosixPath(subfolder)
+    paths = [str(folder / name) for folder in (start, *start.parents) for name in INSTRUCTION_FILES]
+    if garbled := [path for path, text in repository.files(commit, paths).items() if _NOT_UTF_8.search(text or "")]:
+        topic = "Agents get these instructions garbled, as they are not saved as UTF-8"
+        yield caveat_on(
+            "instructions_garbled",
+            topic,
+            garbled,
+            "Convert them, from UTF-16 for example, and commit. Older commits stay as they are.",
+        )
+
+
+class _Script(Record):
+    script: str = ""
+
+
+class _Setup(_Script):
+    darwin: _Script = _Script()
+    linux: _Script = _Script()
+    win32: JsonValue = None
+
+
+class _EnvironmentFile(Record):
+    setup: _Setup = _Setup()
+    version: JsonValue = None
+    name: JsonValue = None
+    actions: JsonValue = None
+    cleanup: JsonValue = None
+
+
+def setup_script(path: Path) -> str:
+    """This platform's script, or else the general one.
+
+    The file is Codex's and may gain keys. So an unknown key is refused only where there is no script, which it may
+    have been meant to give.
+    """
+    setup = load_toml(path, _EnvironmentFile, extra="ignore").setup
+    script = (setup.darwin if sys.platform == "darwin" else setup.linux).script.strip() or setup.script.strip()
+    if not script:
+        load_toml(path, _EnvironmentFile)
+    return script

@@ -13,9 +13,8 @@ from typing import Any
 import msgspec
 
 from thread_replay.agents.codex.reader.javascript import UNKNOWN, tool_calls
-from thread_replay.agents.codex.reader.patches import edits_in
 from thread_replay.agents.codex.reader.rows import Record
-from thread_replay.agents.transcripts.actions import Action, Command, Use, commits_in, packed
+from thread_replay.agents.transcripts.actions import Action, Command, Edit, Use, commits_in, hunks, packed
 from thread_replay.agents.transcripts.lines import part
 from thread_replay.agents.transcripts.threads import LONGEST_SILENCE, Wait, epoch
 
@@ -38,6 +37,7 @@ _INTERACTIVE_SHELL = re.compile(r"(\S*/)?(ba|z)?sh( -\S+)*")
 _WALL_TIME = re.compile(r'(?:Wall time:?|"(?:duration|wall_time)_seconds":) ?(\d{1,9}(?:\.\d+)?)')
 _SLACK = 5
 _JSON: "msgspec.json.Decoder[Any]" = msgspec.json.Decoder()
+_PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n", re.MULTILINE)
 
 
 @dataclass
@@ -224,3 +224,16 @@ def _command(call: Call, text: str, folder: str) -> Command:
     is_exact = not call.shares_output and bool(_HEADER.match(f"\n{call.output}"))
     output = _HEADER.sub("", f"\n{call.output}") if is_exact else printed
     return Command(call.ended_at, text, folder, call.began_at, succeeded, commits, output, is_exact)
+
+
+def edits_in(patch: str, cwd: str, at: datetime | None) -> Iterator[Edit]:
+    parts = _PATCHED_FILE.split(patch.partition("\n*** End Patch")[0] + "\n")[1:]
+    for verb, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        edit = Edit(at, posixpath.join(cwd, name.strip()), deleted=verb == "Delete")
+        if verb == "Add":
+            edit.after = "".join(line[1:] + "\n" for line in body.split("\n") if line.startswith("+"))
+        elif verb == "Update":
+            edit.replacements = hunks(body)
+            if moved := re.match(r"\*\*\* Move to: (.+)", body):
+                edit.moved_to = posixpath.join(cwd, moved[1].strip())
+        yield edit

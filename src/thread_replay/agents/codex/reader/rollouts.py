@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from sys import getsizeof
 
-from thread_replay.agents.codex.reader.other_routes import OtherRoutes
 from thread_replay.agents.codex.reader.rows import (
     LINE,
     META,
@@ -20,7 +19,7 @@ from thread_replay.agents.codex.reader.rows import (
     Payload,
 )
 from thread_replay.agents.codex.reader.tools import Tools, imported_action
-from thread_replay.agents.codex.reader.typed import said_in
+from thread_replay.agents.codex.reader.typed import OtherRoutes, said_in
 from thread_replay.agents.transcripts.actions import Action, writes_files
 from thread_replay.agents.transcripts.lines import Damage, first_row, moment, part, rows
 from thread_replay.agents.transcripts.threads import UNKNOWN_MODEL, AllowanceUse, Counts, Request, Turn, Wait, epoch

@@ -1,14 +1,17 @@
-"""Caveats for what a thread did that its replay cannot follow: other repositories, and work that left no record."""
+"""Caveats for what a thread did that its replay cannot follow, and for a historical cost that cannot be compared."""
 
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from thread_replay.agents.transcripts.actions import Use
-from thread_replay.agents.transcripts.threads import Thread
+from thread_replay.agents.transcripts.threads import UNKNOWN_MODEL, Thread
+from thread_replay.engine.prices import price_key, why_unpriced
+from thread_replay.history.pricing import Cost
 from thread_replay.records.tasks import Check
+from thread_replay.records.tokens import STANDARD_TIER
 from thread_replay.rewind.events.file_events import FileEvents
-from thread_replay.rewind.readiness.checks import caveat, caveat_on
+from thread_replay.rewind.readiness.checks import caveat, caveat_on, listed, note
 
 
 def tool_caveats(thread: Thread, events: FileEvents, given_files: Collection[str]) -> Iterator[Check]:
@@ -33,3 +36,18 @@ def _project(recorded: str) -> Path:
     path = Path(recorded)
     folders = (path, *path.parents) if path.is_absolute() else ()
     return next((folder for folder in folders if os.path.lexists(folder / ".git")), path)
+
+
+def cost_caveats(thread: Thread, cost: Cost) -> Iterator[Check]:
+    if tiers := {request.tier for request in thread.requests} - {STANDARD_TIER}:
+        yield caveat(
+            "other_tier",
+            f"It was served at the {listed(tiers)} tier, and replays use the standard tier. Part of any difference "
+            "from its historical cost and time comes from that, and not from the model.",
+            "Add its own model to the replay, and compare the others with that.",
+        )
+    for model, tier in cost.unpriced:
+        if model != UNKNOWN_MODEL:
+            message = f"Its historical cost is incomplete: {why_unpriced(model, tier)}"
+            remedy = f'To count it, add [prices."{price_key(model, tier)}"] to your settings.'
+            yield note("cost_incomplete", message, remedy)
