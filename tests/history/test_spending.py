@@ -93,7 +93,7 @@ def test_the_allowance_leaves_out_work_done_elsewhere_and_on_other_plans_and_lim
     metered(thread, 1, 2, 3, week=1)
     allowance = estimate_allowance(entries(thread))
     assert (allowance.usd, allowance.days) == (pytest.approx(100 * GPT), 7)
-    assert (allowance.share(GPT), allowance.days_at(10 * GPT)) == pytest.approx((0.01, 10))
+    assert allowance.share(GPT) == pytest.approx(0.01)
 
 
 @pytest.mark.parametrize("percents", [(), (3, 4, 6), (100, 100), ("much", "more")])

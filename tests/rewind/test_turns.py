@@ -12,7 +12,7 @@ from thread_replay.errors import Refusal
 from thread_replay.records.overrides import Override
 from thread_replay.rewind.events.file_events import FileEvents
 from thread_replay.rewind.locate.path_map import PathMap
-from thread_replay.rewind.prompts.conversation import ROOM, Conversation
+from thread_replay.rewind.prompts.conversation import ROOM, EarlierTurns
 
 
 def three_turns(project):
@@ -74,7 +74,7 @@ def test_a_turn_that_was_broken_into_is_unfit(project):
 
 
 def told(turns):
-    conversation = Conversation()
+    conversation = EarlierTurns()
     conversation.add(turns, FileEvents(), PathMap(None, Path("/project")))
     texts = [each.prompt + each.reply for each in conversation.so_far()]
     assert sum(map(len, texts)) <= ROOM

@@ -9,7 +9,15 @@ from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from thread_replay.agents.transcripts.threads import SHORT_RESPONSE, Counts, Reported, Request, Thread, covers, total_of
+from thread_replay.agents.transcripts.threads import (
+    SHORT_RESPONSE,
+    Counts,
+    Reported,
+    Request,
+    Thread,
+    includes_tokens,
+    total_of,
+)
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
 if TYPE_CHECKING:  # the processes that help with indexing make bills, and have no use for the price table
@@ -75,7 +83,7 @@ def priced(bill: Bill, prices: PriceBook) -> Cost:
         if price:
             costs.append(_usd(counts, total, price))
     exact, reported = bill.complete and not unpriced, bill.reported
-    if reported and covers(reported.tokens, tokens):  # otherwise the thread went on after the total was written
+    if reported and includes_tokens(reported.tokens, tokens):  # or else the thread went on after that total
         exact = exact and reported.tokens == tokens
         if not exact and reported.usd:
             return Cost(reported.usd, "reported", reported.tokens)

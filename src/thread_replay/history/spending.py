@@ -93,10 +93,6 @@ class Allowance:
         """Return the share of one window that work of this cost uses."""
         return usd / self.usd
 
-    def days_at(self, usd_a_day: float) -> float:
-        """Return how long one window's allowance lasts at this pace, which must be above zero."""
-        return self.usd / usd_a_day
-
 
 def estimate_allowance(entries: Iterable[Entry]) -> Allowance | None:
     """Estimate how many dollars of work, at API prices, the longest window of the last used plan holds.

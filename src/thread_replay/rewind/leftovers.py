@@ -9,7 +9,7 @@ from thread_replay.rewind.baseline.choice import StartCommit
 from thread_replay.rewind.baseline.uncommitted import Uncommitted
 from thread_replay.rewind.events.file_events import ShellEvent, covers
 from thread_replay.rewind.events.timeline import CLOCK_SLACK, Timeline
-from thread_replay.rewind.reference.outcome import Outcome
+from thread_replay.rewind.reference.outcome import FileOutcome
 from thread_replay.rewind.repository import Change, Commit, Files, Repository
 
 MOST_COMMITS = 200
@@ -35,7 +35,9 @@ class Leftovers:
     """The short hashes of their commits that are gone or were rewritten."""
 
     @classmethod
-    def of(cls, outcome: Outcome, timeline: Timeline, start: StartCommit | None, restored: Uncommitted) -> Leftovers:
+    def of(
+        cls, outcome: FileOutcome, timeline: Timeline, start: StartCommit | None, restored: Uncommitted
+    ) -> Leftovers:
         written = {path: track for path, track in outcome.tracker.tracks.items() if track.written_at}
         missing = (restored.missing - written.keys()) | set(outcome.unseen)
         missing |= (inner := timeline.events.in_inner_repositories) - timeline.repository.ignored(inner)
@@ -66,14 +68,14 @@ class Leftovers:
         If HEAD may have moved by the time `moved_by`, a file committed on another branch until then stayed there.
         """
         pending = set(self.written_at)
-        if commit == self.head and not self.head_moved and (last := repository.named(*filter(None, [commit]))):
+        if commit == self.head and not self.head_moved and (last := repository.commit(commit)):
             moved_by = None
-            if last[0].committed < min(self.written_at.values(), default=0):
+            if last.committed < min(self.written_at.values(), default=0):
                 return Uncommitted(dict(self.files), set(self.missing))
         if commit and pending:
             for each, change in self._changes(repository, commit):
                 written_before = (name for name in pending if self.written_at[name] < each.authored)
-                pending -= {name for name in written_before if covers(name.rstrip("/"), change.path)}
+                pending -= {name for name in written_before if covers(name, change.path)}
         if moved_by and pending:
             elsewhere = self._changes(repository, f"--min-age={int(moved_by)}", "--all", "--reflog")
             pending -= {c.path for _, c in elsewhere if c.path in self.files and c.after == self.files[c.path]}

@@ -76,8 +76,8 @@ class Repository:
         self._reflogs: dict[str, list[ReflogEntry]] = {}
 
     @cached_property
-    def common_folder(self) -> Path:
-        return self.git.common_folder()
+    def is_shallow(self) -> bool:
+        return (self.git.common_folder() / "shallow").exists()
 
     def commits(self, *revisions: str) -> list[Commit]:
         """What `git rev-list` finds. Revisions that do not exist find nothing."""
@@ -110,6 +110,10 @@ class Repository:
         found = self.commits("--no-walk=unsorted", "--end-of-options", *usable, "--")
         self._named |= {commit.id: commit for commit in found}
         return found
+
+    def commit(self, revision: str | None) -> Commit | None:
+        """The commit that a revision names, if there is one."""
+        return next(iter(self.named(revision)), None) if revision else None
 
     def reflog(self, name: str) -> list[ReflogEntry]:
         """A ref's reflog. It is read from the file, since only that has the old hash, which shows where it has gaps."""
@@ -284,5 +288,5 @@ def _encoded(text: str) -> bytes:
 
 def blob_name(text: str) -> str:
     """What git calls a file with this text, in a SHA-1 repository."""
-    data = text.encode(errors="surrogateescape")
+    data = _encoded(text)
     return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()

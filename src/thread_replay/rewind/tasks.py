@@ -13,7 +13,7 @@ from thread_replay.records.notices import Rank
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Check, FollowUps, Task
 from thread_replay.records.usage import Tokens
-from thread_replay.rewind.baseline.building import Beginning, beginning_of, confirmed_by_later_turns
+from thread_replay.rewind.baseline.building import StartingFiles, confirmed_by_later_turns, starting_files
 from thread_replay.rewind.baseline.choice import StartCommit
 from thread_replay.rewind.baseline.start_commit import choose_start
 from thread_replay.rewind.chunks import each_turn, split, up_to
@@ -26,7 +26,7 @@ from thread_replay.rewind.locate.path_map import PathMap
 from thread_replay.rewind.outside.giving import give_outside
 from thread_replay.rewind.outside.installs import install_caveats
 from thread_replay.rewind.outside.news import unfinished_turn, until_news
-from thread_replay.rewind.prompts.conversation import Conversation
+from thread_replay.rewind.prompts.conversation import EarlierTurns
 from thread_replay.rewind.prompts.follow_ups import Cut, Outlook, cut_caveats, cut_for, outlook_of
 from thread_replay.rewind.prompts.original import prompts_of
 from thread_replay.rewind.prompts.plans import plan_caveats, without_planning
@@ -149,7 +149,7 @@ def _walk(
             if path_map.repo:  # the reference leaves out the same ignored files as a run's patch
                 Checkout.read(path_map.repo, context.caller.env).settings.write_to(trees.git.folder)
             repository, left, branch, worktree = Repository(path_map.repo, trees), None, thread.branch, None
-            conversation = Conversation(thread.summary)
+            conversation = EarlierTurns(thread.summary)
             conversation.add(thread.inherited, file_events(thread.inherited, path_map), path_map)
             for index, piece in enumerate(pieces[: max(parts) + 1]):
                 if left and not worktree and (recorded := piece.turns[0].branch) not in (None, "", "HEAD", branch):
@@ -175,11 +175,8 @@ def _walk(
                     worktree = whole.events.worktree
                     conversation.add(piece.turns, whole.events, path_map)
     except (Blocked, GitError) as error:
-        text, remedy = (
-            f"Its repository could not be read: {error}",
-            "Check it with `git fsck`, and fetch what it lacks.",
-        )
-        damaged = blocked("repository_unreadable", text, remedy)
+        remedy = "Check it with `git fsck`, and fetch what it lacks."
+        damaged = blocked("repository_unreadable", f"Its repository could not be read: {error}", remedy)
         for part in parts.values():
             _block(part, error.check if isinstance(error, Blocked) else damaged)
     commands = [action.text for action in thread.actions if isinstance(action, Command) and action.succeeded]
@@ -213,7 +210,7 @@ def _left_by(whole: Evidence, baseline: str | None, earlier: Leftovers | None) -
             return _left_by(whole, None, earlier)
         written = dict.fromkeys([*whole.events.written, *(earlier.written_at if earlier else ())], whole.began)
         return Leftovers(is_known=False, missing=set(written), written_at=written)
-    return left_by(evidence, beginning_of(evidence, choice, earlier))
+    return left_by(evidence, starting_files(evidence, choice, earlier))
 
 
 def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterator[Override]:
@@ -295,7 +292,7 @@ def _add_files(
     choice, evidence = choose_start(whole, override, earlier)
     if choice and (lack := missing_objects(evidence.repository, choice.commit.id)):
         task.checks.append(lack)
-    start = beginning_of(evidence, choice, earlier, end_is_given=bool(override.end_commit))
+    start = starting_files(evidence, choice, earlier, end_is_given=bool(override.end_commit))
     guess = start.choice if start.choice and not start.choice.is_confirmed else None
     if guess and not earlier and _is_confirmed_later(guess, part, whole):
         start = replace(start, choice=replace(guess, confirmation="is confirmed by the thread's later turns"))
@@ -333,7 +330,9 @@ def _is_confirmed_later(choice: StartCommit, part: Part, kept: Evidence) -> bool
     return False
 
 
-def _finish_prompts(part: Part, evidence: Evidence, start: Beginning, context: RewindContext, network: bool) -> None:
+def _finish_prompts(
+    part: Part, evidence: Evidence, start: StartingFiles, context: RewindContext, network: bool
+) -> None:
     """What could not be done to the prompts before the reference was known."""
     task, turns, given = part.task, part.thread.turns, part.override.prompts
     assert task.reference

@@ -197,6 +197,11 @@ class Thread:
         return [action for turn in self.turns for action in turn.actions]
 
     @property
+    def has_unread_steps(self) -> bool:
+        """Whether it made a command or an edit that the transcript does not spell out."""
+        return any(isinstance(action, Use) and action.kind == "unread" for action in self.actions)
+
+    @property
     def main_model(self) -> str | None:
         """The model that answered most often, as a preview would name it."""
         return self.model_and_effort(self.requests)[0]
@@ -294,7 +299,7 @@ def by_model(requests: Iterable[Request]) -> dict[str, Tokens]:
     return {model: total_of(each) for model, each in counts.items()}
 
 
-def covers(whole: Mapping[str, Tokens], some: Mapping[str, Tokens]) -> bool:
+def includes_tokens(whole: Mapping[str, Tokens], some: Mapping[str, Tokens]) -> bool:
     """Whether `whole` has at least as many tokens as `some`, of every kind and model."""
     return not any(count.beyond(whole.get(model, Tokens())) for model, count in some.items())
 

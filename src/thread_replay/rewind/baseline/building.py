@@ -36,7 +36,7 @@ _INSTALLED = re.compile(r"(^|/)(node_modules|\.?venv|site-packages|vendor|target
 
 
 @dataclass(frozen=True)
-class Beginning:
+class StartingFiles:
     """The files that some turns began with. Git objects for them are made only once they are asked for."""
 
     repository: Repository
@@ -72,9 +72,9 @@ class Beginning:
         return baseline
 
 
-def beginning_of(
+def starting_files(
     evidence: Evidence, choice: StartCommit | None, earlier: Leftovers | None, *, end_is_given: bool = False
-) -> Beginning:
+) -> StartingFiles:
     """Work out the uncommitted files on a start commit, and whether they confirm it. `earlier` is what came before."""
     repository, commit = evidence.repository, choice.commit.id if choice else None
     earlier = earlier or _left_by_parent(evidence, choice)
@@ -84,7 +84,7 @@ def beginning_of(
     _recover_missing(evidence, commit, found)
     if choice and choice.source in ("reflog", "search"):
         choice = replace(choice, confirmation=confirmation_of(choice, evidence, found, earlier))
-    return Beginning(repository, choice, found)
+    return StartingFiles(repository, choice, found)
 
 
 def confirmed_by_later_turns(choice: StartCommit, whole: Evidence) -> bool:
@@ -92,7 +92,7 @@ def confirmed_by_later_turns(choice: StartCommit, whole: Evidence) -> bool:
     later, evidence = choose_start(whole, Override(), None)
     if not later or later.move or later.commit != choice.commit:
         return False
-    confirmed = beginning_of(evidence, later, None).choice
+    confirmed = starting_files(evidence, later, None).choice
     return bool(confirmed and confirmed.confirmation)
 
 
@@ -125,7 +125,7 @@ def _is_carried(listed: str, carried: Files, first_seen: Mapping[str, FirstSeen]
     """Whether the work of earlier turns explains a file or a folder that git's status lists."""
     if listed in first_seen:
         return listed in carried and first_seen[listed].fits(carried[listed])
-    return any(covers(listed.rstrip("/"), path) for path in carried)
+    return any(covers(listed, path) for path in carried)
 
 
 def _withheld(evidence: Evidence, in_commit: Files, ignored: set[str]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from thread_replay.rewind.events.shown_head import ShownHead
 from thread_replay.rewind.events.text_changes import edited, explains
 from thread_replay.rewind.events.timeline import CLOCK_SLACK
 from thread_replay.rewind.leftovers import Leftovers
-from thread_replay.rewind.repository import DAY, Commit, Files, ReflogEntry
+from thread_replay.rewind.repository import DAY, Commit, Files
 
 SEARCHED_DAYS = 14
 MOST_CANDIDATES = 400
@@ -45,11 +45,11 @@ class CommitSearch:
         self.repository, self.began = evidence.repository, evidence.began
         ranked = sorted(self.first_seen, key=lambda path: not self.first_seen[path].edits)
         self._paths = ranked[:MOST_COMPARED_FILES]
-        self._verdicts: dict[tuple[str, str | None], bool] = {}
+        self._fits_cache: dict[tuple[str, str | None], bool] = {}
 
     def choose(self) -> StartCommit | None:
-        if recorded := self.repository.named(*filter(None, [self.clues.commit])):
-            return StartCommit(recorded[0], "recorded", self._warning_about(recorded[0]))
+        if recorded := self.repository.commit(self.clues.commit):
+            return StartCommit(recorded, "recorded", self._warning_about(recorded))
         if not self.began:
             return None
         if self.clues.has_reflog and (logged := self._logged("HEAD")):
@@ -59,16 +59,16 @@ class CommitSearch:
         continued = self._continuing
         best = self._best(continued)
         if best is None or not self._fits_all(best):
-            best = self._best(likely := [*continued, *self._fair(list(self._likely()))])
+            best = self._best(likely := [*continued, *self._without_own_work(list(self._likely()))])
             if best is None or not self._fits_all(best):
-                best = self._best([*likely, *self._fair(self._authored_before())])
+                best = self._best([*likely, *self._without_own_work(self._authored_before())])
         if best is None:
             return None
         if best not in continued:
             return StartCommit(best, "search", self._warning_about_found(best))
         earlier = self.clues.earlier
-        is_own = self.clues.shown and any(_same(self.clues.shown.commit, name) for name in earlier.replaced)
-        warning = earlier.warning or (None if is_own else self._gone())
+        is_own = self.clues.shown and any(_same_commit(self.clues.shown.commit, name) for name in earlier.replaced)
+        warning = earlier.warning or (None if is_own else self._warning_about_gone())
         return StartCommit(best, "search", warning, replaced=earlier.replaced, continues=True)
 
     @cached_property
@@ -83,7 +83,7 @@ class CommitSearch:
             return []  # its own first commit shows that HEAD was elsewhere
         while not (own and own.parent == line[-1].id) and (child := self._next_with_earlier_work(line[-1], since)):
             line.append(child)
-        return self._fair(line[::-1])
+        return self._without_own_work(line[::-1])
 
     def _next_with_earlier_work(self, parent: Commit, commits: Sequence[Commit]) -> Commit | None:
         """The child of a commit that holds what the turns before wrote, or that changes only their files."""
@@ -100,19 +100,19 @@ class CommitSearch:
 
     @cached_property
     def _shown(self) -> Commit | None:
-        return next(iter(self.repository.named(self.clues.shown.commit)), None) if self.clues.shown else None
+        return self.repository.commit(self.clues.shown.commit) if self.clues.shown else None
 
-    def _gone(self) -> str | None:
+    def _warning_about_gone(self) -> str | None:
         """The warning where the transcript names a commit that no longer exists."""
         gone = self.clues.commit or (self.clues.shown and not self._shown and self.clues.shown.commit)
         return f"stands in for {gone[:12]}, which is gone" if gone else None
 
     def _warning_about_found(self, found: Commit) -> str | None:
-        is_rewritten = found.committed > self.began
-        return self._gone() or ("was rewritten after the thread, so may have later changes" if is_rewritten else None)
+        rewritten = "was rewritten after the thread, so may have later changes"
+        return self._warning_about_gone() or (rewritten if found.committed > self.began else None)
 
     def given(self, commit: Commit) -> StartCommit:
-        is_fair = not self.began or self._fair([commit])
+        is_fair = not self.began or self._without_own_work([commit])
         return StartCommit(
             commit, "given", None if is_fair else "already holds the thread's own work, and so its answer"
         )
@@ -127,11 +127,12 @@ class CommitSearch:
         """The commit that a ref was on, by its reflog. An entry of the very same second counts only if it is fair."""
         moves = self.repository.reflog(name)
         passed = [move for move in moves if move.at <= self.began]
-        if not passed or _has_a_gap(passed[-1], moves[len(passed) :]):
+        later = moves[len(passed) :]
+        if not passed or (later and later[0].old != passed[-1].new):  # the reflog has a gap here
             return None
-        certain = [move for move in passed if move.at < int(self.began)][-1:]
+        certain = [move.new for move in passed if move.at < int(self.began)][-1:]
         commits = self.repository.named(*(move.new for move in reversed(passed) if move.at >= int(self.began)))
-        return next(iter(self._fair(commits) or self.repository.named(*(move.new for move in certain))), None)
+        return next(iter(self._without_own_work(commits) or self.repository.named(*certain)), None)
 
     def _likely(self) -> Iterator[Commit]:
         """Candidates that something points to, the most trusted first."""
@@ -154,7 +155,8 @@ class CommitSearch:
             yield from self.repository.commits(
                 "--first-parent", "--max-count=2", before, "--end-of-options", name, "--"
             )
-        yield from self.repository.named(*filter(None, [self.clues.previous]))
+        if previous := self.repository.commit(self.clues.previous):
+            yield previous
         yield from self.repository.commits("--first-parent", "--max-count=2", before, "HEAD", "--")
 
     def _first_with_the_work(self) -> Commit | None:
@@ -180,7 +182,7 @@ class CommitSearch:
         """Whether it was stored after the moment searched for, whenever it was first authored."""
         return commit.committed >= int(self.began)
 
-    def _fair(self, commits: Sequence[Commit]) -> list[Commit]:
+    def _without_own_work(self, commits: Sequence[Commit]) -> list[Commit]:
         """Drop the commits that hold the thread's own work. One that was amended or squashed afterwards can."""
         late = [commit for commit in commits if self._is_late(commit)]
         if not late:
@@ -190,13 +192,11 @@ class CommitSearch:
             unfair |= {commit.id} if commit.parent in unfair else set()
         paths = [path for path, seen in self.first_seen.items() if seen.edits]
         files = self.repository.files_at([commit.id for commit in late], paths)
-        worked = {each for each in {e for found in files.values() for e in found.items()} if self._holds_work(*each)}
+        versions = {version for found in files.values() for version in found.items()}
+        worked = {(path, text) for path, text in versions if self.first_seen[path].holds_work(text)}
         unfair |= {name for name, found in files.items() if not worked.isdisjoint(found.items())}
         unfair |= self._with_shell_work(late)
         return [commit for commit in commits if commit.id not in unfair]
-
-    def _holds_work(self, path: str, text: str | None) -> bool:
-        return self.first_seen[path].holds_work(text)
 
     def _with_shell_work(self, commits: Sequence[Commit]) -> set[str]:
         """The commits that hold a shell edit: they change a file that a command wrote, using that command's words."""
@@ -237,9 +237,9 @@ class CommitSearch:
         return early_edits, len(edits), in_place, early, len(fitting), present
 
     def _fits(self, path: str, text: str | None) -> bool:
-        if (path, text) not in self._verdicts:
-            self._verdicts[path, text] = self.first_seen[path].fits(text)
-        return self._verdicts[path, text]
+        if (path, text) not in self._fits_cache:
+            self._fits_cache[path, text] = self.first_seen[path].fits(text)
+        return self._fits_cache[path, text]
 
     def _fits_all(self, commit: Commit) -> bool:
         return all(
@@ -247,10 +247,6 @@ class CommitSearch:
         )
 
 
-def _same(one: str, other: str) -> bool:
+def _same_commit(one: str, other: str) -> bool:
     """Whether two hashes, which may be cut short, name one commit."""
     return one.startswith(other) or other.startswith(one)
-
-
-def _has_a_gap(last: ReflogEntry, later: Sequence[ReflogEntry]) -> bool:
-    return bool(later) and later[0].old != last.new

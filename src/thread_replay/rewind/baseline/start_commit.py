@@ -52,7 +52,7 @@ def choose_start(
             return replace(kept, move=move, left_behind=first.commit), followed
     if first or (earlier and earlier.is_known and not earlier.head):
         return first, evidence
-    shallow = (evidence.repository.common_folder / "shallow").exists()
+    shallow = evidence.repository.is_shallow
     message = f"{path_map.repo} {'is a shallow clone and ' * shallow}has no commit from before the thread."
     fetch = "Run `git fetch --unshallow` there." if shallow else "Or fetch its start and give that as `baseline`."
     raise Blocked("no_start_commit", message, fetch if shallow else f"{START_EMPTY} {fetch}")

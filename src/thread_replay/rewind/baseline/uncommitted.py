@@ -14,7 +14,7 @@ from thread_replay.agents.transcripts.threads import epoch
 from thread_replay.rewind.events.command_output import diffs_shown
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import FileEvents, ShellEvent, covers
-from thread_replay.rewind.events.first_seen import FirstSeen, telling_lines
+from thread_replay.rewind.events.first_seen import FirstSeen, distinctive_lines, lines_replaced, lines_written
 from thread_replay.rewind.events.text_changes import edited, explains, only_reformatted
 from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.repository import Change, Files, blob_name
@@ -57,7 +57,7 @@ def uncommitted_at_start(
     """
     found = Uncommitted()
     for path, seen in first_seen.items():
-        listed = any(covers(name.rstrip("/"), path) for name in uncommitted)
+        listed = any(covers(name, path) for name in uncommitted)
         if (
             path in off_limits
             or seen.fits(committed[path])
@@ -174,13 +174,8 @@ def _undone(version: str, edits: list[Edit]) -> Iterator[str]:
         if any(each.line is None for each in backwards):
             backwards.reverse()
         earlier = edited(text, replace(edit, replacements=backwards)) if backwards and edit.after is None else None
-        if earlier is None and _left_a_trace(edit, text):
+        if earlier is None and (lines_written(edit) - lines_replaced(edit)) & distinctive_lines(text):
             return  # it was changed further, and what remains of it would give the answer away
         if earlier is not None and edit is edits[0]:
             yield earlier
         text = text if earlier is None else earlier
-
-
-def _left_a_trace(edit: Edit, text: str) -> bool:
-    added = telling_lines("\n".join([edit.after or "", *(each.new for each in edit.replacements)]))
-    return bool((added - telling_lines("\n".join(each.old for each in edit.replacements))) & telling_lines(text))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -18,6 +19,10 @@ _MOST_TIDIED_WORDS = 3
 class ShellEvent:
     command: Command
     effects: Effects
+
+    @property
+    def at(self) -> datetime | None:
+        return self.command.at
 
     def names(self, path: str) -> bool:
         """Whether the command says that it writes `path`."""
@@ -102,5 +107,6 @@ def written_by(event: Event) -> Iterator[str]:
 
 
 def covers(pattern: str, path: str) -> bool:
-    """Whether a path, a folder or a glob from a command includes `path`."""
+    """Whether a path, a folder or a glob includes `path`. Git's status ends a folder with a slash."""
+    pattern = pattern.rstrip("/")
     return pattern in ("", path) or path.startswith(f"{pattern}/") or ("*" in pattern and fnmatchcase(path, pattern))

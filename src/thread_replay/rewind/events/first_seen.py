@@ -7,7 +7,7 @@ from thread_replay.rewind.events.file_events import FileEvents, ShellEvent
 from thread_replay.rewind.events.text_changes import edited
 from thread_replay.rewind.repository import Change
 
-_TELLING_LENGTH = 8
+_DISTINCTIVE_LENGTH = 8
 
 
 @dataclass
@@ -89,17 +89,17 @@ class FirstSeen:
             return True
         if self.text is not None and self.fits(text):
             return False
-        before = telling_lines(self.text or "")
+        before = distinctive_lines(self.text or "")
         added: set[str] = set()
         for edit in self.edits:
-            before |= telling_lines("\n".join(each.old for each in edit.replacements)) - added
-            added |= telling_lines("\n".join([edit.after or "", *(each.new for each in edit.replacements)])) - before
+            before |= lines_replaced(edit) - added
+            added |= lines_written(edit) - before
         if self.edits and self.edits[0].replacements and self.fits(text):
             # The first edit is not in it, so lines in common are chance. Only a whole later edit counts.
             changes = (each for edit in self.edits for each in edit.replacements)
-            return any(each.new in text and added & telling_lines(each.new) for each in changes)
+            return any(each.new in text and added & distinctive_lines(each.new) for each in changes)
         results = (edit.after or edited(edit.before, edit) for edit in self.edits)
-        return len(added & telling_lines(text)) * 2 > len(added) or text in results
+        return len(added & distinctive_lines(text)) * 2 > len(added) or text in results
 
 
 def first_seen_in(events: FileEvents) -> dict[str, FirstSeen]:
@@ -135,6 +135,14 @@ def _as_agents_read(text: str) -> str:
     return text if text.isascii() else text.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def telling_lines(text: str) -> set[str]:
+def distinctive_lines(text: str) -> set[str]:
     """The lines that are long enough for a match to mean something."""
-    return {line for line in map(str.strip, text.split("\n")) if len(line) >= _TELLING_LENGTH}
+    return {line for line in map(str.strip, text.split("\n")) if len(line) >= _DISTINCTIVE_LENGTH}
+
+
+def lines_replaced(edit: Edit) -> set[str]:
+    return distinctive_lines("\n".join(each.old for each in edit.replacements))
+
+
+def lines_written(edit: Edit) -> set[str]:
+    return distinctive_lines("\n".join([edit.after or "", *(each.new for each in edit.replacements)]))

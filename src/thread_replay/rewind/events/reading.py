@@ -63,7 +63,7 @@ class _Reader:
             case Edit() if path := self._inside(action.path):
                 self._pieces.clear()
                 self._enter(self.path_map.worktree_of(action.path), action.at)
-                self._append(_local(action, path, action.moved_to and self._inside(action.moved_to)))
+                self._append(_in_gits_terms(action, path, action.moved_to and self._inside(action.moved_to)))
             case Edit():
                 self._note_inner([action.path])
                 self.events.edited_outside |= posixpath.normpath(action.path) in self.events.outside
@@ -101,7 +101,7 @@ class _Reader:
         self._append(ShellEvent(command, effects))
         for edit in typed:
             if (name := self._relative(edit.path)) and self._is_here(edit.path):
-                self._append(_local(edit, name, None))
+                self._append(_in_gits_terms(edit, name, None))
         if effects.writes or effects.opaque or effects.moves_head:
             self._pieces.clear()
         if self.reads_by_shell and (shown := lines_shown(command, effects.calls)):
@@ -177,7 +177,7 @@ def _beyond(path: str, root: Path) -> str:
     return f"./{path.removeprefix(f'{root.parent}/')}" if path.startswith(f"{root.parent}/") else path
 
 
-def _local(edit: Edit, path: str, moved_to: str | None) -> Edit:
+def _in_gits_terms(edit: Edit, path: str, moved_to: str | None) -> Edit:
     return replace(
         edit,
         path=path,

@@ -30,8 +30,7 @@ class Timeline:
     @cached_property
     def ended(self) -> float:
         """When the last event came."""
-        actions = (event.command if isinstance(event, ShellEvent) else event for _, event in self.events.in_order)
-        return max([self.began, *(epoch(action.at) for action in actions)])
+        return max([self.began, *(epoch(event.at) for _, event in self.events.in_order)])
 
     @cached_property
     def since(self) -> list[Commit]:
@@ -82,12 +81,12 @@ class Timeline:
                 timely = first <= commit.authored <= last or (
                     "--amend" in command.text and first <= commit.committed <= last
                 )
-                if timely and _names(command, commit.subject):
+                if timely and _gives_subject(command, commit.subject):
                     found.setdefault(commit.subject, commit)
         yield from (commit for commit in found.values() if not commit.is_merge)
 
 
-def _names(command: Command, subject: str) -> bool:
+def _gives_subject(command: Command, subject: str) -> bool:
     """Whether a command printed or gave a commit's subject. The end of a trailer in its message does not count."""
     is_given = _plain(subject) in _plain(command.text) and f"-{subject}" not in command.text
     return is_given or subject in command.commits.values()

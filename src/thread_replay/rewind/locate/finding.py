@@ -13,10 +13,11 @@ from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.records.overrides import Override
 from thread_replay.rewind.context import RewindContext
 from thread_replay.rewind.events.command_effects import effects_of
-from thread_replay.rewind.locate.path_map import NESTED_WORKTREE, PathMap, path_map_for, real
+from thread_replay.rewind.locate.path_map import NESTED_WORKTREE, PathMap, path_map_for
 from thread_replay.rewind.readiness.checks import Blocked
 from thread_replay.rewind.repository import blob_name
 from thread_replay.workspace.git.commands import Git, GitError, repository_root
+from thread_replay.workspace.sandbox.view import real
 
 MOST_SEARCHED = 40
 START_EMPTY = 'If it began in an empty folder, confirm that with `overrides.baseline` set to "empty".'
@@ -117,8 +118,7 @@ def _traces(git: Git, cwd: Path, objects: bytes, branch: str | None) -> tuple[bo
 
 
 def _lists_worktree(git: Git, cwd: Path) -> bool:
-    listed = re.findall(r"^worktree (.+)$", git.maybe("worktree", "list", "--porcelain") or "", re.MULTILINE)
-    return any(cwd.is_relative_to(folder) for folder in listed)
+    return any(map(cwd.is_relative_to, _worktrees_today(git)))
 
 
 def _had_the_worktree(repo: Path, thread: Thread, cwd: Path) -> bool:
@@ -148,7 +148,7 @@ def _known_worktrees(path_map: PathMap, thread: Thread, edited: set[Path]) -> It
     """Those that git lists today, that the thread added or listed, and the folders where it made commits of ours."""
     assert path_map.repo
     git = Git(path_map.repo)
-    yield from _in_listing(git.maybe("worktree", "list", "--porcelain") or "")
+    yield from _worktrees_today(git)
     for command in thread.actions:
         if not isinstance(command, Command) or not (command.commits or "worktree" in command.text):
             continue
@@ -164,6 +164,10 @@ def _known_worktrees(path_map: PathMap, thread: Thread, edited: set[Path]) -> It
                 names = (str(path.relative_to(folder)) for path in sorted(edited) if folder in path.parents)
                 if _has_one_of(git, command, list(names)):
                     yield folder
+
+
+def _worktrees_today(git: Git) -> list[Path]:
+    return _in_listing(git.maybe("worktree", "list", "--porcelain") or "")
 
 
 def _in_listing(output: str) -> list[Path]:

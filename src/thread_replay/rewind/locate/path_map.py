@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from thread_replay.agents.transcripts.actions import Edit, Read
 from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.workspace.git.commands import Git
+from thread_replay.workspace.sandbox.view import real
 
 _HOME = re.compile(r"/(Users|home)/[^/]+|/root(?=/)")
 NESTED_WORKTREE = re.compile(r"(\.claude/worktrees|\.worktrees)/[^/]+/")
@@ -73,11 +74,6 @@ class PathMap:
     def _in_another_repository(self, name: str) -> bool:
         folders = PurePosixPath(name).parents[:-1]
         return self.repo is not None and any(os.path.lexists(self.repo / folder / ".git") for folder in folders)
-
-
-def real(path: Path) -> Path:
-    """Unlike `resolve`, this accepts a loop of links."""
-    return Path(os.path.realpath(path))
 
 
 def path_map_for(repo: Path, cwd: Path, thread: Thread) -> PathMap:

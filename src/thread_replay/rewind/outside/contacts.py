@@ -141,10 +141,8 @@ class _Finder:
         way = next((way for way in READS if way in ways), None)
         if "download" in ways or (way and traffic.saved and not command.output.strip()):
             if command.succeeded:
-                name, is_work = (
-                    ways.get("download") or ways[way or "live"],
-                    any(map(self.path_map.holds, traffic.saved)),
-                )
+                name = ways.get("download") or ways[way or "live"]
+                is_work = any(map(self.path_map.holds, traffic.saved))
                 yield Contact(command, "command", "download", name, is_work=is_work)
         elif self.has_fetched and _TAKES_REMOTE_FILES.search(text):
             yield Contact(command, "command", "download", "git fetch", is_work=True)

@@ -45,7 +45,7 @@ _ESCAPED = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 
 
 @dataclass
-class Given:
+class SortedContacts:
     """What became of a thread's contacts."""
 
     by_turn: list[list[Contact]] = field(default_factory=list)
@@ -96,12 +96,12 @@ def _answer_in_reach(task: Task, evidence: Evidence, baseline: str, contacts: Se
     return not_in_the_start(held, evidence.repository, baseline)
 
 
-def _sort(turns: Sequence[Sequence[Contact]], answer: Collection[str], reworded: Collection[int]) -> Given:
+def _sort(turns: Sequence[Sequence[Contact]], answer: Collection[str], reworded: Collection[int]) -> SortedContacts:
     """Decide what each prompt is given.
 
     What a turn read once its work was done did not shape that work, but it may be what the next prompt is about.
     """
-    given, left_over = Given(), list[Contact]()
+    given, left_over = SortedContacts(), list[Contact]()
     for index, contacts in enumerate(turns):
         news = first_news(contacts)  # it is still there only if an override kept the task from ending at it
         needed = [each for each in contacts if _is_needed(each) and each is not news]
@@ -116,7 +116,9 @@ def _sort(turns: Sequence[Sequence[Contact]], answer: Collection[str], reworded:
     return given
 
 
-def _attach(task: Task, thread: Thread, turns: Sequence[Sequence[Contact]], given: Given, *, network: bool) -> None:
+def _attach(
+    task: Task, thread: Thread, turns: Sequence[Sequence[Contact]], given: SortedContacts, *, network: bool
+) -> None:
     """Add the readings to the prompts, and tell the contender, once it matters, where to leave its work."""
     is_told = False
     for index, (turn, readings) in enumerate(zip(thread.turns, given.by_turn, strict=True)):
@@ -129,7 +131,7 @@ def _attach(task: Task, thread: Thread, turns: Sequence[Sequence[Contact]], give
             task.prompts[min(index, len(task.prompts) - 1)].attach("\n\n".join(parts))
 
 
-def read_in(turn: Turn, path_map: PathMap) -> str:
+def readings_and_plan(turn: Turn, path_map: PathMap) -> str:
     """What an earlier turn read from outside, and its plan, for the conversation so far. Empty if it had neither."""
     readings = [each for each in contacts_of(turn, path_map) if _has_text(each) and _is_safe(each, ())]
     blocks = _blocks(_fitted(readings))
@@ -151,7 +153,7 @@ def _held(text: str, lines: Collection[str]) -> list[str]:
     return [line for line in lines if line in text]
 
 
-def _caveats(given: Given, thread: Thread, *, network: bool) -> Iterator[Check]:
+def _caveats(given: SortedContacts, thread: Thread, *, network: bool) -> Iterator[Check]:
     """Say what the replay is given, and what it must do without."""
     if sources := [_source(each)[:60] for readings in given.by_turn for each in readings]:
         topic = "It is sent with what the transcript recorded of what the agent read from outside"

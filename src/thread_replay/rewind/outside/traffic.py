@@ -85,12 +85,12 @@ def way_of_tool(server: str, tool: str, arguments: str) -> Way:
         return "send" if _MESSAGES.search(name) else "act"
     if re.search(r"\b(docs?|documentation|library|wiki|web)\b", name):
         return "page"
-    return _reading(name.replace("pull request", "pr"))
+    return _way_of_reading(name.replace("pull request", "pr"))
 
 
 def way_of_page(address: str) -> Way:
     """What fetching a page or searching the web was."""
-    return _reading(address) if _FORGE_ADDRESS.search(address) else "page"
+    return _way_of_reading(address) if _FORGE_ADDRESS.search(address) else "page"
 
 
 def _names(arguments: list[str]) -> list[str]:
@@ -107,7 +107,7 @@ def _way_of(program: str, names: list[str], call: Invocation) -> Way | None:
         return "act" if _CHANGES_DATA.search(script) else "live"
     if is_inline_script(call):
         found = None if SCRIPT_WRITES.search(script) else _SCRIPT_FETCHES.search(script)  # an edit may quote one
-        return _reading(found[2]) if found and not _LOOPBACK.search(found[2]) else None
+        return _way_of_reading(found[2]) if found and not _LOOPBACK.search(found[2]) else None
     if not names:
         return None
     if program in ("npx", "bunx"):
@@ -123,7 +123,7 @@ def _way_of(program: str, names: list[str], call: Invocation) -> Way | None:
     if program in ("curl", "wget"):
         return _way_of_request(program, names, call)
     if program in ("http", "https"):
-        return _reading(script)
+        return _way_of_reading(script)
     if program in ("npm", "pnpm", "yarn", "bun", "cargo", "gem"):
         return "page" if verb in ("view", "info", "search") else "send" if verb == "publish" else None
     if program == "ssh" or (program in ("scp", "rsync") and any(":" in name for name in names)):
@@ -144,10 +144,10 @@ def _way_of_forge(names: list[str], call: Invocation) -> Way | None:
         method = re.search(r"(?:^| )(?:-X ?|--method[ =])(\w+)", line)
         has_fields = any(re.match(r"-[fF]|--(raw-)?field|--input", word) for word in call.words[2:])
         if "graphql" in names:  # a query is posted too
-            return "send" if re.search(r"(^|[=\s])mutation\b[^{}]*\{", line) else _reading(line)
-        return "send" if (method[1].upper() != "GET" if method else has_fields) else _reading(line)
+            return "send" if re.search(r"(^|[=\s])mutation\b[^{}]*\{", line) else _way_of_reading(line)
+        return "send" if (method[1].upper() != "GET" if method else has_fields) else _way_of_reading(line)
     is_a_look = subject in ("search", "status") or verb in ("checks", "watch", "trace") or _LOOKS.match(verb)
-    return _reading(line) if is_a_look else "send"
+    return _way_of_reading(line) if is_a_look else "send"
 
 
 def _way_of_request(program: str, names: list[str], call: Invocation) -> Way:
@@ -159,10 +159,10 @@ def _way_of_request(program: str, names: list[str], call: Invocation) -> Way:
         return "send" if re.search(r"hooks?[./]|/(comments|replies|pulls|issues|reviews)\b", line) else "live"
     address = next((name for name in names if "://" in name), "")
     is_a_document = re.search(r"docs?[./]|raw\.|registry\.|pypi\.|\.(md|txt|html?)$", address)
-    return "page" if is_a_document else _reading(address)
+    return "page" if is_a_document else _way_of_reading(address)
 
 
-def _reading(text: str) -> Way:
+def _way_of_reading(text: str) -> Way:
     if _FEEDBACK.search(text):
         return "feedback"
     return "checks" if _CHECKS.search(text) else "status" if _BRANCHES.search(text) else "live"

@@ -11,7 +11,7 @@ from thread_replay.agents.transcripts.threads import Turn
 from thread_replay.records.tasks import Exchange
 from thread_replay.rewind.events.file_events import FileEvents, written_by
 from thread_replay.rewind.locate.path_map import PathMap
-from thread_replay.rewind.outside.giving import read_in
+from thread_replay.rewind.outside.giving import readings_and_plan
 from thread_replay.rewind.prompts.plans import without_pointer
 from thread_replay.workspace.git.commands import printable
 
@@ -22,7 +22,7 @@ SHORTENED = 1_000
 MOST_FILES = 40
 
 
-class Conversation:
+class EarlierTurns:
     """Grows turn by turn. What it tells of a long thread is bounded, and so is the time that takes."""
 
     def __init__(self, summary: str = "") -> None:
@@ -38,7 +38,7 @@ class Conversation:
         for index, event in events.in_order:
             changed[index].update(filter(None, written_by(event)))
         for index, turn in enumerate(turns):
-            exchange = _exchange(turn, read_in(turn, path_map), sorted(changed[index]))
+            exchange = _exchange(turn, readings_and_plan(turn, path_map), sorted(changed[index]))
             self._exchanges.append(exchange)
             self._size += _size(exchange)
             if turn.compaction:

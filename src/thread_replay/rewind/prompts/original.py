@@ -6,6 +6,7 @@ from pathlib import Path
 
 from thread_replay.agents.transcripts.threads import Thread, Turn
 from thread_replay.records.tasks import Check, FollowUps, Prompt
+from thread_replay.records.wording import counted
 from thread_replay.rewind.prompts.follow_ups import verbatim_caveats, without_quotes
 from thread_replay.rewind.prompts.plans import GO_AHEAD, hands_over_a_plan, without_pointer
 from thread_replay.rewind.readiness.checks import caveat, listed, note
@@ -25,12 +26,12 @@ def prompts_of(
     checks = [_overridden()] if given else []
     checks += verbatim_caveats(thread.turns, first) if follow_ups == "verbatim" and not given else []
     if count := len(thread.inherited):
-        checks.append(note("earlier_turns", f"The model gets {count} earlier turn{'s' * (count > 1)} as context."))
+        checks.append(note("earlier_turns", f"The model gets {counted(count, 'earlier turn')} as context."))
     if given and len(given) != len(thread.turns):
         return [Prompt(text=text) for text in given], checks
     prompts, lost = [], []
     for index, turn in enumerate(thread.turns):
-        images = [_kept(image, blobs) for image in turn.images]
+        images = [_stored_image(image, blobs) for image in turn.images]
         lost += [first + index] if None in images else []
         is_edited = given and given[index] != turn.prompt  # a slash command that was left alone keeps its expansion
         text = given[index] if given and is_edited else _text(thread.turns, index, follow_ups)
@@ -63,7 +64,7 @@ def _overridden() -> Check:
     return caveat("prompts_overridden", message, "Undo the change to `overrides.prompts` to replay them as typed.")
 
 
-def _kept(image: str, blobs: Path) -> Path | None:
+def _stored_image(image: str, blobs: Path) -> Path | None:
     """Only what is an image is kept, so that a transcript cannot have any other file sent."""
     try:
         if image.startswith("data:"):

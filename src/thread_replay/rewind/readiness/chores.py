@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from thread_replay.agents.transcripts.actions import Use
 from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.records.tasks import Check, Reference
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.events.file_events import FileEvents
 from thread_replay.rewind.readiness.checks import caveat
+from thread_replay.workspace.git.patches import file_changes
 
 _CHOOSE_OTHER_WORK = "Choose work in which something was written or answered."
 _CHORE_WORDS = frozenset(
@@ -73,8 +73,7 @@ def _asks_for_a_chore(prompt: str) -> bool:
 
 def _wrote_nothing(thread: Thread, events: FileEvents) -> bool:
     """Whether it had no means of writing a file. A program that it ran is one, if it went on to commit."""
-    is_unread = any(isinstance(use, Use) and use.kind == "unread" for use in thread.actions)
-    if events.written or events.edited_outside or events.has_gaps or is_unread:
+    if events.written or events.edited_outside or events.has_gaps or thread.has_unread_steps:
         return False
     programs = (call for shell in events.shells if shell.effects.generates for call in shell.effects.opaque_calls)
     commits = any(shell.effects.commits for shell in events.shells)
@@ -86,12 +85,10 @@ def _bumps_versions(reference: Reference, request: str) -> bool:
     if not reference.patch_path or not reference.files:
         return False
     bumps = False
-    for diff in re.split(r"(?m)^diff --git ", reference.patch_path.read_bytes().decode(errors="replace"))[1:]:
-        header, _, hunks = diff.partition("\n@@")
-        path = header.partition("\n")[0].rpartition(" b/")[2]
-        if _FOLLOWS_A_RELEASE.search(path):
+    for change in file_changes(reference.patch_path.read_bytes()):
+        if _FOLLOWS_A_RELEASE.search(change.path):
             continue
-        old, new = ([line[1:] for line in hunks.split("\n") if line.startswith(sign)] for sign in "-+")
+        old, new = ([line[1:] for line in change.body.split("\n") if line.startswith(sign)] for sign in "-+")
         if not old or Counter(_VERSION.sub("", line) for line in old) != Counter(_VERSION.sub("", n) for n in new):
             return False
         if not all(_HOLDS_A_VERSION.search(line) for line in new) and not _NAMES_A_RELEASE.match(request):

@@ -1,6 +1,6 @@
 """Checks for what git cannot give a workspace or a reference: missing objects, submodules and Git LFS files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from thread_replay.errors import Refusal
@@ -51,13 +51,9 @@ def work_in_submodules(timeline: Timeline, commit: str) -> Iterator[Check]:
     changed = {path for path in submodules if any(covers(path, name) for name in written)}
     changed.update(*(repository.moved_submodules[each.id] for each in timeline.own_commits))
     if changed:
-        yield submodules_changed(changed)
-
-
-def submodules_changed(paths: Iterable[str]) -> Check:
-    topic = "Part of its work is in submodules, which the historical result lacks"
-    remedy = "Replay the work there by itself, with the submodule as `repo`."
-    return caveat_on("work_in_submodule", topic, paths, remedy, "unfit")
+        topic = "Part of its work is in submodules, which the historical result lacks"
+        remedy = "Replay the work there by itself, with the submodule as `repo`."
+        yield caveat_on("work_in_submodule", topic, changed, remedy, "unfit")
 
 
 def git_caveats(whole: WorkingForm) -> Iterator[Check]:

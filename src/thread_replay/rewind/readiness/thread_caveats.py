@@ -4,7 +4,6 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from thread_replay.agents.transcripts.actions import Use
 from thread_replay.agents.transcripts.threads import UNKNOWN_MODEL, Thread
 from thread_replay.engine.prices import price_key, why_unpriced
 from thread_replay.history.pricing import Cost
@@ -16,7 +15,7 @@ from thread_replay.rewind.readiness.checks import caveat, caveat_on, listed, not
 
 def tool_caveats(thread: Thread, events: FileEvents, given_files: Collection[str]) -> Iterator[Check]:
     """`given_files` are the files outside the repository whose recorded text the replay is given."""
-    if any(isinstance(use, Use) and use.kind == "unread" for use in thread.actions):
+    if thread.has_unread_steps:
         text = "Some of its commands or edits could not be read, so the historical result may lack their work."
         yield caveat("unread_commands", text, "If a commit has all of its work, give that as `overrides.end_commit`.")
     if outside := set(events.outside) - set(() if events.edited_outside else given_files):

@@ -6,14 +6,9 @@ from collections.abc import Collection
 from thread_replay.records.tasks import Reference
 from thread_replay.rewind.repository import Repository
 from thread_replay.workspace.git.commands import GitError
+from thread_replay.workspace.git.patches import added_lines
 
 SHORTEST = 12
-
-
-def added_lines(patch: bytes) -> list[str]:
-    """Without their indentation."""
-    lines = patch.decode(errors="replace").split("\n")
-    return [line[1:].strip() for line in lines if line.startswith("+") and not line.startswith("+++ ")]
 
 
 def is_telling(line: str) -> bool:
@@ -26,9 +21,8 @@ def answer_lines(reference: Reference, repository: Repository, baseline: str) ->
     if reference.patch_path is None:
         return set()
     before = "\n".join(text or "" for text in repository.files(baseline, reference.files).values())
-    return {line for line in set(added_lines(reference.patch_path.read_bytes())) if is_telling(line)} - {
-        line.strip() for line in before.split("\n")
-    }
+    added = set(filter(is_telling, added_lines(reference.patch_path.read_bytes())))
+    return added - {line.strip() for line in before.split("\n")}
 
 
 def not_in_the_start(lines: Collection[str], repository: Repository, baseline: str) -> set[str]:

@@ -5,20 +5,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from thread_replay.agents.transcripts.actions import Use
 from thread_replay.agents.transcripts.threads import Thread
 from thread_replay.engine.prices import PriceBook
 from thread_replay.history.pricing import cost_of
 from thread_replay.history.shell import UNKNOWN
 from thread_replay.records.tasks import Check, Reference
-from thread_replay.rewind.baseline.building import Beginning
+from thread_replay.rewind.baseline.building import StartingFiles
 from thread_replay.rewind.baseline.start_commit import given_commit
 from thread_replay.rewind.chunks import up_to
 from thread_replay.rewind.events.command_output import status_shown
 from thread_replay.rewind.events.evidence import Evidence
 from thread_replay.rewind.leftovers import Leftovers
 from thread_replay.rewind.readiness.file_caveats import discarded_work, end_checks, persons_changes
-from thread_replay.rewind.reference.outcome import Outcome, outcome_of
+from thread_replay.rewind.reference.outcome import FileOutcome, outcome_of
 
 _ASKS_FOR_AN_OPINION = re.compile(
     r"review|\b(audit|critique|assess|evaluate|analy[sz]e|explain|summari[sz]e|investigate|look (at|over|through))\b"
@@ -35,7 +34,7 @@ _REWRITES_FILES = re.compile(r"\b(fmt|format|fix|write|generate|codegen|codemod)
 
 
 def build_reference(
-    reference: Reference, evidence: Evidence, start: Beginning, end_commit: str | None, blobs: Path
+    reference: Reference, evidence: Evidence, start: StartingFiles, end_commit: str | None, blobs: Path
 ) -> tuple[list[Check], Leftovers]:
     """Fill in the reference's patch: up to `end_commit`, or else as the thread tells it."""
     repository, uncommitted = evidence.repository, start.uncommitted
@@ -53,18 +52,18 @@ def build_reference(
     return checks, Leftovers.of(outcome, evidence.timeline, start.choice, uncommitted)
 
 
-def left_by(evidence: Evidence, start: Beginning) -> Leftovers:
+def left_by(evidence: Evidence, start: StartingFiles) -> Leftovers:
     """What `build_reference` says is left for the next turn, without the work of making a patch."""
     return Leftovers.of(_outcome(evidence, start), evidence.timeline, start.choice, start.uncommitted)
 
 
-def _outcome(evidence: Evidence, start: Beginning) -> Outcome:
+def _outcome(evidence: Evidence, start: StartingFiles) -> FileOutcome:
     not_ours = start.uncommitted.missing | start.uncommitted.added_later
     return outcome_of(evidence.timeline, start.commit, start.uncommitted.files, not_ours)
 
 
 def _rebuild(
-    reference: Reference, evidence: Evidence, start: Beginning, outcome: Outcome, blobs: Path
+    reference: Reference, evidence: Evidence, start: StartingFiles, outcome: FileOutcome, blobs: Path
 ) -> Iterator[Check]:
     repository, events = evidence.repository, evidence.events
     tracker, work = outcome.tracker, outcome.tracker.work()
@@ -101,7 +100,7 @@ def reference_without_files(thread: Thread, prices: PriceBook) -> Reference:
     )
 
 
-def earlier_references(evidence: Evidence, start: Beginning, prices: PriceBook, blobs: Path) -> list[Reference]:
+def earlier_references(evidence: Evidence, start: StartingFiles, prices: PriceBook, blobs: Path) -> list[Reference]:
     """One for each turn but the last, all against the task's own baseline. An unfinished turn's is unknown."""
     references = []
     for count in range(1, len(evidence.thread.turns)):
@@ -121,7 +120,7 @@ def only_replied(evidence: Evidence, unseen: list[str]) -> bool:
     """
     events = evidence.events
     programs = [call for shell in events.shells for call in shell.effects.opaque_calls]
-    if events.edited_outside or any(isinstance(use, Use) and use.kind == "unread" for use in evidence.thread.actions):
+    if events.edited_outside or evidence.thread.has_unread_steps:
         return False
     if not (programs or unseen) or _ends_clean(evidence):
         return True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from thread_replay.agents.transcripts.actions import Edit, Read
 from thread_replay.agents.transcripts.threads import epoch
@@ -71,7 +72,7 @@ class EditTracker:
             self._edit(event, index)
         elif isinstance(event, ShellEvent):
             for old, new in event.effects.moves:
-                self._move(old, new, index, epoch(event.command.at))
+                self._move(old, new, index, epoch(event.at))
             if event.effects.reverts:
                 self._revert(event, index)
             if event.effects.discards_to and event.command.succeeded:
@@ -164,7 +165,7 @@ class EditTracker:
         paths = [path for path in self.tracks if any(covers(name, path) for name in shell.effects.reverts)]
         for path, text in self.repository.files(self.heads[-1], paths).items():
             if text is not None and (len(self.heads) == 1 or self.tracks[path].has_been(text)):
-                self._set(self.tracks[path], text, index, epoch(shell.command.at))
+                self._set(self.tracks[path], text, index, epoch(shell.at))
 
     def _discard(self, shell: ShellEvent, index: int) -> None:
         """Follow a hard reset, or a stash that is never taken back, to HEAD or to one of its ancestors."""
@@ -180,7 +181,7 @@ class EditTracker:
             if text is None and path not in self.committed:
                 del self._discarded_at[path]  # git leaves an untracked file alone
             elif self.tracks[path].has_been(text):
-                self._set(self.tracks[path], text, index, epoch(shell.command.at))
+                self._set(self.tracks[path], text, index, epoch(shell.at))
 
     def _knows_head(self, shells: Sequence[ShellEvent]) -> bool:
         commits = sum(shell.effects.commits for shell in shells)
@@ -193,10 +194,9 @@ class EditTracker:
         if author != "agent":
             self._changed_by_others(track, text)
             self.by_person |= {path} if author == "person" else set()
-        at = self.events.in_order[index][1]
-        self._set(track, text, index, epoch(at.command.at if isinstance(at, ShellEvent) else at.at))
+        self._set(track, text, index, epoch(self.events.in_order[index][1].at))
 
-    def _author(self, path: str, text: str | None, index: int) -> str:
+    def _author(self, path: str, text: str | None, index: int) -> Literal["agent", "person", "git"]:
         """Who made the file differ from what we last knew: the agent, the person, or git by moving HEAD."""
         track, ordered = self.tracks[path], self.events.in_order
         shells = self.shells_since_seen(path, index)

@@ -1,26 +1,26 @@
 """What a thread did to the files: its edits, its own commits, and later commits that show what its commands wrote."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from thread_replay.rewind.events.file_events import ShellEvent, covers
 from thread_replay.rewind.events.text_changes import explains, only_reformatted
 from thread_replay.rewind.events.timeline import Timeline
 from thread_replay.rewind.reference.edit_tracker import EditTracker
-from thread_replay.rewind.repository import DAY, Change, Commit, Files
+from thread_replay.rewind.repository import DAY, Change, Files
 
 COMMITTED_WITHIN = 7 * DAY
 MOST_LATER_COMMITS = 200
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FileOutcome:
     tracker: EditTracker
     unseen: list[str]
     """Files or patterns that the thread wrote, to an effect that neither the transcript nor git shows."""
 
 
-def outcome_of(timeline: Timeline, head: str | None, restored: Files, not_ours: Collection[str]) -> Outcome:
+def outcome_of(timeline: Timeline, head: str | None, restored: Files, not_ours: Collection[str]) -> FileOutcome:
     """Follow the events from the commit `head` with the `restored` files. `not_ours` hold the person's changes."""
     events, repository = timeline.events, timeline.repository
     tracker = EditTracker(timeline, head, restored)
@@ -31,17 +31,16 @@ def outcome_of(timeline: Timeline, head: str | None, restored: Files, not_ours: 
         for commit in timeline.own.get(index, ()):
             tracker.heads.append(commit.id)
             for change in changes[commit.id]:
-                is_incidental = any(covers(name.rstrip("/"), change.path) for name in not_ours)
-                if (
-                    not is_incidental or tracker.tracks[change.path].lost
-                ):  # `git add -A` also takes the person's changes
+                # `git add -A` also takes the person's changes.
+                is_incidental = any(covers(name, change.path) for name in not_ours)
+                if not is_incidental or tracker.tracks[change.path].lost:
                     tracker.take_commit(change, index, commit.authored)
     if _unsure(tracker, timeline):
         _take_later_commits(tracker, timeline, {head, *(commit.id for commit in timeline.own_commits)})
     changed = {pattern for shell in events.shells for pattern in shell.effects.changes}
     # A file that it edited and then ran a formatter on lacks nothing but that formatting.
     formatted = {path for path, track in tracker.tracks.items() if track.written_at and not track.lost} - changed
-    return Outcome(tracker, [path for path in _unsure(tracker, timeline) if path not in formatted])
+    return FileOutcome(tracker, [path for path in _unsure(tracker, timeline) if path not in formatted])
 
 
 def _unsure(tracker: EditTracker, timeline: Timeline) -> list[str]:
@@ -53,9 +52,8 @@ def _unsure(tracker: EditTracker, timeline: Timeline) -> list[str]:
             for pattern in event.effects.writes:
                 seen = (track.seen >= index for path, track in tracker.tracks.items() if covers(pattern, path))
                 removed = any(covers(old, pattern) for s in timeline.events.shells for old, _ in s.effects.moves)
-                if not any(seen) and not (
-                    removed and pattern in tracker.tracks and tracker.tracks[pattern].text is None
-                ):
+                is_gone = removed and pattern in tracker.tracks and tracker.tracks[pattern].text is None
+                if not any(seen) and not is_gone:
                     unsure.add(pattern or "*")
     return sorted(unsure | ({"*"} if timeline.events.lost_edits_at > last_commit else set()))
 
@@ -63,7 +61,9 @@ def _unsure(tracker: EditTracker, timeline: Timeline) -> list[str]:
 def _take_later_commits(tracker: EditTracker, timeline: Timeline, heads: set[str | None]) -> None:
     """Only the first later change to a file counts, and only if it is the change that the thread describes."""
     end, ended = len(timeline.events.in_order), timeline.ended
-    later = list(_later(timeline, ended))[:MOST_LATER_COMMITS]
+    own, until = timeline.own_commits, ended + COMMITTED_WITHIN
+    timely = (commit for commit in timeline.since if int(timeline.began) <= commit.authored <= until)
+    later = [commit for commit in timely if not commit.is_merge and commit not in own][:MOST_LATER_COMMITS]
     judged: set[str] = set()
     changes = tracker.repository.changes(later, _unsure(tracker, timeline))
     for commit in later:
@@ -75,17 +75,6 @@ def _take_later_commits(tracker: EditTracker, timeline: Timeline, heads: set[str
                 judged.add(change.path)
                 if _is_described(change, tracker, moved, is_next=commit.parent in heads):
                     tracker.take_commit(change, end - 1, ended)
-
-
-def _later(timeline: Timeline, ended: float) -> Iterator[Commit]:
-    own = timeline.own_commits
-    for commit in timeline.since:
-        if (
-            int(timeline.began) <= commit.authored <= ended + COMMITTED_WITHIN
-            and not commit.is_merge
-            and commit not in own
-        ):
-            yield commit
 
 
 def _is_described(change: Change, tracker: EditTracker, moved: list[str], *, is_next: bool) -> bool:

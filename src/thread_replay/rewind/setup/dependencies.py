@@ -31,10 +31,7 @@ def add_dependencies(task: Task, trees: Trees, caller: Caller, *, install: bool)
 
 
 def _lacking(task: Task, files: Files, caller: Caller) -> Iterator[Check]:
-    preparation, remedy = (
-        task.preparation,
-        f'Install them with `setup` under [repos."{task.repo}"] in {caller.config_file}.',
-    )
+    preparation = task.preparation
     paths = {
         str(PurePosixPath(folder, name)): sign
         for folder in ("", task.subfolder)
@@ -46,6 +43,7 @@ def _lacking(task: Task, files: Files, caller: Caller) -> Iterator[Check]:
         message = (
             f"The dependencies in {listed(missing)} may be missing: nothing installs them, and the network is off."
         )
+        remedy = f'Install them with `setup` under [repos."{task.repo}"] in {caller.config_file}.'
         yield caveat("dependencies_not_installed", message, remedy, topic="Nothing installs some dependencies")
     for each in preparation.installs:
         assert task.repo

@@ -48,7 +48,7 @@ def add_setup(task: Task, context: RewindContext, *, network: bool = False) -> N
         if lack := missing_objects(repository, commit):
             task.checks.append(lack)
             return
-        began = next((each.authored for each in repository.named(commit)), None) if commit else None
+        began = start.authored if (start := repository.commit(commit)) else None
         answer = AnswerTraces(task.reference.files, began) if task.reference else AnswerTraces()
         add_setup_from(repository, task, context, SetupOptions(network, answer=answer))
 
@@ -124,7 +124,7 @@ def _own_setup(task: Task, repo: Path, context: RewindContext, options: SetupOpt
 
 
 def _repository_notes(repository: Repository, commit: str) -> Iterator[Check]:
-    if (repository.common_folder / "shallow").exists():
+    if repository.is_shallow:
         message = "The repository is a shallow clone, so the agent may see less history than there was."
         yield note("shallow_clone", message, "Run `git fetch --unshallow`.")
     if len(commit) == 64:

@@ -180,9 +180,8 @@ def _attached(attachment: Attachment, prompt: str, cwd: str) -> dict[str, str]:
     elif attachment.type == "mcp_resource":
         said.supplied[f"the MCP resource {attachment.uri}"] = ""
     elif attachment.type in ("file", "pdf_reference") and not path.startswith(f"{cwd}/"):
-        said.supplied |= (
-            {f"the file {path}": attachment.text} if "@" in prompt and path.rpartition("/")[2] in prompt else {}
-        )
+        was_mentioned = "@" in prompt and path.rpartition("/")[2] in prompt
+        said.supplied |= {f"the file {path}": attachment.text} if was_mentioned else {}
     return said.supplied
 
 

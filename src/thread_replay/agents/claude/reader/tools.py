@@ -45,7 +45,7 @@ class ToolStats(Struct, rename="camel"):
     edit_file_count: int = 0
 
 
-class Outcome(Struct, rename="camel"):
+class ToolResult(Struct, rename="camel"):
     """A row's `toolUseResult`, which subagents' rows may lack.
 
     It outranks the call's input, because the person can change an edit before allowing it.
@@ -75,7 +75,7 @@ class Outcome(Struct, rename="camel"):
 _EDITOR_TOOLS = "mcp__acp__"  # editors such as Zed serve Claude Code's own tools under this prefix
 _SHELLS = ("Bash", "PowerShell", "Monitor")
 _INPUT = msgspec.json.Decoder(Input)
-_OUTCOME = msgspec.json.Decoder(Outcome)
+_TOOL_RESULT = msgspec.json.Decoder(ToolResult)
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Tools:
             self.waits.note_message(row)
 
     def _result(self, call: Call, result: Block, row: Row, uuid: str | None) -> None:
-        outcome = part(row.tool_use_result, _OUTCOME) or Outcome()
+        outcome = part(row.tool_use_result, _TOOL_RESULT) or ToolResult()
         took = outcome.duration_ms / 1000 if outcome.duration_ms is not None else outcome.duration_seconds
         self.waits.note_result(row, call.name, call.given.timeout, took)
         if command := self._in_background.get(call.given.task_id or call.given.bash_id):
@@ -136,7 +136,7 @@ class Tools:
             )
 
 
-def _action(call: Call, outcome: Outcome, result: Block, row: Row) -> Action | None:
+def _action(call: Call, outcome: ToolResult, result: Block, row: Row) -> Action | None:
     at = moment(row.timestamp)
     if row.is_sidechain and result.is_error and (typed := words_in_result(result, row, None)):
         return Use(at, "supplied", "what they typed to a subagent", output=typed)
@@ -171,7 +171,7 @@ def _action(call: Call, outcome: Outcome, result: Block, row: Row) -> Action | N
     return Use(at, "question", output=result.result_text) if call.name == "AskUserQuestion" else None
 
 
-def _edit(call: Call, outcome: Outcome, result: Block, row: Row) -> Edit:
+def _edit(call: Call, outcome: ToolResult, result: Block, row: Row) -> Edit:
     given = call.given
     edit = Edit(moment(row.timestamp), _absolute(outcome.file_path or given.file_path or given.notebook_path, row))
     originals = (outcome.original_file, outcome.original_file_contents, outcome.notebook_before)

@@ -6,7 +6,7 @@ from sys import intern
 from msgspec.structs import replace
 
 from thread_replay.agents.claude.reader.rows import Message, Row
-from thread_replay.agents.transcripts.threads import Reported, Request, by_model, covers
+from thread_replay.agents.transcripts.threads import Reported, Request, by_model, includes_tokens
 from thread_replay.records.model_names import undated_name
 from thread_replay.records.tokens import STANDARD_TIER, Tokens
 
@@ -67,11 +67,11 @@ def own_share(total: Reported, parents: list[Reported], own: list[Request], copi
 
     The parent wrote a total on each exit. The right one is the largest that still leaves room for the fork's requests.
     """
-    if not covers(total.tokens, by_model([*own, *copied])):
+    if not includes_tokens(total.tokens, by_model([*own, *copied])):
         return total
     for parent in sorted(parents, key=lambda each: each.usd or 0, reverse=True):
         rest = {model: count.beyond(parent.tokens.get(model, Tokens())) for model, count in total.tokens.items()}
-        fits = covers(total.tokens, parent.tokens) and covers(parent.tokens, by_model(copied))
-        if fits and covers(rest, by_model(own)) and total.usd and parent.usd and total.usd > parent.usd:
+        fits = includes_tokens(total.tokens, parent.tokens) and includes_tokens(parent.tokens, by_model(copied))
+        if fits and includes_tokens(rest, by_model(own)) and total.usd and parent.usd and total.usd > parent.usd:
             return Reported(total.usd - parent.usd, {model: count for model, count in rest.items() if count})
     return None

@@ -22,7 +22,7 @@ OUR_ORIGINATOR = "thread_replay"
 
 
 @dataclass
-class Conversation:
+class ThreadFiles:
     """The files of one thread. Reverting to an earlier turn starts another file with the same id."""
 
     meta: Meta
@@ -46,11 +46,11 @@ def ties(path: Path) -> list[str]:
 
 def read(paths: Sequence[Path], problems: list[str], *, details: bool) -> list[Thread]:
     rollouts = [rollout for path in sorted(paths) if (rollout := read_rollout(path, problems, details=details))]
-    conversations: dict[str, Conversation] = {}
+    conversations: dict[str, ThreadFiles] = {}
     for rollout in sorted(rollouts, key=lambda each: (each.meta.timestamp, bool(each.meta.forked_from_id))):
         meta = rollout.meta
         origin = conversations.get(meta.id) or conversations.get(meta.forked_from_id or meta.parent or "")
-        _extend(conversations.setdefault(meta.id, Conversation(meta)), rollout, origin)
+        _extend(conversations.setdefault(meta.id, ThreadFiles(meta)), rollout, origin)
     return [
         _thread(conversation, list(_subagents(conversation, conversations)))
         for conversation in conversations.values()
@@ -58,7 +58,7 @@ def read(paths: Sequence[Path], problems: list[str], *, details: bool) -> list[T
     ]
 
 
-def _extend(conversation: Conversation, rollout: Rollout, origin: Conversation | None) -> None:
+def _extend(conversation: ThreadFiles, rollout: Rollout, origin: ThreadFiles | None) -> None:
     """Add a file that may continue `origin`, counting no step twice.
 
     A file in the paginated format names the place that it continues from. A legacy one begins with a copy.
@@ -75,25 +75,21 @@ def _extend(conversation: Conversation, rollout: Rollout, origin: Conversation |
     conversation.rollouts.append(rollout)
 
 
-def _marks(steps: Sequence[Step]) -> set[object]:
-    return {_mark(index, step) for index, step in enumerate(steps)}
-
-
-def _mark(index: int, step: Step) -> object:
+def _step_key(index: int, step: Step) -> object:
     """Identifies a step in a fork's copy too. Timestamps would not, because a copy gets new ones."""
     return step.id or (index, *(turn.prompt for turn in step.turns), *(request.counts for request in step.requests))
 
 
 def _copied(rollout: Rollout, earlier: list[Step]) -> set[Step]:
     if earlier:
-        known = _marks(earlier)
-        return {step for index, step in enumerate(rollout.steps) if _mark(index, step) in known}
+        known = {_step_key(index, step) for index, step in enumerate(earlier)}
+        return {step for index, step in enumerate(rollout.steps) if _step_key(index, step) in known}
     # The parent's file is gone, but its turns started before the fork existed.
     forked_at = int(epoch(moment(rollout.meta.timestamp))) if rollout.meta.forked_from_id else 0
     return {step for step in rollout.steps if step.started_at and step.started_at < forked_at}
 
 
-def _subagents(root: Conversation, conversations: Mapping[str, Conversation]) -> Iterator[Conversation]:
+def _subagents(root: ThreadFiles, conversations: Mapping[str, ThreadFiles]) -> Iterator[ThreadFiles]:
     parents = [root.meta.id]
     for parent in parents:
         for name, conversation in conversations.items():
@@ -102,7 +98,7 @@ def _subagents(root: Conversation, conversations: Mapping[str, Conversation]) ->
                 yield conversation
 
 
-def _thread(conversation: Conversation, subagents: list[Conversation]) -> Thread:
+def _thread(conversation: ThreadFiles, subagents: list[ThreadFiles]) -> Thread:
     meta, git = conversation.meta, conversation.meta.git or GitInfo()
     own, live = set(conversation.own), set(conversation.live)
     imported = any(step.imported for step in own)
@@ -134,7 +130,7 @@ def _thread(conversation: Conversation, subagents: list[Conversation]) -> Thread
     return thread
 
 
-def _delegated_requests(subagent: Conversation, parents: Sequence[Request]) -> list[Request]:
+def _delegated_requests(subagent: ThreadFiles, parents: Sequence[Request]) -> list[Request]:
     """Return a subagent's requests. If its file names no tier, it has the one that its parent had when it began."""
     requests = [
         structs.replace(request, by_subagent=True, counts_at=made[0].timestamp)

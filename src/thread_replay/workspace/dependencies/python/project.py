@@ -79,16 +79,15 @@ class PythonProject(Project):
     def inputs(self) -> object:
         read = {str(self.folder / name) for name in ("uv.lock", "poetry.lock", ".python-version")}
         read |= set(self.files.matching(self.folder, r"^[^/]*requirements[^/]*(/[^/]+)?\.txt$"))
-        listed = self._listed(set())
         members = {str(folder): (each.name, each.build) for folder, each in self._packages.items()}
         tools = dig(self.files.table(self.folder / "pyproject.toml"), "tool")
         unlocked = None if self.is_locked else (dig(tools, "poetry"), dig(tools, "uv"))
-        listed += [text for folder in self.local_packages for text in self._packages[folder].requirements]
+        listed = self._listed + [text for folder in self.local_packages for text in self._packages[folder].requirements]
         return self.command, listed, self.files.hashes(sorted(read)), members, unlocked, self.import_folders
 
     @property
     def declares_any(self) -> bool:
-        return self.is_locked or bool(self._declared.requirements or self._listed(set()))
+        return self.is_locked or bool(self._declared.requirements or self._listed)
 
     @property
     def has_members(self) -> bool:
@@ -104,7 +103,7 @@ class PythonProject(Project):
 
     @cached_property
     def local_packages(self) -> list[PurePosixPath]:
-        paths = filter(None, map(local_folder, self._listed(set())))
+        paths = filter(None, map(local_folder, self._listed))
         folders = (PurePosixPath(os.path.normpath(self.folder / path)) for path in paths)
         return [folder for folder in folders if folder != self.folder and self._is_package(folder)]
 
@@ -198,15 +197,18 @@ class PythonProject(Project):
             names |= {PurePosixPath(path).relative_to(top).parts[0].removesuffix(".py") for path in paths}
         return sorted(names.difference(_NOT_THE_PROJECT))
 
-    def _listed(self, read: set[str]) -> list[str]:
-        return [line for path in self._declared.lists for line in listed_in(self.files, str(self.folder / path), read)]
+    @property
+    def _listed(self) -> list[str]:
+        """The lines of its requirements files."""
+        seen: set[str] = set()
+        return [line for path in self._declared.lists for line in listed_in(self.files, str(self.folder / path), seen)]
 
     def _plain_python(self, installation: Installation) -> Environment | None:
         """The Python on PATH, if its version fits and all that the project asks for can be checked against it."""
         own = {os.path.relpath(folder, self.folder) for folder in self._packages}
         lines = [
             line
-            for line in self._listed(set())
+            for line in self._listed
             if not re.match(r"--(?!editable)|-[if]", line) and os.path.normpath(local_folder(line) or "/") not in own
         ]
         found = Environment.on_path(installation.user_env, installation.checkout / self.folder)
@@ -216,7 +218,7 @@ class PythonProject(Project):
 
     def _is_served_by(self, environment: Environment, needs_pytest: bool) -> bool:
         """Whether it has all that is declared, at the locked versions."""
-        texts = [*(text for each in self._packages.values() for text in each.requirements), *self._listed(set())]
+        texts = [*(text for each in self._packages.values() for text in each.requirements), *self._listed]
         poetry = dig(self.files.table(self.folder / "pyproject.toml"), "tool", "poetry")
         for group in (poetry, dig(poetry, "group", "dev"), dig(poetry, "group", "test")):
             declared = dig(group, "dependencies") | dig(group, "dev-dependencies")
@@ -246,11 +248,8 @@ class PythonProject(Project):
         wanted = [*dict.fromkeys(text for each in self._built.values() for text in each.build)]
         extra = ["editables"] * any("hatch" in text or "pdm" in text for text in wanted)
         target = f'"$HOME/{BUILD_TOOLS}"'
-        return (
-            [Step(f"{self._pip(*wanted, *extra)} --target {target} || ! rm -rf {target}", online=True)]
-            if wanted
-            else []
-        )
+        install = f"{self._pip(*wanted, *extra)} --target {target} || ! rm -rf {target}"
+        return [Step(install, online=True)] if wanted else []
 
     def _pip(self, *arguments: str) -> str:
         """The command that installs into .venv. That may have no pip, and then the next one on PATH serves."""
