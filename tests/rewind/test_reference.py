@@ -151,12 +151,21 @@ def test_a_shell_edit_and_a_patch_to_one_file_are_both_in_the_result(project):
     assert (project.after(task, "core.py"), task.reference.basis, task.caveats) == (both, "edits_and_commits", [])
 
 
-@pytest.mark.parametrize("command", ["git checkout -- core.py", "git restore ."])
+@pytest.mark.parametrize(
+    "command",
+    ["git checkout -- core.py", "git restore .", "git checkout core.py 2>&1", "git checkout HEAD core.py 2>&1"],
+)
 def test_an_edit_that_git_put_back_is_left_out(project, command):
     thread = project.claude().prompt("Try it.").edit("core.py", "return 1", "return 100").create("run.sh", "true\n")
     task = project.task(thread.bash(f"{command}; chmod +x run.sh", project.sh).reply())
     assert (task.reference.files, task.caveats) == (["run.sh"], [])
     assert b"new file mode 100755" in task.reference.patch_path.read_bytes()
+
+
+@pytest.mark.parametrize("command", ["git checkout HEAD~0 core.py 2>&1", "git restore --staged --worktree core.py"])
+def test_an_edit_that_git_overwrote_with_an_unseen_version_is_doubted(project, command):
+    thread = project.claude().prompt("Try it.").edit("core.py", "return 1", "return 100").create("run.sh", "true\n")
+    said(project.task(thread.bash(command, project.sh).reply()), "reference_incomplete", "core.py")
 
 
 def test_the_ignore_rules_are_those_that_the_thread_left(project):

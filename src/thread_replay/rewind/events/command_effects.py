@@ -35,6 +35,8 @@ SCRIPT_WRITES = re.compile(r"""write|unlink|remove|rename|shutil|['"][wa]b?\+?['
 _SWITCHES = frozenset({"checkout", "cherry-pick", "merge", "pull", "rebase", "switch"})
 _DELETES_BRANCH = re.compile(r"-[a-z]*d[a-z]*|--delete-branch")
 _NEW_BRANCH = frozenset({"-b", "-B", "-c", "-C", "--create"})
+_MEANS_FILES = frozenset({"--", ".", "--ours", "--theirs"})
+_UPDATED_FROM = re.compile(r"^Updated \d+ paths? from (the index)?", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,17 @@ def effects_of(script: str, cwd: str, repo: str = UNKNOWN, is_inside: Callable[[
             effects.calls.append(call)
             _add_program(effects, call)
     return effects
+
+
+def add_checked_out_files(effects: Effects, output: str) -> None:
+    """Count `git checkout NAME` as `git checkout -- NAME` if git's output says that it named files, not a branch."""
+    if not (updated := _UPDATED_FROM.search(output)):
+        return
+    for call in effects.calls:
+        if call.words[:2] == ["git", "checkout"] and _MEANS_FILES.isdisjoint(call.words):
+            names = _names(call.words[2:])
+            names.insert(0 if updated[1] or len(names) < 2 else 1, "--")  # after the commit that they came from
+            _add_git(effects, ["checkout", *names], call.cwd)
 
 
 def is_inline_script(call: Invocation) -> bool:
@@ -198,8 +211,8 @@ def _add_git(effects: Effects, arguments: list[str], cwd: str) -> None:
         effects.worktrees.append(NewWorktree(absolute(cwd, names[0]), cwd, names[1] if names[1:] else None))
     elif verb == "apply":
         effects.writes.append(absolute(cwd, UNKNOWN))
-    elif (verb == "restore" and "--staged" not in rest) or (
-        verb == "checkout" and {"--", ".", "--ours", "--theirs"} & {*rest}
+    elif (verb == "restore" and ("--staged" not in rest or "--worktree" in rest)) or (
+        verb == "checkout" and not _MEANS_FILES.isdisjoint(rest)
     ):
         paths = [absolute(cwd, word) for word in rest[rest.index("--") if "--" in rest else 0 :] if word[:1] != "-"]
         effects.writes += paths
