@@ -35,7 +35,7 @@ def in_repo(entries: Sequence[Entry], typed: str, caller: Caller) -> list[Entry]
 
 
 def _is_repo(repo: Path, typed: str, caller: Caller) -> bool:
-    """Either the recorded folder or the typed one may lead through a symbolic link."""
+    """Whether `typed` names this repository or a folder above it. Either may lead through a symbolic link."""
     with suppress(OSError, ValueError, RuntimeError):
         real, wanted = repo.resolve(), caller.path(typed)
         if real.name == typed or repo.is_relative_to(wanted) or real.is_relative_to(wanted.resolve()):

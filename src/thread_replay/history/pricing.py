@@ -63,6 +63,7 @@ def turn_bills(thread: Thread) -> list[Bill]:
 
 
 def _counted(requests: Sequence[Request], lacks_some: bool) -> tuple[dict[tuple[str, str], list[Counts]], bool]:
+    """Return the requests' counts by model and tier, and whether those are complete."""
     counts: dict[tuple[str, str], list[Counts]] = defaultdict(list)
     for key, alike in groupby(requests, attrgetter("model", "tier")):
         counts[key] += map(attrgetter("counts"), alike)
@@ -72,6 +73,7 @@ def _counted(requests: Sequence[Request], lacks_some: bool) -> tuple[dict[tuple[
 
 
 def priced(bill: Bill, prices: PriceBook) -> Cost:
+    """Price a bill. Where the rows are incomplete, the agent's own total serves, or else the sum is a lower bound."""
     tokens: dict[str, Tokens] = {}
     costs, unpriced = [], []
     for (model, tier), counts in bill.counts.items():

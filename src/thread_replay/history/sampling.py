@@ -66,4 +66,5 @@ def fit_usd(entries: Sequence[Entry], is_fit: Callable[[Entry], bool]) -> float:
 
 
 def spend(entries: Sequence[Entry]) -> float:
+    """Return the known cost of these threads."""
     return sum(entry.cost_usd or 0 for entry in entries)

@@ -241,7 +241,10 @@ class _Walk:
         return UNKNOWN if node.is_named else text
 
     def _quoted(self, node: Node, scope: _Scope) -> str:
-        """The grammar leaves line ends out of a string's children, so the plain parts are cut from its text."""
+        """Return the value of a double-quoted string.
+
+        The grammar leaves line ends out of a string's children, so the plain parts are cut from its text.
+        """
         data, parts, position = node.text or b"", [], 1
         for each in (each for each in node.named_children if each.type != "string_content"):
             parts += [_unescaped(data[position : each.start_byte - node.start_byte]), self._value(each, scope)]
@@ -288,7 +291,7 @@ def _inline_script(shell: Invocation) -> str:
 
 
 def _without_braces(word: str) -> Iterator[str]:
-    """`a.{c,h}` is `a.c` and `a.h`."""
+    """Expand braces: `a.{c,h}` is `a.c` and `a.h`."""
     if word.count("{") <= MOST_NESTED and (found := re.search(r"\{([^{},]*,[^{}]*)\}", word)):
         for choice in found[1].split(","):
             yield from _without_braces(word[: found.start()] + choice + word[found.end() :])

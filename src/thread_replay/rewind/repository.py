@@ -57,6 +57,8 @@ class ReflogEntry:
 
 
 class Repository:
+    """Answers questions about one repository, and remembers the answers."""
+
     def __init__(self, folder: Path | None, trees: Trees) -> None:
         self.trees = trees
         self.git = Git(folder) if folder else trees.git
@@ -164,11 +166,11 @@ class Repository:
         return self._ask("--batch-check=%(objecttype)", [f"{commit}:{path}"]) == b"tree\n"
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
-        """Those that the checkout ignores today."""
+        """Those of the paths that the checkout ignores today."""
         return _ignored(self.git, paths)
 
     def ignored_at(self, commit: str | None, changed: Files, paths: Collection[str]) -> set[str]:
-        """Those that git ignores on a commit with these `changed` files, by the person's own rules too."""
+        """Those of the paths that git ignores on a commit with these `changed` files, by the person's own rules too."""
         names = {str(folder / ".gitignore") for path in paths for folder in PurePosixPath(path).parents}
         with tempfile.TemporaryDirectory() as top:
             for name, text in (self.files(commit, names) | changed).items():
@@ -249,6 +251,7 @@ class Repository:
         return f"M {mode if mode.startswith('100') else '100644'} inline {quoted}\ndata {len(data)}\n".encode() + data
 
     def _load(self, blobs: Iterable[str | None]) -> None:
+        """Read these blobs into `_texts`. One that is binary, very large or missing gets a stand-in."""
         unread = sorted({blob for blob in blobs if blob and blob not in self._texts})
         self._texts.update((blob, _OPAQUE + blob) for blob in unread)
         unsized = [blob for blob in unread if blob not in self._sizes]
@@ -264,7 +267,7 @@ class Repository:
                 self._crlf.update([blob] if data.count(b"\r\n") * 2 > data.count(b"\n") else [])
 
     def _ask(self, option: str, names: Sequence[str]) -> bytes:
-        """Asked of the scratch repository, which has no remote that a partial clone could fetch from."""
+        """Run `git cat-file` on names in the scratch repository, which has no remote that git could fetch from."""
         lines = b"".join(os.fsencode(name.replace("\n", " ").replace("\r", " ")) + b"\n" for name in names)
         return self.trees.git.raw("cat-file", option, "--buffer", stdin=lines) if names else b""
 
@@ -278,7 +281,7 @@ def _ignored(git: Git, paths: Iterable[str]) -> set[str]:
 
 
 def unix_text(text: str) -> str:
-    """Agents record a CRLF file with either line end."""
+    """Return a text with LF line ends. Agents record a CRLF file with either line end."""
     return text.replace("\r\n", "\n")
 
 

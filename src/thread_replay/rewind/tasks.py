@@ -52,6 +52,8 @@ from thread_replay.workspace.git.trees import Trees
 
 @dataclass(frozen=True)
 class Rewound:
+    """A task, with what planning needs to know of its thread."""
+
     task: Task
     usage: list[Tokens]
     """The requests to expect of a replay, for the estimate."""
@@ -88,7 +90,7 @@ def rewind(
     network: bool = False,
     follow_ups: FollowUps = "verbatim",
 ) -> list[Rewound]:
-    """One task for each chunk. A thread that cannot be replayed gets a blocked check, not a refusal.
+    """Make one task for each chunk. A thread that cannot be replayed gets a blocked check, not a refusal.
 
     It runs git, so keep it off the event loop.
     """
@@ -214,7 +216,7 @@ def _left_by(whole: Evidence, baseline: str | None, earlier: Leftovers | None) -
 
 
 def _shares(override: Override, thread: Thread, chunks: list[Thread]) -> Iterator[Override]:
-    """The baseline is the first chunk's and the end commit the last one's. Prompts go turn by turn."""
+    """Divide an override among chunks: the baseline to the first, the end commit to the last, and prompts by turn."""
     if len(chunks) == 1:
         yield override
         return
@@ -241,7 +243,7 @@ def _part(
     turn: int | None = None,
     until: Thread | None = None,
 ) -> Part:
-    """Its task has what needs no repository: the prompts and historical cost. `until` ends it sooner."""
+    """Make a part whose task has what needs no repository: the prompts and historical cost. `until` ends it sooner."""
     if share.prompts == [each.prompt for each in whole.turns]:  # as they were typed, and so not overridden
         share = share.model_copy(update={"prompts": None})
     first_turn, cut = len(whole.inherited) - len(thread.inherited) + 1, _cut(whole, share.prompts, follow_ups)
@@ -272,7 +274,7 @@ def _part(
 
 
 def _cut(thread: Thread, given: list[str] | None, follow_ups: FollowUps) -> Cut:
-    """A follow-up that the user has reworded is judged as it now reads."""
+    """Return where the task ends. A follow-up that the user has reworded is judged as it now reads."""
     if not given or follow_ups == "first":
         return cut_for(thread.turns, follow_ups)
     if len(given) != len(thread.turns):
@@ -317,7 +319,11 @@ def _add_files(
 
 
 def _is_confirmed_later(choice: StartCommit, part: Part, kept: Evidence) -> bool:
-    """By the turns up to the next that shows a file, since the person may commit or pull after that, or else by all."""
+    """Whether the turns that the task leaves out confirm its start commit.
+
+    Those up to the next that shows a file are tried first, since the person may commit or pull after that, and then
+    all.
+    """
     last = len(part.whole.turns)
     if len(part.thread.turns) == last:
         return False
@@ -333,7 +339,7 @@ def _is_confirmed_later(choice: StartCommit, part: Part, kept: Evidence) -> bool
 def _finish_prompts(
     part: Part, evidence: Evidence, start: StartingFiles, context: RewindContext, network: bool
 ) -> None:
-    """What could not be done to the prompts before the reference was known."""
+    """Add to the prompts what needs the reference: the readings from outside, and the caveats on plans."""
     task, turns, given = part.task, part.thread.turns, part.override.prompts
     assert task.reference
     if part.follow_ups == "adapted" and len(task.prompts) == len(turns):

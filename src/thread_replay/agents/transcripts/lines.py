@@ -115,6 +115,7 @@ def part(raw: msgspec.Raw | str, decoder: "msgspec.json.Decoder[T]") -> T | None
 
 
 def moment(timestamp: str | None) -> datetime | None:
+    """Parse a timestamp, as UTC if it names no zone. Returns None if it is missing or unsound."""
     try:
         at = datetime.fromisoformat(timestamp or "")
     except ValueError:

@@ -15,7 +15,7 @@ class ReadThreads(Protocol):
 
 @dataclass(frozen=True)
 class Retention:
-    """An agent deletes its transcripts after some days."""
+    """How long an agent keeps its transcripts before it deletes them."""
 
     days: int
     text: str
@@ -24,6 +24,8 @@ class Retention:
 
 @dataclass(frozen=True)
 class Reader:
+    """The functions by which the catalog finds and reads one agent's transcripts."""
+
     transcripts: Callable[[Path], Iterator[str]]
     """List the transcripts in a home."""
     ties: Callable[[Path], list[str]]

@@ -115,7 +115,7 @@ class Turn:
 
     @property
     def is_finished(self) -> bool:
-        """False where the person interrupted the agent, or typed while it worked."""
+        """Whether the agent ended the turn itself, and the person did not interrupt it or type while it worked."""
         if self.was_cut_short is not None:
             return not self.was_cut_short
         began = [each.began_at or each.at if isinstance(each, Command) else each.at for each in self.actions]
@@ -123,6 +123,7 @@ class Turn:
 
     @property
     def sent(self) -> str:
+        """The text that the model got: the prompt, or what it expanded to."""
         return self.expansion or self.prompt
 
     def note_supplied(self, texts: Mapping[str, str]) -> None:
@@ -284,6 +285,7 @@ def title_of(text: str) -> str:
 
 
 def epoch(at: datetime | None) -> float:
+    """Return a time in seconds since 1970, or 0 for an unknown one."""
     return at.timestamp() if at else 0
 
 

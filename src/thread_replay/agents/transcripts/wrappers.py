@@ -16,6 +16,8 @@ _POINTS_AT_SOMETHING = re.compile(r"\b(this|these|here|(current|open|active) (fi
 
 @dataclass
 class Said:
+    """What the person typed in one message, and what came with it."""
+
     words: str
     supplied: dict[str, str] = field(default_factory=dict)
     """Each thing that came with the words, by name, with its text where the transcript has that."""
@@ -42,6 +44,7 @@ def without_tags(text: str) -> tuple[str, list[tuple[str, str]]]:
 
 
 def note_blocks(said: Said, blocks: list[tuple[str, str]]) -> None:
+    """Add to `said` what the editor's tag blocks supplied, such as a selection or a terminal's output."""
     for tag, body in blocks:
         if tag == "ide_selection":
             place = re.search(r"lines (\d+) to (\d+) from (.+):", body)

@@ -59,7 +59,7 @@ class StartingFiles:
         return self.repository.write(self.committed, self.uncommitted.files)
 
     def baseline(self, blobs: Path) -> Baseline:
-        """The record of it, with its patch stored in `blobs`."""
+        """Return the `Baseline` record, with the patch of the uncommitted files stored in `blobs`."""
         missing, choice = sorted(map(printable, self.uncommitted.missing)), self.choice
         baseline = Baseline(commit=self.commit, basis="empty", missing_files=missing)
         if choice and (choice.source == "recorded" or choice.source == "given"):
@@ -88,7 +88,7 @@ def starting_files(
 
 
 def confirmed_by_later_turns(choice: StartCommit, whole: Evidence) -> bool:
-    """An opening turn often shows no file. `whole` is the evidence of more turns, which may lead to the same commit."""
+    """Whether `whole`, the evidence of more turns, confirms the same commit. An opening often shows no file."""
     later, evidence = choose_start(whole, Override(), None)
     if not later or later.move or later.commit != choice.commit:
         return False
@@ -97,6 +97,7 @@ def confirmed_by_later_turns(choice: StartCommit, whole: Evidence) -> bool:
 
 
 def _uncommitted(evidence: Evidence, choice: StartCommit | None, in_commit: Files, earlier: Leftovers) -> Uncommitted:
+    """Return the uncommitted files: what earlier turns left, and what the thread found differing from the commit."""
     repository, first_seen, commit = evidence.repository, evidence.first_seen, choice.commit.id if choice else None
     untracked = [path for path, text in in_commit.items() if text is None]
     ignored = repository.ignored(untracked)
@@ -151,7 +152,7 @@ def _status_shown(evidence: Evidence) -> dict[str, str]:
 
 
 def _from_top(status: dict[str, str], folder: str) -> dict[str, str]:
-    """Git gives paths from the folder that it runs in."""
+    """Make a status's paths start at the top of the repository. Git gives them from the `folder` that it ran in."""
     return {
         posixpath.normpath(posixpath.join(folder, path)) + "/" * path.endswith("/"): code
         for path, code in status.items()
@@ -159,6 +160,7 @@ def _from_top(status: dict[str, str], folder: str) -> dict[str, str]:
 
 
 def _recover_missing(evidence: Evidence, commit: str | None, found: Uncommitted) -> None:
+    """Restore those of the missing files whose content a printed diff or another commit gives."""
     for path, committed in evidence.repository.files(commit, sorted(found.missing)[:MOST_RECOVERED]).items():
         seen = evidence.first_seen.get(path)
         proven = from_diff(evidence, path, committed)
@@ -171,7 +173,10 @@ def _recover_missing(evidence: Evidence, commit: str | None, found: Uncommitted)
 
 
 def _add_incidental_files(evidence: Evidence, found: Uncommitted) -> None:
-    """Without git's status at the start, the thread's commits are the only sign of some uncommitted files."""
+    """Add the files that the thread committed but did not write.
+
+    Without git's status at the start, the thread's commits are the only sign of some uncommitted files.
+    """
     files = {path: text for path, text in incidental_files(evidence.timeline).items() if path not in found.files}
     if evidence.status is not None:
         found.added_later = files.keys() - found.missing
@@ -185,7 +190,7 @@ def _add_incidental_files(evidence: Evidence, found: Uncommitted) -> None:
 
 
 def _left_by_parent(evidence: Evidence, choice: StartCommit | None) -> Leftovers:
-    """A fork goes on from the files of the conversation that it inherits."""
+    """Return the files that a fork's inherited turns left, which it goes on from."""
     thread = evidence.thread
     events = file_events(thread.inherited, evidence.path_map)
     if not events.edits or not choice or thread.start.uncommitted is not None:

@@ -40,6 +40,8 @@ class Clues:
 
 
 class CommitSearch:
+    """Finds the commit that HEAD was on when the evidence begins."""
+
     def __init__(self, evidence: Evidence, clues: Clues) -> None:
         self.clues, self.timeline, self.first_seen = clues, evidence.timeline, evidence.first_seen
         self.repository, self.began = evidence.repository, evidence.began
@@ -48,6 +50,7 @@ class CommitSearch:
         self._fits_cache: dict[tuple[str, str | None], bool] = {}
 
     def choose(self) -> StartCommit | None:
+        """Return the commit by the surest source there is: the record, the reflog, git's output, then the files."""
         if recorded := self.repository.commit(self.clues.commit):
             return StartCommit(recorded, "recorded", self._warning_about(recorded))
         if not self.began:
@@ -112,6 +115,7 @@ class CommitSearch:
         return self._warning_about_gone() or (rewritten if found.committed > self.began else None)
 
     def given(self, commit: Commit) -> StartCommit:
+        """Return the person's own choice as the start, with a warning if it holds the thread's work."""
         is_fair = not self.began or self._without_own_work([commit])
         return StartCommit(
             commit, "given", None if is_fair else "already holds the thread's own work, and so its answer"
@@ -124,7 +128,7 @@ class CommitSearch:
         return None
 
     def _logged(self, name: str) -> Commit | None:
-        """The commit that a ref was on, by its reflog. An entry of the very same second counts only if it is fair."""
+        """The commit that a ref was on, by its reflog. One of the very same second must not hold the thread's work."""
         moves = self.repository.reflog(name)
         passed = [move for move in moves if move.at <= self.began]
         later = moves[len(passed) :]

@@ -27,10 +27,10 @@ BY_NEXT_COMMIT = "is the one that the thread's work was committed on"
 def choose_start(
     evidence: Evidence, override: Override, earlier: Leftovers | None
 ) -> tuple[StartCommit | None, Evidence]:
-    """No commit stands for an empty folder.
+    """Return the start commit, or None for an empty folder, and the evidence that counts from there.
 
-    A replay cannot pull or reach another branch. So if the thread did that before its work, the replay starts where
-    it led, and the evidence that comes back leaves out what the thread had seen until then.
+    A replay cannot pull or reach another branch. So if the thread did that before its work, the replay starts where it
+    led, and the evidence that comes back leaves out what the thread had seen until then.
     """
     if override.starts_empty:
         return None, evidence
@@ -79,6 +79,7 @@ def _move_before_work(evidence: Evidence) -> HeadMove | None:
 
 
 def given_commit(evidence: Evidence, revision: str, override_name: str) -> Commit:
+    """Return the commit that an override names, or block the task if there is none."""
     found = evidence.repository.git.commit(revision)
     if found is None:
         where = evidence.path_map.repo or "a folder outside git"
@@ -91,7 +92,7 @@ def given_commit(evidence: Evidence, revision: str, override_name: str) -> Commi
 def confirmation_of(
     choice: StartCommit, evidence: Evidence, uncommitted: Uncommitted, earlier: Leftovers
 ) -> str | None:
-    """What confirms it, to follow "The start commit ..."."""
+    """Return why a commit that was searched for is right, to follow "The start commit ...", or None."""
     commit = choice.commit
     shown = {path: seen for path, seen in evidence.first_seen.items() if seen.shows_content}
     unexplained = (uncommitted.files.keys() | uncommitted.missing) - earlier.written_at.keys()
@@ -110,7 +111,7 @@ def confirmation_of(
 
 
 def _is_as_made(commit: Commit) -> bool:
-    """A rebased commit has a parent that it was not made on."""
+    """Whether a commit is still on the parent that it was made on: it is no merge, and was not rebased."""
     return not commit.is_merge and commit.committed - commit.authored <= CLOCK_SLACK
 
 

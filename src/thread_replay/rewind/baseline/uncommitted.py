@@ -24,6 +24,8 @@ _GENERATES = re.compile(r"\b(init|new|create|generate|gen|scaffold|makemigration
 
 @dataclass
 class Uncommitted:
+    """The files to restore on the start commit, and those of which something is in doubt."""
+
     files: Files = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)
     """Files that differed, whose content the transcript lacks."""
@@ -113,7 +115,11 @@ def _is_own_work(path: str, seen: FirstSeen, committed: str | None) -> bool:
 
 
 def incidental_files(timeline: Timeline) -> Files:
-    """Each such file as it was first committed. One that the thread may have written is never among them."""
+    """Return the files that a thread committed but did not write, as first committed.
+
+    These are mostly the person's own, which `git add -A` picked up. One that the thread may have written is never among
+    them.
+    """
     events, changes = timeline.events, timeline.repository.changes(timeline.own_commits)
     found: Files = {}
     shells: list[ShellEvent] = []
@@ -134,7 +140,7 @@ def incidental_files(timeline: Timeline) -> Files:
 
 
 def _was_typed(change: Change, events: FileEvents) -> bool:
-    """An edit may have been recorded under another name, as in a redacted transcript."""
+    """Whether the thread's edits hold a change's words. They may name another file, as in a redacted transcript."""
     typed = (text for edit in events.edits for text in (edit.after or "", *(each.new for each in edit.replacements)))
     return change.after is not None and explains(typed, change.before, change.after)
 

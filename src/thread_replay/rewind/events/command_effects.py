@@ -59,7 +59,7 @@ class NewWorktree:
 
 @dataclass(slots=True)
 class Effects:
-    """Paths are absolute, and may be folders or glob patterns."""
+    """What one shell command may have done. Paths are absolute, and may be folders or glob patterns."""
 
     writes: list[str] = field(default_factory=list)
     formats: list[str] = field(default_factory=list)
@@ -105,7 +105,10 @@ class Effects:
 
 
 def effects_of(script: str, cwd: str, repo: str = UNKNOWN, is_inside: Callable[[str], bool] = bool) -> Effects:
-    """A program that runs outside the repository, and is given no path in it, leaves the repository alone."""
+    """Work out what a script may have done to the files of `repo`.
+
+    A program that runs outside the repository, and is given no path in it, leaves the repository alone.
+    """
     effects = Effects()
     for call in map(_in_gits_folder, invocations(script, cwd, repo)):
         effects.writes += call.outputs

@@ -40,7 +40,7 @@ class ShownLines:
     reaches_end: bool
 
     def joined_to(self, earlier: ShownLines | None) -> ShownLines:
-        """A long file is read in pieces, each of which begins where the last ended, or a little before."""
+        """Return these lines with the `earlier` piece of the file in front, if they continue or overlap it."""
         if not earlier or not earlier.first < self.first <= earlier.first + len(earlier.lines):
             return self
         kept, overlap = earlier.lines[: self.first - earlier.first], earlier.lines[self.first - earlier.first :]

@@ -19,6 +19,8 @@ from thread_replay.rewind.repository import Repository
 
 @dataclass(frozen=True)
 class Evidence:
+    """What a thread's transcript and its repository tell of its files."""
+
     thread: Thread
     path_map: PathMap
     repository: Repository
@@ -35,7 +37,7 @@ class Evidence:
     def of(
         cls, thread: Thread, path_map: PathMap, repository: Repository, branch: str | None, worktree: Path | None = None
     ) -> Evidence:
-        """`branch` and `worktree` are where the turns before this thread left off."""
+        """Read a thread's events. `branch` and `worktree` are where the turns before this thread left off."""
         events = file_events(thread.turns, path_map, worktree, reads_by_shell=thread.reads_by_shell)
         if path_map.is_original and not path_map.worktrees and thread.turns[1:]:
             events = with_persons_moves(events, thread, repository.reflog("HEAD"))
@@ -66,7 +68,7 @@ class Evidence:
         ]
 
     def after(self, move: HeadMove) -> Evidence:
-        """Only what came after a move."""
+        """Return the evidence of only what came after a move."""
         events = replace(self.events, in_order=self.events.in_order[move.index + 1 :])
         return replace(self, events=events, began=move.at, branch=move.branch, status=None)
 

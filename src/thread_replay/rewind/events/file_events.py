@@ -17,6 +17,8 @@ _MOST_TIDIED_WORDS = 3
 
 @dataclass(frozen=True, slots=True)
 class ShellEvent:
+    """A shell command, with what it may have done to the files."""
+
     command: Command
     effects: Effects
 
@@ -29,6 +31,7 @@ class ShellEvent:
         return any(covers(pattern, path) for pattern in self.effects.writes)
 
     def may_have_made(self, change: Change) -> bool:
+        """Whether this command could have made a change, by naming the file or by running a program."""
         effects = self.effects
         if effects.generates or self.names(change.path) or any(covers(n, change.path) for n in effects.executables):
             return True

@@ -126,12 +126,12 @@ def _could_follow(edit: Edit, text: str | None) -> bool:
 
 
 def same_when_read(read: str, text: str | None) -> bool:
-    """The reading tool drops a byte-order mark, and in some versions the last line end."""
+    """Whether a reading shows this text. The tool drops a byte-order mark, and in some versions the last line end."""
     return text is not None and read.strip("\ufeff\n") == text.strip("\ufeff\n")
 
 
 def _as_agents_read(text: str) -> str:
-    """Bytes that are not UTF-8 are recorded as replacement characters."""
+    """Return a text as agents record it, with replacement characters for bytes that are not UTF-8."""
     return text if text.isascii() else text.encode(errors="surrogateescape").decode(errors="replace")
 
 

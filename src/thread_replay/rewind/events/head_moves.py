@@ -41,7 +41,7 @@ class HeadMove:
 
 
 def head_moves(events: FileEvents, branch: str | None) -> list[HeadMove]:
-    """One for each command that moved HEAD, with where its last step led. The thread began on `branch`."""
+    """List the commands that moved HEAD, each with where its last step led. The thread began on `branch`."""
     moves, previous = [], None
     for index, (turn, event) in enumerate(events.in_order):
         if not isinstance(event, ShellEvent) or not event.effects.switches:

@@ -40,7 +40,10 @@ def file_events(
 
 
 class _Reader:
-    """Follows one checkout at a time: the one that the thread began in, until it goes to work in a worktree."""
+    """Collects events from actions.
+
+    It follows one checkout at a time: the one that the thread began in, until it goes to work in a worktree.
+    """
 
     def __init__(self, path_map: PathMap, worktree: Path | None, reads_by_shell: bool) -> None:
         self.path_map, self.reads_by_shell = path_map, reads_by_shell
@@ -111,7 +114,7 @@ class _Reader:
             self.add(shown.as_read(command.at))
 
     def _enter_if_new(self, path: str, at: datetime | None) -> None:
-        """Any use of a worktree enters it from the first checkout. Only an edit leads on from there, or back."""
+        """Go from the first checkout to the worktree that holds `path`. Only an edit leads on from there, or back."""
         if self.worktree is None:
             self._enter(self.path_map.worktree_of(path), at)
 
@@ -131,7 +134,7 @@ class _Reader:
         return self.path_map.worktree_of(path) == self.worktree
 
     def _inside(self, path: str) -> str | None:
-        """Its name in the repository. A path in another project is noted."""
+        """Return a path's name in the repository, or None. A path in another project is noted."""
         name, whole = self._relative(path), posixpath.normpath(path)
         if name is None and not _NO_PROJECT.search(_beyond(whole, self.path_map.root)):
             self.events.outside.append(whole)
@@ -175,11 +178,12 @@ def _head_stayed(command: Command, switches: int) -> bool:
 
 
 def _beyond(path: str, root: Path) -> str:
-    """Without the folders that it shares with the repository, which may itself lie in a temporary or hidden one."""
+    """Return a path without the folders that it shares with the repository, which may be temporary or hidden ones."""
     return f"./{path.removeprefix(f'{root.parent}/')}" if path.startswith(f"{root.parent}/") else path
 
 
 def _in_gits_terms(edit: Edit, path: str, moved_to: str | None) -> Edit:
+    """Return an edit with git's paths and LF line ends."""
     return replace(
         edit,
         path=path,

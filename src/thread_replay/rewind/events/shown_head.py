@@ -30,7 +30,7 @@ class ShownHead:
 
 
 def shown_heads(evidence: Evidence) -> Iterator[ShownHead]:
-    """Each time that it was shown, until the thread committed or moved HEAD."""
+    """Yield each commit that git showed HEAD to be on, until the thread committed or moved HEAD."""
     for turn, event in evidence.events.in_order:
         if not isinstance(event, ShellEvent) or epoch(event.command.at) <= evidence.began:
             continue
@@ -59,7 +59,7 @@ def _line_of_head(shell: ShellEvent, evidence: Evidence) -> re.Match[str] | None
 
 
 def _newest(lines: Sequence[re.Match[str]], repository: Repository) -> re.Match[str] | None:
-    """Where other text came first, the line of the newest commit: a file can name only older ones than HEAD."""
+    """Return the line of the newest commit, for output that begins with other text. A file names only older ones."""
     commits = repository.named(*(line[1] for line in lines[:MOST_LINES]))
     known = {line: commit for line in lines[:MOST_LINES] for commit in commits if commit.id.startswith(line[1])}
     parents = {commit.parent for commit in commits}

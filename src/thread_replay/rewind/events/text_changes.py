@@ -48,11 +48,12 @@ def _patched(text: str, hunk: Replacement, line: int | None, position: int) -> t
 
 
 def _lines(text: str) -> list[str]:
-    """`splitlines` would also split at form feeds and Unicode separators."""
+    """Split a text at line feeds, and keep them. `splitlines` would also split at form feeds and Unicode separators."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def new_words(before: str | None, after: str | None) -> set[str]:
+    """The words that `after` has more often than `before`."""
     return set(Counter(_WORD.findall(after or "")) - Counter(_WORD.findall(before or "")))
 
 

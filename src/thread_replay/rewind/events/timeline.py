@@ -24,7 +24,7 @@ class Timeline:
     """When the first prompt was sent, or else when HEAD moved to the commit that the work began on."""
 
     def everywhere(self, *limits: str) -> list[Commit]:
-        """On any branch, or remembered by a reflog."""
+        """The commits within `limits` on any branch or in any reflog, without stashes."""
         return [each for each in self.repository.commits("--all", "--reflog", *limits) if not each.is_stash]
 
     @cached_property
@@ -34,7 +34,7 @@ class Timeline:
 
     @cached_property
     def since(self) -> list[Commit]:
-        """Those made or rewritten since the thread began, in the order of their authoring."""
+        """The commits made or rewritten since the thread began, in the order of their authoring."""
         found = self.repository.stored_between(self.began, self.ended + REWRITTEN_WITHIN)
         found.reverse()  # so that, within one second, parents come first
         return sorted(found, key=lambda commit: (commit.authored, commit.committed))
@@ -72,7 +72,10 @@ class Timeline:
         return [text for text in dict.fromkeys(texts) if text is not None]
 
     def _made_by(self, shell: ShellEvent, printed: list[Commit]) -> Iterator[Commit]:
-        """A commit whose hash was not printed, or is gone, is known by its subject and time, which a rebase keeps."""
+        """Yield the commits that a command made.
+
+        A commit whose hash was not printed, or is gone, is known by its subject and time, which a rebase keeps.
+        """
         command = shell.command
         found = {each.subject: each for each in printed if each.id.startswith(tuple(command.commits))}
         if not command.commits or len(found) < len(command.commits):

@@ -26,6 +26,7 @@ _LISTED_WORKTREE = re.compile(r"^worktree (/.+?)\r?$|^(/.+?) +[0-9a-f]{7,64} [\[
 
 
 def locate(thread: Thread, override: Override, context: RewindContext) -> PathMap:
+    """Find a thread's repository as it is today, and return the map of its paths. Raises `Blocked` if there is none."""
     cwd = Path(thread.cwd or "")
     is_usable = cwd.is_absolute() and "\0" not in str(cwd)
     gone = context.caller.moved_from(cwd) if is_usable else None
@@ -77,7 +78,7 @@ def _nearest(path: Path) -> Path:
 
 
 def _only_repository_edited(thread: Thread) -> Path | None:
-    """For a thread begun in a folder that holds several repositories."""
+    """The one repository that a thread edited, where it began in a folder that holds several."""
     paths = (Path(action.path) for action in thread.actions if isinstance(action, Edit) and "\0" not in action.path)
     folders = {_nearest(path.parent) for path in paths if path.is_relative_to(thread.cwd or "")}
     roots = {repository_root(folder) for folder in folders}
@@ -85,13 +86,14 @@ def _only_repository_edited(thread: Thread) -> Path | None:
 
 
 def _nearby(cwd: Path, home: Path) -> Iterator[Path]:
-    """Worktrees are mostly made beside their repository, or elsewhere under its name."""
+    """Yield the folders that may be a worktree's repository: those of its name in the home, and those beside it."""
     yield from (home / name for name in reversed(cwd.parts[1:]))
     with suppress(OSError):
         yield from sorted(_nearest(cwd).iterdir())
 
 
 def _with_most_traces(thread: Thread, cwd: Path, folders: list[Path]) -> Path | None:
+    """The repository among `folders` that has the most of the thread's worktree, commits, files and branch."""
     repos = [folder for folder in dict.fromkeys(map(real, folders)) if os.path.lexists(folder / ".git")]
     repos.sort(key=lambda repo: not any(part.startswith(repo.name) for part in cwd.parts[-4:]))
     objects = "\n".join(_objects(thread)).encode()
@@ -129,7 +131,7 @@ def _had_the_worktree(repo: Path, thread: Thread, cwd: Path) -> bool:
 
 
 def worktrees_edited(path_map: PathMap, thread: Thread) -> tuple[Path, ...]:
-    """The innermost come first."""
+    """The repository's other worktrees in which the thread edited files, the innermost first."""
     edited = {Path(os.path.normpath(action.path)) for action in thread.actions if isinstance(action, Edit)}
     nested = {top for path in edited if (top := _nested_worktree(path, path_map.root))}
     elsewhere = {path for path in edited if not path.is_relative_to(path_map.root)}
@@ -145,7 +147,7 @@ def _nested_worktree(path: Path, root: Path) -> Path | None:
 
 
 def _known_worktrees(path_map: PathMap, thread: Thread, edited: set[Path]) -> Iterator[Path]:
-    """Those that git lists today, that the thread added or listed, and the folders where it made commits of ours."""
+    """Yield the worktrees that git lists today, that the thread added or listed, or that it committed in."""
     assert path_map.repo
     git = Git(path_map.repo)
     yield from _worktrees_today(git)

@@ -30,6 +30,7 @@ class PathMap:
 
     @cached_property
     def is_original(self) -> bool:
+        """Whether the checkout is still where the thread knew it."""
         return self.repo is not None and real(self.root) == self.repo
 
     def relative(self, recorded: str) -> str | None:
@@ -59,12 +60,12 @@ class PathMap:
         return None if ".git" in name.lower().split("/") else name
 
     def worktree_of(self, recorded: str) -> Path | None:
-        """None for the checkout that the thread began in."""
+        """The other worktree that holds a path, or None for the checkout that the thread began in."""
         path = self._absolute(recorded)
         return next((top for top in self.worktrees if path.is_relative_to(top)), None)
 
     def _absolute(self, recorded: str) -> PurePosixPath:
-        """`~` is taken for the home folder that the checkout lay in."""
+        """Normalise a recorded path. `~` is taken for the home folder that the checkout lay in."""
         home = _HOME.match(str(self.root)) if recorded.startswith("~/") else None
         return PurePosixPath(os.path.normpath(home[0] + recorded[1:] if home else recorded))
 

@@ -159,7 +159,7 @@ class _Finder:
                 self.saved[path] = Contact(command, "command", way or "page", next(iter(ways.values())))
 
     def _shows_outside_matter(self, command: Command) -> Contact | None:
-        """For a command that stayed at home, but printed a named document, a saved reading or another branch."""
+        """The contact of a local command that printed a named document, a saved reading or another branch."""
         text = command.text
         if _PRINTS.match(text) and (named := [path for path in self.documents if path in text]):
             return Contact(command, "file", "page", named[0], text)
@@ -180,7 +180,7 @@ class _Finder:
         return takes
 
     def _noting_saved(self, contact: Contact) -> Contact:
-        """Claude Code saves a long output to a file, and shows only its start."""
+        """Return a contact, and note the file that Claude Code saved its output to if that was long."""
         if contact.is_reading and (saved := _SAVED_OUTPUT.search(contact.text[:500])):
             self.saved[saved[1]] = contact
         return contact
@@ -193,5 +193,5 @@ class _Finder:
 
 
 def _is_only_an_error(command: Command) -> bool:
-    """A script's status is that of its last program, so one that failed may still have read something."""
+    """Whether a command read nothing but a refusal. Its status cannot tell: that is only its last program's."""
     return not command.succeeded and len(command.output) < 1_000 and bool(_REFUSED.search(command.output))

@@ -46,7 +46,7 @@ _ESCAPED = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 
 @dataclass
 class SortedContacts:
-    """What became of a thread's contacts."""
+    """A thread's contacts, sorted by whether the replay is given them."""
 
     by_turn: list[list[Contact]] = field(default_factory=list)
     """The readings that go with each prompt."""
@@ -211,6 +211,7 @@ def _has_text(contact: Contact) -> bool:
 
 
 def _is_safe(contact: Contact, answer: Collection[str]) -> bool:
+    """Whether a reading may be sent: it is not known to print a secret, and holds no line of the answer."""
     return not _PRINTS_A_SECRET.search(contact.source) and not _held(f"{contact.source}\n{contact.text}", answer)
 
 

@@ -35,7 +35,10 @@ _MANIFESTS = (
 
 
 def install_caveats(task: Task, evidence: Evidence, baseline: str) -> Iterator[Check]:
-    """A workspace gets the packages that its `baseline` tree declares, and no others. The setup must be known."""
+    """Yield a caveat if the thread installed packages that its replay will lack.
+
+    A workspace gets the packages that its `baseline` tree declares, and no others. Call it once the task has its setup.
+    """
     preparation, lacking = task.preparation, list[str]()
     if preparation.network:
         return

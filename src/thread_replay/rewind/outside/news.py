@@ -60,6 +60,7 @@ def first_news(contacts: Sequence[Contact]) -> Contact | None:
 
 
 def _cut(thread: Thread, index: int, news: Contact) -> Thread:
+    """Return the thread as it stood at `news`, which came in the turn with this index."""
     turn, at = thread.turns[index], news.action.at
     position = next(position for position, action in enumerate(turn.actions) if action is news.action)
     requests = [each for each in turn.requests if epoch(each.at) <= epoch(at)]

@@ -134,7 +134,7 @@ def _way_of(program: str, names: list[str], call: Invocation) -> Way | None:
 
 
 def _way_of_forge(names: list[str], call: Invocation) -> Way | None:
-    """For `gh` and `glab`."""
+    """Classify a call of `gh` or `glab`."""
     subject, verb, line = names[0], next(iter(names[1:]), ""), " ".join([*call.words[1:], call.stdin])
     if subject in ("auth", "config", "alias", "help", "version", "extension", "browse") or verb == "checkout":
         return None
@@ -151,7 +151,7 @@ def _way_of_forge(names: list[str], call: Invocation) -> Way | None:
 
 
 def _way_of_request(program: str, names: list[str], call: Invocation) -> Way:
-    """For `curl` and `wget`."""
+    """Classify a call of `curl` or `wget`."""
     line = " ".join(call.words[1:])
     if _targets(program, names, call):
         return "download"
@@ -163,6 +163,7 @@ def _way_of_request(program: str, names: list[str], call: Invocation) -> Way:
 
 
 def _way_of_reading(text: str) -> Way:
+    """Classify a reading by the words in its command or address."""
     if _FEEDBACK.search(text):
         return "feedback"
     return "checks" if _CHECKS.search(text) else "status" if _BRANCHES.search(text) else "live"

@@ -23,17 +23,17 @@ MOST_FILES = 40
 
 
 class EarlierTurns:
-    """Grows turn by turn. What it tells of a long thread is bounded, and so is the time that takes."""
+    """Collects a thread's turns as exchanges. What it gives of a long thread is bounded in size and in time."""
 
     def __init__(self, summary: str = "") -> None:
-        """`summary` is what the agent was told of a compacted conversation before its first turn."""
+        """Begin with `summary`, which the agent was told of a compacted conversation before its first turn."""
         self._exchanges = [_summarised(summary)] if summary else []
         self._size = sum(map(_size, self._exchanges))
         self._compacted: list[Exchange] = []
         """The last recorded compaction, and the turns since. Empty if there was none."""
 
     def add(self, turns: Sequence[Turn], events: FileEvents, path_map: PathMap) -> None:
-        """`events` are those of these turns."""
+        """Add turns, with the files that their `events` changed."""
         changed: dict[int, set[str]] = defaultdict(set)
         for index, event in events.in_order:
             changed[index].update(filter(None, written_by(event)))
@@ -47,7 +47,7 @@ class EarlierTurns:
                 self._compacted.append(exchange)
 
     def so_far(self) -> list[Exchange]:
-        """All of it if that fits. Otherwise from the last compaction on, with the oldest part shortened if need be."""
+        """Return the exchanges: all if they fit, or else from the last compaction on, shortened if need be."""
         return list(self._exchanges) if self._size <= ROOM else _fitted(self._compacted or self._exchanges)
 
 
@@ -84,7 +84,7 @@ def _fitted(exchanges: Sequence[Exchange]) -> list[Exchange]:
 
 
 def _shortened(exchange: Exchange, size: int) -> Exchange:
-    """The prompt and the reply each get half of `size`, and whatever the other does not need."""
+    """Cut an exchange to `size`. The prompt and the reply each get half, and whatever the other does not need."""
     if _size(exchange) <= size:
         return exchange
     reply = _without_middle(exchange.reply, max(size // 2, size - len(exchange.prompt)))

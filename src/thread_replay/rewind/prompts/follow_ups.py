@@ -45,12 +45,15 @@ _ANSWERS = re.compile(
 
 @dataclass(frozen=True)
 class Cut:
+    """Where a task ends in its thread, and why."""
+
     turns: int
     """How many are kept."""
     why: str = ""
 
 
 def cut_for(turns: Sequence[Turn], follow_ups: FollowUps) -> Cut:
+    """Return how many turns a task keeps under this way of treating follow-ups."""
     if follow_ups == "first":
         return Cut(_opening(turns), "only the opening request is replayed")
     if follow_ups == "adapted":
@@ -65,7 +68,7 @@ def cut_for(turns: Sequence[Turn], follow_ups: FollowUps) -> Cut:
 
 
 def _opening(turns: Sequence[Turn]) -> int:
-    """One turn, with what was typed before the agent had begun, and with the execution of a plan that it proposed."""
+    """Count the opening's turns: the first, any typed before the agent had begun, and the approval of its plan."""
     count = 1
     while count < len(turns):
         last = turns[count - 1]
@@ -77,14 +80,14 @@ def _opening(turns: Sequence[Turn]) -> int:
 
 
 def _picks_from_old_reply(earlier: Sequence[Turn], turn: Turn) -> bool:
-    """As in "do 2 and 3", unless the list is the person's own."""
+    """Whether a prompt picks from a list of the old agent's, as in "do 2 and 3"."""
     if turn.expansion or not _PICKS.search(turn.prompt[:200]) or hands_over_a_plan(turn.prompt):
         return False
     return bool(_LIST.search(earlier[-1].reply)) or not any(_LIST.search(each.prompt) for each in (*earlier, turn))
 
 
 def dependent_turns(turns: Sequence[Turn]) -> list[int]:
-    """The indexes of those that seem to answer the old agent. It is a guess from their wording, and misses some."""
+    """The indexes of the turns that seem to answer the old agent. It is a guess from their wording, and misses some."""
     return [index for index, pair in enumerate(pairwise(turns), 1) if _answers(*pair)]
 
 
@@ -95,7 +98,7 @@ def _answers(earlier: Turn, turn: Turn) -> bool:
 
 
 def verbatim_caveats(turns: Sequence[Turn], first: int) -> Iterator[Check]:
-    """The turns are numbered from `first`."""
+    """Yield a caveat for follow-ups that depend on the old replies. The turns are numbered from `first`."""
     if numbers := [first + index for index in dependent_turns(turns)]:
         subject = f"Prompts {listed(numbers)} seem" if numbers[1:] else f"Prompt {numbers[0]} seems"
         rest = "to depend on the old agent's reply, which a new model will not give."
@@ -104,6 +107,7 @@ def verbatim_caveats(turns: Sequence[Turn], first: int) -> Iterator[Check]:
 
 
 def cut_caveats(turns: Sequence[Turn], cut: Cut, first: int, follow_ups: FollowUps) -> Iterator[Check]:
+    """Yield the caveats for a task that ends before its thread does."""
     if cut.turns == len(turns):
         return
     message = f"It ends before prompt {first + cut.turns}, with the reference and cost up to there: {cut.why}."
@@ -136,6 +140,8 @@ def _written_in(turns: Sequence[Turn]) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Outlook:
+    """What each way of treating follow-ups would replay of a thread, worked out without its repository."""
+
     turns: dict[FollowUps, int]
     usage: dict[FollowUps, list[Tokens]]
     prompt_sizes: list[int]

@@ -37,7 +37,10 @@ _BARE_COMMAND = re.compile(r"\s*([/$][a-z][\w:-]*|\[\$[a-z][\w:-]*]\([^)\n]*\))\
 def opener_caveats(
     thread: Thread, path_map: PathMap, answer: Collection[str], given: Sequence[Contact], withheld: Sequence[Contact]
 ) -> Iterator[Check]:
-    """`answer` holds the lines that only the reference has. The contacts are those of the first turn."""
+    """Yield a caveat if the opening request holds the answer, or cannot be understood without what is lacking.
+
+    `answer` holds the lines that only the reference has. The contacts are those of the first turn.
+    """
     turn = thread.turns[0]
     if turn.expansion and any(line in turn.expansion and line not in turn.prompt for line in answer):
         yield _kept_out("The text that its opening command expanded to holds lines of the historical answer.")

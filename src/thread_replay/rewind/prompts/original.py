@@ -19,7 +19,9 @@ _IMAGE_SUFFIXES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"GIF8": ".gif",
 def prompts_of(
     thread: Thread, given: Sequence[str] | None, first: int, blobs: Path, follow_ups: FollowUps
 ) -> tuple[list[Prompt], list[Check]]:
-    """`given` prompts replace the thread's own. When there are as many, each keeps the images of its turn.
+    """Return a thread's prompts as they will be sent, and the checks on them.
+
+    `given` prompts replace the thread's own. When there are as many, each keeps the images of its turn.
 
     A chunk's turns are numbered from `first`, as `split_after` counts them.
     """
@@ -52,7 +54,7 @@ def _text(turns: Sequence[Turn], index: int, follow_ups: FollowUps) -> str:
 
 
 def _as_one(prompts: list[Prompt]) -> Prompt:
-    """An opening of several turns. The contender needs no approval to go from its plan to the work."""
+    """Join an opening's turns into one prompt. The contender needs no approval to go from its plan to the work."""
     first, *later = prompts
     texts = dict.fromkeys([first.text, *(prompt.text for prompt in later if prompt.text != GO_AHEAD)])
     images = [image for prompt in prompts for image in prompt.images]
@@ -65,7 +67,7 @@ def _overridden() -> Check:
 
 
 def _stored_image(image: str, blobs: Path) -> Path | None:
-    """Only what is an image is kept, so that a transcript cannot have any other file sent."""
+    """Store an image and return its path, or None for any other file, which a transcript must not get sent."""
     try:
         if image.startswith("data:"):
             data = base64.b64decode(image.partition(",")[2])

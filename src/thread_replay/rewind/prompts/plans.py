@@ -28,12 +28,12 @@ def hands_over_a_plan(prompt: str) -> bool:
 
 
 def without_pointer(prompt: str) -> str:
-    """Claude Code ends a plan with the path of the planning transcript, which no replay can read."""
+    """Remove the path of the planning transcript, which Claude Code ends a plan with and no replay can read."""
     return _POINTER.sub("", prompt) if _HOLDS_A_PLAN.match(prompt) else prompt
 
 
 def without_planning(thread: Thread) -> Thread:
-    """For one that opens with a plan: only the requests that executed it."""
+    """Return a thread that opens with a plan with only the requests that executed it, and any other as it is."""
     if not _HOLDS_A_PLAN.match(thread.turns[0].prompt):
         return thread
     requests = [each for each in thread.requests if not each.at or epoch(each.at) >= epoch(thread.started_at)]
@@ -47,6 +47,7 @@ def without_planning(thread: Thread) -> Thread:
 
 
 def plan_caveats(turns: Sequence[Turn], reference: Reference, *, sends_later_plans: bool) -> Iterator[Check]:
+    """Yield the caveats for a task that is given a plan, or that only made one."""
     if _HOLDS_A_PLAN.match(turns[0].prompt):
         yield caveat(
             "given_the_plan",

@@ -17,6 +17,7 @@ _SOURCES = {
 
 
 def start_checks(baseline: Baseline, choice: StartCommit | None, restored: Uncommitted) -> Iterator[Check]:
+    """Yield the checks on the start commit and on the files that are restored on it."""
     yield (_commit_check(baseline, choice) if choice else note("starts_empty", "It starts in an empty folder."))
     if baseline.restored_files:
         yield note("files_restored", f"Uncommitted files are restored: {listed(baseline.restored_files)}.")
@@ -91,6 +92,7 @@ def _commit_check(baseline: Baseline, choice: StartCommit) -> Check:
 
 
 def end_checks(reference: Reference, unseen: list[str], only_ignored: list[str], lost: list[str]) -> Iterator[Check]:
+    """Yield the caveats for what the reference's patch lacks."""
     if lost:
         topic = "The historical patch lacks files whose git objects are missing"
         yield caveat_on(

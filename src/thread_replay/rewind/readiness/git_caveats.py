@@ -16,14 +16,16 @@ from thread_replay.workspace.git.working_form import WorkingForm
 
 
 def require_objects(repo: Path, commit: str) -> None:
-    """Refuse, for a review or an earlier batch, which have no readiness checks."""
+    """Refuse if git lacks files of the commit. It is for a review or an earlier batch, which have no checks."""
     with Trees.scratch(repo) as trees:
         if lack := missing_objects(Repository(repo, trees), commit):
             raise Refusal(lack.text, lack.remedy)
 
 
 def missing_objects(repository: Repository, commit: str | None) -> Check | None:
-    """Objects go missing in a partial clone, in a damaged one, and in one that borrowed them from a deleted clone.
+    """Return a blocking check if git cannot produce the files of a commit.
+
+    Objects go missing in a partial clone, in a damaged one, and in one that borrowed them from a deleted clone.
 
     The scratch repository is asked, since it has no remote from which git could fetch them on the quiet.
     """
@@ -57,6 +59,7 @@ def work_in_submodules(timeline: Timeline, commit: str) -> Iterator[Check]:
 
 
 def git_caveats(whole: WorkingForm) -> Iterator[Check]:
+    """Yield caveats for the submodules and Git LFS files that the workspace will lack."""
     empty: list[str] = []
     pointers: list[str] = []
     for prefix, form in whole.walk():

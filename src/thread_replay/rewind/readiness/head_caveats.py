@@ -26,7 +26,10 @@ class Break:
 
 
 def head_checks(whole: Evidence, choice: StartCommit, first_turn: int) -> tuple[list[Check], list[int]]:
-    """The checks, and the `split_after` that gives each commit a chunk. The turns are numbered from `first_turn`."""
+    """Return the checks on moves of HEAD, and the `split_after` that gives each commit a chunk of its own.
+
+    The turns are numbered from `first_turn`.
+    """
     breaks = [*_break_at_start(whole, choice), *_later_breaks(whole, choice)]
     split = sorted({each.split_after + first_turn for each in breaks if each.split_after is not None})
     checks = []
@@ -49,7 +52,7 @@ def head_checks(whole: Evidence, choice: StartCommit, first_turn: int) -> tuple[
 
 
 def _break_at_start(whole: Evidence, choice: StartCommit) -> Iterator[Break]:
-    """The turns before a move that the baseline follows were held on other files."""
+    """Yield a break if the baseline follows a move, and the turns before that move used other files."""
     move, left = choice.move, choice.left_behind
     if move and move.turn and left and left != choice.commit:
         before = [event for turn, event in whole.events.in_order if turn < move.turn]
@@ -59,6 +62,7 @@ def _break_at_start(whole: Evidence, choice: StartCommit) -> Iterator[Break]:
 
 
 def _later_breaks(whole: Evidence, choice: StartCommit) -> Iterator[Break]:
+    """Yield a break for each later move that brought files which the thread went on to use."""
     events = whole.events.in_order
     moves = [move for move in whole.head_moves if not choice.move or move.index > choice.move.index]
     head, searches = choice.commit, 0
@@ -81,7 +85,11 @@ def _brought_by(whole: Evidence, move: HeadMove, head: Commit, arrived: Commit) 
 
 
 def _turn_to_split_after(whole: Evidence, move: HeadMove) -> int | None:
-    """Before the move's turn if that has no work before the move, and otherwise after it if the work goes on later."""
+    """The turn to split after for a move, or None.
+
+    That is the one before the move's turn if that has no work before the move, or else the move's own if the work goes
+    on later.
+    """
     turns = [(index, whole.events.in_order[index][0]) for index in whole.writing]
     if move.turn and not any(turn == move.turn and index < move.index for index, turn in turns):
         return move.turn - 1

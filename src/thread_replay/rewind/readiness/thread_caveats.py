@@ -14,7 +14,10 @@ from thread_replay.rewind.readiness.checks import caveat, caveat_on, listed, not
 
 
 def tool_caveats(thread: Thread, events: FileEvents, given_files: Collection[str]) -> Iterator[Check]:
-    """`given_files` are the files outside the repository whose recorded text the replay is given."""
+    """Yield caveats for unread commands, other folders and rewound edits.
+
+    `given_files` are the files outside the repository whose recorded text the replay is given.
+    """
     if thread.has_unread_steps:
         text = "Some of its commands or edits could not be read, so the historical result may lack their work."
         yield caveat("unread_commands", text, "If a commit has all of its work, give that as `overrides.end_commit`.")
@@ -38,6 +41,7 @@ def _project(recorded: str) -> Path:
 
 
 def cost_caveats(thread: Thread, cost: Cost) -> Iterator[Check]:
+    """Yield checks for a historical cost that is incomplete, or was paid at another service tier."""
     if tiers := {request.tier for request in thread.requests} - {STANDARD_TIER}:
         yield caveat(
             "other_tier",

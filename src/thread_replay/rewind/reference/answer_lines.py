@@ -17,7 +17,7 @@ def is_telling(line: str) -> bool:
 
 
 def answer_lines(reference: Reference, repository: Repository, baseline: str) -> set[str]:
-    """Those that the reference adds, and that its files did not have before."""
+    """The distinctive lines that the reference adds, and that its files did not have before."""
     if reference.patch_path is None:
         return set()
     before = "\n".join(text or "" for text in repository.files(baseline, reference.files).values())

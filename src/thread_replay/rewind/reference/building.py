@@ -36,7 +36,10 @@ _REWRITES_FILES = re.compile(r"\b(fmt|format|fix|write|generate|codegen|codemod)
 def build_reference(
     reference: Reference, evidence: Evidence, start: StartingFiles, end_commit: str | None, blobs: Path
 ) -> tuple[list[Check], Leftovers]:
-    """Fill in the reference's patch: up to `end_commit`, or else as the thread tells it."""
+    """Fill in the reference's patch: up to `end_commit`, or else as the thread tells it.
+
+    Returns the checks on it, and what is left for the next turn.
+    """
     repository, uncommitted = evidence.repository, start.uncommitted
     outcome = _outcome(evidence, start)
     checks: list[Check] = []
@@ -65,6 +68,7 @@ def _outcome(evidence: Evidence, start: StartingFiles) -> FileOutcome:
 def _rebuild(
     reference: Reference, evidence: Evidence, start: StartingFiles, outcome: FileOutcome, blobs: Path
 ) -> Iterator[Check]:
+    """Fill in the patch from the followed edits and commits, and return the caveats for what it lacks."""
     repository, events = evidence.repository, evidence.events
     tracker, work = outcome.tracker, outcome.tracker.work()
     # A replay's patch leaves out new files that git ignores, so the reference does too.
@@ -87,6 +91,7 @@ def _rebuild(
 
 
 def reference_without_files(thread: Thread, prices: PriceBook) -> Reference:
+    """Return a reference with the thread's replies, time and cost, but no patch yet."""
     cost = cost_of(thread, prices)
     *earlier, last = [turn.reply for turn in thread.turns if turn.reply] or [""]
     return Reference(
@@ -101,7 +106,10 @@ def reference_without_files(thread: Thread, prices: PriceBook) -> Reference:
 
 
 def earlier_references(evidence: Evidence, start: StartingFiles, prices: PriceBook, blobs: Path) -> list[Reference]:
-    """One for each turn but the last, all against the task's own baseline. An unfinished turn's is unknown."""
+    """Return the reference as it stood after each turn but the last, for a run that ends before the thread did.
+
+    All are against the task's own baseline. An unfinished turn's is unknown.
+    """
     references = []
     for count in range(1, len(evidence.thread.turns)):
         thread = up_to(evidence.thread, count)
@@ -113,10 +121,11 @@ def earlier_references(evidence: Evidence, start: StartingFiles, prices: PriceBo
 
 
 def only_replied(evidence: Evidence, unseen: list[str]) -> bool:
-    """For a thread that left no known change. `unseen` is what its commands wrote, to an unknown effect.
+    """Whether a thread that left no known change really changed nothing.
 
-    A reviewer runs builds, linters and the program itself, any of which could write files. They are taken not to have
-    if git's status says so afterwards, or if the person asked only for an opinion.
+    `unseen` is what its commands wrote, to an unknown effect. A reviewer runs builds, linters and the program itself,
+    any of which could write files. They are taken not to have if git's status says so afterwards, or if the person
+    asked only for an opinion.
     """
     events = evidence.events
     programs = [call for shell in events.shells for call in shell.effects.opaque_calls]

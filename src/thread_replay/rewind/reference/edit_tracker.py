@@ -40,8 +40,10 @@ class TrackedFile:
 
 
 class EditTracker:
+    """Follows every file through a thread's events."""
+
     def __init__(self, timeline: Timeline, head: str | None, restored: Files) -> None:
-        """The files begin as in the commit `head`, but for the `restored` ones."""
+        """Begin with the files as in the commit `head`, but for the `restored` ones."""
         events = timeline.events
         self.timeline, self.repository, self.events = timeline, timeline.repository, events
         self._head, self._restored = head, restored
@@ -67,6 +69,7 @@ class EditTracker:
             self.tracks[path] = TrackedFile(text, text, text, text, {hash(text)})
 
     def follow(self, index: int) -> None:
+        """Apply the event with this index to the files."""
         event = self.events.in_order[index][1]
         if isinstance(event, Edit):
             self._edit(event, index)
@@ -81,7 +84,7 @@ class EditTracker:
             self._read(event, index)
 
     def take_commit(self, change: Change, index: int, at: float) -> None:
-        """A commit shows what commands did to a file. A rebased one may also show other people's work."""
+        """Take in a file as a commit shows it, with what commands did. A rebased one may have others' work too."""
         track = self.tracks[change.path]
         if not track.has_been(change.before) and change.after != track.text:
             if track.uncommitted_edits and not track.lost:
@@ -218,6 +221,7 @@ class EditTracker:
         track.versions.add(hash(text))
 
     def _credit(self, track: TrackedFile) -> str | None:
+        """Return a file with all of the agent's work on it, and nobody else's."""
         if track.text == track.anchor:
             return track.credited
         if track.credited == track.anchor or track.credited is None or track.anchor is None or track.text is None:

@@ -15,6 +15,8 @@ MOST_LATER_COMMITS = 200
 
 @dataclass(frozen=True)
 class FileOutcome:
+    """The files as a thread left them."""
+
     tracker: EditTracker
     unseen: list[str]
     """Files or patterns that the thread wrote, to an effect that neither the transcript nor git shows."""
@@ -59,7 +61,10 @@ def _unsure(tracker: EditTracker, timeline: Timeline) -> list[str]:
 
 
 def _take_later_commits(tracker: EditTracker, timeline: Timeline, heads: set[str | None]) -> None:
-    """Only the first later change to a file counts, and only if it is the change that the thread describes."""
+    """Take the content of unseen files from the person's later commits.
+
+    Only the first later change to a file counts, and only if it is the change that the thread describes.
+    """
     end, ended = len(timeline.events.in_order), timeline.ended
     own, until = timeline.own_commits, ended + COMMITTED_WITHIN
     timely = (commit for commit in timeline.since if int(timeline.began) <= commit.authored <= until)
@@ -78,6 +83,7 @@ def _take_later_commits(tracker: EditTracker, timeline: Timeline, heads: set[str
 
 
 def _is_described(change: Change, tracker: EditTracker, moved: list[str], *, is_next: bool) -> bool:
+    """Whether a later commit's change is the one that the thread's commands or lost edits describe."""
     track = tracker.tracks[change.path]
     shells = tracker.shells_since_seen(change.path, len(tracker.events.in_order))
     naming = [shell for shell in shells if shell.names(change.path)]

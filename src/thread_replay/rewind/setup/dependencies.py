@@ -18,7 +18,7 @@ _NOT_INFERRED = {"Gemfile": r"^\s*gem ", "composer.json": r'"require'}
 
 
 def add_dependencies(task: Task, trees: Trees, caller: Caller, *, install: bool) -> None:
-    """It blocks."""
+    """Record the task's projects and whether to install them, and add caveats for what will be missing. It blocks."""
     assert task.baseline and task.repo
     restored = task.baseline.patch_path.read_bytes() if task.baseline.patch_path else b""
     commit = task.baseline.commit or trees.empty()

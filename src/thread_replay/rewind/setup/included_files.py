@@ -41,7 +41,10 @@ class Included:
 
 
 def included(repository: Repository, commit: str | None, asked: Sequence[str], answer: AnswerTraces) -> Included:
-    """`asked` are the user's own patterns. They add to the ignored files that .worktreeinclude matches."""
+    """Return the files to copy, and caveats for those that are left out.
+
+    `asked` are the user's own patterns. They add to the ignored files that .worktreeinclude matches.
+    """
     repo = repository.git.folder
     matched = {pattern: _matching(repository, pattern.removeprefix("./").encode()) for pattern in asked}
     paths = {path for each in matched.values() for path in each}
@@ -124,7 +127,7 @@ def _is_tracked(repository: Repository, pattern: str) -> bool:
 
 
 def _opted_in(matched: dict[str, list[str]]) -> Iterator[str]:
-    """A secret must be named. A folder or a wide pattern that happens to hold one is not consent."""
+    """Yield the secrets that a pattern names. A folder or a wide pattern that happens to hold one is not consent."""
     for pattern, paths in matched.items():
         name = pattern.removeprefix("./").lstrip("/")
         yield from (path for path in paths if name == path or named_like_a_secret(name.rstrip("*")))

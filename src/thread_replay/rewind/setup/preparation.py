@@ -75,6 +75,7 @@ def with_current_setup(task: Task, context: RewindContext) -> Task:
 
 
 def add_setup_from(repository: Repository, task: Task, context: RewindContext, options: SetupOptions) -> None:
+    """Give a task its setup command, included files and dependencies, with the checks on them."""
     assert task.baseline
     settings, commit = context.settings.for_repo(task.repo, context.caller), task.baseline.commit
     task.preparation = preparation = Preparation(network=options.network, include_override=options.include)
@@ -106,7 +107,7 @@ def add_setup_from(repository: Repository, task: Task, context: RewindContext, o
 
 
 def _own_setup(task: Task, repo: Path, context: RewindContext, options: SetupOptions) -> str | None:
-    """From the checkout as it is today: an old commit's script is not one that the user has in use."""
+    """Return the repository's own setup script. It is today's: an old commit's is not one that the user has in use."""
     path = repo / ENVIRONMENT_FILE
     if not path.is_file():
         return None
@@ -133,6 +134,7 @@ def _repository_notes(repository: Repository, commit: str) -> Iterator[Check]:
 
 
 def garbled_instructions(repository: Repository, commit: str, subfolder: str) -> Iterator[Check]:
+    """Yield a caveat for instructions for agents that are not UTF-8, and so would reach them garbled."""
     start = PurePosixPath(subfolder)
     paths = [str(folder / name) for folder in (start, *start.parents) for name in INSTRUCTION_FILES]
     if garbled := [path for path, text in repository.files(commit, paths).items() if _NOT_UTF_8.search(text or "")]:
@@ -156,6 +158,8 @@ class _Setup(_Script):
 
 
 class _EnvironmentFile(Record):
+    """The file in which Codex keeps a repository's local environment."""
+
     setup: _Setup = _Setup()
     version: JsonValue = None
     name: JsonValue = None

@@ -46,6 +46,7 @@ def environment_for_setup(installation: Installation, projects: Sequence[Project
 
 
 def variables_for(workspace: Workspace, projects: Sequence[Dependencies]) -> dict[str, str]:
+    """Return the variables that make a workspace's commands use its own virtualenv and code."""
     pythons = [project for project in projects if project.language == "python"]
     folders = [*(project.folder for project in pythons), "."]
     candidates = [
@@ -82,6 +83,7 @@ def interpreters(tasks: Iterable[Task]) -> Iterator[Path]:
 
 
 def installed_copies(projects: Iterable[Dependencies], toolchain: Iterable[Path]) -> Iterator[Path]:
+    """Yield the copies of these projects that are installed in a toolchain's folders, and may hold the answer."""
     patterns = {pattern for project in projects for pattern in project.installed_as}
     for folder in set(toolchain) if patterns else ():
         for pattern in patterns:

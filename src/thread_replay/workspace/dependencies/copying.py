@@ -73,6 +73,7 @@ def rewrite(paths: Iterable[Path], moves: Mapping[Path, Path]) -> None:
 
 
 def relocate(paths: Iterable[Path], moves: Mapping[Path, Path]) -> None:
+    """Mend the files and links below `paths` that name the old folder of a move."""
     rewrite(mentioning(paths, moves), moves)
 
 

@@ -74,7 +74,7 @@ class Project(ABC):
     @property
     @abstractmethod
     def command(self) -> str:
-        """What installs them. It is empty where there is nothing to install."""
+        """The command that installs them. It is empty where there is nothing to install."""
 
     @property
     @abstractmethod

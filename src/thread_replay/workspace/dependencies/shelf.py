@@ -15,7 +15,7 @@ MOST_KEPT = 8
 
 
 class Prepared(Stored):
-    """prepared.json. Its paths are from the top of a slot."""
+    """The record of one entry on the shelf, in prepared.json. Its paths are from the top of a slot."""
 
     made_in: Path
     paths: list[Path]
@@ -44,6 +44,7 @@ class Shelf:
         write_record(entry / "prepared.json", Prepared(made_in=slot, paths=inside, to_rewrite=to_rewrite, notes=notes))
 
     def copy_to(self, key: str, slot: Path) -> Prepared:
+        """Copy an entry into a slot, and mend the paths that it holds."""
         entry = self.folder / key
         os.utime(entry)
         prepared = read_record(entry / "prepared.json", Prepared)

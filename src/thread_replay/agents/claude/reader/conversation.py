@@ -62,6 +62,7 @@ def live_chain(main: list[Node]) -> list[Node]:
 
 
 def turns_in(chain: Sequence[Node], *, details: bool) -> list[Turn]:
+    """Cut a chain of rows into turns. With `details`, each also gets its images and what came with its prompt."""
     reader = _Reader(details)
     for index, node in enumerate(chain):
         if row := node.row:
@@ -163,6 +164,7 @@ def _summary(row: Row) -> str:
 
 
 def _said(texts: Sequence[str]) -> Said:
+    """Return the person's words in a message's texts, with what an editor supplied beside them."""
     stripped = [without_tags(text) for text in texts]
     said = Said(_PASTE_MARKS.sub("", "\n".join(text for text, _ in stripped if text and not _NOT_TYPED.match(text))))
     for _, blocks in stripped:
@@ -235,7 +237,7 @@ def _start(status: str) -> Start:
 
 
 def _unquoted(name: str) -> str:
-    """Git quotes a name that has spaces or other bytes than ASCII, as C would."""
+    """Undo git's quoting of a name that has spaces or other bytes than ASCII."""
     if not name.startswith('"'):
         return name
     escapes = {b"t": b"\t", b"n": b"\n"}

@@ -173,7 +173,7 @@ class Row(Struct, rename="camel", gc=False):
 
     @property
     def is_from_the_person(self) -> bool:
-        """False for a user row that Claude Code marks as its own. Older versions leave some unmarked."""
+        """Whether the person wrote this user row. Claude Code marks its own, though older versions miss some."""
         is_human = self.origin is None or self.origin.kind == "human"
         return is_human and not (self.is_meta or self.is_compact_summary or self.prompt_source == "system")
 
@@ -181,7 +181,10 @@ class Row(Struct, rename="camel", gc=False):
         return part(self.attachment, _ATTACHMENT) if self.type == "attachment" else None
 
     def progress(self) -> Progress:
-        """Its `message` is a subagent's row, which is all that is left when the subagent's file is gone."""
+        """Decode a progress row.
+
+        Its `message` is a subagent's row, which is all that is left when the subagent's file is gone.
+        """
         progress = part(self.data, _PROGRESS) or Progress()
         if row := progress.message:
             row.is_sidechain, row.agent_id = True, progress.agent_id

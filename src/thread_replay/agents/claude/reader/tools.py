@@ -46,7 +46,7 @@ class ToolStats(Struct, rename="camel"):
 
 
 class ToolResult(Struct, rename="camel"):
-    """A row's `toolUseResult`, which subagents' rows may lack.
+    """The details of a call's result: a row's `toolUseResult`, which subagents' rows may lack.
 
     It outranks the call's input, because the person can change an edit before allowing it.
     """
@@ -137,6 +137,7 @@ class Tools:
 
 
 def _action(call: Call, outcome: ToolResult, result: Block, row: Row) -> Action | None:
+    """Return what a finished call did, or None if it failed or has no bearing on a replay."""
     at = moment(row.timestamp)
     if row.is_sidechain and result.is_error and (typed := words_in_result(result, row, None)):
         return Use(at, "supplied", "what they typed to a subagent", output=typed)
@@ -211,6 +212,7 @@ class Waits:
         self._running_for = seconds
 
     def note_result(self, row: Row, tool: str, timeout_ms: float | str | None, took: float | None) -> None:
+        """Count the gap before a result as a wait, as far as the tool's own work does not explain it."""
         start, end = self._gap(row)
         if tool in _ASK_THE_PERSON:
             self.found.append((start, end))

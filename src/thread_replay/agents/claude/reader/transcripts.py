@@ -44,6 +44,7 @@ def ties(path: Path) -> list[str]:
 
 
 def read(paths: Sequence[Path], problems: list[str], *, details: bool) -> list[Thread]:
+    """Read tied files into threads. A fork's rows and costs that it copied from its parent count only once."""
     sessions: dict[str, Session] = {}
     for path in sorted(paths, key=_is_subagent):
         name = _session_id(path)

@@ -22,6 +22,7 @@ class Requests:
         self._delegated_at: dict[str, str | None] = {}
 
     def take(self, row: Row, message: Message, uuid: str | None, written: int) -> None:
+        """Take in one row of a response. `written` is the size of its content, in characters."""
         if not (usage := message.usage) or not (model := message.model) or model == "<synthetic>":
             return
         counts = usage.counts()

@@ -102,6 +102,7 @@ class Calls:
 
 
 def _seconds_worked(tool: str, output: str, gap: float) -> float:
+    """Return how much of the `gap` between a call and its output the tool was at work."""
     if tool == "apply_patch" or tool.startswith(("request_user_input", "request_permissions")):
         return 0
     if recorded := _WALL_TIME.search(output[:300]) or _WALL_TIME.search(output[-100:]):
@@ -110,6 +111,7 @@ def _seconds_worked(tool: str, output: str, gap: float) -> float:
 
 
 def command_line(command: str | list[str]) -> str:
+    """Return a command as shell text, without the `bash -lc` around it."""
     match command:
         case str():
             return command
@@ -227,6 +229,7 @@ def _command(call: Call, text: str, folder: str) -> Command:
 
 
 def edits_in(patch: str, cwd: str, at: datetime | None) -> Iterator[Edit]:
+    """Yield the edits in the text that a model gave to apply_patch."""
     parts = _PATCHED_FILE.split(patch.partition("\n*** End Patch")[0] + "\n")[1:]
     for verb, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         edit = Edit(at, posixpath.join(cwd, name.strip()), deleted=verb == "Delete")

@@ -74,6 +74,7 @@ def meta_of(path: Path) -> Meta | None:
 
 
 def read_rollout(path: Path, problems: list[str], *, details: bool) -> Rollout | None:
+    """Read one file, and add what could not be read to `problems`. Returns None if it names no thread."""
     meta = meta_of(path)
     if meta is None:
         damage = Damage()
@@ -212,6 +213,7 @@ class _Reader:
         self.rollout.steps.append(step)
 
     def _converse(self, line: Line, item: Item) -> None:
+        """Take in an item of the conversation: a prompt, a reply, the start of a review, or a file change."""
         if item.type in ("entered_review_mode", "EnteredReviewMode"):
             self._is_working = True
             self._add_waiting()

@@ -60,7 +60,7 @@ class Usage(Struct, gc=False):
     output_tokens: Count = 0
 
     def counts(self) -> Counts:
-        """OpenAI's input count includes cache reads and writes."""
+        """Return the counts with the cache's reads and writes taken out of the input, where OpenAI includes them."""
         read, written = self.cached_input_tokens, self.cache_write_input_tokens
         return max(self.input_tokens - read - written, 0), read, written, 0, self.output_tokens
 
@@ -157,7 +157,7 @@ class Invocation(Struct):
 
 
 class McpResult(Struct):
-    """The legacy format wraps it in `Ok`."""
+    """What an MCP tool returned. The legacy format wraps it in `Ok`."""
 
     content: list[Content] = []
     ok: "McpResult | None" = msgspec.field(default=None, name="Ok")

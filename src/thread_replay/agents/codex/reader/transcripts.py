@@ -45,6 +45,7 @@ def ties(path: Path) -> list[str]:
 
 
 def read(paths: Sequence[Path], problems: list[str], *, details: bool) -> list[Thread]:
+    """Read tied files into threads. Subagents count with their parent, and our own replays are left out."""
     rollouts = [rollout for path in sorted(paths) if (rollout := read_rollout(path, problems, details=details))]
     conversations: dict[str, ThreadFiles] = {}
     for rollout in sorted(rollouts, key=lambda each: (each.meta.timestamp, bool(each.meta.forked_from_id))):
@@ -76,11 +77,12 @@ def _extend(conversation: ThreadFiles, rollout: Rollout, origin: ThreadFiles | N
 
 
 def _step_key(index: int, step: Step) -> object:
-    """Identifies a step in a fork's copy too. Timestamps would not, because a copy gets new ones."""
+    """Return what identifies a step, in a fork's copy too. Timestamps would not, because a copy gets new ones."""
     return step.id or (index, *(turn.prompt for turn in step.turns), *(request.counts for request in step.requests))
 
 
 def _copied(rollout: Rollout, earlier: list[Step]) -> set[Step]:
+    """Return the steps of a file that are copies of `earlier` ones."""
     if earlier:
         known = {_step_key(index, step) for index, step in enumerate(earlier)}
         return {step for index, step in enumerate(rollout.steps) if _step_key(index, step) in known}

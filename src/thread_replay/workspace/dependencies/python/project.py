@@ -151,6 +151,7 @@ class PythonProject(Project):
         return list(filter(None, map(Environment.in_folder, folders)))
 
     def point_at(self, virtualenv: Path, root: Path) -> None:
+        """Make a virtualenv import this project from `root`, and from no installed copy."""
         names = [*self._own_names, *filter(None, (each.name for each in self._packages.values()))]
         use_workspace_code(virtualenv, root, names, [root / folder for folder in self.import_folders])
 

@@ -30,6 +30,8 @@ _DESCRIBE = (  # it imports nothing from the folder that it runs in
 
 @dataclass(frozen=True)
 class Environment:
+    """A Python with its installed packages: a virtualenv, or any other installation."""
+
     python: Path
     version: str
     site_packages: tuple[Path, ...]
