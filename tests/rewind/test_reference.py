@@ -168,6 +168,13 @@ def test_an_edit_that_git_overwrote_with_an_unseen_version_is_doubted(project, c
     said(project.task(thread.bash(command, project.sh).reply()), "reference_incomplete", "core.py")
 
 
+def test_files_that_git_cleaned_away_are_left_out(project):
+    thread = project.claude().prompt("Try it.").edit("core.py", "return 1", "return 100")
+    thread.create("probe.py", "print(1)\n").create("scratch/notes.md", "Notes.\n")
+    task = project.task(thread.bash("git clean -fd", project.sh).reply())
+    assert (task.reference.files, task.caveats) == (["core.py"], [])
+
+
 def test_the_ignore_rules_are_those_that_the_thread_left(project):
     thread = project.claude().prompt("Plan it.").create("docs/plan.md", "Plan.\n")
     thread.create("docs/.gitignore", "draft.md\n").create("docs/draft.md", "Draft.\n").reply()

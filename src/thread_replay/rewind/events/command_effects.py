@@ -36,6 +36,7 @@ _SWITCHES = frozenset({"checkout", "cherry-pick", "merge", "pull", "rebase", "sw
 _DELETES_BRANCH = re.compile(r"-[a-z]*d[a-z]*|--delete-branch")
 _NEW_BRANCH = frozenset({"-b", "-B", "-c", "-C", "--create"})
 _MEANS_FILES = frozenset({"--", ".", "--ours", "--theirs"})
+_CLEANED = re.compile(r"^Removing (.+?)\r?$", re.MULTILINE)
 _UPDATED_FROM = re.compile(r"^Updated \d+ paths? from (the index)?", re.MULTILINE)
 
 
@@ -131,6 +132,13 @@ def add_checked_out_files(effects: Effects, output: str) -> None:
             names = _names(call.words[2:])
             names.insert(0 if updated[1] or len(names) < 2 else 1, "--")  # after the commit that they came from
             _add_git(effects, ["checkout", *names], call.cwd)
+
+
+def add_cleaned_files(effects: Effects, output: str) -> None:
+    """Count as removed the files and folders that `git clean` printed, which the command itself does not name."""
+    for call in effects.calls:
+        if call.words[:2] == ["git", "clean"]:
+            effects.moves += [(absolute(call.cwd, name), None) for name in _CLEANED.findall(output)]
 
 
 def is_inline_script(call: Invocation) -> bool:

@@ -11,7 +11,13 @@ from pathlib import Path
 from thread_replay.agents.transcripts.actions import Action, Command, Edit, Read, Use
 from thread_replay.agents.transcripts.threads import Turn
 from thread_replay.history.shell import absolute
-from thread_replay.rewind.events.command_effects import Effects, Switch, add_checked_out_files, effects_of
+from thread_replay.rewind.events.command_effects import (
+    Effects,
+    Switch,
+    add_checked_out_files,
+    add_cleaned_files,
+    effects_of,
+)
 from thread_replay.rewind.events.command_output import ShownLines, lines_shown
 from thread_replay.rewind.events.file_events import Event, FileEvents, ShellEvent
 from thread_replay.rewind.locate.path_map import PathMap
@@ -81,6 +87,7 @@ class _Reader:
         effects = effects_of(command.text, cwd, str(root), lambda path: self._relative(path) is not None)
         if _head_stayed(command, len(effects.switches)):
             add_checked_out_files(effects, command.output)
+        add_cleaned_files(effects, command.output)
         self._added_on |= {Path(new.folder): new.target for new in effects.worktrees}
         for folder in dict.fromkeys(effects.folders):
             if self._inside(folder) is not None:
