@@ -118,7 +118,7 @@ async def planned_again(service: Service, caller: Caller, key: str) -> Plan:
     request = mode_named(preview.mode).request.model_validate(preview.request | {"cap_usd": plan.cap_usd})
     try:
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(partial(_try_sandbox, service, caller, plan, afresh=True))
+            tasks.start_soon(_try_sandbox, service, caller, plan)
             fresh = await _plan(service, as_previewed(caller, preview), preview.mode, request, previewed=plan)
     except ExceptionGroup as group:
         raise group.exceptions[0] from None
@@ -138,8 +138,8 @@ async def launch(service: Service, caller: Caller, key: str, plan: Plan) -> Batc
     return batch.record
 
 
-async def _try_sandbox(service: Service, caller: Caller, plan: Plan, *, afresh: bool = False) -> list[str]:
-    return await check_sandbox(plan, caller, service.store.folder, service.planner(caller).settings, afresh=afresh)
+async def _try_sandbox(service: Service, caller: Caller, plan: Plan) -> list[str]:
+    return await check_sandbox(plan, caller, service.store.folder, service.planner(caller).settings)
 
 
 async def _plan(service: Service, caller: Caller, mode: str, request: Request, previewed: Plan | None = None) -> Plan:

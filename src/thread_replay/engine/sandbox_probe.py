@@ -54,14 +54,14 @@ _HOST = AGENTS[HOST_AGENT]
 _passed = Recent[bool](seconds=60)
 
 
-async def check_sandbox(plan: Plan, caller: Caller, state: Path, settings: Settings, *, afresh: bool) -> list[str]:
+async def check_sandbox(plan: Plan, caller: Caller, state: Path, settings: Settings) -> list[str]:
     """Refuse a plan whose models could not work sealed. Returns what else to know of the sandbox."""
     agents = {spec.model.agent for spec in plan.own_runs if spec.model}
     access = await access_for(plan.tasks, caller, state, settings)
     for agent in sorted(agents - {HOST_AGENT}):
         await probe_agent(AGENTS[agent], access, caller, state)
     try:
-        access = await probed(access, caller, state, afresh=afresh)
+        access = await probed(access, caller, state)
     except Refusal as refusal:
         if HOST_AGENT in agents:
             raise

@@ -68,7 +68,8 @@ def rules_for(view: View, platform: str = sys.platform) -> Rules:
     if odd := next((path for path in denied if not is_plain(path)), None):
         raise RunFailed("sandbox", f"Codex cannot hide {str(odd)!r}, which it takes for a pattern. Rename it.")
     again = [name / path.relative_to(top) for name, top in mounted.items() for path in denied if top in path.parents]
-    return Rules.of([":minimal", *view.readable], [*denied, *again])
+    further = (path for path in view.readable if not is_within(path, mounted))  # each mount slows every command down
+    return Rules.of([":minimal", *further], [*denied, *again])
 
 
 async def run_sealed(

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 _PATTERN_CHARACTERS = re.compile(r"[][?*\\]")
@@ -27,14 +28,16 @@ class View:
     def of(cls, wanted: Iterable[Path], private: Iterable[Path], needed: Iterable[Path]) -> View:
         """`private` outranks `wanted`, and `needed` outranks both."""
         wanted, needed = ({path for path in paths if os.path.exists(path)} for paths in (wanted, needed))
-        closed, needs = set(map(real, private)), set(map(real, needed))
-        opened = outermost(path for path in map(real, wanted) if not is_within(path, closed))
+        targets = {path: real(path) for path in wanted | needed}
+        closed, needs = set(map(real, private)), {targets[path] for path in needed}
+        opened = outermost(targets[path] for path in wanted if not is_within(targets[path], closed))
         hidden = outermost(path for path in closed if is_within(path, opened) and not is_within(path, needs))
         # No rule can name the first kind, and none can reopen a path inside the second.
         awkward = {path for path in hidden if not is_plain(path) or any(path in need.parents for need in needs)}
         parts = (path for path in all_but(opened, awkward) if not is_within(path, hidden))
         readable = set(filter(is_plain, outermost([*parts, *needs])))
-        links = (link for path in wanted | needed if is_within(real(path), readable) for link in _links_to(path))
+        linked = (path for path, target in targets.items() if target != path and is_within(target, readable))
+        links = (link for path in linked for link in _links_to(path))
         return cls(
             readable=frozenset(readable),
             hidden=frozenset(path for path in hidden if is_within(path, readable)),
@@ -42,7 +45,8 @@ class View:
         )
 
     def shows(self, path: Path) -> bool:
-        return is_within(real(path), self.readable) and not is_within(real(path), self.hidden)
+        target = real(path)
+        return is_within(target, self.readable) and not is_within(target, self.hidden)
 
     def withheld_in(self, output: str) -> list[Path]:
         """The paths that a command's output calls missing, although they exist. That is how Linux hides them."""
@@ -69,12 +73,17 @@ def real(path: Path) -> Path:
 
 
 def is_within(path: Path, folders: Collection[Path]) -> bool:
-    return any(step in folders for step in (path, *path.parents))
+    return path in folders or not _folders_above(path).isdisjoint(folders)
+
+
+@lru_cache(maxsize=4096)  # every sealed command asks about the same few hundred paths, and `parents` is slow
+def _folders_above(path: Path) -> frozenset[Path]:
+    return frozenset(path.parents)
 
 
 def outermost(paths: Iterable[Path]) -> set[Path]:
     found = set(paths)
-    return {path for path in found if found.isdisjoint(path.parents)}
+    return {path for path in found if found.isdisjoint(_folders_above(path))}
 
 
 def all_but(paths: Iterable[Path], left_out: Collection[Path]) -> Iterator[Path]:
