@@ -64,3 +64,15 @@ def test_a_tools_reply_keeps_all_that_approval_rests_on():
     )
     assert short.caveats == whole.caveats[:9]
     assert [(task.setup, task.network) for task in short.tasks] == [("make setup", False), ("make setup", True)]
+
+
+def test_commands_are_shown_for_approval_exactly_as_they_will_run():
+    preview = long_preview()
+    preview.summary = ["To accept more, set `margin`."]
+    preview.tasks[0].setup, preview.tasks[0].test = "make -C `repo`", "tox -e `models`"
+
+    with console.capture() as shown:
+        show_preview(preview)
+
+    assert "make -C `repo`" in shown.get() and "tox -e `models`" in shown.get()
+    assert "set `--margin`" in shown.get()

@@ -90,7 +90,9 @@ def _show_terms(result: Preview, sealed_commands: list[str]) -> None:
         say(f"Sent to {provider.provider} (login: {provider.login}{left}): {provider.receives}.")
         if provider.allowance_share is not None:
             say(f"It will likely use {provider.allowance_share:.0%} of that allowance's longest window.")
-    for line in (*follow_up_lines(result), *_beyond_the_seal(result.tasks), *sealed_commands, *result.summary):
+    for line in (*follow_up_lines(result), *_beyond_the_seal(result.tasks), *sealed_commands):
+        say(line)
+    for line in result.summary:
         say(as_flags(line))
 
 
