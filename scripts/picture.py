@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from thread_replay.api.page import OPEN, OpenRequest
 from thread_replay.api.previews import ReplayRequest
-from thread_replay.cli.decide import priced, run_to_the_answer, start
+from thread_replay.cli.decide import run_to_the_answer, show_price, start
 from thread_replay.cli.demo import MARGIN
 from thread_replay.client import Client
 from thread_replay.demo.codex import cache_folder, find_or_fetch_codex
@@ -23,7 +23,7 @@ def main() -> None:
         client = scratch.client()
         client.caller.in_person = True
         request = ReplayRequest(decide=True, models=[cast.hasty, cast.careful], reviewer=cast.reviewer, margin=MARGIN)
-        batch = run_to_the_answer(client, start(client, priced(client, request, asks=True))).batch
+        batch = run_to_the_answer(client, start(client, show_price(client, request))).batch
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab = browser.new_page(viewport={"width": 1200, "height": 1200}, device_scale_factor=1.5)
         tab.goto(client.call(OPEN, OpenRequest(batch=batch)).url + "&demo")

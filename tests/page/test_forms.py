@@ -7,9 +7,8 @@ import pytest
 
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.controller.passes import Passes
-from thread_replay.page.amounts import Mistake, cap_from
-from thread_replay.page.forms import ReplayForm
-from thread_replay.page.labels import folder_labels
+from thread_replay.page.forms import Mistake, ReplayForm, parse_cap
+from thread_replay.page.rendering import folder_labels
 from thread_replay.records.caller import Caller
 
 EDITS = {"a": {"setup": " make ", "include": ".env, ,b c", "chunked": "yes", "split_after": ["10", "2"]}}
@@ -54,13 +53,13 @@ def test_edited_prompts_are_laid_over_those_that_the_thread_has_now(edited):
     }.items(),
 )
 def test_a_cap_is_read_as_people_type_it(typed, usd):
-    assert cap_from(typed) == usd
+    assert parse_cap(typed) == usd
 
 
 @pytest.mark.parametrize("typed", ["1,500", "0", "-1", "lots", "nan", "1e400", "1,2,3", "5 €"])
 def test_a_doubtful_cap_is_never_guessed(typed):
     with pytest.raises(Mistake, match=r"could mean \$1.50 or \$1500" if typed == "1,500" else "not an amount"):
-        cap_from(typed)
+        parse_cap(typed)
 
 
 def test_folders_of_one_name_get_distinct_labels():

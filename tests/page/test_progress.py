@@ -1,4 +1,4 @@
-from thread_replay.page.progress import progress_of
+from thread_replay.page.watching import progress_of
 from thread_replay.records.base import now
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run

@@ -12,7 +12,7 @@ from thread_replay.records.notices import Action
 from thread_replay.records.plans import RecentSpend
 from thread_replay.records.tasks import Check
 from thread_replay.replay.recent_spend import recent_spend
-from thread_replay.reports.summary import as_markdown
+from thread_replay.reports.exports import as_markdown
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from tests.support.ballots import ballot
-from thread_replay.demo.reviewer import exhibits
+from thread_replay.demo.model import exhibits
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Prompt, Reference, Task
 from thread_replay.replay.design import review_pairs

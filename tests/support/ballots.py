@@ -7,7 +7,7 @@ from functools import cache
 from operator import ne
 
 from tests.support.corpus import SAMPLE
-from thread_replay.demo.reviewer import exhibits
+from thread_replay.demo.model import exhibits
 from thread_replay.scoring.judge.ballots import ballot_schema
 
 

@@ -6,7 +6,7 @@ import shutil
 
 from tests.support.corpus import DATA, thread_id
 from tests.support.world import CHEAP, DEAR
-from thread_replay.harbor.exports import Export, export_of, export_path
+from thread_replay.harbor.export_record import Export, export_of, export_path
 from thread_replay.storage.files import read_record
 
 RECORDED = DATA / "harbor-job"

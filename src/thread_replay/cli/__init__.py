@@ -1,26 +1,16 @@
-"""The command line: each verb, with its operation and the function that prints the result."""
+"""The command line.
+
+Most commands are one row below: `verbs` makes the options from an operation's request, calls the controller through the
+`Client`, and hands the result to the function that prints it. `decide`, `demo` and `watch` make several calls, and are
+written by hand. All printing goes through `output`.
+"""
 
 from typing import Annotated
 
 import typer
 
 from thread_replay import __version__, api
-from thread_replay.cli import (
-    batches,
-    comparisons,
-    decide,
-    demo,
-    exports,
-    page,
-    previews,
-    rehearsals,
-    results,
-    reviews,
-    team,
-    threads,
-    upkeep,
-    verdicts,
-)
+from thread_replay.cli import batches, comparisons, decide, demo, previews, results, reviews, team, threads, upkeep
 from thread_replay.cli.verbs import add_verb
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -39,22 +29,22 @@ def _main(context: typer.Context, version: Annotated[bool, typer.Option("--versi
 
 
 app.command("decide")(decide.decide)
-add_verb(app, api.page.OPEN, page.show_link, "batch")
+add_verb(app, api.page.OPEN, upkeep.show_link, "batch")
 add_verb(app, api.threads.THREADS, threads.show_threads, "query")
 add_verb(app, api.threads.INSPECT, threads.show_inspection, "thread")
 add_verb(app, api.threads.MODELS, threads.show_models)
 add_verb(app, api.previews.PREVIEW, previews.show_preview, "threads", details=previews.show_details)
-add_verb(app, api.rehearsals.REHEARSE, rehearsals.show_rehearsing, "key")
+add_verb(app, api.rehearsals.REHEARSE, batches.show_rehearsing, "key")
 add_verb(app, api.batches.START, batches.show_start, "key")
 add_verb(app, api.batches.STATUS, batches.show_status, "batch")
 add_verb(app, api.batches.STOP, batches.show_status, "batch")
 add_verb(app, api.batches.BATCHES, batches.show_batches)
 add_verb(app, api.comparisons.COMPARE, comparisons.show_comparison, "batch")
-add_verb(app, api.exports.EXPORT, exports.show_export, "batch")
-add_verb(app, api.votes.BLIND_PAIR, verdicts.show_voting, "batch")
-add_verb(app, api.votes.VOTE, verdicts.show_voting, "pair", "winner")
-add_verb(app, api.adoption.ADOPT, verdicts.show_adoption, "batch")
-add_verb(app, api.harbor.IMPORT, exports.show_imported, "job_folder")
+add_verb(app, api.exports.EXPORT, results.show_export, "batch")
+add_verb(app, api.votes.BLIND_PAIR, results.show_voting, "batch")
+add_verb(app, api.votes.VOTE, results.show_voting, "pair", "winner")
+add_verb(app, api.adoption.ADOPT, results.show_adoption, "batch")
+add_verb(app, api.harbor.IMPORT, results.show_imported, "job_folder")
 add_verb(app, api.results.APPLY, results.show_applied, "run", "branch")
 add_verb(app, api.results.RECREATE, results.show_recreated, "run", "folder")
 add_verb(app, api.reviews.REVIEW_PREVIEW, previews.show_preview, "changes", details=previews.show_details)

@@ -1,6 +1,8 @@
-"""start, status, watch, stop and batches."""
+"""Printing a batch's progress: start, rehearse, status, watch, stop and batches."""
 
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -9,6 +11,9 @@ from rich.live import Live
 from rich.text import Text
 
 from thread_replay.api.batches import STATUS, Batches, Started, Status, StatusRequest
+from thread_replay.api.comparisons import COMPARE, CompareRequest
+from thread_replay.api.rehearsals import Rehearsing
+from thread_replay.cli.comparisons import show_comparison
 from thread_replay.cli.output import console, labelled, plain, say, state, table
 from thread_replay.cli.team import team_progress
 from thread_replay.cli.verbs import refusals
@@ -22,7 +27,7 @@ REDRAW_SECONDS = 0.5
 def show_start(result: Started) -> None:
     say(f"Batch {result.batch} {'was already started' if result.already_started else 'started'}: {result.state}.")
     if console.is_terminal:
-        follow(Client.from_environment(), result.batch)
+        _follow(Client.from_environment(), result.batch)
     else:
         say(f"Follow it with: thread-replay watch {result.batch}")
 
@@ -34,7 +39,7 @@ def show_status(result: Status) -> None:
 def watch(batch: Annotated[str | None, typer.Argument(help="Default: the latest batch.")] = None) -> None:
     """Show a batch's progress live until it ends. Ctrl-C leaves it running."""
     with refusals():
-        follow(Client.from_environment(), batch)
+        _follow(Client.from_environment(), batch)
 
 
 def show_batches(result: Batches) -> None:
@@ -51,15 +56,23 @@ def show_batches(result: Batches) -> None:
     console.print(table(("Batch", "Started", "State", "Cap>", "What~"), rows))
 
 
-def follow(client: Client, batch: str | None) -> Status:
+def draw_until_ended(client: Client, batch: str | None, draw: Callable[[Status], Group], seconds: float) -> Status:
+    """Redraw a batch's progress every so many seconds, and return its last status. After Ctrl-C that is "running"."""
     status = client.call(STATUS, StatusRequest(batch=batch))
-    try:
-        with Live(console=console, auto_refresh=False, transient=True) as live:
-            while status.state == "running":
-                live.update(_progress(status, most=max(console.height // 2 - 4, 8)), refresh=True)
-                time.sleep(REDRAW_SECONDS)
-                status = client.call(STATUS, StatusRequest(batch=status.batch))
-    except KeyboardInterrupt:
+    with suppress(KeyboardInterrupt), Live(console=console, auto_refresh=False, transient=True) as live:
+        while status.state == "running":
+            live.update(draw(status), refresh=True)
+            time.sleep(seconds)
+            status = client.call(STATUS, StatusRequest(batch=status.batch))
+    return status
+
+
+def _follow(client: Client, batch: str | None) -> Status:
+    def draw(status: Status) -> Group:
+        return _progress(status, most=max(console.height // 2 - 4, 8))
+
+    status = draw_until_ended(client, batch, draw, REDRAW_SECONDS)
+    if status.state == "running":
         say(f"It goes on in the background. To stop it: thread-replay stop {status.batch}")
     else:
         show_status(status)
@@ -96,3 +109,11 @@ def _progress(status: Status, most: int | None = None) -> Group:
         *(plain(problem, "yellow") for problem in status.problems),
         *(plain(f"Batch {other} is also running.", "cyan") for other in status.also_running),
     )
+
+
+def show_rehearsing(result: Rehearsing) -> None:
+    say(f"Rehearsal {result.batch} started. It calls no model.")
+    if not console.is_terminal:
+        say(f"Follow it with: thread-replay watch {result.batch}")
+    elif _follow(client := Client.from_environment(), result.batch).state != "running":
+        show_comparison(client.call(COMPARE, CompareRequest(batch=result.batch)))

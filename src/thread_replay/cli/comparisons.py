@@ -1,19 +1,21 @@
-"""What `compare` prints."""
+"""What `compare` prints: the answer, the totals behind it, and the runs or steps of one task."""
 
+import shlex
 from collections.abc import Callable
 
 from thread_replay.api.comparisons import Comparison, RehearsalComparison, ReplayComparison, RunResult
-from thread_replay.api.verdicts import Contest, Figure, ModelTotals, points, times
-from thread_replay.cli.follow_ups import show_sent_prompts, show_simulated_user
-from thread_replay.cli.output import console, cost, say, short_id, state, table
+from thread_replay.api.verdicts import Contest, Figure, ModelTotals, Recommendation, Slice, points, times
+from thread_replay.cli.output import as_flags, console, cost, say, short_id, state, table
 from thread_replay.cli.reviews import show_review
 from thread_replay.cli.team import team_progress
-from thread_replay.cli.verdicts import show_answer, show_breakdown, show_steps
+from thread_replay.records.follow_ups import SentPrompt
+from thread_replay.records.notices import Action
 from thread_replay.records.usage import dollars
 
 _STYLES = {"plain": "", "warn": "yellow", "bad": "red"}
 MOST_LISTED = 40
-"""Tasks, and lines about them. A decision plans hundreds, which would push its answer far off the screen."""
+"""How many tasks, or caveats of tasks, are printed. A decision's hundreds would push its answer off the screen."""
+LONGEST_PROMPT = 300
 
 
 def show_comparison(result: Comparison) -> None:
@@ -33,8 +35,8 @@ def show_comparison(result: Comparison) -> None:
     for totals in result.models:
         for use in totals.uses:
             say(f"{totals.label} used its {use.name} in {use.runs} of {totals.done} runs (calls: {use.calls}).")
-    show_simulated_user(result)
-    show_steps(result)
+    _show_simulated_user(result)
+    _show_steps(result)
     _show_caveats(result)
     say(f"\nReport: {result.report_path or 'it could not be written; `thread-replay export` says why.'}")
 
@@ -62,9 +64,9 @@ def _show_totals(result: ReplayComparison) -> None:
         say(f"Reviews by {result.reviewer} cost {dollars(result.review_usd)}, which these figures leave out.")
     if result.review_audit:
         say(result.review_audit.summary)
-    show_breakdown(result.breakdown)
+    _show_breakdown(result.breakdown)
     pairs = [
-        (f"{each.model}\nv {each.against}", _score(each), _quality(each), _figure(each.cost_ratio, times))
+        (f"{each.model}\nv {each.against}", _wins_ties_losses(each), _quality(each), _figure(each.cost_ratio, times))
         for each in result.head_to_head
     ]
     if pairs:
@@ -81,10 +83,8 @@ def _show_quality(result: ReplayComparison) -> None:
     rows = (
         (
             f"{each.label}\n(control)" if each.control else each.label,
-            f"{each.done}/{each.planned}"
-            + f"\n{each.failed} failed" * bool(each.failed)
-            + f"\n{each.unknown} unknown" * bool(each.unknown),
-            _score(each),
+            _run_counts(each),
+            _wins_ties_losses(each),
             _quality(each),
             _figure(each.pass_rate, "{:.0%}".format),
         )
@@ -150,7 +150,7 @@ def _show_runs(result: Comparison) -> None:
             say(f"The reference's own tests {run.reference_tests}.")
         for score, lines in run.scores:
             say(("\n  " if lines[1:] else " ").join([f"{score.title}:", *lines]), _STYLES[score.tone])
-        show_sent_prompts(run)
+        _show_sent_prompts(run)
         for line in filter(None, (run.error, *run.notes, run.reply, run.patch_path)):
             say(line)
 
@@ -171,14 +171,20 @@ def _count_the_rest(count: int) -> None:
 
 
 def _name(run: RunResult) -> str:
-    remarks = f"{f', repeat {run.repeat}' if run.repeat > 1 else ''}{' (control)' if run.control else ''}"
-    return f"{f'{run.rank}. ' if run.rank else ''}{run.label}{remarks}"
+    rank = f"{run.rank}. " if run.rank else ""
+    repeat = f", repeat {run.repeat}" if run.repeat > 1 else ""
+    return f"{rank}{run.label}{repeat}{' (control)' if run.control else ''}"
 
 
-def _score(contest: Contest) -> str:
-    return (
-        f"{contest.wins}-{contest.ties}-{contest.losses}\n{contest.finding or ''}".strip() if contest.quality else "–"
-    )
+def _run_counts(totals: ModelTotals) -> str:
+    others = {"failed": totals.failed, "unknown": totals.unknown}
+    return "\n".join([f"{totals.done}/{totals.planned}", *(f"{n} {what}" for what, n in others.items() if n)])
+
+
+def _wins_ties_losses(contest: Contest) -> str:
+    if not contest.quality:
+        return "–"
+    return f"{contest.wins}-{contest.ties}-{contest.losses}\n{contest.finding or ''}".strip()
 
 
 def _quality(contest: Contest) -> str:
@@ -195,3 +201,77 @@ def _figure(figure: Figure | None, show: Callable[[float], str]) -> str:
 
 def _seconds(seconds: float | None) -> str:
     return "unknown" if seconds is None else f"{seconds:.0f} s"
+
+
+def show_answer(advice: Recommendation, batch: str) -> None:
+    say(f"{as_flags(advice.reason)}\n", "bold")
+    if advice.saving:
+        say(f"{advice.saving.summary}\n", "green")
+    say(f"{advice.scope}\n")
+    if advice.label and not advice.variant:
+        say(f"To see the change to your configuration: thread-replay adopt {batch}\n")
+    elif advice.remedy:
+        say(f"To go on: thread-replay {_remedy_command(advice.remedy, batch)}\n")
+
+
+def _remedy_command(remedy: Action, batch: str) -> str:
+    if remedy.argument == "retry":
+        return f"preview --retry {batch}"
+    if remedy.argument == "decide":
+        return f"decide --extend {batch}"
+    if remedy.argument == "extend":
+        return f"preview --extend {batch} THREAD..."
+    placeholder = "OLDER..NEWER" if remedy.argument == "commits" else "MODEL"
+    return f"preview --extend {batch} --{remedy.argument} {shlex.quote(remedy.value or placeholder)}"
+
+
+def _show_breakdown(slices: list[Slice]) -> None:
+    """Print the results by part of the work. A division that puts all of it in one group is left out."""
+    rows = [
+        (
+            f"{each.by}: {each.group}",
+            each.model,
+            each.tasks,
+            f"{each.wins}-{each.ties}-{each.losses}" + (f", {each.failed} failed" if each.failed else ""),
+            "unknown" if each.cost_ratio is None else times(each.cost_ratio),
+        )
+        for each in slices
+        if any(other.by == each.by and other.group != each.group for other in slices)
+    ]
+    if rows:
+        say("\nBy part of the work (counts, not tests)", "bold")
+        console.print(table(("Work~", "Model~", "Tasks>", "W-T-L>", "Cost>"), rows))
+
+
+def _show_steps(result: Comparison) -> None:
+    for ballot in result.reviews:
+        say(f"\nThe reviewer, with this run as {ballot.shown_as} against {ballot.against}", "bold")
+        for criterion, reason in ballot.reasons.items():
+            say(f"{criterion.replace('_', ' ').capitalize()}: {reason}")
+    for step in result.steps:
+        say(f"\n{step.kind.capitalize()}", "bold")
+        say(step.text.rstrip(), "dim" if step.kind == "output" else "")
+    if result.next_cursor:
+        say(f"\nMore steps: --cursor {result.next_cursor}")
+
+
+def _show_simulated_user(result: ReplayComparison) -> None:
+    if result.simulator_usd is not None:
+        say(f"The simulated user cost {dollars(result.simulator_usd)}, which these figures leave out.")
+    if counts := [f"{each.label} {each.corrections}" for each in result.models if each.corrections is not None]:
+        say(f"Corrections needed: {', '.join(counts)}.")
+
+
+def _show_sent_prompts(run: RunResult) -> None:
+    if run.prompts:
+        rows = ((_shortened(each.original or "(Its question was answered.)"), _sent(each)) for each in run.prompts)
+        console.print(table(("You typed~", "It was sent~"), rows))
+
+
+def _sent(prompt: SentPrompt) -> str:
+    text = "(As typed.)" if prompt.sent == prompt.original else _shortened(prompt.sent or "")
+    return "\n".join(filter(None, (text, prompt.note and f"({prompt.note})")))
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= LONGEST_PROMPT else f"{text[:LONGEST_PROMPT]}…"

@@ -1,6 +1,5 @@
 """decide: show the price, ask once, show progress, and print the answer."""
 
-import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -8,16 +7,16 @@ from typing import Annotated, TypeVar
 
 import typer
 from rich.console import Group
-from rich.live import Live
 
 from thread_replay.api.base import Request
-from thread_replay.api.batches import START, STATUS, StartRequest, Status, StatusRequest
+from thread_replay.api.batches import START, StartRequest, Status
 from thread_replay.api.comparisons import COMPARE, CompareRequest
 from thread_replay.api.previews import PLANNING, PREVIEW, Preview, ReplayRequest
+from thread_replay.cli.batches import draw_until_ended
+from thread_replay.cli.comparisons import show_answer
 from thread_replay.cli.output import as_flags, console, plain, say
-from thread_replay.cli.previews import show_brief, show_next
+from thread_replay.cli.previews import show_brief, show_how_to_start
 from thread_replay.cli.verbs import AsJson, refusals, request_of
-from thread_replay.cli.verdicts import show_answer
 from thread_replay.client import Client
 from thread_replay.records.models import label_of
 from thread_replay.records.usage import dollars
@@ -49,21 +48,22 @@ def decide(
         if as_json:
             print(client.call(PREVIEW, request).model_dump_json(indent=2))
             return
-        preview = priced(client, request)
+        preview = show_price(client, request)
         if not client.caller.in_person:
-            show_next(preview)
+            show_how_to_start(preview)
         elif typer.confirm(f"\nStart, and spend at most {dollars(preview.cap_usd)}?"):
             run_to_the_answer(client, start(client, preview))
 
 
-def priced(client: Client, request: ReplayRequest) -> Preview:
-    """Preview a decision, and print that."""
+def show_price(client: Client, request: ReplayRequest) -> Preview:
+    """Preview a decision, print its price, and return the preview."""
     preview = _with_progress(client, lambda: client.call(PREVIEW, request))
     show_brief(preview)
     return preview
 
 
 def start(client: Client, preview: Preview) -> str:
+    """Start a preview, and return its batch's id."""
     return _with_progress(
         client, lambda: client.call(START, StartRequest(key=preview.key, cap_usd=preview.cap_usd))
     ).batch
@@ -71,14 +71,8 @@ def start(client: Client, preview: Preview) -> str:
 
 def run_to_the_answer(client: Client, batch: str) -> Status:
     """Show progress until the batch ends, and then its answer. Ctrl-C leaves it running."""
-    status = client.call(STATUS, StatusRequest(batch=batch))
-    try:
-        with Live(console=console, auto_refresh=False, transient=True) as live:
-            while status.state == "running":
-                live.update(_progress(status), refresh=True)
-                time.sleep(REDRAW_SECONDS)
-                status = client.call(STATUS, StatusRequest(batch=batch))
-    except KeyboardInterrupt:
+    status = draw_until_ended(client, batch, _progress, REDRAW_SECONDS)
+    if status.state == "running":
         say(f"It goes on in the background. For its answer: thread-replay compare {batch}")
         say(f"To stop it: thread-replay stop {batch}")
         return status
@@ -103,7 +97,8 @@ def _progress(status: Status) -> Group:
         f"{label}: {made[label, False]} made, {made[label, True]} running"
         for label in dict.fromkeys(label for label, _ in made)
     ]
-    lines += [f"Reviews: {done} made"] if (done := status.review_counts.get("done")) else []
+    if done := status.review_counts.get("done"):
+        lines.append(f"Reviews: {done} made")
     return Group(*map(plain, lines), *(plain(problem, "yellow") for problem in status.problems))
 
 

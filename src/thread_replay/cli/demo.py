@@ -11,9 +11,9 @@ import typer
 from thread_replay.api.batches import Status
 from thread_replay.api.page import OPEN, OpenRequest
 from thread_replay.api.previews import ReplayRequest
-from thread_replay.cli.decide import priced, run_to_the_answer, start
+from thread_replay.cli.decide import run_to_the_answer, show_price, start
 from thread_replay.cli.output import say
-from thread_replay.cli.page import has_display, open_browser
+from thread_replay.cli.upkeep import has_display, open_browser
 from thread_replay.cli.verbs import refusals
 from thread_replay.client import Client
 from thread_replay.errors import Refusal
@@ -55,7 +55,7 @@ def _decide(client: Client, request: ReplayRequest) -> Status:
     client.caller.in_person = True
     say(f"To be quick, it accepts a margin of {MARGIN:.0%}. That is wider than the default.")
     say("\n1. The price\n", "bold")
-    preview = priced(client, request)
+    preview = show_price(client, request)
     say("\n2. The runs, and the answer. The demo says yes for you.\n", "bold")
     batch = start(client, preview)
     if has_display():

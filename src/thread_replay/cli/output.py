@@ -24,10 +24,12 @@ _COLOURS = {
 
 
 def plain(value: object, style: str = "") -> Text:
+    """Any value as text for the terminal, with control characters replaced."""
     return Text(_CONTROLS.sub("\ufffd", "" if value is None else str(value)), style)
 
 
 def state(word: str | None) -> Text:
+    """A state's name, in its colour."""
     return plain(word, _COLOURS.get(word or "", "dim"))
 
 
@@ -36,7 +38,7 @@ def say(value: object = "", style: str = "") -> None:
 
 
 def as_flags(text: str) -> str:
-    """A notice names a preview's arguments in backticks. On a command line those are flags."""
+    """Spell the preview's arguments as flags, where a message of ours names them in backticks. Nothing else changes."""
     for name in ReplayRequest.model_fields.keys() - {"decide"}:
         text = text.replace(f"`{name}`", f"`--{name.replace('_', '-')}`")
     return text
@@ -47,7 +49,7 @@ def cost(usd: float | None, basis: CostBasis) -> str:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    """A header that ends in > is right-aligned. Columns whose header ends in ~ wrap to make room for the rest."""
+    """A table of plain cells. A header that ends in > is right-aligned, and one that ends in ~ wraps its column."""
     result = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for header in headers:
         wraps = header.endswith("~")
@@ -64,6 +66,6 @@ def labelled(label: str, title: str) -> str:
 
 
 def short_id(name: str) -> str:
-    """Enough of a thread's id to type back. Codex ids begin with the time, so they need their second group."""
+    """Shorten a thread's id to what one can type back. Codex ids begin with the time, so they keep two groups."""
     thread, colon, turn = name.partition(":")
     return f"{thread[:13]}{colon}{turn}" if len(thread) == 36 else name

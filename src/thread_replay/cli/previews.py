@@ -3,7 +3,6 @@
 from textwrap import shorten
 
 from thread_replay.api.previews import Preview, TaskRow
-from thread_replay.cli.follow_ups import follow_up_lines
 from thread_replay.cli.output import as_flags, console, labelled, say, short_id, table
 from thread_replay.records.models import label_of
 from thread_replay.records.usage import dollars
@@ -15,7 +14,7 @@ MOST_CAVEATS, MOST_COMMANDS, LONGEST_LINE = 5, 4, 400
 def show_preview(result: Preview) -> None:
     left_out = show_brief(result)
     say(f"--details lists each run{f', and what is left out here ({left_out})' if left_out else ''}.", "dim")
-    show_next(result)
+    show_how_to_start(result)
 
 
 def show_brief(result: Preview) -> str:
@@ -32,10 +31,7 @@ def show_brief(result: Preview) -> str:
     groups = [group for group in result.caveat_groups if group.rank != "minor"][:MOST_CAVEATS]
     grave = [shorten(group.line, LONGEST_LINE, placeholder=" …") for group in groups]
     for caveat in (*(notice.text for notice in result.notices), *grave):
-        say(
-            f"Caveat: {as_flags(caveat)}",
-            "yellow",
-        )
+        say(f"Caveat: {as_flags(caveat)}", "yellow")
     hidden = {
         "caveats": len(result.caveat_groups) - len(grave),
         "skipped tasks": len(result.skipped),
@@ -61,10 +57,10 @@ def show_details(result: Preview) -> None:
     _show_terms(result, _sealed_commands(result.tasks))
     for caveat in result.caveats:
         say(f"Caveat: {as_flags(caveat)}", "yellow")
-    show_next(result)
+    show_how_to_start(result)
 
 
-def show_next(result: Preview) -> None:
+def show_how_to_start(result: Preview) -> None:
     if result.rehearsal_advised:
         say(f"\nTo see for free that it works here: thread-replay rehearse {result.key}")
     say(f"\nTo approve: thread-replay start {result.key} --cap-usd {result.cap_usd}", "bold")
@@ -90,19 +86,25 @@ def _show_terms(result: Preview, sealed_commands: list[str]) -> None:
         say(f"Sent to {provider.provider} (login: {provider.login}{left}): {provider.receives}.")
         if provider.allowance_share is not None:
             say(f"It will likely use {provider.allowance_share:.0%} of that allowance's longest window.")
-    for line in (*follow_up_lines(result), *_beyond_the_seal(result.tasks), *sealed_commands):
+    if advice := result.follow_ups:
+        prices = ", ".join(f"{mode} {dollars(usd)}" for mode, usd in advice.estimates_usd.items())
+        say(f"Follow-ups: {advice.chosen}. Proposed: {advice.proposed}. With --follow-ups, about: {prices}.")
+    for line in (*_beyond_the_seal(result.tasks), *sealed_commands):
         say(line)
     for line in result.summary:
         say(as_flags(line))
 
 
 def _beyond_the_seal(tasks: list[TaskRow]) -> list[str]:
-    """What runs unsealed, or lets something in or out. That is part of what is approved, so none is left out."""
+    """Lines on what runs unsealed, or lets something in or out. All are shown, as approval rests on them."""
     lines = []
     for task in tasks:
-        lines += [f"Setup, outside the sandbox: {task.setup}"] if task.setup and not task.setup_inferred else []
-        lines += [f"Copied into the workspace: {', '.join(task.included_files)}"] if task.included_files else []
-        lines += ["Agents may use the network."] if task.network else []
+        if task.setup and not task.setup_inferred:
+            lines.append(f"Setup, outside the sandbox: {task.setup}")
+        if task.included_files:
+            lines.append(f"Copied into the workspace: {', '.join(task.included_files)}")
+        if task.network:
+            lines.append("Agents may use the network.")
     return list(dict.fromkeys(lines))
 
 
@@ -111,5 +113,6 @@ def _sealed_commands(tasks: list[TaskRow]) -> list[str]:
     for task in tasks:
         if task.setup and task.setup_inferred:
             lines.append(f"Dependencies, copied from yours or installed once, sealed: {task.setup}")
-        lines += [f"Tests: {task.test}"] if task.test else []
+        if task.test:
+            lines.append(f"Tests: {task.test}")
     return list(dict.fromkeys(lines))

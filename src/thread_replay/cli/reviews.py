@@ -1,4 +1,4 @@
-"""review-preview and review-profile, and how a review's comparison is printed."""
+"""What review-profile prints, and `compare` for a review."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""team-preview, team-send, team-replace and team-merge, and how a team is printed."""
+"""What team-send, team-replace and team-merge print, and a team's progress."""
 
 from collections.abc import Iterator
 

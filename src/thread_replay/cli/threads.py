@@ -1,4 +1,4 @@
-"""threads, inspect and models."""
+"""What threads, inspect and models print."""
 
 import shlex
 from collections.abc import Iterator
@@ -48,23 +48,26 @@ def show_inspection(result: Inspection) -> None:
         ("Repository", result.repo),
         ("Models", ", ".join(result.tokens) or "unknown"),
         *((f"Prompt {number}", prompt) for number, prompt in enumerate(result.prompts, 1)),
-        *([("Setup", preparation.command)] if preparation.command else []),
-        *([("Included", ", ".join(preparation.included_files))] if preparation.included_files else []),
-        *_findings(result),
     ]
+    if preparation.command:
+        rows.append(("Setup", preparation.command))
+    if preparation.included_files:
+        rows.append(("Included", ", ".join(preparation.included_files)))
+    rows += _task_rows(result)
     console.print(table((result.source, f"{result.id}~"), rows))
     for chunk in result.chunks:
         say("")
-        console.print(table((chunk.id, f"{chunk.title}~"), _findings(chunk)))
+        console.print(table((chunk.id, f"{chunk.title}~"), _task_rows(chunk)))
 
 
-def _findings(result: Inspection | Chunk) -> Iterator[tuple[str, object]]:
+def _task_rows(result: Inspection | Chunk) -> Iterator[tuple[str, object]]:
     baseline, reference = result.baseline, result.reference
     yield "Baseline", f"{baseline.commit or 'an empty folder'} ({baseline.basis})" if baseline else "unknown"
     if reference:
         nothing = "its last reply" if reference.basis == "reply" else "no patch"
         yield "Reference", f"{', '.join(reference.files) or nothing} ({reference.basis})"
-        yield from [("Patch", reference.patch_path)] if reference.patch_path else []
+        if reference.patch_path:
+            yield "Patch", reference.patch_path
         yield "Cost", f"{cost(reference.cost_usd, reference.cost_basis)} ({reference.cost_basis})"
     yield "Readiness", state(result.readiness)
     for level in ("blocked", "caveat", "ok"):

@@ -1,7 +1,12 @@
-"""doctor, prices, delete, clean, quit and mcp."""
+"""The commands about the program itself: open, doctor, prices, delete, clean, quit and mcp."""
+
+import os
+import subprocess
+import sys
 
 from rich.filesize import decimal
 
+from thread_replay.api.page import Link
 from thread_replay.api.upkeep import Diagnosis, Prices, Reclaimed
 from thread_replay.cli.output import console, plain, say, state, table
 from thread_replay.cli.verbs import refusals
@@ -45,3 +50,25 @@ def mcp() -> None:
     from thread_replay.mcp_server import serve
 
     serve()
+
+
+def show_link(result: Link) -> None:
+    say(result.url)
+    say("The link works once, on this machine. `thread-replay --help` lists the commands.", "dim")
+    if has_display():
+        open_browser(result.url)
+
+
+def open_browser(url: str) -> None:
+    """Open a link from a separate process: `webbrowser` waits for some browsers, and they write to our terminal."""
+    quiet = subprocess.DEVNULL
+    command = [sys.executable, "-P", "-m", "webbrowser", url]
+    subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+
+
+def has_display() -> bool:
+    """Whether a graphical browser can open. `webbrowser` would else start a text one, which cannot show the page."""
+    if "BROWSER" in os.environ:
+        return bool(os.environ["BROWSER"])
+    on_a_mac = sys.platform == "darwin" and "SSH_CONNECTION" not in os.environ
+    return on_a_mac or any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY"))

@@ -33,6 +33,7 @@ _POSITIONAL = "positional_"
 
 @contextmanager
 def refusals(as_json: bool = False) -> Iterator[None]:
+    """Print a refusal's cause and remedy, and exit with status 1."""
     try:
         yield
     except Refusal as refusal:
@@ -50,9 +51,10 @@ def add_verb(
     succeeded: Callable[[R], bool] = lambda result: True,
     details: Callable[[R], None] | None = None,
 ) -> None:
-    """`show` prints the operation's result. The `positional` fields of its request need no option name.
+    """Add a command that calls `operation`, and prints its result with `show`.
 
-    `details` prints it at length, which gives the verb a `--details` option.
+    The `positional` fields of its request need no option name. `details` prints the result at length, which gives the
+    command a `--details` option.
     """
     fields = operation.request.model_fields
 
@@ -79,6 +81,7 @@ def add_verb(
 
 
 def _shape(field: FieldInfo) -> str:
+    """How a field is typed on the command line: as a flag, a list, JSON or text."""
     kind = field.annotation
     if get_origin(kind) in (Union, UnionType):
         kind = next(member for member in get_args(kind) if member is not NoneType)

@@ -37,7 +37,7 @@ def find_or_fetch_codex(caller: Caller, tell: Callable[[str], None]) -> Path:
 
 
 def _fetch(folder: Path) -> None:
-    """The folder appears whole or not at all."""
+    """Install Codex into `folder`, which appears whole or not at all."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix="fetching-") as temporary:
         staged = Path(temporary, "codex")

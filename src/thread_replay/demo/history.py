@@ -16,7 +16,7 @@ STEP = timedelta(seconds=1)
 
 
 def write_history(scratch: Scratch, work: Sequence[Conversion], model: str) -> None:
-    """One thread for each task, spread over the last weeks. All start from the project's one commit."""
+    """Write the project's one commit, and a thread for each task, spread over the last weeks."""
     repo, began = scratch.home / "units", datetime.now(UTC) - PERIOD
     for name, text in PROJECT.items():
         (repo / name).parent.mkdir(parents=True, exist_ok=True)

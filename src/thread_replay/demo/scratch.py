@@ -31,7 +31,7 @@ class Scratch:
 
     @property
     def env(self) -> dict[str, str]:
-        """Nothing of the real home, and no keys."""
+        """The environment of a process in this home. It has nothing of the real home, and no keys."""
         return {
             "PATH": os.environ.get("PATH", os.defpath),
             "LANG": "C.UTF-8",

@@ -53,6 +53,7 @@ def staged(scratch: Scratch, threads: int | None) -> Iterator[Cast]:
 
 @contextmanager
 def _only_demo(home: Path) -> Iterator[None]:
+    """Hold the lock that lets one demo run at a time."""
     try:
         lock = FileLock(home.with_suffix(".lock")).acquire(blocking=False)
     except Timeout as error:

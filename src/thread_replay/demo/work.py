@@ -47,7 +47,7 @@ class Conversion:
         return {f"units/{self.name}.py": source, f"tests/test_{self.name}.py": test}
 
     def blunder(self) -> Files:
-        """It converts the wrong way round, and has no test to show that."""
+        """A wrong solution: it converts the wrong way round, and has no test to show that."""
         return {f"units/{self.name}.py": f"{self.code[0]}\n    return value / {self.factor:.6g}\n"}
 
 

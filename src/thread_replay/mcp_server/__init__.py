@@ -1,5 +1,11 @@
-"""The MCP server: one tool for each operation that names one."""
+"""The MCP server: one tool for each operation that names one.
 
+A call's arguments become the operation's request, which goes to the controller through the `Client`. `truncation` cuts
+the result to what Codex will pass on whole.
+"""
+
+import json
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,13 +14,15 @@ from anyio import to_thread
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, Tool
+from pydantic import ValidationError
 
 from thread_replay import __version__
 from thread_replay.api import OPERATIONS
+from thread_replay.api.base import Operation, Q
 from thread_replay.client import Client
 from thread_replay.errors import Refusal
-from thread_replay.mcp_server.arguments import request_from
 from thread_replay.mcp_server.truncation import shortened
+from thread_replay.storage.files import first_problem
 
 INSTRUCTIONS = """\
 Thread Replay finds the cheapest model that is good enough for the user's own work, by replaying their past Claude \
@@ -51,8 +59,8 @@ class Server(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> CallToolResult:
         if name not in TOOLS:
             raise ToolError(f"Unknown tool: {name}")
-        operation, client = TOOLS[name], _calling(self._client, context)
-        request = request_from(operation, self._listed[name].input_schema, arguments)
+        operation, client = TOOLS[name], _client_for_call(self._client, context)
+        request = _request_from(operation, self._listed[name].input_schema, arguments)
         try:
             result = await to_thread.run_sync(client.call, operation, request, abandon_on_cancel=True)
         except Refusal as refusal:
@@ -64,8 +72,11 @@ class Server(MCPServer):
         )
 
 
-def _calling(client: Client, context: Context) -> Client:
-    """Codex starts the server in the plugin's folder, and says with each call where the user is working."""
+def _client_for_call(client: Client, context: Context) -> Client:
+    """A client that acts for the calling thread, in the folder where the user works.
+
+    Codex starts the server in the plugin's folder, and names the user's with each call.
+    """
     meta: dict[str, Any] = dict(context.request_context.meta or {})
     turn = meta.get("x-codex-turn-metadata")
     turn = turn if isinstance(turn, dict) else {}
@@ -78,3 +89,26 @@ def _calling(client: Client, context: Context) -> Client:
     elif "PLUGIN_ROOT" in client.caller.env:
         update |= {"folder": client.caller.home, "at_work": False}
     return replace(client, caller=client.caller.model_copy(update=update))
+
+
+def _request_from(operation: Operation[Q, Any], schema: dict[str, Any], arguments: dict[str, Any]) -> Q:
+    """Turn a tool's arguments into a request. An unknown one is refused: a misspelled `stop` could end other work."""
+    known = schema["properties"]
+    if unknown := sorted(arguments.keys() - known):
+        raise ToolError(f"Unknown argument {', '.join(unknown)}. {operation.tool} takes: {', '.join(known) or 'none'}.")
+    try:
+        request = operation.request.model_validate({name: _parsed(arguments[name], known[name]) for name in arguments})
+    except ValidationError as error:
+        raise ToolError(f"Bad argument {first_problem(error)}. Correct it and try again.") from error
+    if most := operation.page_size:
+        return request.model_copy(update={"limit": min(dict(request)["limit"] or most, most)})
+    return request
+
+
+def _parsed(value: object, schema: dict[str, Any]) -> object:
+    """Decode a list or an object that a client sent as JSON in a string."""
+    takes_text = any(each.get("type") == "string" for each in schema.get("anyOf", [schema]))
+    if isinstance(value, str) and not takes_text:
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value

@@ -61,7 +61,7 @@ def _preview_with(rows: int, whole: R) -> tuple[R, list[str]]:
 
 
 def _cut_to(characters: int, items: int, whole: R, paged: str | None) -> tuple[R, list[str]]:
-    """The list that a cursor pages through is already as short as it should be."""
+    """A copy with shorter texts and lists, and a note on each cut. The `paged` list is short enough already."""
     short = whole.model_copy(deep=True)
     return short, list(dict.fromkeys(_cut(short, characters, items, paged)))
 

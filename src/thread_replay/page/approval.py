@@ -10,7 +10,7 @@ from thread_replay.api.reviews import REVIEW_PREVIEW
 from thread_replay.controller.handlers.previews import preview_again
 from thread_replay.errors import Refusal
 from thread_replay.page.forms import Form
-from thread_replay.page.thread_editor import edited_prompts, with_setup
+from thread_replay.page.thread_editor import original_prompts, with_setup
 from thread_replay.page.visits import View, Visit, frame
 from thread_replay.records.tasks import Task
 from thread_replay.records.work import task_facts
@@ -24,7 +24,7 @@ REHEARSALS_READ = 5
 
 
 async def approval(visit: Visit) -> str:
-    """Its cap field is shown even when the preview is refused, as the cap may be why."""
+    """A form's preview, or why it was refused. The cap's field is shown either way, as the cap may be why."""
     form, store = getattr(visit.slot.draft, visit.slot.of, Form()), visit.service.store
     try:
         preview = await _preview(visit, again=False)
@@ -53,13 +53,13 @@ async def planning(visit: Visit) -> str:
 
 
 async def _preview(visit: Visit, *, again: bool) -> Preview | None:
-    """None while the form lacks what a preview needs."""
+    """Preview the form that the slot is about. None while it lacks what a preview needs."""
     draft = visit.slot.draft
     match visit.slot.of:
         case "decide":
             return await visit.call(PREVIEW, again=again, **draft.decide.arguments())
         case "replay" if draft.replay.threads and draft.replay.models:
-            overrides = draft.replay.overrides(await edited_prompts(visit, draft.replay.threads))
+            overrides = draft.replay.overrides(await original_prompts(visit, draft.replay.threads))
             return await with_setup(visit).call(PREVIEW, again=again, **draft.replay.arguments(), overrides=overrides)
         case "compose" if draft.compose.prompt.strip() and draft.compose.models:
             return await visit.call(PREVIEW, again=again, **draft.compose.arguments())

@@ -5,16 +5,26 @@ Every field holds whatever was typed. What cannot become an argument raises a `M
 
 import re
 from collections.abc import Mapping
-from urllib.parse import unquote
 
 from pydantic import Field
 
-from thread_replay.page.amounts import Mistake, cap_from, repeats_from
+from thread_replay.errors import Refusal
 from thread_replay.records.base import Record
 from thread_replay.records.wording import counted
 
 Arguments = dict[str, object]
 VARIANT_NAME = r"[A-Za-z0-9][A-Za-z0-9_.\-]{0,39}"
+_THOUSANDS = r"[1-9]\d{{0,2}}({0}\d{{3}})+"
+_WITH_POINT = re.compile(rf"\d+\.?\d*|\.\d+|{_THOUSANDS.format(',')}(\.\d+)?")
+_WITH_COMMA = re.compile(rf"\d*,\d+|{_THOUSANDS.format('[.]')},\d+")
+
+
+class Mistake(Refusal):
+    """A field holds what cannot be used. The page says so beside it."""
+
+    def __init__(self, field: str, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.field = field
 
 
 class Filters(Record):
@@ -55,10 +65,11 @@ class Edits(Record):
         """What differs from the thread as it was found, in the page's words."""
         names = {"repo": "repository", "end_commit": "reference", "include": "copied files", "test": "test command"}
         typed = _given(**self.model_dump(include={"baseline", "setup", *names}))
-        return ["prompts"] * any(self.prompts.values()) + [names.get(name, name) for name in typed]
+        changed = [names.get(name, name) for name in typed]
+        return ["prompts", *changed] if any(self.prompts.values()) else changed
 
     def override(self, own_prompts: list[str]) -> Arguments:
-        """The edits are laid over the prompts that the thread has now, which may be more than it had then."""
+        """The thread's entry in `overrides`. Edited prompts are laid over `own_prompts`, which may have grown since."""
         edited = {turn: text for turn, text in self.prompts.items() if text and text.strip()}
         prompts = [edited.get(turn, text) for turn, text in enumerate(own_prompts)]
         fields = self.model_dump(include={"repo", "baseline", "end_commit", "test"})
@@ -74,7 +85,7 @@ class Form(Record):
         return {}
 
     def arguments(self) -> Arguments:
-        return _given(cap_usd=cap_from(self.cap_usd))
+        return _given(cap_usd=parse_cap(self.cap_usd))
 
 
 class VariantFields(Record):
@@ -88,6 +99,8 @@ class VariantFields(Record):
 
 
 class ScoredForm(Form):
+    """The fields that all forms share which compare models."""
+
     models: list[str] = Field(default_factory=list)
     variants: dict[str, VariantFields] = Field(default_factory=dict)
     variants_only: bool = False
@@ -99,7 +112,7 @@ class ScoredForm(Form):
 
     @property
     def filled_variants(self) -> list[tuple[str, Arguments]]:
-        """One that is given no name goes by its letter."""
+        """The name and arguments of each variant that changes something. One without a name goes by its letter."""
         typed = sorted(self.variants.items())
         return [(each.name.strip() or letter, each.arguments()) for letter, each in typed if each.arguments()]
 
@@ -134,7 +147,7 @@ class ScoredForm(Form):
             "reviewer": self.reviewer and ("No review" if self.reviewer == "none" else f"Reviewed by {self.reviewer}"),
             "test": test and ("No tests" if test == "none" else f"Tested with {test}"),
             "repeats": self.repeats.strip() and f"{self.repeats.strip()} runs of each",
-            "network": "Network on" * self.network,
+            "network": "Network on" if self.network else "",
             "variants": variants and f"Variants: {variants}",
             "margin": self.margin and f"A margin of {float(self.margin):.0%}",
         }
@@ -144,7 +157,7 @@ class ScoredForm(Form):
         for problem in self.misnamed_variants.values():
             raise Mistake("variants", problem, "Correct that under `variants`.")
         fields = self.model_dump(include={"reviewer", "test", "network", "margin"})
-        fields["repeats"] = repeats_from(self.repeats)
+        fields["repeats"] = _parse_repeats(self.repeats)
         return super().arguments() | _given(**fields, models=self.contenders, variants=dict(self.filled_variants))
 
 
@@ -167,6 +180,8 @@ class DrawnSample(Record):
 
 
 class PickingForm(ScoredForm):
+    """A form in which threads or turns are ticked."""
+
     sample: DrawnSample | None = None
     threads: list[str] = Field(default_factory=list, description="Whole threads, or single turns as THREAD:N.")
 
@@ -193,7 +208,7 @@ class ReplayForm(PickingForm):
 
     @property
     def split_after(self) -> list[int]:
-        """Only a thread that is replayed alone can be split."""
+        """The turns after which the thread is split. Only a thread that is replayed alone can be."""
         return self.edits_of(self.threads[0]).split if len(self.threads) == 1 else []
 
     @property
@@ -225,7 +240,7 @@ class ReplayForm(PickingForm):
         return super().arguments() | own | self.picked()
 
     def overrides(self, own_prompts: Mapping[str, list[str]]) -> dict[str, Arguments]:
-        """`own_prompts` are those of each thread whose prompts were edited."""
+        """The `overrides` argument. `own_prompts` holds the prompts of each thread in which some were edited."""
         if any(self.edits_of(thread).empty_prompts for thread in self.threads):
             raise Mistake("prompts", "A prompt is empty.", "Fill it in under `prompts`, or undo that edit.")
         found = {thread: self.edits_of(thread).override(own_prompts.get(thread, [])) for thread in self.threads}
@@ -252,18 +267,6 @@ class ExtendForm(PickingForm):
         return given | (self.picked() if self.adds_threads and self.threads else {})
 
 
-class Voted(Record):
-    pair: str
-    winner: str
-
-
-class Ballots(Record):
-    """Where the person is in voting on one batch."""
-
-    skipped: list[str] = Field(default_factory=list)
-    last: Voted | None = Field(None, description="The vote just made, until the next pair is asked for.")
-
-
 class ComposeForm(ScoredForm):
     prompt: str = ""
     repo: str = ""
@@ -286,39 +289,39 @@ class ReviewForm(Form):
         return super().arguments() | _given(repo=self.repo, changes=changes, old=self.old, new=self.new)
 
 
-class Rehearsed(Record):
-    """The latest rehearsal that was begun on the page, and the address of its price."""
-
-    batch: str = ""
-    origin: str = ""
-
-
-class Draft(Record):
-    filters: Filters = Field(default_factory=Filters)
-    moved: dict[str, str] = Field(default_factory=dict, description="By a missing folder, quoted as in a URL.")
-    ballots: dict[str, Ballots] = Field(default_factory=dict, description="By batch.")
-    decide: DecideForm = Field(default_factory=DecideForm)
-    replay: ReplayForm = Field(default_factory=ReplayForm)
-    compose: ComposeForm = Field(default_factory=ComposeForm)
-    review: ReviewForm = Field(default_factory=ReviewForm)
-    extend: ExtendForm = Field(default_factory=ExtendForm)
-    retry: Form = Field(default_factory=Form)
-    rehearsal: Rehearsed = Field(default_factory=Rehearsed)
-
-    @property
-    def moved_folders(self) -> dict[str, str]:
-        return {unquote(folder): repo.strip() for folder, repo in self.moved.items() if repo.strip()}
-
-
 def thread_of(name: str) -> str:
     """The thread of a ticked thread or turn."""
     return name.partition(":")[0]
 
 
 def _given(**values: object) -> Arguments:
+    """The arguments that are not empty, with their text trimmed."""
     trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
     return {name: value for name, value in trimmed.items() if value}
 
 
 def _items(typed: str) -> list[str]:
     return [item.strip() for item in typed.split(",") if item.strip()]
+
+
+def parse_cap(typed: str) -> float | None:
+    """Read dollars, typed with a decimal point or a decimal comma. None where nothing is typed."""
+    text = re.sub(r"^(us)?\$\s*|\s*(\$|usd|dollars?)$", "", typed.strip().lower())
+    if not typed.strip():
+        return None
+    readings = {float(text.replace(",", ""))} if _WITH_POINT.fullmatch(text) else set()
+    readings |= {float(text.replace(".", "").replace(",", "."))} if _WITH_COMMA.fullmatch(text) else set()
+    if len(readings) > 1:
+        low, high = sorted(readings)
+        raise Mistake("cap_usd", f"That comma could mean ${low:.2f} or ${high:.0f}.", "Type the cap without it.")
+    if not any(0 < usd < 1e9 for usd in readings):
+        raise Mistake("cap_usd", "The cap is not an amount above zero.", "Type dollars, such as 5 or 1.50.")
+    return readings.pop()
+
+
+def _parse_repeats(typed: str) -> int | None:
+    if not typed.strip():
+        return None
+    if not re.fullmatch(r"0*([1-9][0-9]?|100)", typed.strip()):
+        raise Mistake("repeats", "The number of runs is not a whole number from 1 to 100.", "Correct `repeats`.")
+    return int(typed)

@@ -1,4 +1,4 @@
-"""The views in which work and models are chosen."""
+"""The views in which work and models are chosen, from the first screen on."""
 
 from collections import Counter
 from pathlib import Path
@@ -11,13 +11,30 @@ from thread_replay.api.results import BRANCHES
 from thread_replay.api.threads import MODELS, THREADS, ThreadSummary
 from thread_replay.errors import Refusal
 from thread_replay.history.indexing import Entry
+from thread_replay.history.spending import spending
 from thread_replay.page.forms import PickingForm, ScoredForm
 from thread_replay.page.visits import View, Visit, frame
+from thread_replay.records.base import now
+from thread_replay.replay.decide.period import MONTH, Period, find_period
 from thread_replay.replay.variants.files import read_variant
 
 
+async def spend(visit: Visit) -> str:
+    """Where the money went, in the period that a decision would look at, or so far while the history is being read."""
+    found, planner = await visit.call(THREADS), visit.service.planner(visit.caller)
+    period, refusal = None, None
+    if not found.indexing:
+        try:
+            period = await to_thread.run_sync(find_period, None, None, planner)
+        except Refusal as refused:
+            refusal = refused
+    period = period or Period(now() - MONTH, now(), spending(planner.catalog.entries(), now() - MONTH), [])
+    is_current = period.end.date() == now().date()
+    return visit.render("spend", found=found, period=period, is_current=is_current, refusal=refusal)
+
+
 async def threads(visit: Visit) -> str:
-    """After a sample was drawn, the list holds only what is ticked, so that the person sees what will run."""
+    """The list of threads. After a sample was drawn it holds only those ticked, so the person sees what will run."""
     draft = visit.slot.draft
     form: PickingForm = draft.extend if visit.slot.of == "extend" else draft.replay
     found = await visit.call(THREADS, **draft.filters.arguments())
@@ -53,7 +70,7 @@ async def variants(visit: Visit) -> str:
 
 
 def _check_variant(visit: Visit, request: VariantRequest) -> None:
-    """Refuse what no choice of work and models could make right. It reads files."""
+    """Refuse a variant that is wrong whatever work and models are chosen. It reads files."""
     caller = visit.caller
     for name in read_variant(request, visit.service.planner(caller)).mcp_servers:
         places = {caller.folder, caller.path(visit.slot.draft.compose.repo.strip())}
@@ -62,7 +79,7 @@ def _check_variant(visit: Visit, request: VariantRequest) -> None:
             raise Refusal(f"No agent's config has an MCP server {name!r}.", "Add it there first.")
 
 
-def _offering(template: str) -> View:
+def _view_with_models(template: str) -> View:
     async def view(visit: Visit) -> str:
         offered = await visit.call(MODELS)
         providers = [
@@ -92,7 +109,7 @@ def _repos(entries: list[Entry]) -> Counter[str]:
 
 
 VIEWS: dict[str, View] = {
-    **{name: frame(name) for name in ("pick", "setup", "compose", "review")},
-    **{name: _offering(name) for name in ("models", "reviewers")},
-    **{view.__name__: view for view in (threads, variants, repos, branches)},
+    **{name: frame(name) for name in ("decide", "pick", "setup", "compose", "review")},
+    **{name: _view_with_models(name) for name in ("models", "reviewers")},
+    **{view.__name__: view for view in (spend, threads, variants, repos, branches)},
 }

@@ -18,16 +18,15 @@ from thread_replay.controller.answers import as_json, explain, refuse
 from thread_replay.controller.dispatch import dispatch
 from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
-from thread_replay.page import approval, home, picker, thread_editor, verdict_actions, watching
-from thread_replay.page.changes import Seen, next_change
-from thread_replay.page.drafts import DraftEdit, load_draft, save_draft
-from thread_replay.page.forms import Draft
-from thread_replay.page.views import render_view
+from thread_replay.page import approval, picker, thread_editor, verdict_actions, watching
+from thread_replay.page.drafts import Draft, DraftEdit, load_draft, save_draft
+from thread_replay.page.polling import Seen, next_change
+from thread_replay.page.rendering import render_view
 from thread_replay.page.visits import Slot, Visit
 from thread_replay.records.caller import Caller
 from thread_replay.reports.wording import plain
 
-VIEWS = home.VIEWS | approval.VIEWS | picker.VIEWS | thread_editor.VIEWS | verdict_actions.VIEWS | watching.VIEWS
+VIEWS = approval.VIEWS | picker.VIEWS | thread_editor.VIEWS | verdict_actions.VIEWS | watching.VIEWS
 ACTIONS = {
     *("open", "threads", "start", "rehearse", "lookup", "stop", "delete"),
     *("apply", "recreate", "vote", "adopt", "team-send", "team-merge"),
@@ -80,7 +79,7 @@ async def _view(service: Service, caller: Caller, request: Request) -> Response:
     if view is None:
         raise Refusal("There is no such page.", "Choose one from the bar above.")
     slot = Slot.model_validate_json(await request.body())
-    return HTMLResponse(await view(Visit(service, _with_moves(caller, slot.draft), slot)))
+    return HTMLResponse(await view(Visit(service, _with_moved_folders(caller, slot.draft), slot)))
 
 
 async def _do(service: Service, caller: Caller, request: Request) -> Response:
@@ -89,15 +88,15 @@ async def _do(service: Service, caller: Caller, request: Request) -> Response:
         raise Refusal(f"The page has no action {name!r}.", "Use the `thread-replay` command.")
     arguments = TypeAdapter(dict[str, JsonValue]).validate_json(await request.body())
     draft = Draft.model_validate(arguments.pop("draft", {}))
-    return as_json(await dispatch(service, name, _with_moves(caller, draft), arguments))
+    return as_json(await dispatch(service, name, _with_moved_folders(caller, draft), arguments))
 
 
-def _with_moves(caller: Caller, draft: Draft) -> Caller:
+def _with_moved_folders(caller: Caller, draft: Draft) -> Caller:
     return caller.model_copy(update={"moved": draft.moved_folders})
 
 
 async def _download(service: Service, caller: Caller, request: Request) -> Response:
-    """An export goes to the batch's own folder, whatever the tab asks, and the browser gets a copy."""
+    """Export a batch for the browser to save. The file goes to the batch's own folder, whatever path the tab asks."""
     asked = ExportRequest.model_validate_json(await request.body())
     exported = await Visit(service, caller).call(EXPORT, batch=asked.batch, format=asked.format)
     text = (await anyio.Path(exported.path).read_bytes()).decode()

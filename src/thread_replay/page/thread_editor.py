@@ -26,7 +26,7 @@ async def reading(visit: Visit) -> str:
 
 
 async def thread(visit: Visit) -> str:
-    """It is shown even when an edit is refused, so that the edit can be corrected."""
+    """One thread, with the form that corrects it. It is shown even when an edit is refused, so that can be undone."""
     form, name, refusal = visit.slot.draft.replay, visit.slot.of, None
     try:
         found = await _inspect(visit, form.split_after)
@@ -38,7 +38,7 @@ async def thread(visit: Visit) -> str:
     return visit.render(
         "thread",
         thread=found,
-        prompts=(await edited_prompts(visit, [name])).get(name, found.prompts),
+        prompts=(await original_prompts(visit, [name])).get(name, found.prompts),
         refusal=refusal,
         edits=form.edits_of(name),
         alone=len(form.threads) == 1,
@@ -47,19 +47,20 @@ async def thread(visit: Visit) -> str:
     )
 
 
-async def edited_prompts(visit: Visit, threads: list[str]) -> dict[str, list[str]]:
-    """The prompts as they were typed, of those threads in which some were edited."""
+async def original_prompts(visit: Visit, threads: list[str]) -> dict[str, list[str]]:
+    """The original prompts of those threads in which some were edited."""
     edited = [name for name in threads if visit.slot.draft.replay.edits_of(name).prompts]
     return {name: [turn.prompt for turn in turns] for name, turns in (await _turns(visit, edited)).items()}
 
 
 def with_setup(visit: Visit) -> Visit:
+    """The visit, with the setup commands that were typed on the page in its caller."""
     return replace(visit, caller=visit.caller.model_copy(update={"setup": visit.slot.draft.replay.setup}))
 
 
 async def _inspect(visit: Visit, split_after: list[int]) -> Inspection:
     form, name = visit.slot.draft.replay, visit.slot.of
-    override = form.edits_of(name).override((await edited_prompts(visit, [name])).get(name, []))
+    override = form.edits_of(name).override((await original_prompts(visit, [name])).get(name, []))
     arguments = {"override": override, "split_after": split_after, "network": form.network}
     arguments |= {"follow_ups": form.follow_ups or "verbatim"}
     return await with_setup(visit).call(INSPECT, thread=name, **arguments)

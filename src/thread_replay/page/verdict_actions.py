@@ -12,7 +12,7 @@ from thread_replay.api.votes import BLIND_PAIR
 from thread_replay.controller.handlers.adoption import latest_adoption
 from thread_replay.engine.events import steps_of
 from thread_replay.errors import Refusal
-from thread_replay.page.forms import Ballots
+from thread_replay.page.drafts import VotingPlace
 from thread_replay.page.visits import View, Visit, unless_deleted
 from thread_replay.records.agents import AgentName
 from thread_replay.reports.diffs import render_patch
@@ -21,7 +21,7 @@ MOST_STEPS = 1000
 
 
 async def vote(visit: Visit) -> str:
-    ballots = visit.slot.draft.ballots.get(visit.slot.batch or "", Ballots())
+    ballots = visit.slot.draft.ballots.get(visit.slot.batch or "", VotingPlace())
     voting = await visit.call(BLIND_PAIR, batch=visit.slot.batch, skip=ballots.skipped)
     return await to_thread.run_sync(
         lambda: visit.render("vote", voting=voting, last=ballots.last, render_patch=render_patch)
@@ -36,13 +36,13 @@ async def steps(visit: Visit) -> str:
 
 async def adopt(visit: Visit) -> str:
     """The change that adopts the batch's model, and the one that undoes the latest adoption, whatever came of it."""
-    change, refusal = await _shown(visit, batch=visit.slot.batch) if visit.slot.batch else (None, None)
+    change, refusal = await _try_adopt(visit, batch=visit.slot.batch) if visit.slot.batch else (None, None)
     model = None
     if refusal:  # naming the model overrules some refusals
         advice = (await visit.call(COMPARE, batch=visit.slot.batch)).recommendation
         if model := advice and advice.label:
-            change, _ = await _shown(visit, batch=visit.slot.batch, model=model)
-    undoing = await _shown(visit, undo=True) if latest_adoption(visit.caller) else None
+            change, _ = await _try_adopt(visit, batch=visit.slot.batch, model=model)
+    undoing = await _try_adopt(visit, undo=True) if latest_adoption(visit.caller) else None
     return visit.render("adopt", change=change, refusal=refusal, model=model, undoing=undoing)
 
 
@@ -69,7 +69,8 @@ def _defaults(visit: Visit, agent: AgentName) -> Defaults:
     return None, None
 
 
-async def _shown(visit: Visit, **arguments: object) -> tuple[Adoption | None, Refusal | None]:
+async def _try_adopt(visit: Visit, **arguments: object) -> tuple[Adoption | None, Refusal | None]:
+    """The change that `adopt` would make, or its refusal. Nothing is written."""
     try:
         return await visit.call(ADOPT, **arguments), None
     except Refusal as refusal:

@@ -9,9 +9,9 @@ from pydantic import Field
 from thread_replay.api.base import Operation, Q, R
 from thread_replay.controller.dispatch import dispatch
 from thread_replay.controller.service import Service
-from thread_replay.page.changes import is_deleted
-from thread_replay.page.forms import Draft
-from thread_replay.page.views import render_view
+from thread_replay.page.drafts import Draft
+from thread_replay.page.polling import is_deleted
+from thread_replay.page.rendering import render_view
 from thread_replay.records.base import Record
 from thread_replay.records.caller import Caller
 
@@ -29,6 +29,8 @@ class Slot(Record):
 
 @dataclass(frozen=True)
 class Visit:
+    """One request for a view: who asks, and for which slot."""
+
     service: Service
     caller: Caller
     slot: Slot = field(default_factory=Slot)
@@ -53,7 +55,7 @@ def frame(template: str) -> View:
 
 
 def unless_deleted(view: View) -> View:
-    """For every view of one batch, which another tab may delete at any time."""
+    """Wrap a view of one batch so that it says so if another tab has deleted the batch."""
 
     async def guarded(visit: Visit) -> str:
         return visit.render("deleted") if is_deleted(visit.service, visit.slot.batch) else await view(visit)

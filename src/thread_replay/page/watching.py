@@ -4,19 +4,39 @@ They do not call the status operation. A tab acts as the Codex thread that opene
 new messages as read by its leader.
 """
 
+from collections import Counter
+from dataclasses import dataclass
+
 from anyio import to_thread
 
 from thread_replay.api.batches import BATCHES
 from thread_replay.controller.handlers.batches import status_of
 from thread_replay.controller.handlers.results import kept_on
-from thread_replay.page.progress import Progress, progress_of
+from thread_replay.engine.states import natural_end
 from thread_replay.page.visits import View, Visit, frame, unless_deleted
+from thread_replay.records.plans import RunSpec
+from thread_replay.records.runs import Run
 from thread_replay.replay.design import Options
 from thread_replay.replay.rehearsal.perform import passed_over
 from thread_replay.reports import registry as reports
 from thread_replay.reports.replay import standing, tasks_begun, worth_keeping
 from thread_replay.reports.spending import Spent, in_all, spent_by
 from thread_replay.storage.batch import Batch
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a batch's runs of one role have come."""
+
+    states: Counter[str]
+    """Counts of the runs that were needed, so that a complete batch has done all of its total."""
+    unneeded: int
+
+
+def progress_of(runs: list[tuple[RunSpec, Run]], role: str) -> Progress:
+    chosen = [(spec, run) for spec, run in runs if spec.role == role]
+    needed = [run for spec, run in chosen if run.state != "skipped" or natural_end([(spec, run)]) != "complete"]
+    return Progress(Counter(run.state for run in needed), len(chosen) - len(needed))
 
 
 async def latest(visit: Visit) -> str:
@@ -35,7 +55,7 @@ async def batch_list(visit: Visit) -> str:
     return visit.render("batch-list", batches=batches, spent=spent, retries=retries, awaiting=awaiting)
 
 
-def _headed(template: str) -> View:
+def _view_with_heading(template: str) -> View:
     """A view that begins with the batch's title, state and totals."""
 
     async def view(visit: Visit) -> str:
@@ -114,7 +134,7 @@ async def detail(visit: Visit) -> str:
 
 
 _OF_A_BATCH: dict[str, View] = {
-    **{name: _headed(name) for name in ("heading", "runs", "results", "task")},
+    **{name: _view_with_heading(name) for name in ("heading", "runs", "results", "task")},
     **{view.__name__: view for view in (retry, extend, grid, race, overview, detail, steering)},
 }
 VIEWS: dict[str, View] = {

@@ -19,6 +19,7 @@ class Tile(NamedTuple):
 
 
 def tiles(comparison: ReplayComparison, recent: RecentSpend | None) -> list[Tile]:
+    """The three tiles under the answer: the saving, how sure it is, and what it holds for."""
     advice = comparison.recommendation
     assert advice
     best = next((each for each in comparison.models if each.label == (advice.label or advice.leader)), None)
@@ -43,14 +44,14 @@ def remedy_label(advice: Recommendation) -> str | None:
 
 
 def _cheapest(comparison: ReplayComparison) -> ModelTotals | None:
-    """Costs are known even where no model leads, as when the judge is not trusted."""
+    """The model with the lowest cost ratio. That is known even where none leads, as when the judge is not trusted."""
     ratios = [(each.cost_ratio.value, each) for each in comparison.models if each.cost_ratio]
     return min(ratios, key=itemgetter(0))[1] if ratios else None
 
 
 def _saving(advice: Recommendation, best: ModelTotals | None) -> Tile:
     if saving := advice.saving:
-        share = f"{'At least ' * saving.at_least}{floor(round(100 * saving.share, 6))}%"
+        share = f"{'At least ' if saving.at_least else ''}{floor(round(100 * saving.share, 6))}%"
         least, most = floor(round(100 * saving.low, 6)), ceil(round(100 * saving.high, 6))
         note = "of allowance" if saving.subscription else "of the cost"
         note += f" ({least}% to {most}%)" if most - least > 1 else ""
@@ -90,12 +91,15 @@ def _scope(comparison: ReplayComparison, recent: RecentSpend | None) -> Tile:
 
 
 def judge(audit: ReviewAudit) -> Tile:
-    """Whether the reviewer can be believed."""
-    parts = [f"right on {audit.planted_right} of {audit.planted} pairs with a known answer"] * bool(audit.planted)
+    """The tile that says whether the reviewer can be believed."""
+    parts = []
+    if audit.planted:
+        parts.append(f"right on {audit.planted_right} of {audit.planted} pairs with a known answer")
     if audit.order_agreement is not None:
         parts.append(f"{audit.order_agreement:.0%} consistent when the order is swapped")
     note = f"It was {', and '.join(parts)}." if parts else "It has judged no pair with a known answer."
-    note += f" It agreed with {audit.votes_agreed} of your {counted(audit.votes, 'vote')}." * bool(audit.votes)
+    if audit.votes:
+        note += f" It agreed with {audit.votes_agreed} of your {counted(audit.votes, 'vote')}."
     if audit.trusted is None:
         return Tile("The judge", "Not checked", note, "warn")
     if not audit.trusted:

@@ -57,7 +57,7 @@ class Chart:
 
 
 def chart(models: Sequence[ModelTotals], margin: float) -> Chart | None:
-    """None when no model has both a cost and a quality."""
+    """Place each model by its cost and quality. None when no model has both."""
     judged = [each for each in models if each.quality]
     relative = sum(bool(each.cost_ratio) for each in judged) >= sum(bool(each.task_usd) for each in judged)
     shown = {
@@ -80,7 +80,8 @@ def chart(models: Sequence[ModelTotals], margin: float) -> Chart | None:
         Point(_name(each, models), series, x(cost.value), y(quality.value), _span(cost, x), _span(quality, y))
         for series, (each, cost, quality) in shown.items()
     ]
-    marks += [Point("original work", None, x(1), y(0))] if relative else []
+    if relative:
+        marks.append(Point("original work", None, x(1), y(0)))
     _place_labels(marks, height)
     return Chart(
         points=marks,
@@ -95,7 +96,9 @@ def chart(models: Sequence[ModelTotals], margin: float) -> Chart | None:
 
 def _domain(costs: list[Figure], relative: bool) -> tuple[float, float]:
     """The ends of the cost axis, as base-10 logarithms."""
-    values = [log10(cost.value) for cost in costs] + [0.0] * relative
+    values = [log10(cost.value) for cost in costs]
+    if relative:
+        values.append(0.0)  # the original work
     ends = values + [log10(end) for cost in costs for end in (cost.low, cost.high) if end]
     low, high = max(min(ends), min(values) - _REACH), min(max(ends), max(values) + _REACH)
     padding = max(0.08 * (high - low), (0.8 - (high - low)) / 2)

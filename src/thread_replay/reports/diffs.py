@@ -49,7 +49,7 @@ class Note:
     off_the_diff: bool = False
 
     def distance(self, number: int) -> int:
-        """From a line to the nearest of this note's."""
+        """How many lines lie between line `number` and the nearest of this note's."""
         first = self.line or 0
         return max(first - number, number - (self.last_line or first), 0)
 
@@ -89,17 +89,17 @@ class FileTable:
 
 
 def render_patch(patch: bytes | Path | None, id: str, notes: Sequence[Note] = ()) -> Markup:
-    """`id` starts the id of each file's <details>. What is too large to show is counted, never dropped in silence."""
+    """Render a patch, with `id` in front of each file's id. What is too large to show is counted, not just dropped."""
     try:
         data = patch.read_bytes() if isinstance(patch, Path) else patch
     except OSError:
         data = None
-    return _render(data, id, notes) if notes else _remembered(data, id)
+    return _render(data, id, notes) if notes else _render_cached(data, id)
 
 
 @lru_cache(maxsize=256)
-def _remembered(data: bytes | None, id: str) -> Markup:
-    """Cached, since highlighting is most of a report's work and a running batch's report is rendered often."""
+def _render_cached(data: bytes | None, id: str) -> Markup:
+    """Render a patch once. Highlighting is most of a report's work, and a running batch's is rendered often."""
     return _render(data, id, ())
 
 
@@ -143,7 +143,7 @@ def _heading(hunk: Hunk) -> str:
 
 
 def _rows(lines: list[Line], lexer: Lexer) -> Iterator[Row]:
-    """Within each stretch of changes, the first removed line faces the first added one, and so on."""
+    """Pair old and new lines: in each stretch of changes, the first removed faces the first added, and so on."""
     old = iter(_highlighted([line.value for line in lines if not line.is_added], lexer))
     new = iter(_highlighted([line.value for line in lines if not line.is_removed], lexer))
     for unchanged, group in groupby(lines, lambda line: line.is_context):
@@ -158,7 +158,7 @@ def _rows(lines: list[Line], lexer: Lexer) -> Iterator[Row]:
 
 
 def _highlighted(lines: list[str], lexer: Lexer) -> list[Markup]:
-    """One side of a hunk is read as a whole, because strings, comments and private keys span lines."""
+    """Mask and highlight one side of a hunk as a whole, because strings, comments and private keys span lines."""
     text = presentable("\n".join(line.removesuffix("\n") for line in lines)).replace("\r", "␍")
     cut = [line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]} … (cut)" for line in text.split("\n")]
     source = "\n".join(cut) + "\n"

@@ -41,7 +41,7 @@ class Race(NamedTuple):
 
 
 def race(batch: Batch, models: list[ModelTotals]) -> Race | None:
-    """None for a batch that makes every run. `models` are in the order in which they are tried."""
+    """A lane for each of `models`, which are in the order of their trying. None for a batch that makes every run."""
     options = Options.of(batch.plan)
     if not options.stops_early:
         return None

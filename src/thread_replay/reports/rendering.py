@@ -8,8 +8,8 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from thread_replay.api.verdicts import points, times
-from thread_replay.planning.planner import counted
 from thread_replay.records.usage import dollars
+from thread_replay.records.wording import counted
 from thread_replay.reports.wording import linked, plain, unlinked
 from thread_replay.secrets import masked
 

@@ -16,10 +16,10 @@ from thread_replay.replay.rehearsal.perform import passed_over
 from thread_replay.replay.results import run_results
 from thread_replay.reports.answer import judge, remedy_label, tiles
 from thread_replay.reports.chart import chart
-from thread_replay.reports.cost_shares import cost_shares
 from thread_replay.reports.diffs import render_patch
 from thread_replay.reports.race import race
 from thread_replay.reports.rendering import render
+from thread_replay.reports.spending import cost_shares
 from thread_replay.scoring.outcomes import Outcome, outcomes, task_tests
 from thread_replay.scoring.versions import known_reference
 from thread_replay.storage.batch import Batch
@@ -98,7 +98,7 @@ def worth_keeping(batch: Batch, task_id: str) -> list[RunResult]:
 
 
 def rows(batch: Batch) -> list[dict[str, object]]:
-    """One for each run, and one for each thread that was skipped."""
+    """A row for each run, and one for each thread that was skipped."""
     found = {each.run.id: each for each in outcomes(batch)}
     results = run_results(batch, list(found.values()), task_tests(batch))
     shares = cost_shares(batch)

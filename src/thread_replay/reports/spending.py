@@ -1,5 +1,7 @@
-"""What batches have spent, alone and with the batches that they build on. Its functions read files."""
+"""What a batch has spent: alone, with the batches that it builds on, and by result. Its functions read files."""
 
+from collections import defaultdict
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from thread_replay.errors import Refusal
@@ -20,7 +22,7 @@ class Spent(NamedTuple):
 
 
 _of_ended: dict[str, Spent] = {}
-"""By batch. It no longer changes, and reading it means reading every run."""
+"""What each ended batch spent. It is kept since it no longer changes, and reading it means reading every run."""
 
 
 def spent_by(record: BatchRecord, store: Store) -> Spent | None:
@@ -43,3 +45,29 @@ def in_all(batch: Batch) -> str:
             return f"at least {dollars(usd + spent.inherited_usd)}"
         record, spent, usd = earlier, before, usd + before.own_usd
     return dollars(usd)
+
+
+@dataclass
+class CostShare:
+    review_usd: float = 0
+    """Its part of what the reviews reported."""
+    charged_usd: float = 0
+    """Its part of all that this batch spent. Runs that were taken over from an earlier batch add nothing."""
+
+
+def cost_shares(batch: Batch) -> dict[str, CostShare]:
+    """Share a batch's spend out over its results, so that a table of them adds up.
+
+    A review is split evenly between the results that it judged, or else over those of its task.
+    """
+    shares, of_task = dict[str, CostShare](), defaultdict(list)
+    for spec, _ in batch.each(role="work"):
+        shares[spec.id] = CostShare()
+        of_task[spec.task].append(spec.id)
+    for spec, run in batch.each():
+        owners = [spec.id] if spec.id in shares else [each for each in spec.after if each in shares]
+        owners = owners or of_task[spec.task]
+        for owner in owners:
+            shares[owner].review_usd += run.spend.reported_usd / len(owners) if spec.role == "review" else 0
+            shares[owner].charged_usd += 0 if spec.id in batch.inherited else run.charged_usd / len(owners)
+    return shares

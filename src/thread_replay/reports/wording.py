@@ -1,7 +1,7 @@
-"""A message's markup, as the page shows it.
+"""How the page and a report show the backticks in a message.
 
-A message is true on every surface, and is never reworded. It marks arguments and commands with backticks, and here an
-argument is shown as the label of the control that sets it.
+A message is true on every surface, and its words never change. It marks arguments and commands with backticks. Here an
+argument is shown as the label of the control that sets it, and anything else that is marked as code.
 """
 
 from collections.abc import Iterator
@@ -49,17 +49,17 @@ _PLAIN_WORDS = {"commits", "extend", "retry", "turns"}
 
 
 def plain(message: str) -> str:
-    """For a place that holds no links, such as a notice or a tooltip."""
+    """A message as text with its controls' labels, for a place that holds no links, such as a tooltip."""
     return "".join(f"`{part.text}`" if isinstance(part, Code) else _quoted(part) for part in _parts(message))
 
 
 def linked(message: str) -> Markup:
-    """Controls become links, and what else is marked becomes code."""
+    """A message as HTML, in which controls are links and what else is marked is code."""
     return Markup().join(_link(part) if isinstance(part, Control) else _html(part) for part in _parts(message))
 
 
 def unlinked(message: str) -> Markup:
-    """For a report. Its batch has started, so a link to a form's control would lead to other work."""
+    """A message as HTML without links, for a report: its batch has started, so a form would lead to other work."""
     return Markup().join(map(_html, _parts(message)))
 
 

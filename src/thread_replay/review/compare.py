@@ -19,9 +19,9 @@ from thread_replay.api.reviews import (
     Side,
     Sighting,
 )
-from thread_replay.planning.planner import counted
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
+from thread_replay.records.wording import counted
 from thread_replay.review.changes import change_id
 from thread_replay.review.pairing import group
 from thread_replay.review.records import LENS, VALIDATOR, Brief, Claim, Output, Ruling, output_of

@@ -22,7 +22,7 @@ _FILLER = frozenset(
 
 
 def group(claims: Sequence[tuple[str, Claim]]) -> list[list[int]]:
-    """Group claims, each given with its run, by index. The likest join first, and one run's claims stay apart."""
+    """Group claims, each given with its run, by index. The most alike join first, and one run's claims stay apart."""
     groups = {index: [index] for index in range(len(claims))}
     pairs = ((likeness(claims[a][1], claims[b][1]), a, b) for a, b in combinations(groups, 2))
     for _, a, b in sorted((pair for pair in pairs if pair[0]), key=lambda pair: -pair[0]):

@@ -15,8 +15,8 @@ from thread_replay.engine.conversations import assignment_of, converse
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.errors import RunFailed
-from thread_replay.planning.planner import counted
 from thread_replay.records.tasks import Prompt
+from thread_replay.records.wording import counted
 from thread_replay.review import questions
 from thread_replay.review.reading import opened_any, outside_reads
 from thread_replay.review.records import LENS, OUTPUT, Brief, Claim, Output, output_of

@@ -10,12 +10,13 @@ from anyio import to_thread
 from thread_replay.api.reviews import SIDES, ReviewRequest, Side
 from thread_replay.engine.estimates import corrected
 from thread_replay.errors import Refusal
-from thread_replay.planning.planner import Planner, counted
+from thread_replay.planning.planner import Planner
 from thread_replay.records.base import digest
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
 from thread_replay.records.usage import Estimate, Tokens
+from thread_replay.records.wording import counted
 from thread_replay.review.changes import Change, diff, find_changes
 from thread_replay.review.profiles import Profile, Reviewer, load_profile
 from thread_replay.review.records import LENS, VALIDATOR, Brief
@@ -125,7 +126,7 @@ class _Runs:
     def add(
         self, kind: str, side: Side, name: str, reviewer: Reviewer, model: ModelChoice, patch: bytes, after: list[str]
     ) -> str:
-        """The id of the run that serves `side` as `name`."""
+        """Add a run that serves `side` as `name`, or share the other side's if it is the same. Returns its id."""
         path = keep_blob(self.planner.store.blobs, patch, ".diff")
         definition = digest((kind, model, reviewer.instructions, path, sorted(after)))
         self._asked[definition, side] += 1  # a profile that has a lens twice wants a second opinion

@@ -59,6 +59,7 @@ class Profile:
 
 
 async def load_profile(typed: str | None, planner: Planner) -> Profile:
+    """Read and check a profile's file, and choose its models."""
     is_default = typed is None or typed.strip().lower() == DEFAULT
     path = DEFAULT_PROFILE if is_default else planner.caller.path(str(typed).strip())
     file = load_toml(path, ProfileFile)

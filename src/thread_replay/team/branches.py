@@ -53,7 +53,7 @@ class Branches:
         return self.git("for-each-ref", *options, "refs/heads").split()
 
     def twins(self) -> dict[str, str]:
-        """For a commit of the team's, the one that stands for it in the user's repository. See `Publisher`."""
+        """A map from the team's commits to those that stand for them in the user's repository. See `publishing`."""
         path = self.folder / "twins"
         return dict(line.split() for line in path.read_text().splitlines()) if path.exists() else {}
 
@@ -62,6 +62,7 @@ class Branches:
         write_bytes(self.folder / "twins", "".join(lines).encode())
 
     def stored(self, commit: str) -> str:
+        """The commit that stands for one of the team's in the user's repository."""
         return self.twins().get(commit, commit)
 
     def find(self, revision: str, repo: Path) -> str:

@@ -51,12 +51,14 @@ def mark_answered(team: Team, worker: Worker) -> None:
 
 
 def stop_waiting(worker: Worker, name: str) -> bool:
+    """Note that a worker no longer waits on `name`. Returns whether it did."""
     waited = name in worker.waiting_on
     worker.waiting_on = [other for other in worker.waiting_on if other != name]
     return waited
 
 
 def deliver(team: Team, worker: Worker, message: Message, *, wake: bool) -> Delivery:
+    """Put a message in a worker's inbox and, with `wake`, start an idle worker again. Returns when it will be read."""
     presence, run = team.presence[worker.run], team.run_of(worker)
     worker.inbox.append(message)
     presence.wanted |= wake

@@ -8,7 +8,7 @@ from anyio import to_thread
 
 from thread_replay.api.team import LEADER, Merge
 from thread_replay.engine.context import BatchContext
-from thread_replay.errors import Refusal, RunFailed
+from thread_replay.errors import Refusal
 from thread_replay.storage.files import write_bytes
 from thread_replay.team.branches import INTEGRATION, Conflict
 from thread_replay.team.leader import keep_repairs, prepared_workspace, update_leader_workspace
@@ -17,12 +17,11 @@ from thread_replay.team.ownership import covers
 from thread_replay.team.publishing import Publisher
 from thread_replay.team.record import Worker
 from thread_replay.team.team import Team
-from thread_replay.team.workspaces import PULL
+from thread_replay.team.workspaces import PULL, WORKSPACE_ERRORS
 from thread_replay.workspace.git.branches import advance_branch, check_new_branch, create_branch, import_commit
-from thread_replay.workspace.git.commands import Git, GitError
+from thread_replay.workspace.git.commands import Git
 
 SHOWN_OUTPUT = 1200
-_TROUBLE = (Refusal, RunFailed, GitError, OSError)
 log = logging.getLogger(__name__)
 
 
@@ -35,7 +34,7 @@ async def merge(team: Team, context: BatchContext, worker: Worker | None, messag
                 team.batch.changes.notify()
                 try:
                     await _attempt(team, context, worker, message, outcome)
-                except _TROUBLE as error:
+                except WORKSPACE_ERRORS as error:
                     outcome.error = str(error).strip()
                 except Exception as error:  # this runs apart from any call, and must not take the controller down
                     log.exception("A merge crashed")
@@ -163,11 +162,11 @@ async def _publish(team: Team, commit: str, stored: str) -> None:
 async def _offer_new_tip(team: Team, context: BatchContext, outcome: Merge) -> None:
     """Let the busy workers pull the new tip, and the leader see it. Idle workers are offered it as they wake."""
     for worker in team.serving:
-        with suppress(*_TROUBLE):  # a worker that has wrecked its workspace must not hold up the others
+        with suppress(*WORKSPACE_ERRORS):  # a worker that has wrecked its workspace must not hold up the others
             if not team.run_of(worker).ended and (workspace := team.workspace_of(worker, context)):
                 await workspace.offer_integration()
     try:
         if not await update_leader_workspace(team, context):
             outcome.note = f"The review worktree has changes of its own, so it is behind. Commit, then run `{PULL}`."
-    except _TROUBLE as error:
+    except WORKSPACE_ERRORS as error:
         outcome.note = f"The review worktree could not be brought up to date: {error}"

@@ -31,7 +31,7 @@ async def perform(job: Job) -> None:
     team = Team.of(job.batch)
     work_session = WorkSession(job, team, team.find(job.spec.id))
     workspace = await work_session.workspace()
-    job.watchers.append(work_session.notice)
+    job.watchers.append(work_session.on_event)
     work_session.presence.wanted = True
     while work_session.presence.wanted:  # mail can arrive while the work is being kept
         try:
@@ -92,13 +92,15 @@ class WorkSession:
         resume = worker.threads[-1] if worker.briefed else None
         brief = self._localised(_brief(worker, team.charter), workspace)
         async with metered(job, open_persistent(assignment, title, tool, resume)) as session:
-            worker.threads += [] if worker.briefed else [session.thread]
+            if not worker.briefed:
+                worker.threads.append(session.thread)
             worker.at_work = True
             team.save()
             while self.presence.wanted:
                 await self._turn(session, workspace, "" if worker.briefed else brief)
 
-    def notice(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
+        """Note what the worker is doing, so that a long command is not taken for a stall."""
         presence = self.presence
         match event:
             case Activity("command", _):
@@ -129,7 +131,7 @@ class WorkSession:
             write_bytes(self.job.folder / REPORT, reply.encode())
 
     def _mail(self, workspace: WorkerWorkspace, start: int) -> str:
-        return self._localised(_letters(self.worker.inbox[start:]), workspace)
+        return self._localised(_quoted_messages(self.worker.inbox[start:]), workspace)
 
     def _localised(self, text: str, workspace: WorkerWorkspace) -> str:
         return localise(text, [self.team.charter.repo], self.job.caller.home, workspace.files.root)
@@ -181,12 +183,12 @@ def _brief(worker: Worker, charter: Charter) -> str:
     sections = {
         "The team's goal": charter.goal,
         "Your scope": role.brief,
-        "You own": _listed(role.owns),
-        "Shared contracts, which only the leader changes": _listed(charter.contracts),
+        "You own": _bullets(role.owns),
+        "Shared contracts, which only the leader changes": _bullets(charter.contracts),
         "Base commit": worker.start,
-        "Acceptance criteria": _listed(role.acceptance) or "All of the scope is done, and the verification passes.",
+        "Acceptance criteria": _bullets(role.acceptance) or "All of the scope is done, and the verification passes.",
         "Verification command": role.verify or charter.verify or "None was given. Use the project's own checks.",
-        "Allowed peers": _listed(_peer(name, charter) for name in role.peers) or "None. Write only to the leader.",
+        "Allowed peers": _bullets(_peer(name, charter) for name in role.peers) or "None. Write only to the leader.",
         "Before you": worker.handover,
         "Report format": "Your last message, under the headings Result (done, partly done or blocked), Changes, "
         "Verification (each command and what it showed), Acceptance (each criterion, met or not) and Open points.",
@@ -195,7 +197,7 @@ def _brief(worker: Worker, charter: Charter) -> str:
     return f"# Brief for {worker.name}, from the leader\n\n{body}"
 
 
-def _letters(messages: Iterable[Message]) -> str:
+def _quoted_messages(messages: Iterable[Message]) -> str:
     """Messages as a worker reads them: quoted, so that none can pass off part of itself as another sender's."""
     return "\n\n".join(
         f"[{message.kind.capitalize()} from {message.sender}]\n{indent(message.text, '> ', lambda line: True)}"
@@ -207,5 +209,5 @@ def _peer(name: str, charter: Charter) -> str:
     return f"{name}, who owns {', '.join(next(role for role in charter.roles if role.name == name).owns)}"
 
 
-def _listed(items: Iterable[str]) -> str:
+def _bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)

@@ -12,7 +12,7 @@ from thread_replay.api.team import LEADER, MOST_WORKERS, Role, TeamRequest
 from thread_replay.engine.budget import LEAST_LIMIT
 from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
-from thread_replay.planning.planner import Planner, counted, refuse_repeats
+from thread_replay.planning.planner import Planner, refuse_repeats
 from thread_replay.planning.thread_tasks import rewind_context
 from thread_replay.records.agents import HOST_AGENT
 from thread_replay.records.models import ModelChoice
@@ -20,6 +20,7 @@ from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Baseline, Prompt, Task
 from thread_replay.records.usage import Estimate, dollars
+from thread_replay.records.wording import counted
 from thread_replay.rewind.setup.preparation import add_setup
 from thread_replay.storage.files import read_record
 from thread_replay.storage.store import Store
@@ -57,7 +58,7 @@ async def plan(request: TeamRequest, planner: Planner) -> Plan:
 
 
 def _within_cap(usual: Estimate, cap_usd: float | None, workers: int) -> Estimate:
-    """The usual figure is only a default, which should not keep part of a team from starting."""
+    """A worker's estimate: the usual one, or less where that mere default would keep part of the team from starting."""
     if cap_usd is None or workers * usual.usd * LEAST_LIMIT <= cap_usd:
         return usual
     return Estimate(

@@ -14,7 +14,7 @@ from thread_replay.workspace.git.worktrees import Workspace
 
 
 class Charter(Record):
-    """The details of a team's plan."""
+    """What the team was asked to do. It is stored as its plan's `details`."""
 
     repo: Path
     base: str

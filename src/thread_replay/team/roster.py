@@ -24,9 +24,8 @@ from thread_replay.team.perform import keep_work
 from thread_replay.team.publishing import Publisher
 from thread_replay.team.record import Worker
 from thread_replay.team.team import Team
-from thread_replay.team.view import is_whole
-from thread_replay.team.workspaces import NOTES
-from thread_replay.workspace.git.commands import GitError
+from thread_replay.team.view import is_fully_merged
+from thread_replay.team.workspaces import NOTES, WORKSPACE_ERRORS
 
 LONGEST_NOTES = 16_000
 
@@ -60,7 +59,7 @@ async def replace_worker(
     if not old.at_work:  # or else its work could not be kept, and the end of the team tries again
         old.has_workspace = False
         await to_thread.run_sync(team.batch.slots.release, team.batch.work_folder / old.run)
-    await archive_threads(team, scheduler.context, [old])
+    await _archive_threads(team, scheduler.context, [old])
 
     generation = sum(each.name == old.name for each in team.record.workers) + 1
     role = old.role.model_copy(update={"brief": request.brief or old.role.brief})
@@ -91,7 +90,7 @@ def _check_room(team: Team, old: Worker) -> None:
         raise Refusal(cause, f"{old.name} was not retired. Send it a message instead, or finish its part yourself.")
 
 
-async def archive_threads(team: Team, context: BatchContext, workers: list[Worker]) -> None:
+async def _archive_threads(team: Team, context: BatchContext, workers: list[Worker]) -> None:
     threads = [thread for worker in workers if not worker.archived for thread in worker.threads]
     try:
         if threads:
@@ -138,25 +137,25 @@ async def finish(batch: Batch) -> BatchState:
         if host := team.record.host:  # without one, nothing was ever started
             context = BatchContext(batch, host.caller, Settings(deny=host.deny), anyio.CapacityLimiter(1))
             await _keep_open_work(team, context)
-            await archive_threads(team, context, team.record.workers)
+            await _archive_threads(team, context, team.record.workers)
         team.save()
-    return "complete" if batch.record.state == "stopped" and is_whole(team) else batch.record.state
+    return "complete" if batch.record.state == "stopped" and is_fully_merged(team) else batch.record.state
 
 
 async def _keep_open_work(team: Team, context: BatchContext) -> None:
     for worker in team.record.workers:
-        with _reported(context.batch, worker.name):
+        with _reporting_errors(context.batch, worker.name):
             if worker.at_work and (workspace := team.workspace_of(worker, context)):
                 await keep_work(team, worker, workspace)
                 context.batch.save(team.run_of(worker))
-    with _reported(context.batch, "the leader"):
+    with _reporting_errors(context.batch, "the leader"):
         await keep_repairs(team, context, "Keep the work that the leader left uncommitted")
     await remove_leader_workspace(team)
 
 
 @contextmanager
-def _reported(batch: Batch, whose: str) -> Iterator[None]:
+def _reporting_errors(batch: Batch, whose: str) -> Iterator[None]:
     try:
         yield
-    except (Refusal, RunFailed, GitError, OSError) as error:
+    except WORKSPACE_ERRORS as error:
         batch.report(f"The latest work of {whose} could not be kept: {error}")

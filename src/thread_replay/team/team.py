@@ -48,6 +48,7 @@ class Presence:
         return self.silent and not self.in_command
 
     def hear(self) -> None:
+        """Note a sign of life."""
         self.heard_at, self.silent = time.monotonic(), False
 
 
@@ -55,7 +56,7 @@ class Team:
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
         self.path = batch.folder / "team.json"
-        self.record = read_record(self.path, TeamRecord) if self.path.exists() else _founded(batch)
+        self.record = read_record(self.path, TeamRecord) if self.path.exists() else _first_record(batch)
         self.charter = self.record.charter
         self.branches = Branches(batch.folder / "team.git", self.charter.base)
         self.presence: defaultdict[str, Presence] = defaultdict(Presence)
@@ -77,6 +78,7 @@ class Team:
 
     @property
     def serving(self) -> list[Worker]:
+        """The workers that are not retired."""
         return [worker for worker in self.record.workers if not worker.retired]
 
     def find(self, typed: str) -> Worker:
@@ -96,6 +98,7 @@ class Team:
         return WorkerWorkspace(workspace, context, self.branches) if workspace else None
 
     async def open_branches(self, context: BatchContext) -> None:
+        """Make the team's repository, unless it exists."""
         async with self.locks["branches"]:
             if not self.branches.folder.exists():
                 base = await context.bases.of(self.batch.plan.tasks[0])
@@ -104,16 +107,18 @@ class Team:
                 self.save()
 
     async def branches_moved(self) -> None:
+        """Record anew which branches are unmerged."""
         async with self.locks["branches"]:
             self.record.unmerged = await to_thread.run_sync(self.branches.unmerged)
         self.save()
 
 
 def begin(batch: Batch, enqueue: Callable[[RunSpec], None]) -> None:
+    """Give a team that starts the means to wake its workers."""
     Team.of(batch).enqueue = enqueue
 
 
-def _founded(batch: Batch) -> TeamRecord:
+def _first_record(batch: Batch) -> TeamRecord:
     charter = Charter.model_validate(batch.plan.details)
     workers = [
         Worker(run=spec.id, role=role, branch=f"workers/{role.name}", start=charter.base)

@@ -60,7 +60,7 @@ def state_of(team: Team, worker: Worker) -> WorkerState:
     return "failed" if run.failure else "stopped"
 
 
-def is_whole(team: Team) -> bool:
+def is_fully_merged(team: Team) -> bool:
     """Whether something was merged, and every serving worker has finished with nothing left to merge."""
     done = (
         state_of(team, worker) in ("merged", "reported") and worker.branch not in team.record.unmerged

@@ -31,6 +31,8 @@ from thread_replay.workspace.sandbox.seal import Seal
 PULL = f"git pull team {INTEGRATION}"
 NOTES = "notes.md"
 GIT_SECONDS = 120
+WORKSPACE_ERRORS = (Refusal, RunFailed, GitError, OSError)
+"""What can go wrong in a workspace or with git, short of a fault of ours."""
 _BUNDLE, _PACK = "integration.bundle", "commits.pack"
 
 # Git would commit a nested repository, such as a scaffolder makes, as a link to nowhere. So it becomes a plain folder.
@@ -106,7 +108,7 @@ class WorkerWorkspace:
     async def hand_in(self, branch: str, message: str) -> str:
         """Move `branch` to the workspace's work, of which what was left uncommitted gets `message`."""
         head, whole = await to_thread.run_sync(self.branches.head, branch), False
-        with suppress(RunFailed, Refusal, GitError, OSError):
+        with suppress(*WORKSPACE_ERRORS):
             head, whole = await self._commits(message)
         if not whole:  # its git is broken, or halfway through a merge, but the files can still be read
             patch = await to_thread.run_sync(lambda: self._patch(in_submodules=False))

@@ -51,6 +51,7 @@ async def _recommended(batch: Batch) -> Contender:
 
 
 def _named(batch: Batch, typed: str) -> Contender:
+    """The one contender of the batch that `typed` names."""
     contenders = {spec.contender.label: spec.contender for spec in batch.plan.work if spec.contender}
     wanted = typed.strip().lower()
     matches = [each for label, each in contenders.items() if label.lower() == wanted]
@@ -95,7 +96,7 @@ def _adopt(model: ModelChoice, caller: Caller, write: bool) -> Adoption:
     with _one_at_a_time:
         before = read_config(path)
         after = settings.with_defaults(before, settings.defaults_for(model))
-        result = _shown(path, before, after)
+        result = _unwritten_change(path, before, after)
         if write and after != before:
             result.backup = path.with_name(f"{path.name}{BACKUP}{max(_backups(path), default=0) + 1}")
             replace_config(path, before, after, result.backup)
@@ -124,7 +125,7 @@ def _undo(caller: Caller, write: bool) -> Adoption:
             raise Refusal(cause, f"Set the model by hand: {backup} has the earlier one. Nothing was changed.")
         untouched = settings.with_defaults(original, settings.defaults_in(current)) == current
         after = original if untouched else settings.with_defaults(current, settings.defaults_in(original))
-        result = _shown(path, current, after)
+        result = _unwritten_change(path, current, after)
         if write:
             replace_config(path, current, after or settings.empty)
             backup.unlink()
@@ -132,7 +133,7 @@ def _undo(caller: Caller, write: bool) -> Adoption:
     return result
 
 
-def _shown(path: Path, before: str, after: str) -> Adoption:
+def _unwritten_change(path: Path, before: str, after: str) -> Adoption:
     """The change as a diff, without the lines around it, which may hold keys."""
     diff = "\n".join(unified_diff(before.splitlines(), after.splitlines(), str(path), str(path), n=0, lineterm=""))
     next_step = "Nothing was changed. To make this change, give `--yes`." if diff else "It says this already."
@@ -140,5 +141,6 @@ def _shown(path: Path, before: str, after: str) -> Adoption:
 
 
 def _backups(path: Path) -> dict[int, Path]:
+    """The backups that adoptions made of a config file, by number."""
     found = {each.name.rpartition(BACKUP)[2]: each for each in path.parent.glob(f"{path.name}{BACKUP}*")}
     return {int(number): each for number, each in found.items() if number.isdecimal()}

@@ -14,11 +14,11 @@ from thread_replay.controller.service import Service
 from thread_replay.engine.prices import AUTO_REVIEW, how_to_price, why_unpriced
 from thread_replay.engine.sandbox_probe import access_for, probed
 from thread_replay.errors import NotInstalled, Refusal
-from thread_replay.planning.planner import counted
 from thread_replay.records.agents import HOST_AGENT
 from thread_replay.records.base import now
 from thread_replay.records.caller import Caller
 from thread_replay.records.model_names import makers_name, undated_name
+from thread_replay.records.wording import counted
 from thread_replay.workspace.git.commands import Git
 
 WORTH_KEEPING = timedelta(days=90)
@@ -26,6 +26,7 @@ OLDEST_GIT = (2, 32)  # for GIT_CONFIG_GLOBAL
 
 
 async def doctor(service: Service, caller: Caller, request: Request) -> Diagnosis:
+    """Run each check. One returns a message and a remedy, which makes it a warning, or refuses, which is a problem."""
     findings = []
     for name, check in _CHECKS.items():
         try:

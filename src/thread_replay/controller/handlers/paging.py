@@ -8,7 +8,7 @@ from thread_replay.errors import Refusal
 T = TypeVar("T")
 
 
-def page(items: Sequence[T], cursor: str | None, limit: int | None) -> tuple[Sequence[T], str | None]:
+def one_page(items: Sequence[T], cursor: str | None, limit: int | None) -> tuple[Sequence[T], str | None]:
     """One page, and the cursor of the next."""
     if cursor and not cursor.isdecimal():
         raise Refusal(f"Unknown cursor {cursor!r}.", "Give the next_cursor of the page before, or none.")

@@ -1,16 +1,27 @@
-"""Show a plan for approval."""
+"""Previewing a plan of any mode for approval, and rehearsing a preview."""
 
 from collections.abc import Iterator
 
 from thread_replay.api.base import Request
 from thread_replay.api.previews import PlannedRun, Planning, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
-from thread_replay.controller.keys import allowance_used, as_previewed, keyed_plan, same_work, stand_in
+from thread_replay.api.rehearsals import RehearseRequest, Rehearsing
+from thread_replay.api.reviews import ProfileText, ReviewRequest
+from thread_replay.api.team import TeamRequest
+from thread_replay.controller.keys import (
+    allowance_used,
+    as_previewed,
+    keyed_plan,
+    launch,
+    planned_again,
+    same_work,
+    stand_in,
+)
 from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
 from thread_replay.engine.budget import worst_request_usd
 from thread_replay.engine.scheduler import CONCURRENCY, runs_at_once
 from thread_replay.errors import Refusal
-from thread_replay.planning.planner import counted
+from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.caveats import grouped_caveats
 from thread_replay.records.models import Account
@@ -19,16 +30,33 @@ from thread_replay.records.plans import Plan
 from thread_replay.records.runs import BatchRecord
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import dollars
+from thread_replay.records.wording import counted
+from thread_replay.replay.rehearsal.plan import REHEARSAL
+from thread_replay.replay.rehearsal.plan import plan as plan_rehearsal
+from thread_replay.review.profiles import DEFAULT_PROFILE
 
 MOST_SKIPPED = 5
 """No more skipped tasks than these get a caveat each. `skipped` has them all."""
 
 
 async def preview_replay(service: Service, caller: Caller, request: ReplayRequest) -> Preview:
-    return await preview(service, caller, "replay", request)
+    return await _preview(service, caller, "replay", request)
+
+
+async def preview_team(service: Service, caller: Caller, request: TeamRequest) -> Preview:
+    return await _preview(service, caller, "team", request)
+
+
+async def preview_review(service: Service, caller: Caller, request: ReviewRequest) -> Preview:
+    return await _preview(service, caller, "review", request)
+
+
+async def default_profile(service: Service, caller: Caller, request: Request) -> ProfileText:
+    return ProfileText(text=DEFAULT_PROFILE.read_text(encoding="utf-8"), next_step="Save it, edit it, and preview it.")
 
 
 async def planning(service: Service, caller: Caller, request: Request) -> Planning:
+    """Say what the controller is working out for a preview right now."""
     return Planning(doing=service.planning)
 
 
@@ -39,10 +67,11 @@ async def preview_again(service: Service, caller: Caller, key: str, *, again: bo
         raise Refusal(f"The preview {key} has expired.", "Ask for a new one.")
     request = mode_named(earlier.mode).request.model_validate(earlier.request | {"again": again})
     assert isinstance(request, PlanRequest)
-    return await preview(service, as_previewed(caller, earlier), earlier.mode, request)
+    return await _preview(service, as_previewed(caller, earlier), earlier.mode, request)
 
 
-async def preview(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Preview:
+async def _preview(service: Service, caller: Caller, mode: str, request: PlanRequest) -> Preview:
+    """Plan a request, store the plan under a key, and describe it."""
     key, plan = await keyed_plan(service, caller, mode, request)
     work = [spec for spec in plan.own_runs if spec.role == "work"]
     twins = [] if request.again else same_work(service, plan)
@@ -51,7 +80,8 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
     running = twin.id if twin and twin.state == "running" else None
     done = twin.id if twin and not running else None
     notices = [*_same_work_notice(twin, stands_in=bool(standing)), *_notices(plan)]
-    of_tasks = [group.line for group in grouped_caveats(plan.tasks)]
+    groups = grouped_caveats(plan.tasks)
+    of_tasks = [group.line for group in groups]
     of_tasks += [f"{task.id} is skipped: {' '.join(task.caveats)}" for task in plan.skipped_tasks[:MOST_SKIPPED]]
     shown = Preview(
         already_running=running,
@@ -65,7 +95,7 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         minutes=plan.briefing.minutes,
         historical_usd=plan.historical_usd,
         cap_usd=plan.cap_usd,
-        rehearsal_advised=_is_first_there(service, plan),
+        rehearsal_advised=_has_untried_repository(service, plan),
         overshoot=_overshoot(plan),
         concurrency=runs_at_once(plan),
         run_minutes=max(map(plan.seconds_for, plan.own_runs), default=plan.run_seconds) / 60,
@@ -73,11 +103,11 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
         rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.own_runs if spec.model)),
         caveats=[notice.text for notice in notices] + of_tasks,
         notices=notices,
-        caveat_groups=grouped_caveats(plan.tasks),
-        summary=_variants(plan) + plan.briefing.summary,
+        caveat_groups=groups,
+        summary=_variant_lines(plan) + plan.briefing.summary,
         understood=request.model_dump(mode="json", exclude_defaults=True),
-        tasks=[_task(task, plan.task_seconds.get(task.id, plan.run_seconds) / 60) for task in plan.tasks],
-        skipped=[_task(task) for task in plan.skipped_tasks],
+        tasks=[_task_row(task, plan.task_seconds.get(task.id, plan.run_seconds) / 60) for task in plan.tasks],
+        skipped=[_task_row(task) for task in plan.skipped_tasks],
         planned=[
             PlannedRun(
                 task=spec.task,
@@ -98,18 +128,18 @@ async def preview(service: Service, caller: Caller, mode: str, request: PlanRequ
     return shown
 
 
-def _variants(plan: Plan) -> list[str]:
+def _variant_lines(plan: Plan) -> list[str]:
     names = dict.fromkeys(spec.variant for spec in plan.own_runs if spec.variant)
     return [f"The variant {name} {'; '.join(plan.variants[name].changes()) or 'changes nothing'}." for name in names]
 
 
-def _is_first_there(service: Service, plan: Plan) -> bool:
+def _has_untried_repository(service: Service, plan: Plan) -> bool:
     """Whether the plan prepares or tests a repository in which no batch has run."""
     new = {task.repo for task in plan.tasks if task.repo and (task.test or task.preparation.is_needed)}
     return bool(new.difference(*(batch.repos for batch in service.store.index.batches.values())))
 
 
-def _task(task: Task, run_minutes: float | None = None) -> TaskRow:
+def _task_row(task: Task, run_minutes: float | None = None) -> TaskRow:
     return TaskRow(
         id=task.id,
         title=task.title,
@@ -144,6 +174,7 @@ def _provider(plan: Plan, account: Account) -> Provider:
 
 
 def _overshoot(plan: Plan) -> str:
+    """Say by how much the bill can pass the cap."""
     prices = [plan.prices[model.model] for spec in plan.own_runs for model in spec.models]
     if not prices:
         return "No model is called."
@@ -195,3 +226,25 @@ def _how_it_is_paid(plan: Plan, account: Account) -> str:
         f"A subscription spends {spends}: these are API-equivalent figures. No run starts once "
         f"{plan.allowance_share:.0%} of the allowance is used, where the agent reports it."
     )
+
+
+async def rehearse(service: Service, caller: Caller, request: RehearseRequest) -> Rehearsing:
+    """Start a rehearsal of a preview, or return the one that is running. The preview's key stays unused."""
+    async with service.starting:
+        key = service.store.find_key(request.key)
+        record = _running_rehearsal(service, key) or await _start_rehearsal(service, caller, key)
+    next_step = "It runs in the background and spends nothing. Wait with status, then read it with compare."
+    return Rehearsing(batch=record.id, state=record.state, next_step=next_step)
+
+
+def _running_rehearsal(service: Service, key: str) -> BatchRecord | None:
+    batches = (scheduler.batch for scheduler in service.queue.schedulers.values())
+    return next((b.record for b in batches if b.plan.mode == REHEARSAL and b.plan.details["key"] == key), None)
+
+
+async def _start_rehearsal(service: Service, caller: Caller, key: str) -> BatchRecord:
+    if key not in service.store.index.previews:
+        raise Refusal(f"The preview {key} has expired.", "Have it priced again, and rehearse that.")
+    await planned_again(service, caller, key)
+    plan = await plan_rehearsal(RehearseRequest(key=key), service.planner(caller))
+    return await launch(service, caller, new_id(), plan)

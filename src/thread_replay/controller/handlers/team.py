@@ -2,7 +2,6 @@
 
 import anyio
 
-from thread_replay.api.previews import Preview
 from thread_replay.api.team import (
     LEADER,
     Merge,
@@ -12,9 +11,7 @@ from thread_replay.api.team import (
     ReplaceRequest,
     SendRequest,
     Sent,
-    TeamRequest,
 )
-from thread_replay.controller.handlers.previews import preview
 from thread_replay.controller.service import Service
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.scheduler import BatchScheduler
@@ -31,13 +28,9 @@ MERGE_SECONDS = 270  # Codex gives up on a tool after 300
 _WAIT = "Wait with status and wait_seconds=45."
 
 
-async def preview_team(service: Service, caller: Caller, request: TeamRequest) -> Preview:
-    return await preview(service, caller, "team", request)
-
-
 async def send(service: Service, caller: Caller, request: SendRequest) -> Sent:
     team = await _team(service, caller, request.batch)
-    _open_scheduler(service, team)
+    _running_scheduler(service, team)
     if request.worker is None and not request.decision:
         raise Refusal("The message is to no one.", "Name a `worker`, or set `decision` to tell them all.")
     worker = None if request.worker is None else serving_worker(team, request.worker)
@@ -47,7 +40,7 @@ async def send(service: Service, caller: Caller, request: SendRequest) -> Sent:
 
 async def replace(service: Service, caller: Caller, request: ReplaceRequest) -> Replaced:
     team = await _team(service, caller, request.batch)
-    old, new = await replace_worker(team, service.queue, _open_scheduler(service, team), request)
+    old, new = await replace_worker(team, service.queue, _running_scheduler(service, team), request)
     return Replaced(
         batch=team.batch.id,
         worker=new.name,
@@ -61,7 +54,10 @@ async def replace(service: Service, caller: Caller, request: ReplaceRequest) -> 
 
 
 async def merge_worker(service: Service, caller: Caller, request: MergeRequest) -> Merged:
-    """A team that has ended can still merge, so that neither a cap nor a crash strands work that was paid for."""
+    """Merge a worker's branch, and answer `pending` if that takes too long for one call.
+
+    A team that has ended can still merge, so that neither a cap nor a crash strands work that was paid for.
+    """
     team = await _team(service, caller, request.batch)
     worker = None if request.worker.strip().casefold() == LEADER else team.find(request.worker)
     if worker and not team.run_of(worker).ended:
@@ -114,7 +110,7 @@ async def _team(service: Service, caller: Caller, typed: str | None) -> Team:
     return Team.of(batch)
 
 
-def _open_scheduler(service: Service, team: Team) -> BatchScheduler:
+def _running_scheduler(service: Service, team: Team) -> BatchScheduler:
     scheduler = service.queue.schedulers.get(team.batch.id)
     if scheduler is None or scheduler.closed:
         remedy = "Merge what is worth keeping, and preview a new team with its branch as `base`."

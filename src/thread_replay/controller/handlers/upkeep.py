@@ -1,12 +1,18 @@
-"""Deleting batches, reclaiming space, and leaving."""
+"""Operations on the program itself: delete, clean, quit, prices, and a link to the page."""
 
+import sys
+
+import anyio
 from anyio import to_thread
 
 from thread_replay.api.base import Request, Result
-from thread_replay.api.upkeep import DeleteRequest, Reclaimed
+from thread_replay.api.page import Link, OpenRequest
+from thread_replay.api.upkeep import DeleteRequest, Prices, PricesRequest, Reclaimed
 from thread_replay.controller.modes import MODES
 from thread_replay.controller.service import Service
+from thread_replay.engine.prices import AUTO_REVIEW, how_to_price
 from thread_replay.errors import Refusal
+from thread_replay.page.rendering import batch_link
 from thread_replay.records.caller import Caller
 from thread_replay.storage.housekeeping import leftovers, remove, traces_of, unused_inputs
 from thread_replay.workspace.slots import Slots
@@ -46,3 +52,37 @@ async def quit_when_idle(service: Service, caller: Caller, request: Request) -> 
         raise Refusal("A batch is running.", "Stop it first, or let it finish: the controller then leaves by itself.")
     service.leaving.set()
     return Result(next_step="The controller has ended. The next command starts a new one.")
+
+
+async def prices(service: Service, caller: Caller, request: PricesRequest) -> Prices:
+    if request.refresh:
+        await _refresh_prices(service, caller)
+    planner = service.planner(caller)
+    await to_thread.run_sync(planner.catalog.refresh, planner.prices)
+    used = sorted({model for entry in planner.catalog.entries() for model in entry.models})
+    found = {model: planner.prices.get(model) for model in used}
+    unpriced = [model for model in used if found[model] is None]
+    explained = [model for model in unpriced if model in (unpriced[0], AUTO_REVIEW)]
+    advice = " ".join(how_to_price(model, caller.config_file) for model in explained)
+    next_step = advice or "Every model in your history has a price."
+    return Prices(refreshed_at=planner.prices.refreshed_at, prices=found, next_step=next_step)
+
+
+async def _refresh_prices(service: Service, caller: Caller) -> None:
+    url = service.planner(caller).settings.prices_url
+    command = [sys.executable, "-P", "-m", "thread_replay.engine.price_refresh", str(service.store.prices)]
+    done = await anyio.run_process([*command, url] if url else command, env=caller.env, check=False)
+    if done.returncode:
+        lines = done.stderr.decode(errors="replace").splitlines()
+        why = next((line for line in reversed(lines) if "Error" in line), "")
+        raise Refusal(f"The prices could not be refreshed. {why}", "Check the network. The old prices still apply.")
+
+
+async def open_page(service: Service, caller: Caller, request: OpenRequest) -> Link:
+    place = "#/batches" if service.awaiting_approval else "#/decide"
+    if request.batch:
+        place = batch_link(service.store.find_batch(request.batch))
+    code = service.passes.new_code(caller.model_copy(update={"in_person": True}))
+    # A browser never sends the fragment, so the code stays out of requests and referrers.
+    url = f"http://127.0.0.1:{service.address.port}/{place}?launch={code}"
+    return Link(url=url, next_step="Give the user the link. It works once, so get another for each browser.")

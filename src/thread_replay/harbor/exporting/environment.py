@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from thread_replay.harbor.exports import ROOT
+from thread_replay.harbor.export_record import ROOT
 from thread_replay.records.tasks import Dependencies, Task
 
 OURS = PurePosixPath("/opt/thread-replay")

@@ -10,10 +10,9 @@ from pathlib import Path
 from thread_replay.agents.registry import AGENTS
 from thread_replay.api.harbor import HarborFolder
 from thread_replay.errors import Refusal
+from thread_replay.harbor.export_record import Export, ExportedTask, export_path, task_name
 from thread_replay.harbor.exporting.snapshots import Snapshots
 from thread_replay.harbor.exporting.tasks import harbor_digest, task_files
-from thread_replay.harbor.exports import Export, ExportedTask, export_path, task_name
-from thread_replay.planning.planner import counted
 from thread_replay.records.agents import KNOWN_AGENTS
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
@@ -21,6 +20,7 @@ from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.trials import trials_of
 from thread_replay.records.usage import Price
+from thread_replay.records.wording import counted
 from thread_replay.replay.rehearsal.plan import REHEARSAL, rehearsed_plan
 from thread_replay.replay.sources import require_baselines
 from thread_replay.settings import load_settings
@@ -30,7 +30,7 @@ from thread_replay.workspace.git.working_form import working_form_of
 
 JOB_FILE = "job.json"
 JOBS_FOLDER = "jobs"
-TIMES_THE_ESTIMATE = 3
+BUDGET_FACTOR = 3
 AT_ONCE = 8
 
 
@@ -47,7 +47,7 @@ def export_folder(batch: Batch, target: Path, caller: Caller) -> HarborFolder:
         draft = Path(parent, "export")
         draft.mkdir(mode=0o700)
         left_out, masked = _write_tasks(export, draft, caller)
-        (draft / JOB_FILE).write_text(json.dumps(job_settings(export), indent=2) + "\n")
+        (draft / JOB_FILE).write_text(json.dumps(_job_settings(export), indent=2) + "\n")
         write_record(export_path(batch.state_folder, export.id), export)
         draft.replace(target)
     work = export.plan.work
@@ -55,7 +55,7 @@ def export_folder(batch: Batch, target: Path, caller: Caller) -> HarborFolder:
         tasks=len(export.tasks),
         trials=len(work),
         estimate_usd=sum(spec.estimate.usd for spec in work),
-        budgets_usd={model.label: usd for model, usd in budgets(work).items()},
+        budgets_usd={model.label: usd for model, usd in _budgets(work).items()},
         left_out=sorted(left_out),
         masked=sorted(masked),
         caveats=list(_caveats(whole, export.plan, batch)),
@@ -125,16 +125,16 @@ def _caveats(whole: Plan, part: Plan, batch: Batch) -> Iterator[str]:
         yield f"The rehearsal has not finished {counted(failed, 'task')}. Compare it before you pay for them."
 
 
-def budgets(work: Sequence[RunSpec]) -> dict[ModelChoice, float]:
+def _budgets(work: Sequence[RunSpec]) -> dict[ModelChoice, float]:
     """Each model's budget for a trial, in whole dollars. Harbor has one for all tasks, so the dearest decides."""
     found: dict[ModelChoice, float] = {}
     for spec in work:
         if spec.model:
-            found[spec.model] = max(found.get(spec.model, 1), math.ceil(TIMES_THE_ESTIMATE * spec.estimate.usd))
+            found[spec.model] = max(found.get(spec.model, 1), math.ceil(BUDGET_FACTOR * spec.estimate.usd))
     return found
 
 
-def job_settings(export: Export) -> dict[str, object]:
+def _job_settings(export: Export) -> dict[str, object]:
     """The job file's content. Its paths are relative, so that the folder can be copied to another machine."""
     plan = export.plan
     return {
@@ -142,7 +142,7 @@ def job_settings(export: Export) -> dict[str, object]:
         "jobs_dir": JOBS_FOLDER,
         "n_attempts": max(trial.repeat for trial in trials_of(plan.work).values()),
         "n_concurrent_trials": AT_ONCE,
-        "agents": [_agent(model, plan.prices[model.model], usd) for model, usd in budgets(plan.work).items()],
+        "agents": [_agent(model, plan.prices[model.model], usd) for model, usd in _budgets(plan.work).items()],
         "tasks": [{"path": f"tasks/{name}"} for name in export.tasks],
     }
 

@@ -32,7 +32,7 @@ class Snapshots:
     """Takes the snapshots of one export. It blocks."""
 
     _masked_contents: dict[str, bytes | None] = field(default_factory=dict)
-    """By blob, so that a file is searched once however many tasks have it. None where nothing was found."""
+    """Each blob's masked content, or None if it has no secret. A file is searched once, however many tasks have it."""
 
     def take(self, task: Task, form: WorkingForm) -> Snapshot:
         trees, known = form.trees, known_reference(task)

@@ -10,9 +10,9 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from thread_replay.harbor.export_record import RESULT_FOLDER, ROOT, step_names
 from thread_replay.harbor.exporting.environment import OURS, dockerfile, setup_script, working_folder
 from thread_replay.harbor.exporting.snapshots import Snapshot
-from thread_replay.harbor.exports import RESULT_FOLDER, ROOT, step_names
 from thread_replay.records.tasks import Task
 from thread_replay.secrets import masked
 from thread_replay.workspace.preparation import SETUP_SECONDS

@@ -1,4 +1,4 @@
-"""Lay out a job as a batch that has ended. Its runs count as inherited, so that no cap is charged with them."""
+"""Store a job as a batch that has ended. Its runs count as inherited, so that no cap is charged with them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,13 +10,14 @@ from thread_replay.engine.states import natural_end
 from thread_replay.harbor.importing.formats import AgentSettings
 from thread_replay.harbor.importing.job_folder import JobFolder, TrialFolder, damaged
 from thread_replay.harbor.importing.trials import ImportedRun, TaskFiles, imported_run, unfinished_run
-from thread_replay.planning.planner import counted, refuse_too_many
+from thread_replay.planning.planner import refuse_too_many
 from thread_replay.records.agents import HOST_AGENT
 from thread_replay.records.base import digest, new_id, now
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.records.plans import TRIAL, Plan, RunSpec
 from thread_replay.records.runs import BatchRecord
+from thread_replay.records.wording import counted
 from thread_replay.replay.design import Options
 from thread_replay.replay.sources import require_baselines
 from thread_replay.storage.batch import Batch
@@ -32,7 +33,7 @@ def key_of(job: JobFolder) -> str:
     return digest((job.export.id, len(job.planned), sorted(trial.result.id for trial in job.finished)))
 
 
-def lay_out(job: JobFolder, state: Path, prices: PriceBook, caller: Caller) -> Batch:
+def write_batch(job: JobFolder, state: Path, prices: PriceBook, caller: Caller) -> Batch:
     """Write a job's plan and runs to the state folder. It blocks, and the caller saves the batch's record."""
     plan, made = _plan(job, prices)
     require_baselines(plan.tasks)
@@ -53,10 +54,10 @@ def lay_out(job: JobFolder, state: Path, prices: PriceBook, caller: Caller) -> B
 def _plan(job: JobFolder, prices: PriceBook) -> tuple[Plan, TrialsByRun]:
     """A plan with equally many runs for each contender and task, and the finished trial behind each that has one."""
     exported, contenders = job.export.plan, contenders_of(lock.agent for lock in job.planned)
-    wanted = Counter((lock.task.name, settings_key(lock.agent)) for lock in job.planned)
+    wanted = Counter((lock.task.name, digest(lock.agent)) for lock in job.planned)
     finished: defaultdict[tuple[str, str], list[TrialFolder]] = defaultdict(list)
     for trial in job.finished:
-        finished[cell := (trial.lock.task.name, settings_key(trial.lock.agent))].append(trial)
+        finished[cell := (trial.lock.task.name, digest(trial.lock.agent))].append(trial)
         if len(finished[cell]) > wanted[cell]:
             raise damaged(trial.path, "it is not among the trials in the job's lock.json")
     names, repeats = {name for name, _ in wanted}, max(wanted.values())
@@ -125,14 +126,10 @@ def _save(batch: Batch, imported: ImportedRun) -> None:
         log_event(folder, event)
 
 
-def settings_key(agent: AgentSettings) -> str:
-    return digest(agent)
-
-
 def contenders_of(agents: Iterable[AgentSettings]) -> dict[str, Contender]:
-    """Each agent's contender, by `settings_key`. Two that differ only in other settings are numbered."""
+    """Each agent's contender, by the digest of its settings. Two that differ only in other settings are numbered."""
     alike: defaultdict[ModelChoice, list[str]] = defaultdict(list)
-    for key, agent in {settings_key(agent): agent for agent in agents}.items():
+    for key, agent in {digest(agent): agent for agent in agents}.items():
         alike[_model_of(agent)].append(key)
     return {
         key: Contender(model=model, variant=f"settings-{number}" if len(keys) > 1 else None)

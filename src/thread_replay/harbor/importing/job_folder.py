@@ -8,7 +8,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from thread_replay.errors import Refusal
-from thread_replay.harbor.exports import Export, export_of, export_path
+from thread_replay.harbor.export_record import Export, export_of, export_path
 from thread_replay.harbor.importing.formats import JobLock, TrialLock, TrialResult
 from thread_replay.records.base import Record
 from thread_replay.storage.files import first_problem, read_record

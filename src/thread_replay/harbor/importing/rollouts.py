@@ -6,7 +6,7 @@ A resumed turn's folder holds the earlier turns again, so each request is counte
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from thread_replay.agents.protocol import Activity, Event, Prompted
@@ -24,9 +24,8 @@ from thread_replay.records.usage import Spend, Tokens
 
 @dataclass(frozen=True)
 class Rollout:
-    spend: Spend = field(default_factory=Spend)
-    events: list[Event] = field(default_factory=list)
-    is_recorded: bool = False
+    spend: Spend
+    events: list[Event]
 
     @property
     def reply(self) -> str | None:
@@ -45,7 +44,7 @@ def read_rollout(agent_folders: Sequence[Path], agent: AgentSettings, prices: Pr
         steps += own[len(steps) :] if agent.resume_trajectory and own[: len(steps)] == steps else own
     thread = Thread("", IMPORTED, requests=list(_requests(steps, agent.model_name or "")))
     thread.lacks_requests = len(paths) < len(agent_folders)
-    return Rollout(_spend([thread], prices), [event for step in steps for event in _step_events(step)], bool(paths))
+    return Rollout(_spend([thread], prices), [event for step in steps for event in _step_events(step)])
 
 
 def _from_transcripts(agent_folders: Sequence[Path], reader: Reader, prices: PriceBook) -> Rollout:
@@ -62,10 +61,11 @@ def _from_transcripts(agent_folders: Sequence[Path], reader: Reader, prices: Pri
     events: list[Event] = []
     for turn in turns:
         events += [Prompted(turn.prompt), *(event for action in turn.actions for event in _action_events(action))]
-        events += [Activity("message", turn.reply)] if turn.reply else []
+        if turn.reply:
+            events.append(Activity("message", turn.reply))
     for thread in threads:
         thread.lacks_requests = thread.lacks_requests or not all(found) or len(turns) < len(agent_folders)
-    return Rollout(_spend(threads, prices), events, bool(threads))
+    return Rollout(_spend(threads, prices), events)
 
 
 def _spend(threads: Sequence[Thread], prices: PriceBook) -> Spend:

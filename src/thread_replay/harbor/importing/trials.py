@@ -8,7 +8,7 @@ from thread_replay.agents.protocol import Event
 from thread_replay.engine.prices import PriceBook
 from thread_replay.engine.states import Progress, failed
 from thread_replay.errors import FailureKind
-from thread_replay.harbor.exports import RESULT_FOLDER, ROOT, step_names
+from thread_replay.harbor.export_record import RESULT_FOLDER, ROOT, step_names
 from thread_replay.harbor.importing.formats import ExceptionInfo, TrialResult
 from thread_replay.harbor.importing.job_folder import TrialFolder, damaged, read_file
 from thread_replay.harbor.importing.rollouts import read_rollout
@@ -73,9 +73,9 @@ def imported_run(run_id: str, trial: TrialFolder, task: Task, files: TaskFiles, 
     ending = ending_of(result, len(task.prompts), model_answered=bool(rollout.reply or rollout.spend.requests))
     problem = _add_patch(imported, turns[-1] / "artifacts" / RESULT_FOLDER / "patch.diff", files)
     if ending.state == "done" and problem:
-        ending = harbors_fault(problem)
+        ending = _harbors_fault(problem)
     elif ending.state == "done" and len(turns) > 1 and agent.model_name and not agent.resume_trajectory:
-        ending = harbors_fault("Each turn began a new conversation, since `resume_trajectory` was off.")
+        ending = _harbors_fault("Each turn began a new conversation, since `resume_trajectory` was off.")
     run.state, run.error, run.failure = ending.state, ending.error, ending.failure
     return imported
 
@@ -140,11 +140,11 @@ def ending_of(result: TrialResult, turns: int, *, model_answered: bool) -> Progr
     if exception := next((each for each in raised if each.exception_type not in _OF_THE_VERIFIER), None):
         return _ended_by(exception, model_answered)
     if (made := sum(phase.agent_execution is not None for phase in result.phases)) < turns:
-        return harbors_fault(f"Harbor ran {made} of its {turns} turns.")
+        return _harbors_fault(f"Harbor ran {made} of its {turns} turns.")
     return Progress("done")
 
 
-def harbors_fault(why: str) -> Progress:
+def _harbors_fault(why: str) -> Progress:
     return Progress("unknown", why, "sandbox")
 
 

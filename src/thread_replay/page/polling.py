@@ -9,7 +9,7 @@ from thread_replay.records.base import Record, digest
 
 POLL_SECONDS = 20
 RECHECK_SECONDS = 1
-"""Nothing signals that a batch was started or deleted."""
+"""How often to look again, since nothing signals that a batch was started or deleted."""
 
 
 class Seen(Record):
