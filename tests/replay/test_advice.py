@@ -77,6 +77,19 @@ def test_a_contenders_ballots_on_itself_support_nothing(build, verdict, code):
     assert build.compare().recommendation.code == code
 
 
+@pytest.mark.parametrize("models", [("rival", "gpt-5.6-terra@low"), ("gpt-5.6-terra@low", "rival")])
+def test_a_contenders_ballots_on_itself_prove_nothing_against_its_rival(build, models):
+    for _ in range(30):
+        task = build.task(reference=False, thread=new_id())
+        runs = {model: build.run(task, model) for model in models}
+        build.review("win", runs["gpt-5.6-terra@low"], runs["rival"])
+
+    result = build.compare()
+
+    assert result.head_to_head[0].finding is None
+    assert next(each for each in result.models if each.model == "rival").progress.state != "dropped"
+
+
 @pytest.mark.parametrize("review", [None, "loss"])
 def test_the_references_own_patch_ties_whatever_the_reviewer(build, review):
     threads(build, 30, review, patch=REFERENCE_PATCH)

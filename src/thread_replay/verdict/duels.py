@@ -1,7 +1,7 @@
 """Which of two results is better: the tests decide where they can, and the blind review otherwise."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from thread_replay.records.outcomes import Judged, Outcome, TaskTests, known_reference
@@ -71,7 +71,9 @@ def between(ours: Outcome, theirs: Outcome, known: TaskTests) -> Duel:
         return Duel.decided(key, score)
     if not known_reference(ours.task):
         if review := _review(ours, theirs.run.id):
-            return _by_review(key, review)[0]
+            duel, theirs_own = _by_review(key, review)[0], any(each.own for each in theirs.reviews)
+            # Nor does a reviewer's ballot on itself prove anything against its rival.
+            return replace(duel, most=1) if theirs_own and review.verdict else duel
         is_unknown = ours.reviews or ours.tests.obstructed or theirs.tests.obstructed
         return Duel(key) if is_unknown else Duel(key, least=-1, most=1)
     (one, _), (other, _) = against_reference(ours, known), against_reference(theirs, known)
