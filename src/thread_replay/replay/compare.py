@@ -9,7 +9,6 @@ from thread_replay.replay.caveats import caveats
 from thread_replay.replay.experiment import circumstances_of, experiment_of
 from thread_replay.replay.follow_ups.reporting import as_far_as_run, simulator_usd
 from thread_replay.replay.results import review_reasons, run_results
-from thread_replay.scoring.judge.audit import known_answers
 from thread_replay.scoring.outcomes import Outcome, TaskTests, outcomes, reviewer, task_tests
 from thread_replay.scoring.versions import known_reference
 from thread_replay.storage.batch import Batch
@@ -30,7 +29,7 @@ async def compare(batch: Batch, request: CompareRequest) -> ReplayComparison:
 
 
 def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) -> ReplayComparison:
-    experiment = experiment_of(batch, found, tests, known_answers(batch))
+    experiment = experiment_of(batch, found, tests)
     decision = decide(experiment.evidence)
     comparison = _begun(batch, batch.plan.tasks)
     comparison.models, comparison.head_to_head = tables(experiment, decision)

@@ -12,17 +12,16 @@ from thread_replay.records.usage import Price
 from thread_replay.replay.design import Options
 from thread_replay.replay.rehearsal.perform import passed_over
 from thread_replay.scoring.evidence import KNOWN_ANSWER, PLANTED, subjects
-from thread_replay.scoring.judge.audit import Winners, audit_of, known_score
+from thread_replay.scoring.judge.audit import audit_of, known_answers, known_score
 from thread_replay.scoring.outcomes import reviewer
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.advice import Circumstances
 from thread_replay.verdict.experiment import Experiment
 
 
-def experiment_of(
-    batch: Batch, found: Sequence[Outcome], tests: Mapping[str, TaskTests], known: Mapping[str, Winners]
-) -> Experiment:
-    options, broken = Options.of(batch.plan), passed_over(batch)
+def experiment_of(batch: Batch, found: Sequence[Outcome], tests: Mapping[str, TaskTests]) -> Experiment:
+    """Gather a batch's results, its reviewer's audit, and which runs are waiting or were cut off. It reads files."""
+    options, broken, known = Options.of(batch.plan), passed_over(batch), known_answers(batch)
     fair = [each for each in found if not each.task.is_kept_out and each.task.id not in broken]
     # A batch that stops early takes its tasks in a random order, so those that it never reached hide nothing.
     counts_unstarted = batch.record.state == "capped" and not options.stops_early

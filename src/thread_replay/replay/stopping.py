@@ -2,34 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from thread_replay.engine.scheduler import Selection
-from thread_replay.records.outcomes import Outcome, TaskTests
 from thread_replay.records.plans import Plan
-from thread_replay.records.runs import RunState
 from thread_replay.replay.design import Options
 from thread_replay.replay.experiment import experiment_of
 from thread_replay.replay.rehearsal.perform import passed_over
 from thread_replay.scoring.evidence import KNOWN_ANSWER, subjects
-from thread_replay.scoring.judge.audit import Winners, known_answers
 from thread_replay.scoring.outcomes import outcomes, task_tests
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.experiment import Experiment
 from thread_replay.verdict.forecasts import LIKELY_CONTROL_RUNS, likely_runs
 from thread_replay.verdict.rule import FIRST_PAIRS, Decision, decide
-
-
-class _TaskEvidence(NamedTuple):
-    states: list[RunState]
-    outcomes: list[Outcome]
-    tests: TaskTests
-    known: dict[str, Winners]
-
-
-_READ: WeakKeyDictionary[Batch, dict[str, _TaskEvidence]] = WeakKeyDictionary()
-"""By task, what was last read of each running batch. No run starts while the scheduler waits for an answer."""
 
 
 def select(batch: Batch) -> Selection:
@@ -43,7 +27,7 @@ def select(batch: Batch) -> Selection:
     problems = passed_over(batch)
     if hopeless := [spec for spec, run in batch.each() if spec.task in problems and not run.ended]:
         return Selection(unneeded={spec.id: f"Passed over: {problems[spec.task]}" for spec in hopeless})
-    experiment = _read(batch)
+    experiment = experiment_of(batch, outcomes(batch), task_tests(batch))
     decision = decide(experiment.evidence)
     tasks = list(dict.fromkeys(each.task.id for each in experiment.outcomes))
     pairs = {spec.task: spec.id for spec, _ in batch.each() if spec.kind == KNOWN_ANSWER and not spec.after}
@@ -126,19 +110,3 @@ def _why_not(label: str, experiment: Experiment, decision: Decision) -> str:
     if decision.chosen:
         return f"Not needed: {decision.chosen} is shown to be good enough, and to cost less."
     return "Not made: it could not have settled the question."
-
-
-def _read(batch: Batch) -> Experiment:
-    """The batch's experiment. A task's files are read again only after one of its runs has moved on."""
-    states = defaultdict(list)
-    for spec, run in batch.each():
-        states[spec.task].append(run.state)
-    read = _READ.setdefault(batch, {})
-    for task, now in states.items():
-        if task not in read or read[task].states != now:
-            read[task] = _TaskEvidence(
-                now, outcomes(batch, task), task_tests(batch, task)[task], known_answers(batch, task)
-            )
-    found = [outcome for each in read.values() for outcome in each.outcomes]
-    known = {task: winners for each in read.values() for task, winners in each.known.items()}
-    return experiment_of(batch, found, {task: each.tests for task, each in read.items()}, known)

@@ -16,11 +16,11 @@ Winners = tuple[str, str]
 """What the two ballots on a known-answer pair chose. The better side is A on the first, and B on the second."""
 
 
-def known_answers(batch: Batch, task: str | None = None) -> dict[str, Winners]:
+def known_answers(batch: Batch) -> dict[str, Winners]:
     """By task, the ballots on its known-answer pair. It reads files."""
     return {
         spec.task: (reviewed.ballots[0].winner, reviewed.ballots[1].winner)
-        for spec, run in batch.each(role="review", task=task)
+        for spec, run in batch.each(role="review")
         if spec.kind == KNOWN_ANSWER and run.state == "done"
         if (reviewed := batch.output(spec.id, BALLOTS_FILE, Reviewed))
     }
