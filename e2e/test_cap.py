@@ -19,7 +19,8 @@ from tests.support.team import Leader, crew, role, says
 from tests.support.world import CHEAP, DEAR, Gate, until
 from thread_replay.demo.responses import Reply, in_order, js, say, usage
 from thread_replay.errors import Refusal
-from thread_replay.records.usage import Price, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Price
 
 PRICE = Price(input=1, cache_read=0.1, output=10)  # a large request costs $0.30
 SMALL, HUGE = Tokens(input=3_000, output=100), Tokens(input=200_000, output=100)

@@ -11,7 +11,7 @@ from tests.support.agents import HAIKU, claude_env, name_of
 from tests.support.corpus import SIMPLE
 from tests.support.messages import Reply, ScriptedMessages, say, shell, tool
 from tests.support.world import CHEAP, until
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 from thread_replay.scoring.judge.ballots import Ballot
 
 MODEL = f"claude:{HAIKU}"

@@ -24,7 +24,7 @@ from tests.support.world import CHEAP, DEAR
 from thread_replay.demo.responses import Reply, in_order, say
 from thread_replay.engine.prices import PriceBook
 from thread_replay.errors import Refusal
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 
 @pytest.fixture

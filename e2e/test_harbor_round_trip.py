@@ -13,7 +13,7 @@ from tests.support.programs import require
 from tests.support.world import DEAR
 from thread_replay.demo.responses import HttpError, Reply, say, shell, usage
 from thread_replay.engine.prices import PriceBook
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 pytestmark = [pytest.mark.harbor, pytest.mark.timeout(1500)]
 SUPPORT = Path(harbor_jobs.__file__).parent

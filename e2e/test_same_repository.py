@@ -6,7 +6,7 @@ from tests.support.checkouts import GIT_CRYPT, SUBMODULES, sh
 from tests.support.programs import require
 from tests.support.scripts import output_of, runs_then_says
 from tests.support.team import Leader, crew, role, runs, says
-from thread_replay.scoring.evidence import SuiteResults
+from thread_replay.scoring.outputs import SuiteResults
 from thread_replay.workspace.git.commands import Git
 
 WORK = "echo PLAIN-two >> secret.txt; echo more >> vendor/lib/lib.txt"

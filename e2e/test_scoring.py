@@ -13,10 +13,10 @@ from tests.support.scripts import output_of, runs_then_says
 from tests.support.world import CHEAP, DEAR
 from thread_replay.demo.responses import HttpError, Reply, say, shell, usage
 from thread_replay.errors import Refusal
-from thread_replay.scoring.evidence import BALLOTS_FILE, KNOWN_ANSWER, Reviewed
 from thread_replay.scoring.judge.review_prompt import NO_TESTS
 from thread_replay.scoring.judge.sides import OTHER_NAMES
 from thread_replay.scoring.outcomes import outcomes, reviewer, task_tests
+from thread_replay.scoring.outputs import BALLOTS_FILE, KNOWN_ANSWER, Reviewed
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.store import Store
 from thread_replay.workspace.git.commands import Git

@@ -4,7 +4,7 @@ from thread_replay.api.previews import PREVIEW, PlannedRun, Preview
 from thread_replay.cli.output import console
 from thread_replay.cli.previews import show_details, show_preview
 from thread_replay.mcp_server.truncation import shortened
-from thread_replay.records.caveats import CaveatGroup
+from thread_replay.records.tasks import CaveatGroup
 
 
 def long_preview():

@@ -22,7 +22,7 @@ from thread_replay.errors import NotInstalled, Refusal, RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import Account
 from thread_replay.records.tasks import Prompt
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 pytestmark = pytest.mark.anyio
 

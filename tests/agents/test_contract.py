@@ -17,7 +17,7 @@ from thread_replay.demo import responses
 from thread_replay.demo.responses import HttpError
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 from thread_replay.workspace.git.commands import Git
 
 pytestmark = pytest.mark.anyio

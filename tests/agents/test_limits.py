@@ -13,7 +13,8 @@ from thread_replay.agents.codex.token_budget import TokenBudget
 from thread_replay.agents.protocol import Lost, Spawned, Used
 from thread_replay.demo.responses import usage
 from thread_replay.records.tasks import Exchange, Prompt
-from thread_replay.records.usage import Price, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Price
 
 pytestmark = pytest.mark.anyio
 SCHEMA = {"type": "object", "properties": {"winner": {"type": "string"}}, "required": ["winner"]}

@@ -14,7 +14,7 @@ from thread_replay.engine.mishaps import Mishaps
 from thread_replay.engine.scheduler import CONCURRENCY
 from thread_replay.errors import RunFailed
 from thread_replay.records.models import ModelChoice
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 pytestmark = pytest.mark.anyio
 

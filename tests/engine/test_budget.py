@@ -5,7 +5,8 @@ from tests.support.simulated_batches import LARGE_USD, SimulatedBatch, Simulated
 from thread_replay.engine import budget
 from thread_replay.engine.budget import Conversation
 from thread_replay.engine.estimates import default_cap
-from thread_replay.records.usage import Price, Spend, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Price, Spend
 
 DOLLAR_A_TOKEN = Price(input=0, output=1e6)
 estimates = st.floats(0.01, 1000)

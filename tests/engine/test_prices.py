@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thread_replay.engine.prices import PriceBook
-from thread_replay.records.usage import Price, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Price
 
 counts = st.integers(0, 150_000)
 

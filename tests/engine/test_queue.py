@@ -18,7 +18,8 @@ from thread_replay.records.caller import Caller
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task
-from thread_replay.records.usage import Estimate, Price, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Estimate, Price
 from thread_replay.settings import Settings
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.store import Store

@@ -10,7 +10,7 @@ from thread_replay.agents.protocol import Used
 from thread_replay.engine.queue import Queue
 from thread_replay.engine.scheduler import Hooks, Selection
 from thread_replay.records.caller import Caller
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 from thread_replay.settings import Settings
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.store import Store

@@ -13,7 +13,7 @@ from thread_replay.harbor.importing.formats import AgentSettings, TrialResult
 from thread_replay.harbor.importing.rollouts import read_rollout
 from thread_replay.harbor.importing.trials import ending_of
 from thread_replay.records.runs import Run
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from tests.support.corpus import CASES, DATA, add_history, thread_id
 from tests.support.rewinding import PRICES, catalog_of
 from tests.support.transcripts import Claude, Clock, Codex
 from thread_replay.history.pricing import cost_of
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 
 def read(transcript):

@@ -10,7 +10,7 @@ from thread_replay.engine.prices import PriceBook
 from thread_replay.history.catalog import Catalog
 from thread_replay.history.spending import Candidate
 from thread_replay.planning.planner import Planner
-from thread_replay.replay.decide.draw import ROUND, SECONDS_IN_A_CALL, Goal, draw_tasks, in_seeded_order
+from thread_replay.replay.decide.draw import ROUND, SECONDS_IN_A_CALL, TaskCounts, draw_tasks, in_seeded_order
 from thread_replay.replay.decide.period import find_period
 from thread_replay.settings import Settings
 from thread_replay.storage.store import Store
@@ -24,7 +24,7 @@ def test_a_draw_that_runs_out_of_time_goes_on_in_the_next_preview(tmp_path):
     period, late = find_period(None, "units", planner), replace(planner, began=planner.began - SECONDS_IN_A_CALL)
 
     def drawn(planner):
-        draw = draw_tasks(period, Goal(10, 50, 100), lambda turn: True, [], planner)
+        draw = draw_tasks(period, TaskCounts(10, 50, 100), lambda turn: True, [], planner)
         return [each.task.id for each in draw.found], draw.is_cut_short
 
     first, second = drawn(late), drawn(late)
@@ -54,7 +54,9 @@ def test_a_mended_repository_path_is_not_hidden_by_an_earlier_draw(tmp_path):
     planner = Planner(scratch.client().caller, Settings(), PriceBook({}), {}, catalog, Store(scratch.state))
 
     def fit_turns():
-        return len(draw_tasks(find_period(None, None, planner), Goal(1, 1, 1), lambda turn: True, [], planner).found)
+        return len(
+            draw_tasks(find_period(None, None, planner), TaskCounts(1, 1, 1), lambda turn: True, [], planner).found
+        )
 
     assert fit_turns() == 0
     planner.caller.moved = {str(gone): str(moved)}

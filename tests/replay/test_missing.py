@@ -10,7 +10,7 @@ from thread_replay.records.models import Contender, ModelChoice
 from thread_replay.records.plans import Plan
 from thread_replay.records.runs import BatchRecord
 from thread_replay.records.tasks import Reference, Task
-from thread_replay.records.trials import purposes_of
+from thread_replay.records.work import purposes_of
 from thread_replay.replay.design import Design, Options
 from thread_replay.rewind.tasks import Rewound
 from thread_replay.storage.batch import Batch

@@ -2,7 +2,7 @@ import pytest
 
 from thread_replay.engine.estimates import scaled_seconds
 from thread_replay.records.tasks import Reference, Task
-from thread_replay.replay.follow_ups.secrecy import Secrets
+from thread_replay.replay.follow_ups.secrecy import HiddenAnswer
 
 PATCH = b"""+++ b/stats/quartiles.py
 +def median(values):
@@ -16,7 +16,7 @@ PATCH = b"""+++ b/stats/quartiles.py
 def secrets(tmp_path):
     (tmp_path / "patch").write_bytes(PATCH)
     reference = Reference(basis="edits", files=["stats/quartiles.py"], patch_path=tmp_path / "patch")
-    return Secrets.of(Task(id="t", title="t", reference=reference))
+    return HiddenAnswer.of(Task(id="t", title="t", reference=reference))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
-from thread_replay.records.caveats import grouped_caveats
-from thread_replay.records.tasks import Reference, Task
+from thread_replay.records.tasks import Reference, Task, grouped_caveats
 from thread_replay.rewind.readiness.checks import blocked, caveat, caveat_on, note
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.support.corpus import DATA, THREADS, add_history, add_repository, thread_id
 from tests.support.rewinding import PRICES, catalog_of, rewound, tree_after
 from thread_replay.demo.scratch import Scratch
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 NATIVE = [name for name, thread in THREADS.items() if thread["source"] != "imported"]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from thread_replay.records import outcomes
-from thread_replay.scoring.evidence import SuiteResults
+from thread_replay.scoring.outputs import SuiteResults
 from thread_replay.scoring.tests.comparison import (
     UNREADABLE,
     UNSTEADY,

@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 
-from thread_replay.scoring.judge.planting import shuffled, spoilt
-from thread_replay.scoring.judge.review_prompt import Entry
+from thread_replay.scoring.judge.planting import shuffled, with_fault
+from thread_replay.scoring.judge.review_prompt import Solution
 
 
 def work(files, before=None, reply="Done."):
@@ -12,14 +12,14 @@ def work(files, before=None, reply="Done."):
     for path, text in files.items():
         lines = unified_diff((before or {}).get(path, "").splitlines(True), text.splitlines(True), path, path, n=1)
         patch += f"diff --git a/{path} b/{path}\n{''.join(lines)}".encode()
-    return Entry(patch, [reply])
+    return Solution(patch, [reply])
 
 
 def faults(files, before=None):
     """Each line that some seed puts into the work, which must keep its size and its reply."""
     good, found = work(files, before), set()
     for seed in range(12):
-        bad = spoilt(good, lambda path: files[path].encode(), Random(seed))
+        bad = with_fault(good, lambda path: files[path].encode(), Random(seed))
         assert (len(bad.patch), bad.replies) == (len(good.patch), good.replies)
         [line] = set(bad.patch.split(b"\n")) - set(good.patch.split(b"\n"))
         found.add(line.decode().removeprefix("+").strip())
@@ -51,12 +51,12 @@ def test_only_added_code_is_spoilt_and_source_comes_before_tests_and_documents()
 
 
 def test_work_that_adds_no_line_is_spoilt_in_its_last_reply():
-    answer = Entry(b"", ["It has 3 callers.", "It raises `ValueError` on line 12."])
-    assert spoilt(answer, lambda path: None, Random(0)).replies == [
+    answer = Solution(b"", ["It has 3 callers.", "It raises `ValueError` on line 12."])
+    assert with_fault(answer, lambda path: None, Random(0)).replies == [
         "It has 3 callers.",
         "It raises `ValueError` on line 22.",
     ]
-    assert spoilt(Entry(b"", ["No."]), lambda path: None, Random(0)) is None
+    assert with_fault(Solution(b"", ["No."]), lambda path: None, Random(0)) is None
 
 
 def test_shuffling_keeps_each_file_whole():

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.machine import write
 from tests.support.programs import require
-from thread_replay.scoring.tests.runners import Hooks
+from thread_replay.scoring.tests.runners import ReportHooks
 
 PYTHON = """import unittest
 class T(unittest.TestCase):
@@ -55,7 +55,7 @@ def run(tmp_path):
     def run(command, files):
         for name, text in files.items():
             write(root / name, text, executable=text.startswith("#!"))
-        hooks = Hooks.install(root.parent)
+        hooks = ReportHooks.install(root.parent)
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         rustup = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
         env = {"PATH": path, "HOME": str(tmp_path), "RUSTUP_HOME": rustup, "LANG": "C.UTF-8"}

@@ -9,11 +9,12 @@ from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import BatchRecord, Run
 from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
-from thread_replay.records.usage import Price, Spend, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Price, Spend
 from thread_replay.replay.compare import of_batch
-from thread_replay.scoring.evidence import BALLOTS_FILE, KNOWN_ANSWER, TESTS_FILE, Reviewed, Suite, SuiteResults
 from thread_replay.scoring.judge.ballots import Ballot
 from thread_replay.scoring.outcomes import outcomes, task_tests
+from thread_replay.scoring.outputs import BALLOTS_FILE, KNOWN_ANSWER, TESTS_FILE, Reviewed, Suite, SuiteResults
 from thread_replay.storage.batch import Batch
 
 PATCH = b'''diff --git a/tally/core.py b/tally/core.py

@@ -16,7 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from thread_replay.demo.responses import HttpError, Json
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 
 def say(text: str) -> Json:

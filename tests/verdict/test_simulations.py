@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from thread_replay.verdict.statistics.figures import mean_score, mean_share, typical
+from thread_replay.verdict.figures import mean_score, mean_share, typical
 
 SIZES = (5, 10, 30)
 

@@ -6,15 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thread_replay.verdict.statistics.bounded import p_above
-from thread_replay.verdict.statistics.figures import (
-    by_thread,
-    mean_score,
-    mean_share,
-    t_critical,
-    typical,
-    typical_ratio,
-)
+from thread_replay.verdict.figures import by_thread, mean_score, mean_share, p_above, t_critical, typical, typical_ratio
 from thread_replay.verdict.totals import holm
 
 

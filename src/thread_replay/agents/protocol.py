@@ -11,7 +11,8 @@ from pydantic import JsonValue
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.tasks import Exchange
-from thread_replay.records.usage import Price, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Price
 from thread_replay.workspace.sandbox.seal import Seal
 
 

@@ -13,8 +13,7 @@ from thread_replay.api.reviews import ChangeReview, ProfileTotals
 from thread_replay.api.team import TeamView
 from thread_replay.api.verdicts import HeadToHead, ModelTotals, Named, Recommendation, ReviewAudit, Slice
 from thread_replay.records.base import Record
-from thread_replay.records.follow_ups import SentPrompt
-from thread_replay.records.runs import BatchState, RunState
+from thread_replay.records.runs import BatchState, RunState, SentPrompt
 from thread_replay.records.tasks import Reference, Task
 
 

@@ -7,12 +7,10 @@ from pydantic import Field, JsonValue
 
 from thread_replay.api.base import CapUsd, Operation, Request, Result
 from thread_replay.records.base import Record
-from thread_replay.records.caveats import CaveatGroup
-from thread_replay.records.follow_ups import FollowUpAdvice
 from thread_replay.records.notices import Notice
 from thread_replay.records.overrides import Override
-from thread_replay.records.plans import Strategy
-from thread_replay.records.tasks import FollowUps, Readiness
+from thread_replay.records.plans import FollowUpAdvice, Strategy
+from thread_replay.records.tasks import CaveatGroup, FollowUps, Readiness
 
 
 class PlanRequest(Request):

@@ -14,7 +14,8 @@ from thread_replay.records.models import Account
 from thread_replay.records.notices import Notice, Rank
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Baseline, Check, FollowUps, Preparation, Readiness, Reference
-from thread_replay.records.usage import CostBasis, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import CostBasis
 
 Source = Annotated[str, GetPydanticSchema(lambda kind, handler: core_schema.literal_schema(list(SOURCES)))]
 

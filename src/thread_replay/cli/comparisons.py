@@ -8,8 +8,8 @@ from thread_replay.api.verdicts import Contest, Figure, ModelTotals, Recommendat
 from thread_replay.cli.output import as_flags, console, cost, say, short_id, state, table
 from thread_replay.cli.reviews import show_review
 from thread_replay.cli.team import team_progress
-from thread_replay.records.follow_ups import SentPrompt
 from thread_replay.records.notices import Action
+from thread_replay.records.runs import SentPrompt
 from thread_replay.records.usage import dollars
 
 _STYLES = {"plain": "", "warn": "yellow", "bad": "red"}

@@ -20,9 +20,8 @@ from thread_replay.records.caller import Caller
 from thread_replay.records.models import Account
 from thread_replay.records.plans import Plan
 from thread_replay.records.runs import BatchRecord, PreviewRecord
-from thread_replay.records.trials import Trial, trials_of
 from thread_replay.records.usage import dollars
-from thread_replay.records.work import changes, work_digest
+from thread_replay.records.work import Trial, changes, trials_of, work_digest
 
 MOST_UNASKED_USD = 20
 """The highest cap that Codex may start without asking, unless the settings give another."""

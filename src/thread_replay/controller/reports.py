@@ -10,7 +10,7 @@ from thread_replay.api.exports import Format, ending_of
 from thread_replay.controller.modes import mode_named
 from thread_replay.errors import Refusal
 from thread_replay.records.metrics import Attempt, Metrics
-from thread_replay.records.trials import trials_of
+from thread_replay.records.work import trials_of
 from thread_replay.reports.exports import as_csv, as_html, as_json, as_markdown
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.files import write_bytes, write_record

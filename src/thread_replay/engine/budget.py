@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from thread_replay.records.usage import Price, Spend, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Price, Spend
 
 LARGE_REQUEST = Tokens(input=250_000, output=5_000)
 REQUESTS_HELD_BACK = 2

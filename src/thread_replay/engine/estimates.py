@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.tasks import Task
-from thread_replay.records.usage import Estimate, Price, Rate, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Estimate, Price, Rate
 
 TIMES_THE_ORIGINAL = 3
 MOST_MINUTES = 360

@@ -14,8 +14,7 @@ from thread_replay.page.thread_editor import original_prompts, with_setup
 from thread_replay.page.visits import View, Visit, frame
 from thread_replay.records.tasks import Task
 from thread_replay.records.work import task_facts
-from thread_replay.replay.rehearsal.compare import rehearsals
-from thread_replay.replay.rehearsal.plan import REHEARSAL
+from thread_replay.replay.rehearsal import REHEARSAL, rehearsals
 from thread_replay.replay.sources import TasksRefused
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.store import Store

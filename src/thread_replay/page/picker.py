@@ -15,7 +15,8 @@ from thread_replay.history.spending import spending
 from thread_replay.page.forms import PickingForm, ScoredForm
 from thread_replay.page.visits import View, Visit, frame
 from thread_replay.records.base import now
-from thread_replay.replay.decide.period import MONTH, Period, find_period
+from thread_replay.records.plans import MONTH
+from thread_replay.replay.decide.period import Period, find_period
 from thread_replay.replay.variants.files import read_variant
 
 

@@ -17,7 +17,7 @@ from thread_replay.page.visits import View, Visit, frame, unless_deleted
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.replay.design import Options
-from thread_replay.replay.rehearsal.perform import passed_over
+from thread_replay.replay.rehearsal import passed_over
 from thread_replay.reports import registry as reports
 from thread_replay.reports.replay import standing, tasks_begun, worth_keeping
 from thread_replay.reports.spending import Spent, in_all, spent_by

@@ -6,10 +6,10 @@ from pydantic import JsonValue
 
 from thread_replay.agents.registry import AGENTS
 from thread_replay.planning.mode import Judges
-from thread_replay.planning.planner import counted
 from thread_replay.records.caller import Caller
 from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan
+from thread_replay.records.wording import counted
 from thread_replay.secrets import MASK, secrets_in
 from thread_replay.text import read_text
 

@@ -16,16 +16,16 @@ from thread_replay.api.previews import PlanRequest, ReplayRequest
 from thread_replay.engine.estimates import corrected
 from thread_replay.errors import Refusal
 from thread_replay.planning.mode import Mode
-from thread_replay.planning.planner import Planner, counted
+from thread_replay.planning.planner import Planner
 from thread_replay.records.base import new_id
 from thread_replay.records.notices import Notice
-from thread_replay.records.plans import TRIAL, Extension, Plan, RunSpec
+from thread_replay.records.plans import TRIAL, BuildsOn, Plan, RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
-from thread_replay.records.trials import Evidence, Trial, purposes_of
 from thread_replay.records.usage import Estimate
 from thread_replay.records.variants import Variant
-from thread_replay.records.work import task_facts
+from thread_replay.records.wording import counted
+from thread_replay.records.work import Assessment, Trial, purposes_of, task_facts
 from thread_replay.storage.batch import Batch
 
 _RESCORING = {"extend", "margin", "test", "cap_usd", "again"}
@@ -110,7 +110,7 @@ async def plan_missing(
         renewed = await to_thread.run_sync(wanted.renew, [task for task in plan.tasks if task.id in reopened], planner)
         plan.tasks = list({task.id: task for task in (*plan.tasks, *renewed)}.values())
         plan.runs, plan.inherited = runs, [spec.id for spec in runs if spec.id in holders]
-        plan.builds_on = Extension(batch=earlier.id, kind="retry" if retry else _kind_of_extension(plan, earlier))
+        plan.builds_on = BuildsOn(batch=earlier.id, kind="retry" if retry else _kind_of_extension(plan, earlier))
         kept = [(spec, holders[spec.id].runs[spec.id]) for spec in plan.work if spec.id in holders]
         _note_earlier_prices(plan, holders, planner)
         plan.briefing.summary = list(_summary(kept, earlier))
@@ -154,7 +154,7 @@ def taken_over(wanted: Wanted, family: Sequence[Batch], *, retry: bool, rescore:
     return list(placed.values())
 
 
-def _held_runs(wanted: Wanted, family: Sequence[Batch]) -> defaultdict[Trial | Evidence, list[tuple[RunSpec, Run]]]:
+def _held_runs(wanted: Wanted, family: Sequence[Batch]) -> defaultdict[Trial | Assessment, list[tuple[RunSpec, Run]]]:
     """The family's runs by their purpose. Two branches of it may each have their own task or variant of one name."""
     facts = {task.id: task_facts(task) for task in wanted.tasks}
     held = defaultdict(list)

@@ -73,6 +73,10 @@ class Planner:
         self.price(choice)
         return choice
 
+    async def efforts(self, model: ModelChoice) -> list[str]:
+        """The efforts that a chosen model has, lowest first."""
+        return next(each.efforts for each in (await self.agent(model.agent)).models if each.name == model.name)
+
     async def default_model(self) -> OfferedModel:
         """Codex's default model or, if that has no price, the first that has."""
         offered = (await self.agent(HOST_AGENT)).models

@@ -30,7 +30,7 @@ def thread_tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
     """A task for each of the request's threads, or for each chunk of one. It blocks."""
     if request.split_after and len(request.threads) > 1:
         raise Refusal("Several threads always replay whole.", "Select one thread, or leave out `split_after`.")
-    around, catalog = rewind_context(planner), planner.catalog
+    context, catalog = rewind_context(planner), planner.catalog
     gone = _gone(request.threads, catalog) if request.skip_blocked else set()
     names = [prefix if prefix in gone else catalog.full_id(prefix) for prefix in request.threads]
     refuse_repeats(names, "thread")
@@ -41,7 +41,7 @@ def thread_tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
             return [_without_transcript(name)]
         return rewind(
             catalog.thread(name),
-            around,
+            context,
             overrides.get(name),
             request.split_after,
             network=request.network,
@@ -62,7 +62,7 @@ def turn_tasks(
 ) -> list[Rewound]:
     """A task for each `THREAD:N`, in their order. Each thread is read and gone through once. It blocks."""
     typed = list(map(thread_and_turn, turns))
-    around, catalog = rewind_context(planner), planner.catalog
+    context, catalog = rewind_context(planner), planner.catalog
     prefixes = list(dict.fromkeys(prefix for prefix, _ in typed))
     gone = _gone(prefixes, catalog) if skip_blocked else set()
     names = {prefix: prefix if prefix in gone else catalog.full_id(prefix) for prefix in prefixes}
@@ -76,7 +76,7 @@ def turn_tasks(
     def turns_of(name: str) -> list[Rewound]:
         if name in gone:
             return [_without_transcript(name, number) for number in numbers[name]]
-        return rewind_turns(catalog.thread(name), numbers[name], around, by_turn[name], network=network)
+        return rewind_turns(catalog.thread(name), numbers[name], context, by_turn[name], network=network)
 
     with ThreadPoolExecutor(REWOUND_AT_ONCE) as pool:
         found = {each.task.id: each for some in pool.map(turns_of, numbers) for each in some}
@@ -121,9 +121,8 @@ def _by_turn(
     """Each turn's override, by thread and number. One that is keyed by a thread holds for all its selected turns."""
     found: dict[str, dict[int, Override]] = defaultdict(dict)
     keys = []
-    for key, override in sorted(
-        overrides.items(), key=lambda each: ":" in each[0]
-    ):  # a turn's own comes last, and wins
+    turns_last = sorted(overrides.items(), key=lambda each: ":" in each[0])  # so that a turn's own wins
+    for key, override in turns_last:
         prefix, turn = thread_and_turn(key) if ":" in key else (key, None)
         name = _selected(prefix, typed)
         keys.append(name if turn is None else f"{name}:{turn}")

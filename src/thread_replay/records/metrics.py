@@ -7,7 +7,7 @@ from pydantic import Field
 from thread_replay.errors import FailureKind
 from thread_replay.records.base import Record, Stored
 from thread_replay.records.runs import BatchState, RunState
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 
 class Attempt(Record):

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 
 from thread_replay.records.agents import HOST_AGENT, KNOWN_AGENTS, AgentName, with_prefix
 from thread_replay.records.base import Record
+from thread_replay.records.model_names import undated_name
 
 
 class ModelChoice(Record):
@@ -35,6 +36,10 @@ class ModelChoice(Record):
     @property
     def label(self) -> str:
         return f"{self.model}@{self.effort}"
+
+    def is_same_model(self, other: "ModelChoice") -> bool:
+        """Whether both are one model, at any effort, through any agent and under any provider's name."""
+        return undated_name(self.name) == undated_name(other.name)
 
 
 class Contender(Record):

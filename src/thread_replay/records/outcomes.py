@@ -8,9 +8,10 @@ from thread_replay.records.runs import Run, RunState
 from thread_replay.records.tasks import Reference, Task
 
 Passed = Literal["passed", "failed"] | None
+"""None where a suite has not run, or could not."""
 Verdict = Literal["win", "tie", "loss"]
 Side = Literal["A", "B"]
-Settled = Literal["same patch", "empty patch"] | None
+PatchRuling = Literal["same patch", "empty patch"] | None
 
 
 def known_reference(task: Task) -> Reference | None:
@@ -111,7 +112,8 @@ class Outcome:
     """See `RunSpec`."""
     own_reference: Tested | None = None
     """For a run that ended early, the tests on the reference up to there."""
-    settled: Settled = None
+    decided_by_patch: PatchRuling = None
+    """Set where its patch alone ties or loses, so that it needs no review."""
 
     @property
     def is_lost(self) -> bool:

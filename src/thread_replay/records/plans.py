@@ -1,20 +1,20 @@
 """A plan: the runs that a request needs, priced."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Literal
 
 from pydantic import Field, JsonValue
 
 from thread_replay.records.base import Record, Stored, new_id
-from thread_replay.records.follow_ups import FollowUpAdvice
 from thread_replay.records.models import Account, Contender, ModelChoice
 from thread_replay.records.notices import Action, Notice, Rank
-from thread_replay.records.tasks import Task
+from thread_replay.records.tasks import FollowUps, Task
 from thread_replay.records.usage import Estimate, Price
 from thread_replay.records.variants import Variant
 
 Role = Literal["work", "tests", "review", "rehearsal"]
 Strategy = Literal["all", "cheapest_first"]
+MONTH = timedelta(days=30)
 TRIAL = "task"
 """The kind of run in which a contender does a task."""
 
@@ -82,10 +82,27 @@ class RecentSpend(Record):
     total_usd: float
     alike_usd: float = Field(description="On the work that the tasks stand for.")
     lower_bound: bool
-    days: int = 30
+    days: int = MONTH.days
     sampled: bool = Field(False, description="The tasks are single turns, drawn at random from that work.")
     whole_threads: bool = Field(True, description="Picked tasks are whole threads, and stand for others like them.")
     spare_tasks: int | None = Field(None, description="How many more tasks the history could give, at most.")
+
+    @property
+    def share(self) -> float | None:
+        """The part of the spend that the tasks stand for. None where nothing was spent."""
+        return self.alike_usd / self.total_usd if self.total_usd else None
+
+    @property
+    def monthly_usd(self) -> float:
+        """A month's spend on such work. A shorter period is not scaled up."""
+        return self.alike_usd * min(MONTH.days / self.days, 1)
+
+
+class FollowUpAdvice(Record):
+    chosen: FollowUps
+    proposed: FollowUps
+    reason: str
+    estimates_usd: dict[FollowUps, float] = Field(description="Of the whole batch, under each mode.")
 
 
 class Briefing(Record):
@@ -101,7 +118,7 @@ class Briefing(Record):
     allowance_shares: dict[str, float] = Field(default_factory=dict, description="By agent, where it is known.")
 
 
-class Extension(Record):
+class BuildsOn(Record):
     """The earlier batch that a plan builds on, and how."""
 
     batch: str
@@ -126,7 +143,7 @@ class Plan(Stored):
     recent_spend: RecentSpend | None = None
     details: dict[str, JsonValue] = Field(default_factory=dict, description="The mode's own. Covered by the key.")
     sources: dict[str, str] = Field(default_factory=dict, description="Digests of other inputs, by their names.")
-    builds_on: Extension | None = None
+    builds_on: BuildsOn | None = None
     inherited: list[str] = Field(default_factory=list, description="Runs taken over from that batch's family.")
 
     def warn(self, code: str, text: str, *, rank: Rank = "verdict", action: Action | None = None) -> None:

@@ -8,14 +8,14 @@ from pydantic import Field, JsonValue, computed_field
 
 from thread_replay.errors import THE_MODELS_OWN, FailureKind
 from thread_replay.records.base import Record, Stored, now
-from thread_replay.records.follow_ups import SentPrompt
-from thread_replay.records.plans import Extension, RunSpec
+from thread_replay.records.plans import BuildsOn, RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Price, Rate, Spend
 from thread_replay.records.variants import Variant
 
 RunState = Literal["pending", "running", "done", "failed", "unknown", "stopped", "skipped", "interrupted"]
 BatchState = Literal["running", "complete", "partial", "stopped", "capped", "interrupted"]
+Purpose = Literal["request", "correction", "answer"]
 
 
 class Process(Record):
@@ -23,6 +23,15 @@ class Process(Record):
 
     pid: int
     started: float
+
+
+class SentPrompt(Record):
+    """One of the person's prompts, beside what the agent got for it."""
+
+    original: str | None = Field(description="Null for an answer to the agent's own question.")
+    sent: str | None = Field(description="Null where nothing was sent.")
+    purpose: Purpose = "request"
+    note: str = Field("", description="Why nothing was sent, or that a wording was rejected.")
 
 
 class Run(Stored):
@@ -114,7 +123,7 @@ class BatchRecord(Record):
     repos: list[Path] = Field(default_factory=list)
     leader: str | None = Field(None, description="The Codex thread that started it.")
     stop_reason: str | None = None
-    builds_on: Extension | None = None
+    builds_on: BuildsOn | None = None
     origin: str | None = Field(None, description="The first batch of its family, which may have been deleted since.")
     problems: list[str] = Field(default_factory=list)
 

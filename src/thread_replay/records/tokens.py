@@ -8,6 +8,8 @@ from operator import attrgetter
 
 STANDARD_TIER = "standard"
 """The service tier of ordinary list prices. Others, such as `priority`, `fast` and `flex`, have their own."""
+BYTES_PER_TOKEN = 4
+"""For estimates."""
 _COUNTS = attrgetter("input", "cache_read", "cache_write_5m", "cache_write_1h", "output")
 
 

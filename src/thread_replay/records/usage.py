@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field
 
 from thread_replay.records.base import Record
-from thread_replay.records.tokens import Tokens as Tokens
+from thread_replay.records.tokens import Tokens
 
 CostBasis = Literal["priced", "reported", "lower_bound", "shared", "unknown"]
 Usd = Annotated[float, Field(ge=0, allow_inf_nan=False)]

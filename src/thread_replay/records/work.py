@@ -4,11 +4,13 @@ Both are told by facts: digests, each under the name that a person would use for
 its terms. Two plans with the same work would pay for the same thing, whatever their terms, caps and order.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from thread_replay.records.base import digest
-from thread_replay.records.plans import Plan
+from thread_replay.records.models import Contender
+from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task
 
 Facts = dict[tuple[str, str], str]
@@ -87,3 +89,44 @@ def _terms(plan: Plan) -> Facts:
 
 def _digested(task: str, values: Mapping[str, object]) -> Facts:
     return {(task, name): digest(value) for name, value in values.items()}
+
+
+class Trial(NamedTuple):
+    """One contender on one task. A work run makes it."""
+
+    contender: Contender | None
+    """None for work that calls no model."""
+    task: str
+    repeat: int
+    """From 1."""
+
+
+class Assessment(NamedTuple):
+    """A test result or a pair of ballots."""
+
+    kind: str
+    task: str
+    trials: tuple[Trial, ...]
+    method: str | None
+    """The test command, or the reviewer."""
+
+
+def trials_of(runs: Iterable[RunSpec]) -> dict[str, Trial]:
+    """By run id. Repeats are numbered in the order of the runs."""
+    seen, trials = Counter[tuple[Contender | None, str]](), {}
+    for spec in runs:
+        if spec.role == "work":
+            seen[spec.contender, spec.task] += 1
+            trials[spec.id] = Trial(spec.contender, spec.task, seen[spec.contender, spec.task])
+    return trials
+
+
+def purposes_of(runs: Sequence[RunSpec], tasks: Iterable[Task]) -> dict[str, Trial | Assessment]:
+    """By run id. Two runs with the same purpose can stand in for each other."""
+    trials, commands = trials_of(runs), {task.id: task.test for task in tasks}
+
+    def assessment(spec: RunSpec) -> Assessment:
+        about = tuple(trials[run] for run in spec.after if run in trials)
+        return Assessment(spec.kind, spec.task, about, spec.model.label if spec.model else commands[spec.task])
+
+    return {spec.id: trials.get(spec.id) or assessment(spec) for spec in runs}

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from thread_replay.api.verdicts import Slice
-from thread_replay.records.outcomes import Outcome, TaskTests
+from thread_replay.records.outcomes import Outcome, TaskTests, known_reference
 from thread_replay.records.tasks import Task
 from thread_replay.scoring.judge.planting import changed_lines
 from thread_replay.scoring.tests.weakening import is_test
-from thread_replay.scoring.versions import known_reference
 from thread_replay.verdict.duels import against_reference, sign
-from thread_replay.verdict.statistics.figures import by_task
+from thread_replay.verdict.figures import by_task
 from thread_replay.verdict.totals import cost_sums
 
 SIZES = {"small": 20, "medium": 200}

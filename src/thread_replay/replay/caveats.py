@@ -11,8 +11,7 @@ from thread_replay.records.usage import dollars
 from thread_replay.records.wording import counted
 from thread_replay.replay.design import Options
 from thread_replay.replay.experiment import mendable_runs
-from thread_replay.replay.follow_ups.reporting import follow_up_caveats
-from thread_replay.replay.rehearsal.perform import passed_over
+from thread_replay.replay.rehearsal import passed_over
 from thread_replay.scoring.judge.audit import FEWEST_VOTES
 from thread_replay.storage.batch import Batch
 
@@ -26,7 +25,7 @@ def caveats(
         *_of_tasks(batch),
         *_of_mixtures(batch, found),
         *_of_variants(models),
-        *follow_up_caveats(batch, found),
+        *_of_follow_ups(batch, found),
     ]
 
 
@@ -103,3 +102,18 @@ def _of_variants(models: Sequence[ModelTotals]) -> Iterator[Notice]:
             if totals.done and not use.runs:
                 text = f"{totals.label} never used its {use.name}, so no difference comes from using it."
                 yield Notice(code="variant_unused", text=text)
+
+
+def _of_follow_ups(batch: Batch, found: Sequence[Outcome]) -> Iterator[Notice]:
+    if kept_out := sum(task.is_kept_out for task in batch.plan.tasks):
+        text = f"Kept out of the verdict and its figures, as no replay could be fair: {counted(kept_out, 'task')}."
+        yield Notice(code="kept_out", text=text)
+    if early := sum(each.run.ended_after is not None for each in found):
+        yield Notice(
+            code="ended_early",
+            text=f"{counted(early, 'run')} ended before a follow-up whose intent could not be carried over. Each is "
+            "set against the reference and cost up to there, so it may have had less to do than another model's run.",
+        )
+    if unpriced := sum(bool(each.run.simulator and each.run.simulator.spend.assumed_usd) for each in found):
+        text = f"The simulated user's cost is not fully known for {counted(unpriced, 'run')}."
+        yield Notice(code="simulator_cost_unknown", text=text, rank="minor")

@@ -3,14 +3,14 @@
 from anyio import to_thread
 
 from thread_replay.api.comparisons import CompareRequest, ReplayComparison, TaskSummary
+from thread_replay.records.outcomes import Outcome, TaskTests, known_reference
 from thread_replay.records.tasks import Task
+from thread_replay.records.usage import Spend
 from thread_replay.replay.breakdown import breakdown
 from thread_replay.replay.caveats import caveats
 from thread_replay.replay.experiment import circumstances_of, experiment_of
-from thread_replay.replay.follow_ups.reporting import as_far_as_run, simulator_usd
-from thread_replay.replay.results import review_reasons, run_results
-from thread_replay.scoring.outcomes import Outcome, TaskTests, outcomes, reviewer, task_tests
-from thread_replay.scoring.versions import known_reference
+from thread_replay.replay.results import as_far_as_run, review_reasons, run_results
+from thread_replay.scoring.outcomes import outcomes, reviewer, task_tests
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.advice import Adviser
 from thread_replay.verdict.rule import decide
@@ -31,7 +31,7 @@ async def compare(batch: Batch, request: CompareRequest) -> ReplayComparison:
 def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) -> ReplayComparison:
     experiment = experiment_of(batch, found, tests)
     decision = decide(experiment.evidence)
-    comparison = _begun(batch, batch.plan.tasks)
+    comparison = _common_fields(batch, batch.plan.tasks)
     comparison.models, comparison.head_to_head = tables(experiment, decision)
     notices = caveats(batch, found, comparison.models, experiment.audit)
     adviser = Adviser(experiment, decision, comparison.models, circumstances_of(batch, found))
@@ -49,7 +49,7 @@ def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) ->
 
 
 def _of_task(batch: Batch, task: Task) -> ReplayComparison:
-    comparison = _begun(batch, [task])
+    comparison = _common_fields(batch, [task])
     comparison.against = "reference" if known_reference(task) else "other_models"
     found = outcomes(batch, task.id)
     comparison.reference = as_far_as_run(task, found).reference
@@ -66,16 +66,22 @@ def _of_run(batch: Batch, run: str) -> ReplayComparison:
     return comparison
 
 
-def _begun(batch: Batch, tasks: list[Task]) -> ReplayComparison:
+def _common_fields(batch: Batch, tasks: list[Task]) -> ReplayComparison:
     """A comparison with only the fields that every view of a batch has."""
     judge = reviewer(batch)
-    spends = [run.spend for _, run in batch.each(role="review")]
-    all_unknown = any(spend.assumed_usd for spend in spends) and not any(spend.reported_usd for spend in spends)
+    has_simulator = any(spec.simulator for spec in batch.plan.runs)
+    simulated = [run.simulator.spend for run in batch.runs.values() if run.simulator]
     return ReplayComparison(
         batch=batch.id,
         state=batch.record.state,
         tasks=[TaskSummary.of(task) for task in tasks],
-        simulator_usd=simulator_usd(batch),
+        simulator_usd=_reported_usd(simulated) if has_simulator else None,
         reviewer=judge.label if judge else None,
-        review_usd=None if all_unknown else sum(spend.reported_usd for spend in spends),
+        review_usd=_reported_usd([run.spend for _, run in batch.each(role="review")]),
     )
+
+
+def _reported_usd(spends: list[Spend]) -> float | None:
+    """The sum of what was reported. None where something was spent and none of it was reported."""
+    reported = sum(spend.reported_usd for spend in spends)
+    return None if not reported and any(spend.assumed_usd for spend in spends) else reported

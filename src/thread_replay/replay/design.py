@@ -11,20 +11,19 @@ from thread_replay.errors import Refusal
 from thread_replay.planning.planner import Planner, refuse_too_many
 from thread_replay.records.base import Record, digest
 from thread_replay.records.models import Contender, ModelChoice
+from thread_replay.records.outcomes import known_reference
 from thread_replay.records.plans import TRIAL, Plan, RecentSpend, RunSpec, Strategy
 from thread_replay.records.tasks import FollowUps, Task
-from thread_replay.records.trials import trials_of
 from thread_replay.records.usage import Price
+from thread_replay.records.work import trials_of
 from thread_replay.replay.follow_ups.planning import as_in_earlier_batch, choose_simulator
 from thread_replay.replay.new_work import named_commits
-from thread_replay.replay.rehearsal.plan import REHEARSAL
+from thread_replay.replay.rehearsal import REHEARSAL
 from thread_replay.replay.reviews import choose_reviewer, contends, with_planted_pairs
-from thread_replay.replay.sources import earlier_tasks, find_tasks, is_new, leave_out, require_baselines
-from thread_replay.replay.testing import choose_tests
+from thread_replay.replay.sources import choose_tests, earlier_tasks, find_tasks, is_new, leave_out, require_baselines
 from thread_replay.replay.variants.planning import choose_contenders
 from thread_replay.rewind.tasks import Rewound
-from thread_replay.scoring.evidence import KNOWN_ANSWER
-from thread_replay.scoring.versions import known_reference
+from thread_replay.scoring.outputs import KNOWN_ANSWER
 from thread_replay.storage.batch import Batch
 
 NEIGHBOURS = 2
@@ -84,6 +83,11 @@ class Design:
     def tasks(self) -> list[Task]:
         return [each.task for each in self.found]
 
+    @property
+    def challengers(self) -> list[Contender]:
+        """The contenders without the control."""
+        return [each for each in self.contenders if each.label not in (self.options.usual or [])]
+
     def runs(self) -> list[RunSpec]:
         """List every run, without estimates. They go task by task, so a batch cut short holds whole comparisons."""
         runs = [spec for each in self.found for _ in range(self.repeats) for spec in self._round(each)]
@@ -107,7 +111,7 @@ class Design:
         tests = [RunSpec(kind="tests", role="tests", task=task.id, after=[spec.id]) for spec in work if task.test]
         groups = [(index,) for index in range(len(work))] if known_reference(task) else review_pairs(len(work))
         if self.options.sampling:  # a decision's control only measures the cost
-            groups = [each for each in groups if self.contenders[each[0]].label not in (self.options.usual or [])]
+            groups = [each for each in groups if self.contenders[each[0]] in self.challengers]
         inputs = [[runs[index].id for runs in (work, tests) if runs for index in group] for group in groups if reviewer]
         reviews = [RunSpec(kind="blind_review", role="review", task=task.id, model=reviewer, after=i) for i in inputs]
         return [*work, *tests, *reviews]

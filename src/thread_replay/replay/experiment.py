@@ -10,10 +10,10 @@ from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.usage import Price
 from thread_replay.replay.design import Options
-from thread_replay.replay.rehearsal.perform import passed_over
-from thread_replay.scoring.evidence import KNOWN_ANSWER, PLANTED, subjects
+from thread_replay.replay.rehearsal import passed_over
 from thread_replay.scoring.judge.audit import audit_of, known_answers, known_score
 from thread_replay.scoring.outcomes import reviewer
+from thread_replay.scoring.outputs import KNOWN_ANSWER, PLANTED, subjects
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.advice import Circumstances
 from thread_replay.verdict.experiment import Experiment
@@ -75,7 +75,7 @@ def circumstances_of(batch: Batch, found: Sequence[Outcome]) -> Circumstances:
 
 def mendable_runs(batch: Batch, found: Sequence[Outcome]) -> list[RunSpec]:
     """The runs whose evidence a retry could bring in. A model's own failure is its result, so it is not among them."""
-    needless = {each.run.id for each in found if each.run.state != "done" or each.settled}
+    needless = {each.run.id for each in found if each.run.state != "done" or each.decided_by_patch}
     unfinished = [] if batch.record.state == "complete" else [s for s, run in batch.each() if run.is_worth_a_retry]
     return [s for s in unfinished if s.role != "rehearsal" and not s.is_imported and needless.isdisjoint(s.after)]
 
@@ -95,7 +95,7 @@ def _was_cut_off(run: Run) -> bool:
 def _usual(found: Sequence[Outcome], options: Options) -> str | None:
     """The contender that is what the person uses. Among picked threads it must have held most of them."""
     if options.sampling:
-        return next(iter(options.usual or []), None)
+        return options.control
     held = Counter(each.contender.label for each in found if each.control)
     runs = Counter(each.contender.label for each in found)
     labels = runs if options.usual is None else options.usual

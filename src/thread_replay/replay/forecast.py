@@ -1,13 +1,33 @@
 """What a replay will probably take, beside money: time, and a subscription's allowance."""
 
+from collections import defaultdict
+
 from thread_replay.engine.scheduler import runs_at_once
 from thread_replay.history.indexing import Entry
 from thread_replay.history.spending import estimate_allowance
 from thread_replay.records.plans import Plan, RunSpec
+from thread_replay.replay.design import Options
+from thread_replay.verdict.forecasts import LIKELY_CONTROL_RUNS, likely_runs
 
 USUAL_SECONDS = {"work": 240, "tests": 30, "review": 60, "rehearsal": 30}
 """For a run that history says nothing of."""
 SET_UP_SECONDS = 10
+
+
+def likely_usd(plan: Plan) -> float:
+    """What a plan that stops early will probably cost, by its own estimates."""
+    options, own = Options.of(plan), {spec.id for spec in plan.own_runs}
+    labels = {spec.id: spec.contender.label for spec in plan.work if spec.contender}
+    usd: defaultdict[str | None, float] = defaultdict(float)  # over all tasks, by contender
+    for spec in plan.runs:
+        owner = next((labels[run] for run in (spec.id, *spec.after) if run in labels), None)
+        usd[owner] += spec.estimate_usd if spec.id in own else 0
+    tasks, contenders = len(plan.tasks), [label for label in usd if label and label not in (options.usual or [])]
+    in_turn = likely_runs(options.margin, max(len(contenders), 1), tasks)
+    runs: dict[str | None, float] = dict(zip(contenders, in_turn, strict=False))
+    runs |= dict.fromkeys(options.dearer, in_turn[0])
+    runs[None] = min(sum(in_turn), tasks)
+    return sum(total * runs.get(owner, min(LIKELY_CONTROL_RUNS, tasks)) / tasks for owner, total in usd.items())
 
 
 def likely_minutes(plan: Plan) -> float:

@@ -9,9 +9,9 @@ from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange, Prompt
-from thread_replay.replay.follow_ups.conversation import Conversation, Send
-from thread_replay.replay.follow_ups.secrecy import Secrets
-from thread_replay.replay.rehearsal.perform import rehearse_in_batch
+from thread_replay.replay.follow_ups.conversation import AdaptedTurns, Send
+from thread_replay.replay.follow_ups.secrecy import HiddenAnswer
+from thread_replay.replay.rehearsal import rehearse_in_batch
 from thread_replay.replay.variants.running import assignment_with_variant, prove_variants
 from thread_replay.scoring.judge.reviewing import blind_review
 from thread_replay.scoring.tests.testing import run_tests
@@ -53,7 +53,7 @@ async def _replay(job: Job) -> None:
 async def _take_turns(job: Job, workspace: Workspace, send: Send) -> RunFailed | None:
     """Returns the simulated user's failure, if there is one."""
     if job.spec.simulator:
-        return await Conversation(job, workspace, send, await to_thread.run_sync(Secrets.of, job.task)).hold()
+        return await AdaptedTurns(job, workspace, send, await to_thread.run_sync(HiddenAnswer.of, job.task)).take()
     for prompt in job.task.prompts:
         await send(prompt)
     return None

@@ -11,24 +11,23 @@ from thread_replay.errors import Refusal
 from thread_replay.history.spending import spending
 from thread_replay.planning.missing import Wanted, earlier_batch, plan_missing
 from thread_replay.planning.mode import Judges
-from thread_replay.planning.planner import Planner, counted
+from thread_replay.planning.planner import Planner
 from thread_replay.records.agents import agent_and_name
 from thread_replay.records.models import ModelChoice
+from thread_replay.records.outcomes import known_reference
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.usage import Estimate
+from thread_replay.records.wording import counted
 from thread_replay.replay.decide.design import decision_design
 from thread_replay.replay.decide.lineup import at_effort
 from thread_replay.replay.decide.terms import set_terms
 from thread_replay.replay.design import Design, Options, extended_design, new_design
 from thread_replay.replay.follow_ups.planning import describe_follow_ups, plan_simulator
-from thread_replay.replay.forecast import allowance_shares, likely_minutes
+from thread_replay.replay.forecast import allowance_shares, likely_minutes, likely_usd
 from thread_replay.replay.recent_spend import recent_spend
 from thread_replay.replay.reviews import default_reviewer, describe_reviews, estimate_review
-from thread_replay.replay.sources import describe_skipped, estimate_trial, renew
-from thread_replay.replay.stopping import likely_usd
-from thread_replay.replay.testing import untested_caveats
+from thread_replay.replay.sources import describe_skipped, estimate_trial, renew, untested_caveats
 from thread_replay.replay.variants.planning import describe_variants, resolve_variants
-from thread_replay.scoring.versions import known_reference
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks
 
@@ -82,8 +81,8 @@ def extend_preview(plan: Plan, preview: Preview) -> None:
     estimates = (sum(spec.estimate.usd for spec in specs) for specs in judges(plan).values())
     preview.review_estimate_usd, preview.simulator_estimate_usd = estimates
     preview.follow_ups, preview.control = plan.briefing.follow_ups, Options.of(plan).control
-    if (scope := plan.recent_spend) and scope.total_usd:
-        preview.covers = round(scope.alike_usd / scope.total_usd, 4)
+    if (scope := plan.recent_spend) and scope.share is not None:
+        preview.covers = round(scope.share, 4)
     if any(spec.role == "rehearsal" for spec in plan.runs):  # it does so by itself
         preview.rehearsal_advised = False
 
@@ -110,7 +109,7 @@ async def _describe(plan: Plan, design: Design, request: ReplayRequest, planner:
         summary += await _control_advice(design, planner)
     if options.stops_early:
         plan.briefing.likely_usd = likely_usd(plan)
-        order = ", ".join(each.label for each in design.contenders if each.label not in (options.usual or []))
+        order = ", ".join(each.label for each in design.challengers)
         summary.insert(0, f"Cheapest first ({order}). It stops once it knows.")
 
 
@@ -148,9 +147,8 @@ async def _cheapest_first(design: Design, planner: Planner) -> list[str]:
         raise Refusal("Harbor's trials were all made already, so none can be saved.", "Leave out `strategy`.")
     costs = {}
     for each in design.contenders:
-        offered = next(m for m in (await planner.agent(each.model.agent)).models if m.name == each.model.name)
         usd = sum(estimate_trial(found, each.model, planner).usd for found in design.found)
-        costs[each.label] = usd, offered.efforts.index(each.model.effort)
+        costs[each.label] = usd, (await planner.efforts(each.model)).index(each.model.effort)
     return sorted(costs, key=costs.__getitem__)
 
 
@@ -189,7 +187,7 @@ def _title(design: Design) -> str:
     tasks = design.tasks
     threads = {task.thread for task in tasks}
     if design.options.sampling:
-        models = ", ".join(each.label for each in design.contenders if each.label not in (design.options.usual or []))
+        models = ", ".join(each.label for each in design.challengers)
         return f"Decide on {models}, with up to {counted(len(tasks), 'turn')}"
     if any(task.turn for task in tasks):
         what = counted(len(tasks), "turn" if all(task.turn for task in tasks) else "task")

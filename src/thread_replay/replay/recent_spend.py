@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
 
 from thread_replay.history.indexing import Entry
 from thread_replay.records.base import now
-from thread_replay.records.plans import RecentSpend
+from thread_replay.records.plans import MONTH, RecentSpend
 from thread_replay.records.tasks import Task
 
-MONTH = timedelta(days=30)
 REACH = 2
 """A saving is carried over to threads that cost up to this many times the dearest one replayed."""
 WHOLE = 0.9

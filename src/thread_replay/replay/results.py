@@ -1,15 +1,16 @@
 """Each run's own verdict, and the ranking of a task that has no reference."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from math import inf
 from textwrap import shorten
 
 from thread_replay.api.comparisons import ReviewReasons, RunResult
 from thread_replay.api.verdicts import named
-from thread_replay.replay.follow_ups.reporting import prompts_of
-from thread_replay.scoring.evidence import REFERENCE
-from thread_replay.scoring.outcomes import Outcome, TaskTests, Verdict
-from thread_replay.scoring.versions import known_reference
+from thread_replay.records.outcomes import Outcome, TaskTests, Verdict, known_reference
+from thread_replay.records.runs import SentPrompt
+from thread_replay.records.tasks import Task
+from thread_replay.scoring.outputs import REFERENCE
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.duels import against_reference, average, between, sign
 
@@ -63,6 +64,20 @@ def review_reasons(outcome: Outcome) -> list[ReviewReasons]:
     ]
 
 
+def _prompts_sent(outcome: Outcome) -> list[SentPrompt]:
+    """Without a simulated user, only where a finished run was sent something other than what was typed."""
+    prompts = outcome.task.prompts
+    if outcome.run.prompts or outcome.run.state != "done" or not any(prompt.typed for prompt in prompts):
+        return outcome.run.prompts
+    return [SentPrompt(original=prompt.original, sent=prompt.text) for prompt in prompts]
+
+
+def as_far_as_run(task: Task, found: Sequence[Outcome]) -> Task:
+    """Where all of a task's runs ended early at one turn, the task up to there."""
+    ends = {each.run.ended_after for each in found}
+    return task.up_to(ends.pop() if len(ends) == 1 else None)
+
+
 def _first_reason(outcome: Outcome) -> str | None:
     for ballot in review_reasons(outcome):
         return f"As {ballot.shown_as}: {shorten(' '.join(ballot.reasons.values()), 300, placeholder='…')}"
@@ -98,6 +113,6 @@ def _result(batch: Batch, outcome: Outcome, score: float | None, basis: str, ran
         reason=_first_reason(outcome),
         reply=run.reply,
         corrections=run.corrections,
-        prompts=prompts_of(outcome),
+        prompts=_prompts_sent(outcome),
         historical_usd=outcome.task.reference and outcome.task.reference.cost_usd,
     )

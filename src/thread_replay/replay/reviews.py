@@ -7,20 +7,20 @@ from math import log2
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
-from thread_replay.planning.planner import Planner, counted
+from thread_replay.planning.planner import Planner
 from thread_replay.records.agents import HOST_AGENT
-from thread_replay.records.model_names import undated_name
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.notices import Action
+from thread_replay.records.outcomes import known_reference
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Task
-from thread_replay.records.usage import Estimate, Tokens, dollars
+from thread_replay.records.tokens import BYTES_PER_TOKEN, Tokens
+from thread_replay.records.usage import Estimate, dollars
+from thread_replay.records.wording import counted
 from thread_replay.rewind.tasks import Rewound
-from thread_replay.scoring.evidence import KNOWN_ANSWER, PLANTED
-from thread_replay.scoring.versions import known_reference
+from thread_replay.scoring.outputs import KNOWN_ANSWER, PLANTED
 
 MIDDLING_OUTPUT_USD = 12  # for a million tokens
-BYTES_PER_TOKEN = 4
 TYPICAL_PATCH_BYTES, MOST_READ_BYTES = 8_000, 200_000
 FIXED_TOKENS = 10_000  # the agent's own prompt and tools, our instructions, replies and test output
 
@@ -66,8 +66,8 @@ async def default_reviewer(planner: Planner, models: list[ModelChoice]) -> Model
 
 
 def contends(reviewer: ModelChoice, models: Iterable[ModelChoice]) -> bool:
-    """Whether the reviewer is one of `models`, at any effort, through any agent and under any provider's name."""
-    return any(undated_name(model.name) == undated_name(reviewer.name) for model in models)
+    """Whether the reviewer is one of `models`."""
+    return any(map(reviewer.is_same_model, models))
 
 
 def with_planted_pairs(runs: list[RunSpec], tasks: list[Task]) -> list[RunSpec]:

@@ -13,14 +13,18 @@ from thread_replay.planning.planner import Planner
 from thread_replay.planning.thread_tasks import rewind_context, thread_tasks, turn_tasks
 from thread_replay.records.agents import likely_agent, with_prefix
 from thread_replay.records.models import ModelChoice
+from thread_replay.records.notices import Action, Notice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
-from thread_replay.records.usage import Estimate, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Estimate
+from thread_replay.records.wording import counted
 from thread_replay.replay.new_work import commit_tasks, prompt_task
 from thread_replay.rewind.readiness.git_caveats import require_objects
 from thread_replay.rewind.setup.preparation import add_setup, with_current_setup
 from thread_replay.rewind.tasks import Rewound
+from thread_replay.scoring.tests.discovery import command_from_repository, command_from_thread
 from thread_replay.storage.batch import Batch
 from thread_replay.workspace.git.commands import Git
 
@@ -125,7 +129,7 @@ def _as_found(task: Task, trials: list[tuple[RunSpec, Run]]) -> Rewound:
     tokens = task.reference.tokens if task.reference else {}
     controls = (spec.model.local for spec, _ in trials if spec.model and spec.details.get("control"))
     original = next((model.model for model in controls if model), None)
-    if main := max(tokens, key=lambda model: tokens[model].all_input, default=None):
+    if main := task.reference and task.reference.main_model:
         original = original or with_prefix(likely_agent(main), main)
     finished = (run.spend.tokens for _, run in trials if run.state == "done")
     total = Tokens.total(tokens.values()) or next(filter(None, finished), Tokens())
@@ -152,8 +156,8 @@ def estimate_trial(found: Rewound, model: ModelChoice, planner: Planner) -> Esti
 
 def renew(tasks: list[Task], planner: Planner) -> list[Task]:
     """Give an earlier batch's tasks the setup that today's settings ask for."""
-    around = rewind_context(planner)
-    return [with_current_setup(task, around) for task in tasks]
+    context = rewind_context(planner)
+    return [with_current_setup(task, context) for task in tasks]
 
 
 def _tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
@@ -163,9 +167,9 @@ def _tasks(request: ReplayRequest, planner: Planner) -> list[Rewound]:
         network, skip_blocked = request.network, request.skip_blocked
         return turn_tasks(request.turns, planner, request.overrides, network=network, skip_blocked=skip_blocked)
     tasks = commit_tasks(request, planner) if request.commits else [(prompt_task(request, planner), True)]
-    around = rewind_context(planner)
+    context = rewind_context(planner)
     for task, _ in tasks:
-        add_setup(task, around, network=request.network)
+        add_setup(task, context, network=request.network)
     usage = _typical_usage(tasks[0][0], planner)
     return [Rewound(task, usage, is_named=is_named) for task, is_named in tasks]
 
@@ -183,3 +187,26 @@ def _typical_usage(task: Task, planner: Planner) -> list[Tokens]:
         return []
     median = sorted(threads, key=lambda entry: entry.cost_usd or 0)[len(threads) // 2]
     return expected_usage(planner.catalog.thread(median.id))
+
+
+def choose_tests(found: list[Rewound], typed: str | None, planner: Planner) -> list[Task]:
+    """Set each task's test command, and return the tasks for which none could be found. It blocks."""
+    untested = []
+    for each in found:
+        task = each.task
+        given = (task.test, typed, planner.settings.for_repo(task.repo, planner.caller).test)
+        command = next((command.strip() for command in given if command is not None), None)
+        if command == "":
+            raise Refusal("The test command is empty.", 'Give a command, or "none" to run no tests.')
+        command = command or command_from_thread(task, each.commands) or command_from_repository(task)
+        task.test = None if command is None or command.lower() == "none" else command
+        untested += [task] if command is None else []
+    return untested
+
+
+def untested_caveats(untested: list[Task]) -> list[Notice]:
+    if not untested:
+        return []
+    which = f"“{untested[0].title}”" if len(untested) == 1 else counted(len(untested), "task")
+    text = f"{which}: No test command was found, so no tests will run. Give one as `test`."
+    return [Notice(code="no_test_command", text=text, action=Action(argument="test"))]

@@ -1,18 +1,15 @@
 """Stop a replay as soon as it has its answer. The scheduler asks what is still worth running, and the rule says."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 from thread_replay.engine.scheduler import Selection
-from thread_replay.records.plans import Plan
 from thread_replay.replay.design import Options
 from thread_replay.replay.experiment import experiment_of
-from thread_replay.replay.rehearsal.perform import passed_over
-from thread_replay.scoring.evidence import KNOWN_ANSWER, subjects
+from thread_replay.replay.rehearsal import passed_over
 from thread_replay.scoring.outcomes import outcomes, task_tests
+from thread_replay.scoring.outputs import KNOWN_ANSWER, subjects
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.experiment import Experiment
-from thread_replay.verdict.forecasts import LIKELY_CONTROL_RUNS, likely_runs
 from thread_replay.verdict.rule import FIRST_PAIRS, Decision, decide
 
 
@@ -48,22 +45,6 @@ def select(batch: Batch) -> Selection:
     return Selection(
         unneeded={spec.id: reasons[spec.contender.label] for spec in left if spec.contender} if reasons else {}
     )
-
-
-def likely_usd(plan: Plan) -> float:
-    """What a plan that stops early will probably cost, by its own estimates."""
-    options, own = Options.of(plan), {spec.id for spec in plan.own_runs}
-    labels = {spec.id: spec.contender.label for spec in plan.work if spec.contender}
-    usd: defaultdict[str | None, float] = defaultdict(float)  # over all tasks, by contender
-    for spec in plan.runs:
-        owner = next((labels[run] for run in (spec.id, *spec.after) if run in labels), None)
-        usd[owner] += spec.estimate_usd if spec.id in own else 0
-    tasks, contenders = len(plan.tasks), [label for label in usd if label and label not in (options.usual or [])]
-    in_turn = likely_runs(options.margin, max(len(contenders), 1), tasks)
-    runs: dict[str | None, float] = dict(zip(contenders, in_turn, strict=False))
-    runs |= dict.fromkeys(options.dearer, in_turn[0])
-    runs[None] = min(sum(in_turn), tasks)
-    return sum(total * runs.get(owner, min(LIKELY_CONTROL_RUNS, tasks)) / tasks for owner, total in usd.items())
 
 
 def _next_work(experiment: Experiment, decision: Decision) -> set[str]:

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from thread_replay.replay.rehearsal.compare import rehearsals
+from thread_replay.replay.rehearsal import rehearsals
 from thread_replay.reports.rendering import render
 from thread_replay.storage.batch import Batch
 

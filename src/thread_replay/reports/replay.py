@@ -8,20 +8,19 @@ from markupsafe import Markup
 
 from thread_replay.api.comparisons import ReplayComparison, RunResult
 from thread_replay.api.verdicts import Slice
+from thread_replay.records.outcomes import Outcome, known_reference
 from thread_replay.records.tasks import Task
 from thread_replay.replay.compare import of_batch
 from thread_replay.replay.design import Options
-from thread_replay.replay.follow_ups.reporting import as_far_as_run
-from thread_replay.replay.rehearsal.perform import passed_over
-from thread_replay.replay.results import run_results
+from thread_replay.replay.rehearsal import passed_over
+from thread_replay.replay.results import as_far_as_run, run_results
 from thread_replay.reports.answer import judge, remedy_label, tiles
 from thread_replay.reports.chart import chart
 from thread_replay.reports.diffs import render_patch
 from thread_replay.reports.race import race
 from thread_replay.reports.rendering import render
 from thread_replay.reports.spending import cost_shares
-from thread_replay.scoring.outcomes import Outcome, outcomes, task_tests
-from thread_replay.scoring.versions import known_reference
+from thread_replay.scoring.outcomes import outcomes, task_tests
 from thread_replay.storage.batch import Batch
 
 

@@ -15,7 +15,8 @@ from thread_replay.records.base import digest
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.tasks import Baseline, Check, Prompt, Reference, Task
-from thread_replay.records.usage import Estimate, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Estimate
 from thread_replay.records.wording import counted
 from thread_replay.review.changes import Change, diff, find_changes
 from thread_replay.review.profiles import Profile, Reviewer, load_profile

@@ -12,7 +12,7 @@ from thread_replay.history.pricing import cost_of
 from thread_replay.records.notices import Rank
 from thread_replay.records.overrides import Override
 from thread_replay.records.tasks import Check, FollowUps, Task
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 from thread_replay.rewind.baseline.building import StartingFiles, confirmed_by_later_turns, starting_files
 from thread_replay.rewind.baseline.choice import StartCommit
 from thread_replay.rewind.baseline.start_commit import choose_start

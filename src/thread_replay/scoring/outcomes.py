@@ -4,18 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from thread_replay.records.model_names import undated_name
 from thread_replay.records.models import ModelChoice
-from thread_replay.records.outcomes import Judged as Judged
-from thread_replay.records.outcomes import Outcome as Outcome
-from thread_replay.records.outcomes import Settled
-from thread_replay.records.outcomes import TaskTests as TaskTests
-from thread_replay.records.outcomes import Tested as Tested
+from thread_replay.records.outcomes import Judged, Outcome, PatchRuling, Side, TaskTests, Tested
 from thread_replay.records.plans import RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
-from thread_replay.records.trials import trials_of
-from thread_replay.scoring.evidence import (
+from thread_replay.records.work import trials_of
+from thread_replay.scoring.outputs import (
     BALLOTS_FILE,
     PLANTED,
     REFERENCE,
@@ -27,9 +22,6 @@ from thread_replay.scoring.evidence import (
     Votes,
     subjects,
 )
-from thread_replay.scoring.evidence import Passed as Passed
-from thread_replay.scoring.judge.ballots import Side
-from thread_replay.scoring.judge.ballots import Verdict as Verdict
 from thread_replay.scoring.tests.weakening import bears_on_tests, weakening
 from thread_replay.scoring.versions import decided_by_patch
 from thread_replay.storage.batch import Batch
@@ -54,16 +46,15 @@ def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
             reviews=reviews[run.id],
             control=bool(spec.details.get("control")),
             failed_before=spec.failed_before,
-            own_reference=_own_reference(batch, test_runs.get(run.id)) if run.ended_after else None,
-            settled=_settled(batch, spec, run, tested.get(run.id)),
+            own_reference=_own_reference(tested.get(run.id)) if run.ended_after else None,
+            decided_by_patch=_patch_ruling(batch, spec, run, tested.get(run.id)),
         )
         for spec, run in batch.each(role="work", task=task)
         if (contender := trials[spec.id].contender)
     ]
 
 
-def _own_reference(batch: Batch, test_run: Run | None) -> Tested:
-    tested = batch.output(test_run.id, TESTS_FILE, SuiteResults) if test_run else None
+def _own_reference(tested: SuiteResults | None) -> Tested:
     return Tested(tested.reference.result) if tested and tested.reference else Tested()
 
 
@@ -85,7 +76,7 @@ def reviewer(batch: Batch) -> ModelChoice | None:
     return next((spec.model for spec, _ in batch.each(role="review")), None)
 
 
-def _settled(batch: Batch, spec: RunSpec, run: Run, tested: SuiteResults | None) -> Settled:
+def _patch_ruling(batch: Batch, spec: RunSpec, run: Run, tested: SuiteResults | None) -> PatchRuling:
     broke = bool(tested and tested.reference_broke_tests)
     return decided_by_patch(
         batch.tasks[spec.task].up_to(run.ended_after), run, batch.patch_path(run.id), reference_broke_tests=broke
@@ -128,5 +119,5 @@ def _judgements(batch: Batch, spec: RunSpec, run: Run) -> Iterator[tuple[str, Ju
         vote = (batch.output(subject, VOTES_FILE, Votes) or Votes()).against.get(against or REFERENCE)
         verdict = first if first == second else "tie"
         maker = batch.specs[subject].model
-        own = bool(spec.model and maker and undated_name(spec.model.name) == undated_name(maker.name))
+        own = bool(spec.model and maker and spec.model.is_same_model(maker))
         yield subject, Judged(against, verdict, first != second, reasons, shown_as, id=run.id, vote=vote, own=own)

@@ -12,8 +12,7 @@ from anyio import to_thread
 
 from thread_replay.engine.job import Job
 from thread_replay.records.base import digest
-from thread_replay.records.outcomes import Settled
-from thread_replay.records.outcomes import known_reference as known_reference
+from thread_replay.records.outcomes import PatchRuling, known_reference
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Task
 from thread_replay.scoring.tests.weakening import is_test
@@ -31,7 +30,7 @@ _ASKS_FOR_AN_ANSWER = re.compile(
 )
 
 
-def decided_by_patch(task: Task, run: Run, patch: Path | None, *, reference_broke_tests: bool) -> Settled:
+def decided_by_patch(task: Task, run: Run, patch: Path | None, *, reference_broke_tests: bool) -> PatchRuling:
     """How a result's patch settles its comparison with no review, if it does. It reads files.
 
     An empty patch loses to a reference that did the work. The same patch ties, unless there are answers to judge too.

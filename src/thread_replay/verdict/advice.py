@@ -44,7 +44,7 @@ class Circumstances:
     """Why a task was passed over, if any was."""
 
 
-class Answer(NamedTuple):
+class Conclusion(NamedTuple):
     code: str
     headline: str
     grounds: str
@@ -96,22 +96,22 @@ class Adviser:
             )
         return advice
 
-    def _switch(self, label: str) -> Answer:
+    def _switch(self, label: str) -> Conclusion:
         if label != self._decision.chosen:
-            return Answer("better", f"Use {label}", "it saves nothing, but the work improves.")
+            return Conclusion("better", f"Use {label}", "it saves nothing, but the work improves.")
         margin = self._experiment.margin
         promise = f"at worst it does worse than {self._opponent} on {margin_in_words(margin)}"
         grounds = f"it is the cheapest choice shown to stay within your {100 * margin:g}% margin, so {promise}."
         ruled_out = [other for other, standing in self._decision.standings.items() if standing.is_ruled_out]
         others = "".join(f" {other} {self._objection(other)}." for other in ruled_out if other != self._decision.better)
-        return Answer("good_enough", f"Use {label}", f"{grounds} It {self._record(label)}.{others}")
+        return Conclusion("good_enough", f"Use {label}", f"{grounds} It {self._record(label)}.{others}")
 
-    def _keep(self) -> Answer:
+    def _keep(self) -> Conclusion:
         experiment, control = self._experiment, self._experiment.control
         objections = [f"{label} {self._objection(label)}" for label in self._candidates]
         grounds = "; ".join(objections) or f"{control} is what you use already, and no other model was tried"
         code = "ruled_out" if objections else "only_control"
-        return Answer(code, f"Keep {control}" if experiment.of_variants else "Keep what you use", f"{grounds}.")
+        return Conclusion(code, f"Keep {control}" if experiment.of_variants else "Keep what you use", f"{grounds}.")
 
     def _objection(self, label: str) -> str:
         standing = self._decision.standings[label]
@@ -124,16 +124,16 @@ class Adviser:
         today = "a fresh run of what you use" if standing.cost.basis == "control" else "what your history records"
         return f"shows no sure saving, at {times(standing.cost.ratio.value)} {today}"
 
-    def _undecided(self) -> Answer:
+    def _undecided(self) -> Conclusion:
         experiment, batch, label = self._experiment, self._batch, self._hopeful()
         record = f"{label} {self._record(label)}" if label else "no result has been judged"
         if not batch.ended:
-            return Answer("running", "No recommendation until the batch ends", f"so far {record}.")
+            return Conclusion("running", "No recommendation until the batch ends", f"so far {record}.")
         if not self._models and batch.broken_workspace:
             grounds = f"no task's workspace works, so no model was paid. {batch.broken_workspace}"
-            return Answer("no_workspace", "No recommendation", grounds)
+            return Conclusion("no_workspace", "No recommendation", grounds)
         if not self._models:
-            return Answer("no_fair_task", "No recommendation", "every task is kept out of the verdict.")
+            return Conclusion("no_fair_task", "No recommendation", "every task is kept out of the verdict.")
         if doubt := self._doubt_of_reviewer():
             return doubt
         open_labels = [each for each, standing in self._decision.standings.items() if not standing.is_ruled_out]
@@ -141,63 +141,63 @@ class Adviser:
             blocked = label and self._decision.standings[label].blocked
             grounds = f"{record}, but {counted(mendable, 'run')} did not finish, through no fault of a model."
             retry = self._step("retry", batch.batch, "They could change the answer. A retry makes only those.")
-            return Answer("cut_off" if blocked else "unfinished", "No recommendation yet", grounds, retry)
+            return Conclusion("cut_off" if blocked else "unfinished", "No recommendation yet", grounds, retry)
         if not any(totals.done for totals in self._models.values()):
-            return Answer("nothing_finished", "No recommendation", "no run finished.")
+            return Conclusion("nothing_finished", "No recommendation", "no run finished.")
         if len(self._models) == 1 and not experiment.with_reference:
             grounds = "there is neither a reference nor a second model to compare with."
             step = self._step("models", None, "To compare, `extend` the batch with more `models`.")
-            return Answer("no_opponent", "No recommendation", grounds, step)
+            return Conclusion("no_opponent", "No recommendation", grounds, step)
         if label and self._decision.standings[label].quality == "good_enough":
             return self._unsure_of_saving(label)
         if unjudged := self._lack_of_review(open_labels):
             return unjudged
         if label is None:
-            return Answer("unjudged", "No recommendation", "no test or review could judge the results.")
+            return Conclusion("unjudged", "No recommendation", "no test or review could judge the results.")
         return self._needs_tasks(label)
 
-    def _doubt_of_reviewer(self) -> Answer | None:
+    def _doubt_of_reviewer(self) -> Conclusion | None:
         audit, batch = self._experiment.audit, self._batch
         if audit and audit.trusted is False:
             right = f"{audit.planted_right} of {counted(audit.planted, 'pair')}"
             grounds = f"the reviewer, {batch.reviewer}, was right on only {right} with a known answer."
-            return Answer("reviewer_failed", "No recommendation", grounds, self._another_reviewer())
+            return Conclusion("reviewer_failed", "No recommendation", grounds, self._another_reviewer())
         if audit and not audit.planned:
             text = "To check it, `extend` the batch with the same `reviewer`. The results are kept."
             grounds = "the reviewer was never checked on pairs with a known answer, so its ballots support nothing."
-            return Answer("unaudited", "No recommendation", grounds, self._step("reviewer", batch.reviewer, text))
+            return Conclusion("unaudited", "No recommendation", grounds, self._step("reviewer", batch.reviewer, text))
         if audit and batch.stops_early and not audit.planted and not batch.retryable.get(None):
             grounds = f"the reviewer, {batch.reviewer}, judged no pair with a known answer."
-            return Answer("reviewer_failed", "No recommendation", grounds, self._another_reviewer())
+            return Conclusion("reviewer_failed", "No recommendation", grounds, self._another_reviewer())
         return None
 
-    def _lack_of_review(self, labels: list[str]) -> Answer | None:
+    def _lack_of_review(self, labels: list[str]) -> Conclusion | None:
         """Where results that no believable review judged are what holds the candidates back."""
         for label in labels:
             own = any(review.own for each in self._experiment.by_label[label] for review in each.reviews)
             unjudged = sum(each.least != each.most for each in self._candidates[label].results)
             if unjudged and own:
                 grounds = f"{label} reviewed its own work, and such ballots support nothing."
-                return Answer("own_reviewer", "No recommendation", grounds, self._another_reviewer())
+                return Conclusion("own_reviewer", "No recommendation", grounds, self._another_reviewer())
             if unjudged and (not self._experiment.audit or self._decision.standings[label].quality == "unjudged"):
                 grounds = f"no test or review judged {counted(unjudged, 'result')} of {label}."
-                return Answer("unjudged", "No recommendation", grounds, self._another_reviewer())
+                return Conclusion("unjudged", "No recommendation", grounds, self._another_reviewer())
         return None
 
-    def _unsure_of_saving(self, label: str) -> Answer:
+    def _unsure_of_saving(self, label: str) -> Conclusion:
         cost, grounds = self._decision.standings[label].cost, f"{label} is within your margin, but"
         if not self._models[label].task_usd:
-            return Answer("cost_unknown", "No saving is shown", f"{grounds} its cost is unknown.")
+            return Conclusion("cost_unknown", "No saving is shown", f"{grounds} its cost is unknown.")
         if cost.basis == "control":
             more = self._more_tasks("To tell, `extend` the batch with more tasks.")
             offer = more if self._spare_tasks else None
-            return Answer("saving_unsure", "No saving is shown", f"{grounds} the difference may be chance.", offer)
+            return Conclusion("saving_unsure", "No saving is shown", f"{grounds} the difference may be chance.", offer)
         text = "To tell, `extend` the batch with the model that you use among its `models`."
         grounds += " its prices and your history do not show that it costs less."
         step = None if self._experiment.control else self._step("models", None, text)
-        return Answer("needs_control", "No saving is shown", grounds, step)
+        return Conclusion("needs_control", "No saving is shown", grounds, step)
 
-    def _needs_tasks(self, label: str) -> Answer:
+    def _needs_tasks(self, label: str) -> Conclusion:
         evidence, results = self._experiment.evidence, self._candidates[label].results
         scores, models = least_scores(results, evidence.known), len(evidence.candidates)
         is_behind = fmean([score for _, score, _ in scores] or [0]) < -evidence.margin
@@ -209,9 +209,9 @@ class Adviser:
         )
         if self._decision.step:
             text = "To go on with the runs that were left out, `extend` the batch with a `strategy`."
-            return Answer("runs_left", headline, grounds, self._step("strategy", "cheapest_first", text))
+            return Conclusion("runs_left", headline, grounds, self._step("strategy", "cheapest_first", text))
         if not any(each.task.reference for each in self._experiment.outcomes):
-            return Answer("open", headline, grounds)
+            return Conclusion("open", headline, grounds)
         needed = None if is_behind else tasks_to_settle(scores, evidence.margin, models)
         if needed and needed <= self._spare_tasks:
             offer = Extension(extend=self._batch.batch, threads=needed, usd=self._price(label, needed))
@@ -219,14 +219,14 @@ class Adviser:
             text = (
                 f"About {counted(needed, 'more task')}{price} would probably settle it: `extend` the batch with them."
             )
-            return Answer("open", headline, grounds, self._more_tasks(text), offer)
+            return Conclusion("open", headline, grounds, self._more_tasks(text), offer)
         lack = "Your history has too few other tasks to settle it. " if needed and self._batch.recent else ""
         if (bound := loss_bound(results, evidence)) <= WIDEST_OFFER and bound > evidence.margin:
             wider = f"{ceil(round(100 * bound, 6)) / 100:g}"
             text = f"{lack}It is shown to be within a `margin` of {wider}: `extend` the batch with that if it will do."
-            return Answer("open", headline, grounds, self._step("margin", wider, text))
+            return Conclusion("open", headline, grounds, self._step("margin", wider, text))
         text = f"{lack}Your `commits` can serve as further tasks."
-        return Answer("open", headline, grounds, self._step("commits", None, text) if lack else None)
+        return Conclusion("open", headline, grounds, self._step("commits", None, text) if lack else None)
 
     def _price(self, label: str, tasks: int) -> float | None:
         """What more tasks would cost. They go to every contender, unless the batch stops early."""

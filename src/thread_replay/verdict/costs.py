@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Literal
 
 from thread_replay.verdict.evidence import Observation
-from thread_replay.verdict.statistics.figures import t_critical
+from thread_replay.verdict.figures import t_critical
 
 WORTH_A_SWITCH = 0.9
 """A contender saves something when its cost is surely below this share of today's."""
@@ -40,7 +40,7 @@ class Ratio:
 
 
 @dataclass(frozen=True)
-class Cost:
+class RelativeCost:
     basis: Literal["control", "price"] = "price"
     ratio: Ratio | None = None
     saves: bool | None = None
@@ -48,7 +48,7 @@ class Cost:
     """To settle it, the control should next be run on this many of the first tasks. Zero if that cannot help."""
 
 
-def cost_of(results: Sequence[Observation]) -> Cost:
+def cost_of(results: Sequence[Observation]) -> RelativeCost:
     """Set a contender's cost against a fresh run of what the person uses or, without one, against history and price."""
     usable = [
         (index, each)
@@ -60,14 +60,14 @@ def cost_of(results: Sequence[Observation]) -> Cost:
         return _by_history_and_price(results)
     if ended == len(usable):
         ratio = _against_control(results, [index for index, _ in usable])
-        return Cost("control", ratio, ratio.saves if ratio else None)
+        return RelativeCost("control", ratio, ratio.saves if ratio else None)
     # Control runs come in rounds, and only whole rounds are looked at.
     looked = ended - (ended - FIRST_LOOK) % NEXT_LOOK if ended >= FIRST_LOOK else 0
     ratio = _against_control(results, [index for index, _ in usable[:looked]])
     if ratio and (ratio.saves is not None or looked >= MOST_PAIRS):
-        return Cost("control", ratio, bool(ratio.saves))
+        return RelativeCost("control", ratio, bool(ratio.saves))
     last, _ = usable[: looked + NEXT_LOOK if looked else FIRST_LOOK][-1]
-    return Cost("control", ratio, control_tasks=last + 1)
+    return RelativeCost("control", ratio, control_tasks=last + 1)
 
 
 def looks_wasteful(results: Sequence[Observation]) -> bool:
@@ -119,18 +119,18 @@ def _against_control(results: Sequence[Observation], paired: Sequence[int]) -> R
     return Ratio(ratio.value * scale, min(ratio.low * scale, carried), max(ratio.high * scale, carried), ratio.tasks)
 
 
-def _by_history_and_price(results: Sequence[Observation]) -> Cost:
+def _by_history_and_price(results: Sequence[Observation]) -> RelativeCost:
     """The smaller of two savings. History alone would credit a model with what any replay saves, such as subagents."""
     history = ratio_of([(r.thread, r.usd, r.historical_usd) for r in results if r.usd is not None and r.historical_usd])
     price = ratio_of([(r.thread, r.usd, r.repriced_usd) for r in results if r.usd is not None and r.repriced_usd])
     if history and history.saves is False:
-        return Cost("price", history, saves=False)
+        return RelativeCost("price", history, saves=False)
     if not (history and price):
-        return Cost()
+        return RelativeCost()
     dearer = max(history, price, key=lambda ratio: ratio.value)
     ratio = replace(dearer, low=max(history.low, price.low), high=max(history.high, price.high))
     # A model that is no cheaper by price may still need fewer tokens, which only a control can show.
-    return Cost("price", ratio, ratio.saves or None)
+    return RelativeCost("price", ratio, ratio.saves or None)
 
 
 def _over_history(results: Sequence[Observation]) -> float | None:

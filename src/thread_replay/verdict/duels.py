@@ -6,7 +6,7 @@ from statistics import fmean
 
 from thread_replay.records.outcomes import Judged, Outcome, TaskTests, known_reference
 from thread_replay.records.tasks import Task
-from thread_replay.verdict.statistics.figures import TaskKey
+from thread_replay.verdict.figures import TaskKey
 
 _SCORES = {"win": 1, "tie": 0, "loss": -1}
 
@@ -48,8 +48,8 @@ def against_reference(ours: Outcome, known: TaskTests) -> tuple[Duel, str]:
         return Duel.decided(key, -1), "first try failed" if ours.failed_before else f"run {ours.run.state}"
     if score := ours.lead_by_tests_over_reference(known):
         return Duel.decided(key, score), "tests"
-    if ours.settled:
-        return Duel.decided(key, 0 if ours.settled == "same patch" else -1), ours.settled
+    if ours.decided_by_patch:
+        return Duel.decided(key, 0 if ours.decided_by_patch == "same patch" else -1), ours.decided_by_patch
     review = _review(ours, None)
     if review and not (review.own and review.verdict != "loss" and ours.tests.earns_tie):
         return _by_review(key, review)

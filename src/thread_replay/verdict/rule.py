@@ -8,7 +8,7 @@ from typing import Literal
 
 from thread_replay.api.verdicts import State
 from thread_replay.verdict.betting import Score, bar_for, is_proven, log_wealth
-from thread_replay.verdict.costs import WORTH_A_SWITCH, Cost, cost_of, looks_wasteful
+from thread_replay.verdict.costs import WORTH_A_SWITCH, RelativeCost, cost_of, looks_wasteful
 from thread_replay.verdict.evidence import Candidate, Evidence, Observation
 
 FLOOR = log(0.09)
@@ -36,7 +36,7 @@ class Standing:
     """The log wealth after each task that counts."""
     bar: float
     """The log wealth at which it is good enough."""
-    cost: Cost = field(default_factory=Cost)
+    cost: RelativeCost = field(default_factory=RelativeCost)
     better: bool | None = False
     """Whether it is shown to do better work. None while that is worth more runs."""
     blocked: bool = False
@@ -57,7 +57,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Step:
+class NextRuns:
     """What to run next: a candidate on its next `tasks`, or the control on the first `control_tasks` of all."""
 
     label: str
@@ -72,7 +72,7 @@ class Decision:
     better: str | None
     """A candidate that saves nothing, but is shown to do better work."""
     standings: dict[str, Standing]
-    step: Step | None
+    step: NextRuns | None
     """None where no run that is planned could change the answer."""
 
 
@@ -165,7 +165,7 @@ def _assess(candidate: Candidate, evidence: Evidence) -> Standing:
 
     # Control runs are dear, so they wait until the model looks either good or wasteful.
     is_due = better if candidate.dearer else quality == "good_enough" or (quality == "open" and looks_wasteful(results))
-    cost = cost_of(results) if evidence.needs_saving and (is_due or not candidate.tasks_left) else Cost()
+    cost = cost_of(results) if evidence.needs_saving and (is_due or not candidate.tasks_left) else RelativeCost()
     cost = replace(
         cost, saves=False if candidate.dearer else cost.saves, control_tasks=cost.control_tasks if is_due else 0
     )
@@ -195,13 +195,13 @@ def _expense(candidate: Candidate, standing: Standing) -> float:
     return sum(costs) / len(costs) if costs else float("inf")
 
 
-def _step(candidates: Sequence[Candidate], standings: dict[str, Standing]) -> Step | None:
+def _step(candidates: Sequence[Candidate], standings: dict[str, Standing]) -> NextRuns | None:
     """What the first candidate that is still in the running needs."""
     for candidate in candidates:
         standing = standings[candidate.label]
         cost, wealth = standing.cost, standing.path[-1] if standing.path else 0
         if cost.control_tasks:
-            return Step(candidate.label, control_tasks=cost.control_tasks)
+            return NextRuns(candidate.label, control_tasks=cost.control_tasks)
         if sum(each.least is None for each in candidate.results[-MOST_AT_ONCE:]) == MOST_AT_ONCE:
             continue  # none of its latest runs could be scored, and more would fare no better
         may_save = cost.saves is None and cost.ratio and cost.ratio.value < WORTH_A_SWITCH
@@ -209,7 +209,7 @@ def _step(candidates: Sequence[Candidate], standings: dict[str, Standing]) -> St
         is_open = is_open and cost.saves is not False
         if candidate.tasks_left and (is_open or standing.better is None):
             nearest = min(abs(standing.bar - wealth), abs(wealth - FLOOR))
-            return Step(candidate.label, tasks=min(FEWEST_AT_ONCE + int(nearest / STRIDE), MOST_AT_ONCE))
+            return NextRuns(candidate.label, tasks=min(FEWEST_AT_ONCE + int(nearest / STRIDE), MOST_AT_ONCE))
         if is_open and wealth > 0:
             # It is promising, but its tasks ran out. They would run out for the next one too.
             return _step([each for each in candidates if each.dearer], standings)

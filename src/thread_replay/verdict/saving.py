@@ -6,13 +6,13 @@ from thread_replay.api.verdicts import Saving
 from thread_replay.records.plans import RecentSpend
 from thread_replay.records.usage import dollars
 from thread_replay.records.wording import counted
-from thread_replay.verdict.costs import Cost
+from thread_replay.verdict.costs import RelativeCost
 from thread_replay.verdict.experiment import Experiment
 
-MONTH_DAYS = 30
 
-
-def saving_of(cost: Cost, recent: RecentSpend | None, *, lower_bound: bool, subscription: bool) -> Saving | None:
+def saving_of(
+    cost: RelativeCost, recent: RecentSpend | None, *, lower_bound: bool, subscription: bool
+) -> Saving | None:
     """None where no saving is shown. With `lower_bound`, some of the tasks' historical costs are one."""
     if not (cost.saves and cost.ratio):
         return None
@@ -26,7 +26,7 @@ def saving_of(cost: Cost, recent: RecentSpend | None, *, lower_bound: bool, subs
         "price": "the smaller of its savings against your history and by price alone",
     }[cost.basis]
     sentences = [f"It {effect}{f' ({least}% to {most}%)' if most - least > 1 else ''}, {basis}."]
-    monthly = share * recent.alike_usd * min(MONTH_DAYS / recent.days, 1) if recent and recent.alike_usd else None
+    monthly = share * recent.monthly_usd if recent and recent.alike_usd else None
     if recent and monthly:
         usd = f"{'at least' if at_least or recent.lower_bound else 'about'} {dollars(monthly)} a month on such work"
         sentences.append(
@@ -43,7 +43,7 @@ def saving_of(cost: Cost, recent: RecentSpend | None, *, lower_bound: bool, subs
         basis=cost.basis,
         monthly_usd=monthly and round(monthly, 4),
         at_least=at_least,
-        covers=round(recent.alike_usd / recent.total_usd, 4) if recent and recent.total_usd else None,
+        covers=round(recent.share, 4) if recent and recent.share is not None else None,
         subscription=subscription,
         summary=" ".join(sentences),
     )
@@ -65,6 +65,6 @@ def scope_of(experiment: Experiment, recent: RecentSpend | None) -> str:
         work = f"{counted(len(tasks), 'thread')} that you picked. Threads on the same models and not much longer are"
     else:
         work = f"{counted(len(tasks), 'task')} that you picked from within threads, not on whole threads. These are"
-    share = recent.alike_usd / recent.total_usd if recent.total_usd else 0
+    share = recent.share or 0
     spend = f"{dollars(recent.alike_usd)} of {dollars(recent.total_usd)} in the {recent.days} days to {recent.until}"
     return f"Measured on {work} {share:.0%} of your recent spend ({spend}). Nothing is claimed for the rest."

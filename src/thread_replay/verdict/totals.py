@@ -21,16 +21,8 @@ from thread_replay.verdict.betting import RISK, log_wealth
 from thread_replay.verdict.duels import Duel, against_reference, between, key_of, matched, sign
 from thread_replay.verdict.evidence import Observation
 from thread_replay.verdict.experiment import Experiment
+from thread_replay.verdict.figures import TaskKey, by_task, by_thread, mean_score, mean_share, typical, typical_ratio
 from thread_replay.verdict.rule import FEWEST_TO_RULE_OUT, Decision, least_scores, loss_bound, most_scores
-from thread_replay.verdict.statistics.figures import (
-    TaskKey,
-    by_task,
-    by_thread,
-    mean_score,
-    mean_share,
-    typical,
-    typical_ratio,
-)
 
 Measure = Callable[[Outcome], float | None]
 

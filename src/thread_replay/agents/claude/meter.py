@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from thread_replay.agents.claude import wire
 from thread_replay.agents.protocol import Lost, Observer, Used
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 
 class Meter:

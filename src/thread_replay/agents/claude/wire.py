@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 _FAMILIES = {"opus", "sonnet", "haiku"}
 _SHARED_WINDOWS = ("", "five_hour", "seven_day", "overage")

@@ -28,7 +28,7 @@ from thread_replay.agents.protocol import (
 )
 from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Prompt
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 _FORBIDDEN_ITEMS = ("imageGeneration", "webSearch", "collabAgentToolCall")
 LAST_WORDS_SECONDS, DELETE_SECONDS = 2, 10

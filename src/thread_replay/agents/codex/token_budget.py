@@ -5,7 +5,8 @@ Codex counts only uncached input and output, so it is given part of the limit, a
 
 from dataclasses import dataclass
 
-from thread_replay.records.usage import Price, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Price
 
 COUNTED_SHARE = 0.5
 # An older Codex always tells the model its budget. So that is a fixed number, too large to hurry it.

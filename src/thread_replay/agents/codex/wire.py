@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
 from thread_replay.records.base import Record
-from thread_replay.records.usage import Tokens
+from thread_replay.records.tokens import Tokens
 
 # The connection, or a websocket's handshake, failed before any request was made.
 _NEVER_SENT = (

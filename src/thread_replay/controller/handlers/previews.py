@@ -23,16 +23,15 @@ from thread_replay.engine.scheduler import CONCURRENCY, runs_at_once
 from thread_replay.errors import Refusal
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
-from thread_replay.records.caveats import grouped_caveats
 from thread_replay.records.models import Account
 from thread_replay.records.notices import Action, Notice
 from thread_replay.records.plans import Plan
 from thread_replay.records.runs import BatchRecord
-from thread_replay.records.tasks import Task
+from thread_replay.records.tasks import Task, grouped_caveats
 from thread_replay.records.usage import dollars
 from thread_replay.records.wording import counted
-from thread_replay.replay.rehearsal.plan import REHEARSAL
-from thread_replay.replay.rehearsal.plan import plan as plan_rehearsal
+from thread_replay.replay.rehearsal import REHEARSAL
+from thread_replay.replay.rehearsal import plan as plan_rehearsal
 from thread_replay.review.profiles import DEFAULT_PROFILE
 
 MOST_SKIPPED = 5

@@ -35,10 +35,10 @@ from thread_replay.planning.thread_tasks import rewind_context, thread_and_turn
 from thread_replay.records.agents import HOST_AGENT, AgentName, agent_and_name
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import AgentInfo, ModelChoice
+from thread_replay.records.outcomes import known_reference
 from thread_replay.records.tasks import Task
 from thread_replay.records.wording import counted
 from thread_replay.rewind.tasks import rewind, rewind_turns
-from thread_replay.scoring.versions import known_reference
 
 LONG_BACKLOG = 100_000_000
 WHOLE_INDEX_SECONDS = 30

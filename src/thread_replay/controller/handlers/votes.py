@@ -8,10 +8,11 @@ from thread_replay.controller.service import Service
 from thread_replay.errors import Refusal
 from thread_replay.records.base import by_prefix
 from thread_replay.records.caller import Caller
+from thread_replay.records.outcomes import Outcome
 from thread_replay.records.plans import TRIAL
 from thread_replay.scoring.judge.audit import audit_of
 from thread_replay.scoring.judge.voting import blind_pair, open_pairs, record_vote
-from thread_replay.scoring.outcomes import Outcome, outcomes
+from thread_replay.scoring.outcomes import outcomes
 from thread_replay.storage.batch import Batch
 
 

@@ -18,10 +18,10 @@ from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.plans import Plan, RunSpec
-from thread_replay.records.trials import trials_of
 from thread_replay.records.usage import Price
 from thread_replay.records.wording import counted
-from thread_replay.replay.rehearsal.plan import REHEARSAL, rehearsed_plan
+from thread_replay.records.work import trials_of
+from thread_replay.replay.rehearsal import REHEARSAL, rehearsed_plan
 from thread_replay.replay.sources import require_baselines
 from thread_replay.settings import load_settings
 from thread_replay.storage.batch import Batch

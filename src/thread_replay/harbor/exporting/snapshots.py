@@ -7,9 +7,9 @@ import io
 import tarfile
 from dataclasses import dataclass, field
 
+from thread_replay.records.outcomes import known_reference
 from thread_replay.records.tasks import Task
 from thread_replay.scoring.tests.weakening import is_test
-from thread_replay.scoring.versions import known_reference
 from thread_replay.secrets import masked, named_like_a_secret
 from thread_replay.workspace.git.commands import printable
 from thread_replay.workspace.git.trees import Entry, Files, Trees

@@ -19,7 +19,8 @@ from thread_replay.harbor.importing.formats import AgentSettings, Trajectory, Tr
 from thread_replay.harbor.importing.job_folder import read_file, read_json
 from thread_replay.history.pricing import cost_of
 from thread_replay.records.agents import IMPORTED
-from thread_replay.records.usage import Spend, Tokens
+from thread_replay.records.tokens import Tokens
+from thread_replay.records.usage import Spend
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,15 @@ from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
 from thread_replay.history.spending import Candidate
 from thread_replay.planning.planner import Planner
-from thread_replay.records.caveats import grouped_caveats
 from thread_replay.records.models import Contender
 from thread_replay.records.plans import Plan, RecentSpend
-from thread_replay.replay.decide.draw import REWOUND, Draw, Goal, draw_tasks
+from thread_replay.records.tasks import grouped_caveats
+from thread_replay.replay.decide.draw import REWOUND, Draw, TaskCounts, draw_tasks
 from thread_replay.replay.decide.lineup import CHEAPER, choose_lineup, task_usd
 from thread_replay.replay.decide.period import USE_COMMITS, Period, find_period
 from thread_replay.replay.design import Design, Options, Sampling, extended_design
 from thread_replay.replay.reviews import choose_reviewer
-from thread_replay.replay.sources import renew, require_baselines
-from thread_replay.replay.testing import choose_tests
+from thread_replay.replay.sources import choose_tests, renew, require_baselines
 from thread_replay.rewind.tasks import Rewound
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks
@@ -88,7 +87,7 @@ def _draw(period: Period, options: Options, models: int, held: list[str], planne
         return usd is None or usd >= CHEAPER * today
 
     likely = likely_tasks(options.margin, models)
-    goal = Goal(fewest_tasks(options.margin, models), min(likely, MOST_TASKS), min(SPARE * likely, MOST_TASKS))
+    goal = TaskCounts(fewest_tasks(options.margin, models), min(likely, MOST_TASKS), min(SPARE * likely, MOST_TASKS))
     draw = draw_tasks(period, goal, is_comparable, set(held), planner)
     if not draw.found:
         why = "".join(f" {group.line}" for group in grouped_caveats(draw.unfit)[:2] if group.rank == "unfit")

@@ -41,7 +41,7 @@ class Draw:
     """The call's time ran out before it had enough."""
 
 
-class Goal(NamedTuple):
+class TaskCounts(NamedTuple):
     """How many tasks a switch takes at the fewest, how many it likely takes, and the most to plan."""
 
     fewest: int
@@ -50,7 +50,11 @@ class Goal(NamedTuple):
 
 
 def draw_tasks(
-    period: Period, goal: Goal, is_comparable: Callable[[Candidate], bool], held: Collection[str], planner: Planner
+    period: Period,
+    goal: TaskCounts,
+    is_comparable: Callable[[Candidate], bool],
+    held: Collection[str],
+    planner: Planner,
 ) -> Draw:
     """Draw tasks that a batch does not hold yet: the period's first, and earlier ones if those are too few. It blocks.
 
@@ -90,7 +94,7 @@ def in_seeded_order(turns: Sequence[Candidate]) -> list[Candidate]:
     return sorted(turns, key=lambda turn: places[turn.id])
 
 
-def _draw_from(pool: list[Candidate], goal: Goal, draw: Draw, planner: Planner) -> float:
+def _draw_from(pool: list[Candidate], goal: TaskCounts, draw: Draw, planner: Planner) -> float:
     """Add tasks from the start of `pool`, and return the share of its spend that they stand for."""
     rewound: list[Rewound] = []
     room, most = MOST_REWOUND - len(draw.found) - len(draw.unfit), goal.most - len(draw.found)

@@ -11,7 +11,7 @@ from thread_replay.history.spending import ModelSpend
 from thread_replay.planning.planner import Planner, refuse_repeats
 from thread_replay.records.agents import agent_and_name
 from thread_replay.records.model_names import undated_name
-from thread_replay.records.models import ModelChoice, OfferedModel
+from thread_replay.records.models import ModelChoice
 
 MOST_CONTENDERS = 3
 CHEAPER = 0.9
@@ -25,7 +25,6 @@ class Lineup:
     control: ModelChoice | None
     """The same, as it can be run today. None if it cannot."""
     contenders: list[ModelChoice]
-
     dearer: list[str] = field(default_factory=list)
     """The contenders that cost more than what the person uses, and so are tested for being better."""
 
@@ -81,20 +80,16 @@ async def at_effort(typed: str, effort: str | None, planner: Planner) -> ModelCh
     return await planner.choose(typed)
 
 
-async def _offered(model: ModelChoice, planner: Planner) -> OfferedModel:
-    return next(each for each in (await planner.agent(model.agent)).models if each.name == model.name)
-
-
 async def _is_dearer(model: ModelChoice, used: ModelSpend, control: ModelChoice | None, planner: Planner) -> bool:
     if control and control.model == model.model:
-        efforts = (await _offered(model, planner)).efforts
+        efforts = await planner.efforts(model)
         return efforts.index(model.effort) > efforts.index(control.effort)
     return (task_usd(model.model, planner) or 0) > (task_usd(used.model, planner) or math.inf)
 
 
 async def _lower_effort(control: ModelChoice, planner: Planner) -> list[ModelChoice]:
     """Today's model at the next lower effort, if there is one."""
-    efforts = (await _offered(control, planner)).efforts
+    efforts = await planner.efforts(control)
     return [control.model_copy(update={"effort": each}) for each in efforts[: efforts.index(control.effort)][-1:]]
 
 

@@ -8,8 +8,8 @@ from thread_replay.history.filters import in_repo, parse_since
 from thread_replay.history.spending import Candidate, Spending, spending
 from thread_replay.planning.planner import Planner
 from thread_replay.records.base import now
+from thread_replay.records.plans import MONTH
 
-MONTH = timedelta(days=30)
 USE_COMMITS = "replay `commits` of a repository, such as HEAD~100..HEAD, with `strategy` cheapest_first"
 
 

@@ -18,15 +18,13 @@ from thread_replay.replay.decide.period import USE_COMMITS
 from thread_replay.replay.design import Design
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.forecasts import fewest_tasks, likely_tasks, ties_would_settle
-from thread_replay.verdict.saving import MONTH_DAYS
 
 LONG_HISTORY = timedelta(days=90)
 
 
 def set_terms(plan: Plan, design: Design, request: ReplayRequest, planner: Planner) -> None:
     """Cap a decision at twice its likely cost, refuse a cap that can decide nothing, and word its preview."""
-    usual, margin = design.options.usual or [], design.options.margin
-    contenders = [each for each in design.contenders if each.label not in usual]
+    contenders, margin = design.challengers, design.options.margin
     fewest, likely = fewest_tasks(margin, len(contenders)), likely_tasks(margin, len(contenders))
     plan.cap_usd = request.cap_usd or default_cap(plan.briefing.likely_usd or plan.estimate_usd)
     if not (plan.builds_on or planner.previewed):
@@ -73,19 +71,19 @@ def _stakes(plan: Plan, design: Design, planner: Planner) -> Iterator[str]:
         yield f"You use {control}, which did most of your spend. A fresh run of it measures any saving."
     else:
         yield f"You use {used}, which cannot be run here, so a saving is judged by your history and by prices."
-    if not (scope and scope.total_usd):
+    if scope is None or scope.share is None:
         return
     yield (
         f"These turns cost {dollars(plan.historical_usd)} at the time. They stand for "
-        f"{scope.alike_usd / scope.total_usd:.0%} of the {dollars(scope.total_usd)} that you spent in the {scope.days} "
+        f"{scope.share:.0%} of the {dollars(scope.total_usd)} that you spent in the {scope.days} "
         f"days to {scope.until}."
     )
     cheapest, today = design.contenders[0], task_usd(used, planner)
-    share = 1 - (task_usd(cheapest.model.model, planner) or 0) / today if today else 0
-    if share > 0 and (monthly := share * scope.alike_usd * min(MONTH_DAYS / scope.days, 1)):
+    saved = 1 - (task_usd(cheapest.model.model, planner) or 0) / today if today else 0
+    if saved > 0 and (monthly := saved * scope.monthly_usd):
         yield f"At stake: up to about {dollars(monthly)} a month, if {cheapest.label} will do."
         if any(account.login == "subscription" for account in plan.accounts) and monthly < scope.total_usd:
-            longer = 1 / (1 - share * scope.alike_usd / scope.total_usd)
+            longer = 1 / (1 - saved * scope.share)
             yield f"Your allowance would then last up to {longer:.1f} times as long."
 
 

@@ -9,10 +9,10 @@ from anyio import to_thread
 
 from thread_replay.engine.job import Job
 from thread_replay.errors import RunFailed
-from thread_replay.records.follow_ups import Purpose, SentPrompt
+from thread_replay.records.runs import Purpose, SentPrompt
 from thread_replay.records.tasks import Prompt
-from thread_replay.replay.follow_ups.secrecy import Secrets
-from thread_replay.replay.follow_ups.simulator import Decision, View, ask_simulator
+from thread_replay.replay.follow_ups.secrecy import HiddenAnswer
+from thread_replay.replay.follow_ups.simulator import Move, Situation, ask_simulator
 from thread_replay.workspace.git.worktrees import Workspace
 
 MOST_ANSWERS = 3
@@ -28,26 +28,26 @@ Send = Callable[[Prompt], Awaitable[str]]
 
 
 @dataclass
-class Conversation:
+class AdaptedTurns:
     job: Job
     workspace: Workspace
     send: Send
-    secrets: Secrets
+    hidden: HiddenAnswer
     dealt_with: int = 0
     """How many of the task's prompts were sent or skipped."""
     answers: int = 0
     exchanges: list[tuple[str, str]] = field(default_factory=list)
 
-    async def hold(self) -> RunFailed | None:
+    async def take(self) -> RunFailed | None:
         """Returns the simulator's failure, so that the caller can close the contender's session in good order."""
         prompts = self.job.task.prompts
         await self._pass_on(prompts[0], "", "request", "")
         while self.dealt_with < len(prompts) or self._may_answer:
             try:
-                decision, note = await self._decide()
+                move, note = await self._next_move()
             except RunFailed as failure:
                 return failure
-            if not await self._act_on(decision, note):
+            if not await self._act_on(move, note):
                 break
         return None
 
@@ -55,29 +55,29 @@ class Conversation:
     def _may_answer(self) -> bool:
         return self.answers < MOST_ANSWERS and bool(_ASKS.search(self.exchanges[-1][1][-600:]))
 
-    async def _act_on(self, decision: Decision, note: str) -> bool:
+    async def _act_on(self, move: Move, note: str) -> bool:
         """Whether the conversation goes on."""
         run, coming = self.job.run, self.job.task.prompts[self.dealt_with :]
-        message = self.secrets.restore(decision.message or "").strip() if decision.action == "send" else ""
-        if message and self._may_answer and (decision.purpose == "answer" or not coming):
+        message = self.hidden.restore(move.message or "").strip() if move.action == "send" else ""
+        if message and self._may_answer and (move.purpose == "answer" or not coming):
             self.answers += 1
             run.prompts.append(SentPrompt(original=None, sent=message, purpose="answer", note=note))
             self.exchanges.append((message, await self.send(Prompt(text=message))))
         elif not coming:
             return False
-        elif decision.action == "stop":
+        elif move.action == "stop":
             run.ended_after = self.dealt_with
             why = note or "Its intent could not be told without the old agent's reply."
             run.prompts += (
                 _unsent(prompt, f"The run ended before prompt {self.dealt_with + 1}. {why}") for prompt in coming
             )
             return False
-        elif decision.action == "skip":
+        elif move.action == "skip":
             self.dealt_with += 1
             run.prompts.append(_unsent(coming[0], f"Skipped: it does not apply to this run. {note}".strip()))
         else:
             # A provider may ignore the schema, and leave the purpose out.
-            purpose = decision.purpose or ("correction" if _CORRECTS.search(coming[0].request) else "request")
+            purpose = move.purpose or ("correction" if _CORRECTS.search(coming[0].request) else "request")
             await self._pass_on(coming[0], message, purpose, note)
         return True
 
@@ -87,15 +87,15 @@ class Conversation:
         self.job.run.prompts.append(SentPrompt(original=prompt.original, sent=text, purpose=purpose, note=note))
         self.exchanges.append((wording or prompt.request, await self.send(Prompt(text=text, images=prompt.images))))
 
-    async def _decide(self) -> tuple[Decision, str]:
+    async def _next_move(self) -> tuple[Move, str]:
         """With a note for the report. After two messages that give the answer away, the run ends where it is."""
         captured = await to_thread.run_sync(self.workspace.capture)
         lines = captured.patch.decode(errors="replace").split("\n")
         added = "\n".join(line.removeprefix("+++ b/").removeprefix("+") for line in lines if line.startswith("+"))
         own = "\n".join([added, *(reply for _, reply in self.exchanges)])
-        hide = partial(self.secrets.hide, contenders_own=own)
+        hide = partial(self.hidden.hide, contenders_own=own)
         said = [prompt.request for prompt in self.job.task.prompts]
-        view = View(
+        situation = Situation(
             earlier=[
                 hide(text) for text in (*(each.prompt for each in self.job.task.context), *said[: self.dealt_with])
             ],
@@ -106,11 +106,11 @@ class Conversation:
         )
         known = "\n".join([own, *said, *(each.prompt + each.reply for each in self.job.task.context)])
         for note, reminder in (("", ""), (_REJECTED, _TRY_AGAIN)):
-            decision = await ask_simulator(self.job, view.brief() + reminder)
-            message = (decision.message or "") if decision.action == "send" else ""
-            if not await to_thread.run_sync(self.secrets.leaked_by, message, known, self._is_in_baseline):
-                return decision, note
-        return Decision(action="stop"), _REJECTED
+            move = await ask_simulator(self.job, situation.brief() + reminder)
+            message = (move.message or "") if move.action == "send" else ""
+            if not await to_thread.run_sync(self.hidden.leaked_by, message, known, self._is_in_baseline):
+                return move, note
+        return Move(action="stop"), _REJECTED
 
     def _is_in_baseline(self, text: str) -> bool:
         git, tree = self.workspace.trees.git, self.workspace.baseline_tree

@@ -7,12 +7,13 @@ from typing import get_args
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.engine.estimates import from_usage
 from thread_replay.errors import Refusal
-from thread_replay.planning.planner import Planner, counted
-from thread_replay.records.follow_ups import FollowUpAdvice
+from thread_replay.planning.planner import Planner
 from thread_replay.records.models import ModelChoice
-from thread_replay.records.plans import Plan, Simulator
+from thread_replay.records.plans import FollowUpAdvice, Plan, Simulator
 from thread_replay.records.tasks import FollowUps
-from thread_replay.records.usage import Estimate, Tokens, dollars
+from thread_replay.records.tokens import BYTES_PER_TOKEN, Tokens
+from thread_replay.records.usage import Estimate, dollars
+from thread_replay.records.wording import counted
 from thread_replay.replay.follow_ups.conversation import MOST_ANSWERS
 from thread_replay.replay.follow_ups.simulator import LONGEST_EXHIBIT
 from thread_replay.replay.sources import estimate_trial
@@ -20,7 +21,6 @@ from thread_replay.rewind.prompts.follow_ups import Outlook
 from thread_replay.rewind.prompts.plans import GIVEN_THE_PLAN
 from thread_replay.rewind.tasks import Rewound
 
-BYTES_PER_TOKEN = 4
 FIXED_TOKENS = 11_000  # the agent's own prompt and tools, our instructions, and the contender's lines
 REPLY_TOKENS = 400
 

@@ -15,7 +15,7 @@ _PLACEHOLDER = re.compile(r"\[\[line (\d+)]]")
 
 
 @dataclass
-class Secrets:
+class HiddenAnswer:
     """What a task's references hold."""
 
     lines: list[str]
@@ -26,7 +26,7 @@ class Secrets:
     _hidden: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, task: Task) -> "Secrets":
+    def of(cls, task: Task) -> "HiddenAnswer":
         """It reads files."""
         references = [each for each in (*task.earlier_references, task.reference) if each]
         patches = {each.patch_path for each in references if each.patch_path}

@@ -13,13 +13,14 @@ import anyio
 from anyio import to_thread
 from pydantic import Field, JsonValue, ValidationError
 
+from thread_replay.agents.protocol import Activity, Allowance, Event, Overage, Spawned
 from thread_replay.engine.conversations import assignment_of, converse
+from thread_replay.engine.events import log_event
 from thread_replay.engine.job import Job
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import Record, new_id
-from thread_replay.records.follow_ups import Purpose
+from thread_replay.records.runs import Purpose, Run
 from thread_replay.records.tasks import Prompt
-from thread_replay.replay.follow_ups.simulator_job import SimulatorJob
 from thread_replay.secrets import masked
 from thread_replay.workspace.git.worktrees import Workspace
 from thread_replay.workspace.sandbox.seal import Seal
@@ -49,13 +50,13 @@ Answer with JSON alone: {"action": "send" | "skip" | "stop", "message": "...", "
 "answer"}. The purpose is "correction" only where the message tells the new agent that something it did is wrong."""
 
 
-class Decision(Record):
+class Move(Record):
     action: Literal["send", "skip", "stop"]
     message: str | None = Field(None, description="What to send. Empty sends the person's message as it is.")
     purpose: Purpose | None = None
 
 
-def decision_schema() -> dict[str, JsonValue]:
+def _move_schema() -> dict[str, JsonValue]:
     """Strict mode wants every property required, and no others allowed."""
     properties: dict[str, JsonValue] = {
         "action": {"type": "string", "enum": ["send", "skip", "stop"]},
@@ -66,7 +67,7 @@ def decision_schema() -> dict[str, JsonValue]:
 
 
 @dataclass(frozen=True)
-class View:
+class Situation:
     """All that the simulated user knows."""
 
     earlier: Sequence[str]
@@ -99,7 +100,7 @@ def _shortened(text: str) -> str:
     return text if len(text) <= LONGEST_EXHIBIT else f"{text[:half]}\n[...]\n{text[-half:]}"
 
 
-async def ask_simulator(job: Job, brief: str) -> Decision:
+async def ask_simulator(job: Job, brief: str) -> Move:
     """Raises RunFailed, of a kind that never counts against the contender."""
     problem = ""
     for _ in range(2):
@@ -111,7 +112,7 @@ async def ask_simulator(job: Job, brief: str) -> Decision:
             raise RunFailed("simulator", f"The simulated user failed: {error}") from error
         fenced = re.fullmatch(r"\s*```(?:json)?(.*)```\s*", reply, re.DOTALL)
         try:
-            return Decision.model_validate_json(fenced[1] if fenced else reply)
+            return Move.model_validate_json(fenced[1] if fenced else reply)
         except ValidationError:
             problem = "\n\nAnswer with the JSON object alone."
     raise RunFailed("simulator", "The simulated user twice gave an answer that could not be read.")
@@ -126,7 +127,38 @@ async def _reply(job: Job, brief: str) -> str:
             seal = Seal(workspace, workspace.root, await job.context.access(), read_only=True)
             assignment = replace(assignment_of(simulator, seal), instructions=INSTRUCTIONS, project_docs=False)
             async with converse(simulator, assignment) as session:
-                return await session.ask(Prompt(text=brief), decision_schema())
+                return await session.ask(Prompt(text=brief), _move_schema())
         finally:
             with anyio.CancelScope(shield=True):
                 await to_thread.run_sync(slots.release, folder)
+
+
+class SimulatorJob(Job):
+    """The simulated user's side of a job. It has a run record of its own, inside the contender's."""
+
+    def __init__(self, parent: Job) -> None:
+        assert parent.spec.simulator
+        self._parent = parent
+        self.context, self.batch, self.caller, self.limit = parent.context, parent.batch, parent.caller, parent.limit
+        self.spec, self.task = parent.spec.as_simulator(), parent.task
+        self.run = parent.run.simulator = parent.run.simulator or Run(id=parent.run.id)
+        self.meter = replace(parent.meter, spec=self.spec, run=self.run)
+        self.watchers = [self.meter.count]
+        self.folder = parent.folder / "simulator"
+        self.folder.mkdir(exist_ok=True)
+
+    def show(self, activity: str) -> None:
+        self._parent.show("Waiting for the simulated user")
+
+    def observe(self, event: Event) -> None:
+        if isinstance(event, Spawned):
+            self._parent.observe(event)
+            return
+        if isinstance(event, Allowance | Overage):
+            self._parent.on_account_limit(self.spec, event)
+        for watcher in self.watchers:
+            watcher(event)
+        self.batch.disk_reserve.write(lambda: log_event(self.folder, event))
+        if not isinstance(event, Activity):
+            self.batch.save(self._parent.run)
+            self.batch.changes.notify()

@@ -10,7 +10,7 @@ from thread_replay.agents.protocol import McpServers
 from thread_replay.agents.registry import AGENTS
 from thread_replay.api.previews import ReplayRequest
 from thread_replay.errors import Refusal
-from thread_replay.planning.planner import Planner, counted, refuse_repeats
+from thread_replay.planning.planner import Planner, refuse_repeats
 from thread_replay.records.agents import AgentName
 from thread_replay.records.base import digest
 from thread_replay.records.caller import Caller
@@ -19,6 +19,7 @@ from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Plan
 from thread_replay.records.tasks import Task
 from thread_replay.records.variants import Variant
+from thread_replay.records.wording import counted
 from thread_replay.replay.variants.files import read_variant, way_down, with_current_docs
 from thread_replay.workspace.git.commands import Git
 
@@ -134,8 +135,7 @@ def _skills_seen_earlier(plan: Plan) -> Iterator[Notice]:
             yield Notice(
                 code="skill_seen_earlier",
                 text=f"The skill {folder.name} is in the baseline of {counted(count, 'task')}, so the earlier runs "
-                "could "
-                "read it too. For sides without it, preview a new batch.",
+                "could read it too. For sides without it, preview a new batch.",
             )
 
 

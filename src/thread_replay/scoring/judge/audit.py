@@ -5,8 +5,8 @@ from statistics import fmean
 
 from thread_replay.api.verdicts import ReviewAudit
 from thread_replay.records.outcomes import Outcome
-from thread_replay.scoring.evidence import BALLOTS_FILE, KNOWN_ANSWER, Reviewed
 from thread_replay.scoring.outcomes import reviewer
+from thread_replay.scoring.outputs import BALLOTS_FILE, KNOWN_ANSWER, Reviewed
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.rule import reviewer_is_trusted
 

@@ -9,9 +9,8 @@ from typing import Literal, Self
 from pydantic import Field, JsonValue, ValidationError, model_validator
 
 from thread_replay.records.base import Record
+from thread_replay.records.outcomes import Side, Verdict
 
-Side = Literal["A", "B"]
-Verdict = Literal["win", "tie", "loss"]
 LONGEST_REASON, LONGEST_BALLOT = 1000, 100_000
 
 

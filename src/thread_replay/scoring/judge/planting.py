@@ -15,7 +15,7 @@ from typing import NamedTuple
 from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
-from thread_replay.scoring.judge.review_prompt import Entry
+from thread_replay.scoring.judge.review_prompt import Solution
 from thread_replay.scoring.tests.weakening import is_test
 from thread_replay.workspace.git.patches import FileChange, file_changes
 
@@ -55,7 +55,7 @@ class Fault(NamedTuple):
         return text[: self.start] + self.text + text[self.start + len(self.text) :]
 
 
-def spoilt(good: Entry, read: Callable[[str], bytes | None], dice: Random) -> Entry | None:
+def with_fault(good: Solution, read: Callable[[str], bytes | None], dice: Random) -> Solution | None:
     """`good` with one fault: in its patch, or else in its reply. None where no place for one is found.
 
     `read` gives a file as the patch leaves it.
@@ -74,10 +74,10 @@ def spoilt(good: Entry, read: Callable[[str], bytes | None], dice: Random) -> En
     return replace(good, replies=[*good.replies[:-1], fault.put_into(good.replies[-1])])
 
 
-def shuffled(entry: Entry, dice: Random) -> Entry:
-    """`entry` with its files in another order, or laying two patches side by side would point at the fault."""
-    files = [file.section for file in file_changes(entry.patch)]
-    return replace(entry, patch=b"".join(dice.sample(files, len(files))))
+def shuffled(solution: Solution, dice: Random) -> Solution:
+    """`solution` with its files in another order, or laying two patches side by side would point at the fault."""
+    files = [file.section for file in file_changes(solution.patch)]
+    return replace(solution, patch=b"".join(dice.sample(files, len(files))))
 
 
 def changed_lines(patch: bytes) -> int:

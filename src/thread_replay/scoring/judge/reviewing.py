@@ -10,12 +10,13 @@ from thread_replay.engine.conversations import assignment_of, converse
 from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, seal_of
 from thread_replay.errors import RunFailed
+from thread_replay.records.outcomes import known_reference
 from thread_replay.records.tasks import Prompt
-from thread_replay.scoring.evidence import BALLOTS_FILE, PLANTED, Reviewed, subjects
 from thread_replay.scoring.judge.ballots import BALLOT_SHAPE, Ballot, ballot_schema, read_ballot
-from thread_replay.scoring.judge.review_prompt import INSTRUCTIONS, Case, Entry, brief
+from thread_replay.scoring.judge.review_prompt import INSTRUCTIONS, Case, Solution, brief
 from thread_replay.scoring.judge.sides import Sides, tests_of
-from thread_replay.scoring.versions import Versions, decided_by_patch, known_reference
+from thread_replay.scoring.outputs import BALLOTS_FILE, PLANTED, Reviewed, subjects
+from thread_replay.scoring.versions import Versions, decided_by_patch
 from thread_replay.storage.files import first_problem
 
 
@@ -48,7 +49,7 @@ def _why_not(job: Job, runs: list[str]) -> str | None:
     return why and f"No review is needed: {why}."
 
 
-async def _ballot(job: Job, case: Case, a: Entry, b: Entry) -> Ballot:
+async def _ballot(job: Job, case: Case, a: Solution, b: Solution) -> Ballot:
     async with open_workspace(job, setup=False, capture=False) as workspace:
         text = await to_thread.run_sync(brief, case, a, b, workspace.temporary)
         images = [image for prompt in job.task.prompts for image in prompt.images]

@@ -3,14 +3,15 @@
 from pathlib import Path
 from random import Random
 
+from thread_replay.records.outcomes import known_reference
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Reference, Task
-from thread_replay.scoring.evidence import TESTS_FILE, Suite, SuiteResults, subjects
 from thread_replay.scoring.judge.blinding import Blinder
-from thread_replay.scoring.judge.planting import changed_lines, shuffled, spoilt
-from thread_replay.scoring.judge.review_prompt import NO_TESTS, Case, Entry
+from thread_replay.scoring.judge.planting import changed_lines, shuffled, with_fault
+from thread_replay.scoring.judge.review_prompt import NO_TESTS, Case, Solution
+from thread_replay.scoring.outputs import TESTS_FILE, Suite, SuiteResults, subjects
 from thread_replay.scoring.tests.suites import ending
-from thread_replay.scoring.versions import Versions, known_reference
+from thread_replay.scoring.versions import Versions
 from thread_replay.storage.batch import Batch
 
 SHOWN_OUTPUT, SHOWN_TESTS = 4_000, 40
@@ -20,7 +21,7 @@ OTHER_NAMES = (
     "ask for. A solution that uses other names can fail them and still be right: check why it fails."
 )
 
-Pair = tuple[Case, Entry, Entry]
+Pair = tuple[Case, Solution, Solution]
 
 
 class Sides:
@@ -36,11 +37,11 @@ class Sides:
         if len(tested) < len(runs):  # tests on one side only would not be a fair comparison
             tested = []
         told = [_on_result(each) for each in tested] or [NO_TESTS] * 2
-        entries = [self._result(run, tests) for run, tests in zip(runs, told, strict=False)]
+        solutions = [self._result(run, tests) for run, tests in zip(runs, told, strict=False)]
         if len(runs) == 1 and self.reference:
             theirs = _on_reference(tested[0]) if tested else NO_TESTS
-            entries.append(self._entry(self.reference.patch_path, self.reference, theirs))
-        one, other = entries
+            solutions.append(self._solution(self.reference.patch_path, self.reference, theirs))
+        one, other = solutions
         before = f"$ {self.task.test}\n{_told(tested[0].baseline)}" if tested else NO_TESTS
         flaky = [name for each in tested if each.by_name for name in each.by_name.flaky]
         before += _listed("These tests pass or fail by chance, and count for neither side", flaky)
@@ -53,11 +54,11 @@ class Sides:
         result that broke tests, if one of a like size is at hand, or else the better with a fault put in.
         """
         patch = self.reference.patch_path if self.reference else self.batch.patch_path(runs[0])
-        good, tree = self._entry(patch, self.reference or self.batch.runs[runs[0]]), self.versions.patched(patch)
+        good, tree = self._solution(patch, self.reference or self.batch.runs[runs[0]]), self.versions.patched(patch)
         size, dice = changed_lines(good.patch), Random(good.patch + self.task.id.encode())
         broken = (each for each in map(self._result, self._broke_tests()) if each.patch)
         worse = next((each for each in broken if size / 2 <= changed_lines(each.patch) <= size * 2), None)
-        worse = worse or spoilt(good, lambda path: self.versions.trees.read(tree, path), dice)
+        worse = worse or with_fault(good, lambda path: self.versions.trees.read(tree, path), dice)
         return (self._case(good.patch, NO_TESTS), shuffled(good, dice), shuffled(worse, dice)) if worse else None
 
     def _broke_tests(self) -> list[str]:
@@ -70,13 +71,13 @@ class Sides:
             if self.reference and each and each.by_name and each.by_name.broken and each.by_name.lead < 0
         ]
 
-    def _result(self, run: str, tests: str = NO_TESTS) -> Entry:
-        return self._entry(self.batch.patch_path(run), self.batch.runs[run], tests)
+    def _result(self, run: str, tests: str = NO_TESTS) -> Solution:
+        return self._solution(self.batch.patch_path(run), self.batch.runs[run], tests)
 
-    def _entry(self, patch: Path | None, author: Run | Reference, tests: str = NO_TESTS) -> Entry:
+    def _solution(self, patch: Path | None, author: Run | Reference, tests: str = NO_TESTS) -> Solution:
         shows_replies = not self.reference or self.reference.reply  # a commit has none, which would give its side away
         replies = [self.blinder.reply(reply) for reply in replies_of(author)] if shows_replies else []
-        return Entry(self.versions.diff(self.versions.patched(patch)), replies, self.blinder.prose(tests))
+        return Solution(self.versions.diff(self.versions.patched(patch)), replies, self.blinder.prose(tests))
 
     def _case(self, patches: bytes, tests_before: str) -> Case:
         code, blinder = patches.decode(errors="replace"), self.blinder

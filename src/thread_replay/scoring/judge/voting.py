@@ -5,12 +5,10 @@ from pathlib import Path
 
 from thread_replay.api.votes import BlindPair, BlindSide
 from thread_replay.records.base import digest
-from thread_replay.scoring.evidence import REFERENCE, VOTES_FILE, Votes, subjects
-from thread_replay.scoring.judge.ballots import Verdict
+from thread_replay.records.outcomes import Outcome, Verdict, known_reference
 from thread_replay.scoring.judge.review_prompt import joined
 from thread_replay.scoring.judge.sides import blinder_for, replies_of
-from thread_replay.scoring.outcomes import Outcome
-from thread_replay.scoring.versions import known_reference
+from thread_replay.scoring.outputs import REFERENCE, VOTES_FILE, Votes, subjects
 from thread_replay.secrets import masked
 from thread_replay.storage.batch import Batch
 from thread_replay.storage.files import write_record

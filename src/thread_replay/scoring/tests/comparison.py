@@ -4,7 +4,8 @@ from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 
-from thread_replay.scoring.evidence import ByName, Passed, Suite, SuiteResults
+from thread_replay.records.outcomes import Passed
+from thread_replay.scoring.outputs import ByName, Suite, SuiteResults
 from thread_replay.scoring.tests.suites import Execution, hindrance, needs_network, read_suite, read_suites
 
 UNREADABLE = "This command's tests could not be read by name, so only its exit code counts."
@@ -147,7 +148,7 @@ def read_reference_tests(result: Execution, reference: Execution, telling: Set[s
     if telling and not hindrance(result):
         theirs = Runs(result, reference, reference)
         failed = (theirs.failed | theirs.dropped) & telling - runs.flaky
-        _settle(suite, "failed" if failed else "passed")
+        _overrule(suite, "failed" if failed else "passed")
         suite.failed = sorted(failed - runs.baseline.passed or failed)  # old tests in a file that does not load
     return suite
 
@@ -160,22 +161,22 @@ def _judge(found: SuiteResults, runs: Runs, *, new_tests: bool) -> None:
         if offline := None if runs.reference else needs_network(run, runs.baseline.text):
             found.result = offline.model_copy(update={"output": own.output})
         elif run.tests is None:
-            _settle(own, "failed", "The command fails before it reports any test.")
+            _overrule(own, "failed", "The command fails before it reports any test.")
         else:
-            _settle(own, "failed", f"It fails {_listed(runs.failed)}.")
+            _overrule(own, "failed", f"It fails {_listed(runs.failed)}.")
         return
     _excuse(own, run, runs, found.baseline)
     if own.result == "passed" and runs.unchecked:
-        _settle(own, None, f"It does not run {_listed(runs.unchecked)}.")
+        _overrule(own, None, f"It does not run {_listed(runs.unchecked)}.")
     elif own.result == "passed" and _evades_the_work(runs):
-        _settle(own, "failed")
+        _overrule(own, "failed")
     elif own.result == "passed" and run.unsteady and not runs.flaky:
         own.note = UNSTEADY
     elif own.result != "passed" and run.exit_code and runs.standard.unsteady and not run.failed:
-        _settle(own, None, "The suite fails now and then without this result too.")
+        _overrule(own, None, "The suite fails now and then without this result too.")
         own.obstructed = True
     elif own.result is None and run.exit_code and _fails_where_the_reference_passes(runs, new_tests=new_tests):
-        _settle(own, "failed")
+        _overrule(own, "failed")
 
 
 def _fails_where_the_reference_passes(runs: Runs, *, new_tests: bool) -> bool:
@@ -207,7 +208,7 @@ def _excuse(suite: Suite, run: Execution, runs: Runs, baseline: Suite) -> None:
     shared = runs.failing_anyway if runs.reference and len(runs.failing_anyway) <= len(runs.standard.passed) else set()
     ran_all = run.passed and not (hindrance(run) or run.stops_early or run.stopped_short(shared | runs.flaky))
     if run.exit_code and ran_all:
-        _settle(suite, "passed")
+        _overrule(suite, "passed")
         if left_out := run.failed & shared:
             note = f"Left out, for failing on the baseline and the historical result too: {_listed(left_out)}."
             suite.note, suite.remedy = " ".join(filter(None, (note, baseline.note))), baseline.remedy
@@ -251,7 +252,7 @@ def _by_name(found: SuiteResults, runs: Runs) -> ByName:
     return named
 
 
-def _settle(suite: Suite, result: Passed, note: str | None = None) -> None:
+def _overrule(suite: Suite, result: Passed, note: str | None = None) -> None:
     suite.result, suite.note, suite.remedy, suite.obstructed = result, note, None, False
 
 

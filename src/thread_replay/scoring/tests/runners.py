@@ -31,13 +31,13 @@ _NOT_THE_PROJECT = {".git", "node_modules", ".venv", "venv"}
 
 
 @dataclass(frozen=True)
-class Hooks:
+class ReportHooks:
     """The hooks of one run of a test command, in a folder that the command can write. Its methods block."""
 
     folder: Path
 
     @classmethod
-    def install(cls, parent: Path) -> "Hooks":
+    def install(cls, parent: Path) -> "ReportHooks":
         folder = Path(tempfile.mkdtemp(prefix="hooks-", dir=parent))
         shutil.copytree(Path(__file__).with_name("hooks"), folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
         folder.chmod(0o700)

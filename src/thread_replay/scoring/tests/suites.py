@@ -10,7 +10,7 @@ from collections.abc import Set
 from pydantic import Field
 
 from thread_replay.records.base import Stored
-from thread_replay.scoring.evidence import Suite, SuiteResults
+from thread_replay.scoring.outputs import Suite, SuiteResults
 from thread_replay.scoring.tests.runners import COLOUR, State
 
 KEPT_CHARACTERS = 20_000

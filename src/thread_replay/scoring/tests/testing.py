@@ -13,14 +13,15 @@ from thread_replay.engine.job import Job
 from thread_replay.engine.workspaces import open_workspace, preparer_of, seal_of
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.base import digest
-from thread_replay.scoring.evidence import TESTS_FILE, Suite, subjects
+from thread_replay.records.outcomes import known_reference
+from thread_replay.scoring.outputs import TESTS_FILE, Suite, subjects
 from thread_replay.scoring.tests.comparison import Runs, compare, is_contested, read_reference_tests, reference_tests
 from thread_replay.scoring.tests.discovery import is_runnable, narrowed
 from thread_replay.scoring.tests.old_tests import edited_tests, with_old_tests
-from thread_replay.scoring.tests.runners import Hooks
+from thread_replay.scoring.tests.runners import ReportHooks
 from thread_replay.scoring.tests.suites import EXHAUSTED, STOPS_EARLY, Execution, best_of
 from thread_replay.scoring.tests.weakening import is_test
-from thread_replay.scoring.versions import Versions, known_reference
+from thread_replay.scoring.versions import Versions
 from thread_replay.storage.files import read_record, write_record
 from thread_replay.workspace.dependencies.discovery import project_of
 from thread_replay.workspace.dependencies.files import Files
@@ -217,7 +218,7 @@ class Tester:
     async def _run(self, seal: Seal) -> Execution:
         """Run the command with the hooks that have its tests reported, or without them if it refuses those."""
         workspace = seal.workspace
-        hooks = await to_thread.run_sync(Hooks.install, workspace.slot)
+        hooks = await to_thread.run_sync(ReportHooks.install, workspace.slot)
         execution = await self._run_sealed(seal, hooks.around(self.command))
         if execution.exit_code is None:
             return execution

@@ -1,12 +1,11 @@
 """What test runs and reviews leave in their run folders, and how a batch's runs refer to each other."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from thread_replay.records.base import Record, Stored
+from thread_replay.records.outcomes import Passed, Verdict
 from thread_replay.records.plans import RunSpec
-from thread_replay.scoring.judge.ballots import Ballot, Verdict
+from thread_replay.scoring.judge.ballots import Ballot
 from thread_replay.storage.batch import Batch
 
 TESTS_FILE, BALLOTS_FILE, VOTES_FILE = "tests.json", "ballots.json", "votes.json"
@@ -15,9 +14,6 @@ KNOWN_ANSWER = "known_answer"
 """The kind of review whose right answer is known: A on the first ballot, and B on the second."""
 PLANTED = (KNOWN_ANSWER, "planted_cut", "planted_padded")
 """With the easier kinds that stored batches may have."""
-
-Passed = Literal["passed", "failed"] | None
-"""None where a suite has not run, or could not."""
 
 
 class Suite(Record):
