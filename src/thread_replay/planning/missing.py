@@ -57,6 +57,7 @@ async def earlier_batch(prefix: str, planner: Planner) -> Batch:
 
 
 async def plan_retry(request: ReplayRequest, earlier: Batch, mode: Mode, planner: Planner) -> Plan:
+    """Plan the same runs again, paying only for those that a retry could mend. Refuse if there are none."""
     if other := request.model_dump(exclude_defaults=True).keys() - {"retry", "cap_usd", "again"}:
         cause = f"A retry keeps its batch's settings, so {', '.join(sorted(other))} cannot be given."
         raise Refusal(cause, "Remove it. To add to a batch or rescore it, use `extend`.")
@@ -83,7 +84,7 @@ async def plan_retry(request: ReplayRequest, earlier: Batch, mode: Mode, planner
 
 
 def is_settled(spec: RunSpec, run: Run) -> bool:
-    """Whether making a run again could mend nothing. A contender's own failure is its result."""
+    """Whether a run's result is final, so that no retry makes it again. A contender's own failure is final."""
     return run.state == "done" or (spec.kind == TRIAL and run.counts_as_lost)
 
 
@@ -119,6 +120,7 @@ async def plan_missing(
 
 
 def _ended_relatives(batch: Batch, planner: Planner) -> list[Batch]:
+    """The other batches of this one's family that have ended."""
     records = planner.store.family_of(batch.id)[1:]
     return [Batch.read(record, planner.store.folder) for record in records if record.state != "running"]
 
@@ -169,6 +171,7 @@ def _held_runs(wanted: Wanted, family: Sequence[Batch]) -> defaultdict[Trial | A
 
 
 def price_caveats(plan: Plan) -> list[Notice]:
+    """A notice for each model whose price has changed since its earlier runs."""
     models = dict.fromkeys(spec.model.model for spec in plan.work if spec.model and spec.earlier_price)
     return [
         Notice(
@@ -181,7 +184,7 @@ def price_caveats(plan: Plan) -> list[Notice]:
 
 
 def _note_earlier_prices(plan: Plan, holders: dict[str, Batch], planner: Planner) -> None:
-    """Only new work brings today's prices into a comparison: a rescore keeps its batch's own."""
+    """Mark the runs that were charged at another price than the plan's. A rescore keeps its batch's prices."""
     new_work = any(spec.role == "work" for spec in plan.own_runs)
     for spec in plan.runs:
         if spec.model and (holder := holders.get(spec.id)) and not spec.is_imported:

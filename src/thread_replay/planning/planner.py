@@ -43,6 +43,7 @@ class Planner:
     _agents: dict[AgentName, AgentInfo] = field(default_factory=dict)
 
     async def agent(self, name: AgentName) -> AgentInfo:
+        """An agent's version, account and models. It is asked once, and refused if it has no login."""
         if name not in self._agents:
             info = await AGENTS[name].describe(self.caller)
             if info.account.login == "none":
@@ -52,7 +53,7 @@ class Planner:
         return self._agents[name]
 
     async def choose(self, typed: str) -> ModelChoice:
-        """Validate `[AGENT:]NAME[@EFFORT]`. Agents would send an unknown name or effort on as it is."""
+        """The model that `[AGENT:]NAME[@EFFORT]` names. Refuse an unknown one, which an agent would just send on."""
         agent, text = agent_and_name(typed.strip().lower())
         name, _, effort = text.partition("@")
         models = (await self.agent(agent)).models

@@ -97,7 +97,7 @@ def _without_transcript(thread: str, turn: int | None = None) -> Rewound:
 
 
 def _gone(typed: list[str], catalog: Catalog) -> set[str]:
-    """Whole ids that name no thread any more, since agents delete old transcripts. An unknown prefix is a mistake."""
+    """The whole ids that name no thread any more, as agents delete old transcripts. An unknown prefix is a mistake."""
     gone = set()
     for name in filter(_WHOLE_ID.fullmatch, typed):
         try:

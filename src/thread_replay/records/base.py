@@ -30,7 +30,7 @@ def now() -> datetime:
 
 
 def new_id() -> str:
-    """Random, so that an id never reveals a model to a blind reviewer."""
+    """A new id. It is random, so that it never reveals a model to a blind reviewer."""
     return secrets.token_hex(5)
 
 

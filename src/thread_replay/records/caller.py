@@ -13,7 +13,7 @@ from thread_replay.text import read_text
 
 
 class Caller(Record):
-    """Holds secrets, so it is never stored or logged."""
+    """Who is calling, from where, and with which environment. It holds secrets, so it is never stored or logged."""
 
     env: dict[str, str] = Field(repr=False)
     folder: Path = Field(description="Where the person is working; relative paths start here.")
@@ -37,7 +37,7 @@ class Caller(Record):
 
     @property
     def usual_agent_homes(self) -> list[Path]:
-        """Where they are without a variable. One that was moved may have left a login there."""
+        """The agents' homes without any variable. A home that was moved may have left a login there."""
         return [self.path(agent.home) for agent in KNOWN_AGENTS.values()]
 
     @property

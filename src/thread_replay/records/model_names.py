@@ -11,7 +11,10 @@ _PROVIDERS_SUFFIX = re.compile(
 
 @cache
 def makers_name(model: str) -> str:
-    """`us.anthropic.claude-sonnet-4-5-20250929-v1:0` is `claude-sonnet-4-5-20250929`. An unknown name is kept."""
+    """A model's name as its maker spells it. An unknown name is kept.
+
+    `us.anthropic.claude-sonnet-4-5-20250929-v1:0` becomes `claude-sonnet-4-5-20250929`.
+    """
     name = _PROVIDER.sub("", model.strip().lower())
     if not re.match(r"claude-|gpt-|codex-|o\d", name):
         return model
@@ -21,5 +24,5 @@ def makers_name(model: str) -> str:
 
 @cache
 def undated_name(model: str) -> str:
-    """The same for every spelling and every dated snapshot of a model."""
+    """A name that is the same for every spelling and every dated snapshot of a model."""
     return re.sub(r"-(\d{8}|\d{4}-\d\d-\d\d)$", "", makers_name(model).lower())

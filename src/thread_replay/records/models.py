@@ -43,7 +43,7 @@ class ModelChoice(Record):
 
 
 class Contender(Record):
-    """The thing compared. Its agent's version is kept on each run, so that an update does not split its results."""
+    """A model, effort and perhaps variant. The agent's version is left out, so that an update splits no results."""
 
     model_config = ConfigDict(frozen=True)
 

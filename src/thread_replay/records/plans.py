@@ -47,12 +47,12 @@ class RunSpec(Record):
 
     @property
     def models(self) -> list[ModelChoice]:
-        """All that it calls."""
+        """The models that it calls: its own, and its simulated user's."""
         return [model for model in (self.model, self.simulator and self.simulator.model) if model]
 
     @property
     def estimate_usd(self) -> float:
-        """With its simulated user."""
+        """Its expected cost, with its simulated user's."""
         return self.estimate.usd + (self.simulator.estimate.usd if self.simulator else 0)
 
     @property
@@ -67,7 +67,7 @@ class RunSpec(Record):
 
     @property
     def is_imported(self) -> bool:
-        """Harbor made it, and only Harbor can make it again."""
+        """Whether Harbor made it, so that only Harbor can make it again."""
         return bool(self.model and self.model.harbor_agent)
 
     @property
@@ -126,6 +126,8 @@ class BuildsOn(Record):
 
 
 class Plan(Stored):
+    """The priced runs behind a key, with their tasks and limits."""
+
     mode: str
     title: str
     tasks: list[Task]

@@ -19,7 +19,7 @@ Purpose = Literal["request", "correction", "answer"]
 
 
 class Process(Record):
-    """A pid can be reused, so its start time is part of its identity."""
+    """A process that a run started. A pid can be reused, so its start time is kept too."""
 
     pid: int
     started: float
@@ -35,7 +35,7 @@ class SentPrompt(Record):
 
 
 class Run(Stored):
-    """run.json."""
+    """What became of one run, as stored in run.json."""
 
     id: str
     state: RunState = "pending"
@@ -65,7 +65,7 @@ class Run(Stored):
 
     @property
     def cost_usd(self) -> float | None:
-        """What it reported. Zero only for a run that ended without sending a prompt."""
+        """The cost that it reported. Zero only for a run that ended without sending a prompt."""
         return self.spend.known_usd if not self.ended or self.spend.requests or self.spend.assumed_usd else 0
 
     @property
@@ -84,15 +84,17 @@ class Run(Stored):
 
     @property
     def corrections(self) -> int | None:
-        """How many it needed. None without a simulated user, as a follow-up is then sent whether needed or not."""
+        """How many corrections it needed. None without a simulated user, as all follow-ups are then sent anyway."""
         return sum(prompt.purpose == "correction" for prompt in self.prompts) if self.prompts else None
 
     @property
     def counts_as_lost(self) -> bool:
+        """Whether it failed by its model's own fault."""
         return self.failure in THE_MODELS_OWN or (self.state == "failed" and self.failure is None)
 
     @property
     def is_worth_a_retry(self) -> bool:
+        """Whether it was needed, and ended without a result through no fault of its model."""
         return self.ended and self.state != "done" and not (self.counts_as_lost or self.unneeded)
 
     @property
@@ -156,7 +158,7 @@ class PreviewRecord(Record):
 
 
 class StateIndex(Stored):
-    """replay.json."""
+    """The previews, batches and measured rates, as stored in replay.json."""
 
     previews: dict[str, PreviewRecord] = Field(default_factory=dict)
     batches: dict[str, BatchRecord] = Field(default_factory=dict)

@@ -172,7 +172,7 @@ class Task(Record):
 
     @property
     def fit_for_verdict(self) -> bool:
-        """Its fitness, as results show it."""
+        """Whether its runs can be set against its reference, for the verdict."""
         return self.fitness in ("doubtful", "sound")
 
     @property
@@ -215,7 +215,7 @@ class Task(Record):
         return [*filter(None, patches), *(image for prompt in self.prompts for image in prompt.images)]
 
     def find_files_in(self, blobs: Path) -> None:
-        """Its files are named by their hashes, so they can be found again after the state folder has moved."""
+        """Point its patches and images at `blobs`, since the state folder may have moved."""
         for part in (self.baseline, self.reference, *self.earlier_references):
             if part and part.patch_path:
                 part.patch_path = blobs / part.patch_path.name

@@ -1,7 +1,8 @@
-"""What makes two plans the same work, and what a key covers beyond that.
+"""What makes two plans the same work, what a key covers beyond that, and when one run can stand in for another.
 
-Both are told by facts: digests, each under the name that a person would use for the thing. A key covers the work and
-its terms. Two plans with the same work would pay for the same thing, whatever their terms, caps and order.
+Plans are compared by facts: digests, each under the name that a person would use for the thing. A key covers the work
+and its terms. Two plans with the same work would pay for the same thing, whatever their terms, caps and order. Runs are
+compared by their purpose, which holds across batches: a trial, or an assessment of trials.
 """
 
 from collections import Counter, defaultdict
@@ -102,7 +103,7 @@ class Trial(NamedTuple):
 
 
 class Assessment(NamedTuple):
-    """A test result or a pair of ballots."""
+    """What a test run or a review is for."""
 
     kind: str
     task: str
@@ -112,7 +113,7 @@ class Assessment(NamedTuple):
 
 
 def trials_of(runs: Iterable[RunSpec]) -> dict[str, Trial]:
-    """By run id. Repeats are numbered in the order of the runs."""
+    """The trial of each work run, by run id. Repeats are numbered in the order of the runs."""
     seen, trials = Counter[tuple[Contender | None, str]](), {}
     for spec in runs:
         if spec.role == "work":
@@ -122,7 +123,7 @@ def trials_of(runs: Iterable[RunSpec]) -> dict[str, Trial]:
 
 
 def purposes_of(runs: Sequence[RunSpec], tasks: Iterable[Task]) -> dict[str, Trial | Assessment]:
-    """By run id. Two runs with the same purpose can stand in for each other."""
+    """The purpose of each run, by its id. Two runs with the same purpose can stand in for each other."""
     trials, commands = trials_of(runs), {task.id: task.test for task in tasks}
 
     def assessment(spec: RunSpec) -> Assessment:

@@ -24,7 +24,7 @@ _KIND = re.compile("|".join(rf"\b(?P<{kind}>{words})\b" for kind, words in _WORD
 
 
 def breakdown(found: Sequence[Outcome], tests: Mapping[str, TaskTests]) -> list[Slice]:
-    """Against the reference. It reads files."""
+    """Count each model's wins, ties and losses against the reference, group by group. It reads files."""
     counted = [each for each in found if known_reference(each.task)]
     tasks = list({each.task.id: each.task for each in counted}.values())
     if len(tasks) < 2:
@@ -38,7 +38,7 @@ def breakdown(found: Sequence[Outcome], tests: Mapping[str, TaskTests]) -> list[
 
 
 def kind_of(task: Task) -> str:
-    """By the files that the reference changed, or else by the first telling word of the request."""
+    """A task's kind of work, judged by the files that the reference changed, or else by the request's words."""
     files = task.reference.files if task.reference else []
     if not files:
         return "question"
@@ -51,6 +51,7 @@ def kind_of(task: Task) -> str:
 
 
 def size_of(task: Task) -> str:
+    """A task's size, by how many lines its reference changed."""
     patch = task.reference.patch_path if task.reference else None
     if patch and not patch.exists():
         return "unknown"
@@ -59,7 +60,7 @@ def size_of(task: Task) -> str:
 
 
 def _repositories(tasks: Sequence[Task]) -> dict[str, str]:
-    """By folder name, unless two share one."""
+    """Each task's repository, by its folder's name or, if two share one, by its whole path."""
     repos = {task.repo for task in tasks if task.repo}
     distinct = len({repo.name for repo in repos}) == len(repos)
     return {task.id: (task.repo.name if distinct else str(task.repo)) if task.repo else "none" for task in tasks}

@@ -19,6 +19,7 @@ from thread_replay.storage.batch import Batch
 def caveats(
     batch: Batch, found: Sequence[Outcome], models: Sequence[ModelTotals], audit: ReviewAudit | None
 ) -> list[Notice]:
+    """The notices that go with a batch's recommendation."""
     return [
         *_of_reviewer(batch, found, audit),
         *_of_runs(batch, found),
@@ -74,7 +75,7 @@ def _of_tasks(batch: Batch) -> Iterator[Notice]:
 
 
 def _of_mixtures(batch: Batch, found: Sequence[Outcome]) -> Iterator[Notice]:
-    """What differs between trials, apart from their contenders."""
+    """Notices of what differs between trials, apart from their contenders."""
     versions: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for each in found:
         if each.run.state == "done":

@@ -18,6 +18,8 @@ from thread_replay.verdict.totals import tables
 
 
 async def compare(batch: Batch, request: CompareRequest) -> ReplayComparison:
+    """The comparison of one run, of one task, or of the whole batch."""
+
     def read() -> ReplayComparison:
         if request.run:
             return _of_run(batch, batch.find_run(request.run))
@@ -29,6 +31,7 @@ async def compare(batch: Batch, request: CompareRequest) -> ReplayComparison:
 
 
 def of_batch(batch: Batch, found: list[Outcome], tests: dict[str, TaskTests]) -> ReplayComparison:
+    """Apply the rule to all of a batch's results, and give its recommendation with the tables under it."""
     experiment = experiment_of(batch, found, tests)
     decision = decide(experiment.evidence)
     comparison = _common_fields(batch, batch.plan.tasks)

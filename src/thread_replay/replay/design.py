@@ -38,7 +38,7 @@ class Sampling(Record):
 
 
 class Options(Record):
-    """The details of a replay's plan."""
+    """How a replay is run and judged. They are stored as its plan's `details`."""
 
     margin: float
     reviewer: ModelChoice | None = None
@@ -58,6 +58,7 @@ class Options(Record):
 
     @property
     def control(self) -> str | None:
+        """The label of the contender that is what the person uses, if the batch runs it."""
         return next(iter(self.usual or []), None)
 
     @property
@@ -67,6 +68,8 @@ class Options(Record):
 
 @dataclass(frozen=True)
 class Design:
+    """A whole experiment, before it is priced: who does which tasks, how often, and how they are judged."""
+
     contenders: list[Contender]
     found: list[Rewound]
     repeats: int
@@ -96,7 +99,7 @@ class Design:
         return rehearsals + with_planted_pairs(runs, self.tasks)
 
     def _round(self, found: Rewound) -> list[RunSpec]:
-        """Each contender once, then the tests, then each result against the reference or else against the others."""
+        """The runs of one repeat: each contender, its tests, and its review against the reference or the others."""
         task, reviewer = found.task, None if found.task.is_kept_out else self.options.reviewer
         work = [
             RunSpec(
@@ -199,7 +202,7 @@ async def extended_design(
 async def _refuse_too_large(
     request: ReplayRequest, held: int, trials: int, reviewer: ModelChoice | None, test: str | None, planner: Planner
 ) -> None:
-    """Count the runs before any task is rewound. Each task has so many trials, each perhaps tested and reviewed."""
+    """Refuse too many runs before any task is rewound. `held` counts the tasks kept, and `trials` those on each."""
     commits = await to_thread.run_sync(named_commits, request, planner) if request.commits else []
     tasks = held + len(request.threads) + len(request.turns) + len(commits) + len(request.split_after)
     is_tested = (test or "").strip().lower() != "none"

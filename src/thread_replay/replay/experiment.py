@@ -52,6 +52,7 @@ def experiment_of(batch: Batch, found: Sequence[Outcome], tests: Mapping[str, Ta
 
 
 def circumstances_of(batch: Batch, found: Sequence[Outcome]) -> Circumstances:
+    """Gather what the advice needs beside the results, such as what a retry could mend."""
     options, judge = Options.of(batch.plan), reviewer(batch)
     labels = {each.run.id: each.contender.label for each in found}
     owners = [
@@ -93,7 +94,7 @@ def _was_cut_off(run: Run) -> bool:
 
 
 def _usual(found: Sequence[Outcome], options: Options) -> str | None:
-    """The contender that is what the person uses. Among picked threads it must have held most of them."""
+    """The label of what the person uses. Among picked threads, its model must have done most of them."""
     if options.sampling:
         return options.control
     held = Counter(each.contender.label for each in found if each.control)

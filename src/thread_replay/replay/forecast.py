@@ -1,4 +1,4 @@
-"""What a replay will probably take, beside money: time, and a subscription's allowance."""
+"""What a replay will probably take: money, time, and a subscription's allowance."""
 
 from collections import defaultdict
 
@@ -31,7 +31,7 @@ def likely_usd(plan: Plan) -> float:
 
 
 def likely_minutes(plan: Plan) -> float:
-    """The runs that will probably be made, shared out over those that go at once. A trial takes what it took then."""
+    """How long a plan will probably take, with runs side by side. A trial takes as long as it did historically."""
     then = {task.id: task.reference.seconds for task in plan.tasks if task.reference}
 
     def seconds(spec: RunSpec) -> float:
@@ -43,7 +43,7 @@ def likely_minutes(plan: Plan) -> float:
 
 
 def allowance_shares(plan: Plan, entries: list[Entry]) -> dict[str, float]:
-    """By agent, the likely share of the longest window. An agent whose transcripts tell too little is left out."""
+    """By agent, the share of its longest allowance window that a plan will likely use, where history tells that."""
     shares = {}
     for account in plan.accounts:
         own = [entry for entry in entries if entry.source == account.agent]
@@ -54,5 +54,6 @@ def allowance_shares(plan: Plan, entries: list[Entry]) -> dict[str, float]:
 
 
 def _likely_share(plan: Plan) -> float:
+    """The part of a plan's estimate that will probably be spent."""
     likely = plan.briefing.likely_usd
     return likely / plan.estimate_usd if likely and plan.estimate_usd else 1

@@ -20,6 +20,7 @@ _TRAILER = re.compile(r"^(co-authored-by|signed-off-by|reviewed-by|change-id):.*
 
 
 def prompt_task(request: ReplayRequest, planner: Planner) -> Task:
+    """The task for a new prompt. It starts from `base`, or from the checkout with its uncommitted changes."""
     text = request.prompt or ""
     if not text.strip():
         raise Refusal("The prompt is empty.", "Say what the models should do.")
@@ -51,7 +52,7 @@ def named_commits(request: ReplayRequest, planner: Planner) -> list[tuple[str, b
 
 
 def commit_tasks(request: ReplayRequest, planner: Planner) -> list[tuple[Task, bool]]:
-    """A task for each of `named_commits`."""
+    """A task for each of `named_commits`, whose message is the prompt and whose change is the reference."""
     repo = find_repository(planner.caller, request.repo)
     found = named_commits(request, planner)
     commits = [commit for commit, _ in found]

@@ -20,6 +20,7 @@ from thread_replay.workspace.prompt_paths import localise
 
 
 async def perform(job: Job) -> None:
+    """Make one run, as its role says."""
     if job.spec.model:
         await prove_variants(job)
     by_role = {"work": _replay, "tests": run_tests, "review": blind_review, "rehearsal": rehearse_in_batch}
@@ -51,7 +52,7 @@ async def _replay(job: Job) -> None:
 
 
 async def _take_turns(job: Job, workspace: Workspace, send: Send) -> RunFailed | None:
-    """Returns the simulated user's failure, if there is one."""
+    """Send the prompts, as typed or through the simulated user. Returns that user's failure, if there is one."""
     if job.spec.simulator:
         return await AdaptedTurns(job, workspace, send, await to_thread.run_sync(HiddenAnswer.of, job.task)).take()
     for prompt in job.task.prompts:

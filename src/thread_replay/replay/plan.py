@@ -71,6 +71,7 @@ async def plan(request: ReplayRequest, planner: Planner) -> Plan:
 
 
 def judges(plan: Plan) -> Judges:
+    """The runs in which a model judges the work, and does not do it."""
     return {
         "the reviewer": [spec for spec in plan.own_runs if spec.role == "review"],
         "the simulated user": [spec.as_simulator() for spec in plan.own_runs if spec.simulator],
@@ -78,6 +79,7 @@ def judges(plan: Plan) -> Judges:
 
 
 def extend_preview(plan: Plan, preview: Preview) -> None:
+    """Fill the fields of a preview that only a replay has."""
     estimates = (sum(spec.estimate.usd for spec in specs) for specs in judges(plan).values())
     preview.review_estimate_usd, preview.simulator_estimate_usd = estimates
     preview.follow_ups, preview.control = plan.briefing.follow_ups, Options.of(plan).control
@@ -136,7 +138,7 @@ def _tasks_needed(design: Design) -> str:
 
 
 async def _cheapest_first(design: Design, planner: Planner) -> list[str]:
-    """The contenders' labels by their estimates and, on one model, by effort."""
+    """The contenders' labels, sorted by their estimates and then by effort."""
     if planner.previewed:  # estimates move as other batches end
         return list(dict.fromkeys(spec.contender.label for spec in planner.previewed.work if spec.contender))
     if not any(map(known_reference, design.tasks)):
@@ -153,7 +155,7 @@ async def _cheapest_first(design: Design, planner: Planner) -> list[str]:
 
 
 async def _usual(design: Design, planner: Planner) -> list[str]:
-    """The contenders that are a model which held these threads, at the effort that it had."""
+    """The labels of the contenders that did these threads historically, at the effort that they had."""
     labels = []
     for model in {each.model for each in design.contenders}:
         if (local := model.local) and any(found.original_model == local.model for found in design.found):
@@ -171,7 +173,7 @@ async def _as_used(model: str, design: Design, planner: Planner) -> ModelChoice:
 
 
 async def _control_advice(design: Design, planner: Planner) -> list[str]:
-    """About the model that held most of the threads, among those that can still be run."""
+    """Say that the model which did most of the threads is the control, or suggest adding it."""
     why, total = "a fresh run of the same model shows how much of a difference is noise", len(design.found)
     plain = [each.model.local for each in design.contenders if not each.variant]
     for original, count in Counter(each.original_model for each in design.found if each.original_model).most_common():

@@ -15,9 +15,10 @@ WHOLE = 0.9
 
 
 def recent_spend(entries: Sequence[Entry], tasks: Sequence[Task]) -> RecentSpend | None:
-    """The spend of the last 30 days or, where those hold nothing, of the 30 days up to the latest thread.
+    """The person's recent spend, and the part of it that these tasks stand for.
 
-    Whole threads stand for others like them. Parts of threads stand only for themselves.
+    That is the last 30 days or, where those hold nothing, the 30 days up to the latest thread. Whole threads stand for
+    others like them. Parts of threads stand only for themselves.
     """
     replayed = [(t.thread, t.reference) for t in tasks if t.thread and t.reference and not t.is_kept_out]
     costs = [(thread, reference.cost_usd) for thread, reference in replayed if reference.cost_usd]

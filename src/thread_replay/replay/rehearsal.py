@@ -30,13 +30,14 @@ _USES_GIT = "git status --short && git log -1 --oneline && git commit --quiet --
 
 
 class Rehearsal(Stored):
-    """rehearsal.json."""
+    """What one task's rehearsal found, as stored in rehearsal.json."""
 
     result: Rehearsed
     output: str = ""
 
 
 async def plan(request: RehearseRequest, planner: Planner) -> Plan:
+    """Plan one free run for each task of a preview."""
     previewed = planner.store.previewed_plan(request.key)
     return Plan(
         mode=REHEARSAL,
@@ -104,7 +105,7 @@ async def _rehearse(job: Job) -> Rehearsed:
 
 
 async def _tests(job: Job) -> tuple[Suite, bool]:
-    """The baseline's suite, and whether a result's could be believed."""
+    """Run the baseline's suite. Returns its result, and whether a contender's could be believed."""
     if not job.task.test:
         return Suite(note="It has no test command, so only a review can judge it.", remedy="Give one as `test`."), True
     tester = await Tester.of(job, job.task.test)
@@ -128,6 +129,7 @@ async def _tests(job: Job) -> tuple[Suite, bool]:
 
 
 async def compare(batch: Batch, request: CompareRequest) -> RehearsalComparison:
+    """What a rehearsal has found so far, and what to do next."""
     task = batch.find_task(request.task) if request.task else None
     found = [each.result for each in await to_thread.run_sync(rehearsals, batch, task)]
     if not batch.ended:
@@ -143,7 +145,7 @@ async def compare(batch: Batch, request: CompareRequest) -> RehearsalComparison:
 
 
 def rehearsals(batch: Batch, task: str | None = None) -> list[Rehearsal]:
-    """Of the tasks whose runs have ended. It reads files."""
+    """The findings for each task whose rehearsal has ended. It reads files."""
     ended = ((spec, run) for spec, run in batch.each(task=task) if run.ended)
     return [batch.output(run.id, OUTPUT, Rehearsal) or _cut_short(batch.tasks[spec.task], run) for spec, run in ended]
 

@@ -18,7 +18,7 @@ _VERDICTS: dict[int, Verdict] = {1: "win", 0: "tie", -1: "loss"}
 
 
 def run_results(batch: Batch, outcomes: list[Outcome], tests: dict[str, TaskTests]) -> list[RunResult]:
-    """Task by task: in the plan's order where there is a reference, and best first where there is none."""
+    """A row for each trial. A task's rows are in the plan's order if it has a reference, and otherwise best first."""
     by_task = defaultdict(list)
     for each in outcomes:
         by_task[each.task.id].append(each)
@@ -42,12 +42,13 @@ def _of_task(batch: Batch, outcomes: list[Outcome], known: TaskTests) -> list[Ru
 
 
 def _merit(outcome: Outcome, score: float | None) -> tuple[float, ...]:
-    """Tests, then reviews, and then cost and time. A failing suite ranks below one whose result is unknown."""
+    """The key that ranks results: tests, then reviews, then cost and time. Failing tests rank below unknown ones."""
     run, fails = outcome.run, outcome.tests.suite == "failed"
     return run.state != "done", fails, -(score or 0), run.spend.known_usd or inf, run.agent_seconds or inf
 
 
 def _basis(outcome: Outcome, score: float | None) -> str:
+    """What a result's score rests on, or why it has none."""
     if outcome.run.state != "done":
         return f"run {outcome.run.state}"
     states = Counter(review.state for review in outcome.reviews)
@@ -65,7 +66,7 @@ def review_reasons(outcome: Outcome) -> list[ReviewReasons]:
 
 
 def _prompts_sent(outcome: Outcome) -> list[SentPrompt]:
-    """Without a simulated user, only where a finished run was sent something other than what was typed."""
+    """What a run was sent for each prompt. Empty if it got just what was typed, with no simulated user."""
     prompts = outcome.task.prompts
     if outcome.run.prompts or outcome.run.state != "done" or not any(prompt.typed for prompt in prompts):
         return outcome.run.prompts
@@ -73,7 +74,7 @@ def _prompts_sent(outcome: Outcome) -> list[SentPrompt]:
 
 
 def as_far_as_run(task: Task, found: Sequence[Outcome]) -> Task:
-    """Where all of a task's runs ended early at one turn, the task up to there."""
+    """The task, cut at the turn where all of its runs ended early. If they did not, it is whole."""
     ends = {each.run.ended_after for each in found}
     return task.up_to(ends.pop() if len(ends) == 1 else None)
 

@@ -71,7 +71,7 @@ def contends(reviewer: ModelChoice, models: Iterable[ModelChoice]) -> bool:
 
 
 def with_planted_pairs(runs: list[RunSpec], tasks: list[Task]) -> list[RunSpec]:
-    """`runs`, with one known-answer pair after the last review of each task. All contenders share it."""
+    """Add one known-answer pair after the last review of each task. All contenders share it."""
     last = {spec.task: spec.id for spec in runs if spec.role == "review"}
     first_work = {spec.task: spec.id for spec in reversed(runs) if spec.role == "work"}
     with_reference = {task.id for task in tasks if known_reference(task)}
@@ -85,7 +85,7 @@ def with_planted_pairs(runs: list[RunSpec], tasks: list[Task]) -> list[RunSpec]:
 
 
 def describe_reviews(plan: Plan, reviewer: ModelChoice | None, *, was_chosen: bool) -> None:
-    """Tell in the preview who reviews, at what price, and what bears on that. `was_chosen` is by the person."""
+    """Say in the preview who reviews and at what price. `was_chosen` means that the person decided on the reviewer."""
     reviews = [spec for spec in plan.own_runs if spec.role == "review"]
     if reviewer is None:
         tested = any(task.test for task in plan.tasks)

@@ -1,4 +1,4 @@
-"""Where a replay's tasks come from, and what each is expected to cost."""
+"""A replay's tasks: where they come from, which test command each gets, and what each is expected to cost."""
 
 from collections import Counter
 from dataclasses import astuple
@@ -57,6 +57,7 @@ class TasksRefused(Refusal):
 
 
 async def find_tasks(request: ReplayRequest, planner: Planner, *, optional: bool = False) -> list[Rewound]:
+    """Make the tasks from the one source that a request names. With `optional` it may name none."""
     given = request.model_dump(exclude_defaults=True)
     sources = [name for name in ("threads", "turns", "prompt", "commits") if name in given]
     if len(sources) > 1 or not (sources or optional):
@@ -126,6 +127,7 @@ def require_baselines(tasks: list[Task]) -> None:
 
 
 def _as_found(task: Task, trials: list[tuple[RunSpec, Run]]) -> Rewound:
+    """An earlier batch's task, with the usage and the historical model that its estimates need."""
     tokens = task.reference.tokens if task.reference else {}
     controls = (spec.model.local for spec, _ in trials if spec.model and spec.details.get("control"))
     original = next((model.model for model in controls if model), None)
@@ -143,6 +145,7 @@ def _in_requests(total: Tokens) -> list[Tokens]:
 
 
 def estimate_trial(found: Rewound, model: ModelChoice, planner: Planner) -> Estimate:
+    """What a task is expected to cost on a model, by its thread's usage or else by a typical thread's."""
     price = planner.price(model)
     if found.task.thread:
         recorded = found.task.reference.tokens.values() if found.task.reference else []
@@ -205,6 +208,7 @@ def choose_tests(found: list[Rewound], typed: str | None, planner: Planner) -> l
 
 
 def untested_caveats(untested: list[Task]) -> list[Notice]:
+    """A notice about the tasks that have no test command, if there are any."""
     if not untested:
         return []
     which = f"“{untested[0].title}”" if len(untested) == 1 else counted(len(untested), "task")

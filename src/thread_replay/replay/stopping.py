@@ -74,7 +74,7 @@ def _evidence_for(batch: Batch, work: set[str], control: str | None) -> Iterable
 
 
 def _rehearsed_first(batch: Batch, start: list[str]) -> set[str]:
-    """These runs, with its rehearsal in the place of each run of a task that has not had it yet."""
+    """The runs to start. Where a task has not been rehearsed yet, its rehearsal starts in their place."""
     rehearsals = {spec.task: spec.id for spec, run in batch.each(role="rehearsal") if not run.ended}
     return {rehearsals.get(batch.specs[run].task, run) for run in start if not batch.runs[run].ended}
 

@@ -28,7 +28,7 @@ from thread_replay.storage.batch import Batch
 
 
 def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
-    """One for each work run, in the plan's order. It reads files, so keep it off the event loop."""
+    """Read each trial with its tests and reviews, in the plan's order. Keep it off the event loop."""
     test_runs = {subjects(batch, spec)[0]: run for spec, run in batch.each(role="tests", task=task)}
     reviews: defaultdict[str, list[Judged]] = defaultdict(list)
     for spec, run in batch.each(role="review", task=task):
@@ -59,7 +59,7 @@ def _own_reference(tested: SuiteResults | None) -> Tested:
 
 
 def task_tests(batch: Batch, task: str | None = None) -> dict[str, TaskTests]:
-    """By task. They are unknown until one of its results has been tested. It reads files."""
+    """Read each task's tests on its baseline and reference. They are unknown until a result has been tested."""
     found: dict[str, TaskTests] = {}
     specs = (spec for spec, _ in batch.each(role="tests", task=task))
     for spec in sorted(specs, key=lambda spec: -len(batch.task_of(spec).prompts)):  # whole runs' references first
@@ -97,6 +97,7 @@ def _tested(batch: Batch, task: Task, run: Run, test_run: Run | None, tested: Su
 
 
 def _weakened(batch: Batch, task: Task, run: Run, *, read_by_name: bool) -> list[str]:
+    """The signs in a result's patch that it weakens the tests."""
     patch = batch.patch_path(run.id)
     if not (patch and patch.exists() and any(map(bears_on_tests, run.files))):
         return []
@@ -106,6 +107,7 @@ def _weakened(batch: Batch, task: Task, run: Run, *, read_by_name: bool) -> list
 
 
 def _judgements(batch: Batch, spec: RunSpec, run: Run) -> Iterator[tuple[str, Judged]]:
+    """One review, from the side of each result that it is about."""
     pair = subjects(batch, spec)
     reviewed = batch.output(spec.id, BALLOTS_FILE, Reviewed) if run.state == "done" else None
     for subject in pair:

@@ -17,7 +17,7 @@ PLANTED = (KNOWN_ANSWER, "planted_cut", "planted_padded")
 
 
 class Suite(Record):
-    """The test command on one tree."""
+    """What the test command showed on one tree."""
 
     result: Passed = None
     note: str | None = Field(None, description="Why the result is unknown, or what qualifies it.")

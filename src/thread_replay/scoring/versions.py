@@ -49,7 +49,7 @@ def decided_by_patch(task: Task, run: Run, patch: Path | None, *, reference_brok
 
 @dataclass(frozen=True)
 class Versions:
-    """Its methods block."""
+    """A private repository that holds a task's baseline, and makes its other trees. Its methods block."""
 
     trees: Trees
     baseline: str
@@ -58,7 +58,7 @@ class Versions:
 
     @classmethod
     async def of(cls, job: Job) -> Versions:
-        """In the batch's work folder, which no agent can read and which goes when the batch ends."""
+        """Make the repository in the batch's work folder, which no agent can read and which goes with the batch."""
         task, work_folder = job.task, job.batch.work_folder
         base = await job.context.bases.of(task)
         git = await to_thread.run_sync(copy_without_objects, base.folder, work_folder / "versions" / job.spec.id)
@@ -72,6 +72,7 @@ class Versions:
         return cls(Trees(git), base.tree, {recorded: working})
 
     def patched(self, patch: Path | None) -> str:
+        """The tree of the baseline with this patch applied."""
         change = self.working_patches.get(patch, patch).read_bytes() if patch else b""
         return self.trees.with_patch(self.baseline, change)
 
@@ -89,6 +90,7 @@ class Versions:
         )
 
     def new_tests(self, tree: str) -> list[str]:
+        """The test files that `tree` adds or changes."""
         changed = self.trees.git.fields("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", self.baseline, tree)
         return [printable(path) for path in changed if is_test(path)]
 

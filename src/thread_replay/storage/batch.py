@@ -76,7 +76,7 @@ class Batch:
         return batch
 
     def with_record(self, record: BatchRecord) -> Batch:
-        """The same runs under another record."""
+        """A shallow copy with another record."""
         twin = copy.copy(self)
         twin.record = record
         return twin
@@ -123,7 +123,7 @@ class Batch:
                 yield spec, self.runs[spec.id]
 
     def task_of(self, spec: RunSpec) -> Task:
-        """For a test run or a review, only as far as the runs that it is about have got."""
+        """A run's task. For a test run or a review, only as far as the runs that it is about have got."""
         ends = [end for run in spec.after if (end := self.runs[run].ended_after)]
         return self.tasks[spec.task].up_to(min(ends, default=None))
 
@@ -145,6 +145,7 @@ class Batch:
         return read_record(path, kind) if path.exists() else None
 
     def describe(self, spec: RunSpec) -> None:
+        """Write a run's spec.json, and link its inputs beside it."""
         price = self.plan.prices[spec.model.model] if spec.model else None
         variant = self.plan.variants.get(spec.variant or "")
         description = RunDescription(
@@ -161,10 +162,12 @@ class Batch:
             self.disk_reserve.write(partial(write_record, self.run_folder(run.id) / "run.json", run))
 
     def report(self, problem: str) -> None:
+        """Record a problem for the person to see."""
         if problem not in self.record.problems:
             self.record.problems.append(problem)
         self.announce()
 
     def announce(self) -> None:
+        """Wake those who wait for news of the batch."""
         self.changes.notify()
         self.news.notify()

@@ -17,6 +17,7 @@ class DiskReserve:
         self._path.write_bytes(bytes(self._size))
 
     def write(self, write: Callable[[], object]) -> None:
+        """Call `write`. If the disk is full, give up the reserve and call it again."""
         try:
             write()
         except (OSError, GitError) as error:

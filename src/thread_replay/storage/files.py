@@ -19,6 +19,7 @@ _writing = threading.Lock()
 
 
 def read_record(path: Path, kind: type[S]) -> S:
+    """Read a state file, of this format or an older one. Refuse one that is damaged or newer."""
     try:
         data = path.read_bytes()
         version = Stored.model_validate_json(data)

@@ -89,7 +89,7 @@ def _spec(spec: Json) -> None:
 
 
 def _task(task: Json) -> None:
-    """Checks had no codes, and were grouped by their topic or else by their words up to a colon."""
+    """Give a task's checks their codes. They were grouped by their topic, or else by their words up to a colon."""
     for check in task.get("checks", []):
         _rename(check, message="text")
         check["rank"] = check.get("rank") or {"blocked": "unfit", "caveat": "verdict", "ok": "minor"}[check["level"]]
@@ -98,14 +98,14 @@ def _task(task: Json) -> None:
 
 
 def _run(run: Json) -> None:
-    """The failure "model" stood for any error that was not listed, most often the provider's."""
+    """Tell the provider's failures from the model's. "model" stood for any error that was not listed."""
     if run.get("failure") == "model" and not _OWN_FAULT.search(run.get("error") or ""):
         run["failure"] = "provider"
     run["saw_decrypted"] = True
 
 
 def _excuse_first_tries(plan: Json, state: Path) -> None:
-    """A retry held the provider's failures against the model too. Only the earlier batches tell which those were."""
+    """Forget the first tries that failed by the provider's fault. Only the earlier batches tell which those were."""
     excused: dict[str, tuple[Json, float]] = {}
     earlier = plan["builds_on"] and plan["builds_on"]["batch"]
     with suppress(OSError, ValueError, Refusal):  # a batch was deleted, or is damaged
@@ -130,7 +130,7 @@ def _description(description: Json) -> None:
 
 
 def _workspace(workspace: Json) -> None:
-    """At first a run worked within its own folder, and had no slot apart from it."""
+    """Give a workspace its slot. At first a run worked within its own folder."""
     workspace["slot"] = workspace.get("slot") or f"{workspace['folder']}/open"
 
 
@@ -143,7 +143,7 @@ def _team(team: Json) -> None:
 
 
 def _draft(node: Json) -> None:
-    """A thread's edited prompts were a list, and are now kept by turn."""
+    """Key a thread's edited prompts by turn. They were a list."""
     for name, value in node.items():
         if name == "prompts" and isinstance(value, list):
             node[name] = {str(turn): text for turn, text in enumerate(value)}

@@ -33,7 +33,7 @@ class Store:
 
     @property
     def index(self) -> StateIndex:
-        """Read again whenever someone else changed the file, so that a damaged one is never overwritten."""
+        """The index. It is read again whenever someone else changed it, so a damaged one is never overwritten."""
         stamp = self._stamp()
         if stamp != self._seen:
             self._index = read_record(self._path, StateIndex) if stamp else StateIndex()
@@ -42,7 +42,7 @@ class Store:
 
     @contextmanager
     def editing(self) -> Iterator[StateIndex]:
-        """Change a copy, which counts only once it is on disk."""
+        """Give a copy of the index to change, which counts only once it is on disk."""
         old = self.index
         index = StateIndex(previews=dict(old.previews), batches=dict(old.batches), rates=dict(old.rates))
         yield index
@@ -80,13 +80,14 @@ class Store:
         return next(reversed(batches.values()))
 
     def find_run(self, prefix: str) -> tuple[BatchRecord, str]:
-        """Of the batches that share a run, the latest."""
+        """The batch and the id of the run that `prefix` names. Of the batches that share it, the latest."""
         batches = self.index.batches
         owners = {path.name: batch for batch in batches for path in self.folder.glob(f"batches/{batch}/runs/*")}
         run = by_prefix(prefix, owners, "run", "A batch's status lists its runs.")
         return batches[owners[run]], run
 
     def retry_of(self, batch: str) -> BatchRecord | None:
+        """The batch that retries this one, if there is one."""
         return next((record for record in self.index.batches.values() if record.retry_of == batch), None)
 
     def family_of(self, batch: str) -> list[BatchRecord]:

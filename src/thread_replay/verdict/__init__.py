@@ -3,6 +3,6 @@
 `duels` scores one result against another. An `Experiment` holds a batch's results, and lays them out as `Evidence`:
 each contender's scores and costs, in task order. `rule.decide` reads that, and says whether to switch and what is worth
 running next. It tests quality by `betting` and prices by `costs`, and may be asked after every run. `advice` and
-`saving` put the decision into words, `totals` makes the tables under it, and `forecasts` says how much evidence it
-will take.
+`saving` put the decision into words, `totals` and `figures` make the tables under it, and `forecasts` says how much
+evidence it will take.
 """

@@ -45,6 +45,8 @@ class Circumstances:
 
 
 class Conclusion(NamedTuple):
+    """A recommendation's own words, and the step that could settle it."""
+
     code: str
     headline: str
     grounds: str
@@ -114,6 +116,7 @@ class Adviser:
         return Conclusion(code, f"Keep {control}" if experiment.of_variants else "Keep what you use", f"{grounds}.")
 
     def _objection(self, label: str) -> str:
+        """Why a candidate is ruled out, as the rest of a sentence that begins with its label."""
         standing = self._decision.standings[label]
         if self._candidates[label].dearer and not standing.better:
             return f"is dearer and is not shown to do better, as it {self._record(label)}"
@@ -125,6 +128,7 @@ class Adviser:
         return f"shows no sure saving, at {times(standing.cost.ratio.value)} {today}"
 
     def _undecided(self) -> Conclusion:
+        """Find the first reason why there is no answer, and the step that would remove it."""
         experiment, batch, label = self._experiment, self._batch, self._hopeful()
         record = f"{label} {self._record(label)}" if label else "no result has been judged"
         if not batch.ended:
@@ -157,6 +161,7 @@ class Adviser:
         return self._needs_tasks(label)
 
     def _doubt_of_reviewer(self) -> Conclusion | None:
+        """The conclusion where the reviewer failed its audit, or had none."""
         audit, batch = self._experiment.audit, self._batch
         if audit and audit.trusted is False:
             right = f"{audit.planted_right} of {counted(audit.planted, 'pair')}"
@@ -172,7 +177,7 @@ class Adviser:
         return None
 
     def _lack_of_review(self, labels: list[str]) -> Conclusion | None:
-        """Where results that no believable review judged are what holds the candidates back."""
+        """The conclusion where candidates are held back by results that no believable review judged."""
         for label in labels:
             own = any(review.own for each in self._experiment.by_label[label] for review in each.reviews)
             unjudged = sum(each.least != each.most for each in self._candidates[label].results)
@@ -185,6 +190,7 @@ class Adviser:
         return None
 
     def _unsure_of_saving(self, label: str) -> Conclusion:
+        """The conclusion for a model that is good enough, and not shown to cost less."""
         cost, grounds = self._decision.standings[label].cost, f"{label} is within your margin, but"
         if not self._models[label].task_usd:
             return Conclusion("cost_unknown", "No saving is shown", f"{grounds} its cost is unknown.")
@@ -198,6 +204,7 @@ class Adviser:
         return Conclusion("needs_control", "No saving is shown", grounds, step)
 
     def _needs_tasks(self, label: str) -> Conclusion:
+        """The conclusion where only more tasks, or a wider margin, could decide."""
         evidence, results = self._experiment.evidence, self._candidates[label].results
         scores, models = least_scores(results, evidence.known), len(evidence.candidates)
         is_behind = fmean([score for _, score, _ in scores] or [0]) < -evidence.margin
@@ -258,6 +265,7 @@ class Adviser:
         return f"It is {'slower' if ratio.value > 1 else 'faster'}, and typically takes {times(ratio.value)} as long."
 
     def _record(self, label: str) -> str:
+        """A model's wins, ties and losses, as the rest of a sentence that begins with its label."""
         counts = tally(duels_of(self._experiment, label, self._experiment.opponent))
         tasks = counted(counts.wins + counts.ties + counts.losses, "task")
         failed = self._models[label].failed + self._models[label].failed_before

@@ -32,7 +32,7 @@ class Ratio:
 
     @property
     def saves(self) -> bool | None:
-        """None where more tasks could still show either."""
+        """Whether the saving is worth a switch. None where more tasks could still show either."""
         if self.high < WORTH_A_SWITCH:
             return True
         is_hopeless = self.value >= WORTH_A_SWITCH and (self.low >= SLIGHT or self.tasks >= ENOUGH_PAIRS)
@@ -41,6 +41,8 @@ class Ratio:
 
 @dataclass(frozen=True)
 class RelativeCost:
+    """A contender's cost beside what the person uses, and what that was measured against."""
+
     basis: Literal["control", "price"] = "price"
     ratio: Ratio | None = None
     saves: bool | None = None

@@ -90,7 +90,7 @@ def between(ours: Outcome, theirs: Outcome, known: TaskTests) -> Duel:
 
 
 def matched(ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> Iterator[tuple[Outcome, Outcome]]:
-    """Two models' results, task by task and repeat by repeat."""
+    """Pair two models' results, task by task and repeat by repeat."""
     others = {(each.task.id, each.repeat): each for each in theirs}
     return ((each, others[key]) for each in ours if (key := (each.task.id, each.repeat)) in others)
 
@@ -105,6 +105,7 @@ def _review(ours: Outcome, against: str | None) -> Judged | None:
 
 
 def _by_review(key: TaskKey, review: Judged) -> tuple[Duel, str]:
+    """Score a duel by its review, and say what that rests on."""
     if review.verdict is None:
         unjudged = Duel(key, least=-1, most=1) if review.state == "failed" and not review.obstructed else Duel(key)
         return unjudged, f"review {review.state}"

@@ -76,7 +76,7 @@ class Experiment:
         return Evidence(self.margin, candidates, list(self.known.values()), needs_saving=has_cost_to_beat)
 
     def observations(self, label: str, opponent: str | None) -> list[Observation]:
-        """One for each of a contender's tasks, up to the first that is waiting. A task's repeats are averaged.
+        """Score and price a contender task by task, up to the first that is waiting. Repeats are averaged.
 
         With no `opponent` it is scored against the reference or, in a batch that has none, its toughest rival.
         """
@@ -104,7 +104,7 @@ class Experiment:
 
     @cached_property
     def _by_task(self) -> dict[str, dict[str, list[Outcome]]]:
-        """By task and then contender, without the ballots of a reviewer that cannot be believed."""
+        """The outcomes by task and then contender, without the ballots of a reviewer that cannot be believed."""
         tasks: dict[str, dict[str, list[Outcome]]] = {}
         for each in self.outcomes:
             believed = each if self.believes_reviewer or not each.reviews else replace(each, reviews=[])

@@ -188,7 +188,7 @@ def _qualifies(standing: Standing, evidence: Evidence) -> bool:
 
 
 def _expense(candidate: Candidate, standing: Standing) -> float:
-    """Its cost over today's or, with no cost to beat, its mean cost."""
+    """What a candidate is ranked by: its cost over today's or, with no cost to beat, its mean cost."""
     if standing.cost.ratio:
         return standing.cost.ratio.value
     costs = [each.usd for each in candidate.results if each.usd is not None]
@@ -196,7 +196,7 @@ def _expense(candidate: Candidate, standing: Standing) -> float:
 
 
 def _step(candidates: Sequence[Candidate], standings: dict[str, Standing]) -> NextRuns | None:
-    """What the first candidate that is still in the running needs."""
+    """The next runs of the first candidate that is still in the running."""
     for candidate in candidates:
         standing = standings[candidate.label]
         cost, wealth = standing.cost, standing.path[-1] if standing.path else 0

@@ -13,7 +13,7 @@ from thread_replay.verdict.experiment import Experiment
 def saving_of(
     cost: RelativeCost, recent: RecentSpend | None, *, lower_bound: bool, subscription: bool
 ) -> Saving | None:
-    """None where no saving is shown. With `lower_bound`, some of the tasks' historical costs are one."""
+    """Word a saving, if one is shown. `lower_bound` means that some tasks cost more than history records."""
     if not (cost.saves and cost.ratio):
         return None
     share, low, high = 1 - cost.ratio.value, 1 - cost.ratio.high, 1 - cost.ratio.low

@@ -28,6 +28,7 @@ Measure = Callable[[Outcome], float | None]
 
 
 def tables(experiment: Experiment, decision: Decision) -> tuple[list[ModelTotals], list[HeadToHead]]:
+    """Each model's totals, and each pair's, with the differences that are beyond chance marked."""
     models = {label: _totals(experiment, decision, label) for label in experiment.by_label}
     pairs = [_head_to_head(experiment, models[ours], models[theirs]) for ours, theirs in combinations(models, 2)]
     contests: list[tuple[Contest, list[Observation]]] = [

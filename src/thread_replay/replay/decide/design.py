@@ -28,6 +28,7 @@ _ARGUMENTS = {"decide", "models", "repo", "since", "cap_usd", "margin", "reviewe
 
 
 async def decision_design(request: ReplayRequest, earlier: Batch | None, planner: Planner) -> Design:
+    """Design a new decision, or more turns for an earlier one."""
     if other := request.model_dump(exclude_defaults=True).keys() - _ARGUMENTS:
         cause = (
             f"`decide` chooses the tasks itself, so {', '.join(f'`{name}`' for name in sorted(other))} cannot be given."
@@ -75,7 +76,7 @@ async def _more_turns(request: ReplayRequest, earlier: Batch, planner: Planner) 
 
 
 def _draw(period: Period, options: Options, models: int, held: list[str], planner: Planner) -> Draw:
-    """The turns to run."""
+    """Draw the turns to run, beyond those that are `held`. Refuse if there is none."""
     if planner.previewed:
         return Draw(_as_previewed(planner.previewed, held, planner))
     assert options.sampling
@@ -97,7 +98,7 @@ def _draw(period: Period, options: Options, models: int, held: list[str], planne
 
 
 def _as_previewed(plan: Plan, held: list[str], planner: Planner) -> list[Rewound]:
-    """A start draws nothing, so that new work does not spoil its key. It checks the tasks against today's settings."""
+    """The tasks that were previewed, with today's setup. Drawing again would let new work spoil the key."""
     REWOUND.clear()
     tasks = [task for task in plan.tasks if task.id not in held]
     require_baselines(tasks)

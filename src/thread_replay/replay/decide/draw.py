@@ -29,6 +29,8 @@ REWOUND = Recent[Rewound](seconds=20 * 60)
 
 @dataclass
 class Draw:
+    """The turns that were drawn, and those that were found unfit on the way."""
+
     found: list[Rewound] = field(default_factory=list)
     unfit: list[Task] = field(default_factory=list)
     covered_usd: float = 0
@@ -132,7 +134,7 @@ def _rewind_round(ahead: list[Candidate], planner: Planner) -> None:
 
 
 def _kept(turn: Candidate, planner: Planner) -> Rewound | None:
-    """The turn's task, if it was rewound lately and its patches have not been deleted since."""
+    """The turn's task from the cache, unless its patches have been deleted since."""
     found = REWOUND.get(_key(turn, planner))
     return found if found and all(path.exists() for path in found.task.blobs) else None
 

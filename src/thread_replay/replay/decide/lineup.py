@@ -110,7 +110,7 @@ async def _cheaper(
 
 
 def _spread(models: list[ModelChoice], most: int) -> list[ModelChoice]:
-    """At most so many, evenly from the cheapest, which saves most, to the dearest, which is likeliest to qualify."""
+    """Pick at most so many, evenly from the cheapest, which saves most, to the dearest, which may do best."""
     if len(models) <= most:
         return models
     return [models[place * (len(models) - 1) // (most - 1)] for place in range(most)]

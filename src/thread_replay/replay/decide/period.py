@@ -27,7 +27,11 @@ class Period:
 
 
 def find_period(typed: str | None, repo: str | None, planner: Planner) -> Period:
-    """From `since`, or the last 30 days or, where those hold nothing, the 30 up to the latest turn. It blocks."""
+    """Find the period to decide on, with its spend and its editing turns. It blocks.
+
+    It begins at the `typed` date or age. Without one it is the last 30 days or, where those hold nothing, the 30 days
+    up to the latest turn.
+    """
     since, catalog = parse_since(typed), planner.catalog
     planner.report("Reading your history")
     catalog.refresh(planner.prices)

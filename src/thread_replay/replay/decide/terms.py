@@ -65,6 +65,7 @@ def _cost_of_first(tasks: int, contender: str, plan: Plan) -> float:
 
 
 def _stakes(plan: Plan, design: Design, planner: Planner) -> Iterator[str]:
+    """The preview's opening sentences: what the person uses, what these turns stand for, and what could be saved."""
     assert design.options.sampling
     used, scope = design.options.sampling.used, plan.recent_spend
     if control := design.options.control:

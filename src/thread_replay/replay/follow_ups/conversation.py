@@ -39,7 +39,7 @@ class AdaptedTurns:
     exchanges: list[tuple[str, str]] = field(default_factory=list)
 
     async def take(self) -> RunFailed | None:
-        """Returns the simulator's failure, so that the caller can close the contender's session in good order."""
+        """Take all the turns. A failure of the simulator is returned, so that the session can close in good order."""
         prompts = self.job.task.prompts
         await self._pass_on(prompts[0], "", "request", "")
         while self.dealt_with < len(prompts) or self._may_answer:
@@ -56,7 +56,7 @@ class AdaptedTurns:
         return self.answers < MOST_ANSWERS and bool(_ASKS.search(self.exchanges[-1][1][-600:]))
 
     async def _act_on(self, move: Move, note: str) -> bool:
-        """Whether the conversation goes on."""
+        """Make the simulated user's move, and return whether the conversation goes on."""
         run, coming = self.job.run, self.job.task.prompts[self.dealt_with :]
         message = self.hidden.restore(move.message or "").strip() if move.action == "send" else ""
         if message and self._may_answer and (move.purpose == "answer" or not coming):
@@ -88,7 +88,7 @@ class AdaptedTurns:
         self.exchanges.append((wording or prompt.request, await self.send(Prompt(text=text, images=prompt.images))))
 
     async def _next_move(self) -> tuple[Move, str]:
-        """With a note for the report. After two messages that give the answer away, the run ends where it is."""
+        """Ask for a move, with a note for the report. If it gives the answer away twice, the run ends here."""
         captured = await to_thread.run_sync(self.workspace.capture)
         lines = captured.patch.decode(errors="replace").split("\n")
         added = "\n".join(line.removeprefix("+++ b/").removeprefix("+") for line in lines if line.startswith("+"))

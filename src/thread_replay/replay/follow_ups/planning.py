@@ -26,6 +26,7 @@ REPLY_TOKENS = 400
 
 
 async def choose_simulator(request: ReplayRequest, planner: Planner, models: list[ModelChoice]) -> ModelChoice | None:
+    """The simulated user's model: the named one, or else the cheapest contender. None unless it is needed."""
     if request.follow_ups not in (None, "verbatim") and (request.prompt or request.commits):
         raise Refusal("Only threads have follow-ups.", "Leave out `follow_ups`.")
     if request.follow_ups != "adapted":
@@ -41,7 +42,10 @@ async def choose_simulator(request: ReplayRequest, planner: Planner, models: lis
 
 
 def _cheapest(models: Sequence[ModelChoice], planner: Planner) -> ModelChoice:
-    """A contender is sure to be served, and brings in no other provider. Their order must not matter."""
+    """The model with the cheapest input, at its lowest effort, whatever their order.
+
+    A contender is sure to be served, and brings in no other provider.
+    """
     by_effort = sorted(models, key=lambda model: (model.effort != "low", model.effort != "medium", model.label))
     return min(by_effort, key=lambda model: planner.price(model).input)
 
@@ -49,7 +53,7 @@ def _cheapest(models: Sequence[ModelChoice], planner: Planner) -> ModelChoice:
 async def as_in_earlier_batch(
     request: ReplayRequest, follow_ups: FollowUps, simulator: ModelChoice | None, planner: Planner
 ) -> ReplayRequest:
-    """An extension's results are set beside the earlier ones, so they must get their prompts in the same way."""
+    """Give an extension its batch's way with follow-ups, and refuse another, or results would not compare."""
     other_simulator = request.simulator is not None and await planner.choose(request.simulator) != simulator
     if request.follow_ups not in (None, follow_ups) or other_simulator:
         how = f"{follow_ups}, with the simulator {simulator.label}" if simulator else follow_ups
@@ -59,7 +63,7 @@ async def as_in_earlier_batch(
 
 
 def plan_simulator(prompt_sizes: Sequence[int], model: ModelChoice, planner: Planner) -> Simulator:
-    """One decision for each follow-up, and one for a question from the agent."""
+    """Price a run's simulated user: one move for each follow-up, and one for a question from the agent."""
     said = sum(min(size, LONGEST_EXHIBIT) for size in prompt_sizes) // BYTES_PER_TOKEN
     turns = range(1, len(prompt_sizes) + 1)
     usage = [Tokens(input=FIXED_TOKENS + said + REPLY_TOKENS * turn, output=REPLY_TOKENS) for turn in turns]
@@ -68,6 +72,7 @@ def plan_simulator(prompt_sizes: Sequence[int], model: ModelChoice, planner: Pla
 
 
 def describe_follow_ups(plan: Plan, found: Sequence[Rewound], chosen: FollowUps, planner: Planner) -> None:
+    """Say in the preview how follow-ups are treated, and whether another way would suit these threads better."""
     plan.briefing.summary += _summary(plan)
     if kept_out := sum(task.is_kept_out for task in plan.tasks):
         plan.warn(
@@ -116,7 +121,7 @@ def _proposal(outlooks: Sequence[Outlook]) -> tuple[FollowUps, str]:
 
 
 def _estimate(plan: Plan, found: Sequence[Rewound], mode: FollowUps, chosen: FollowUps, planner: Planner) -> float:
-    """The reviews are taken to cost the same under each mode."""
+    """What the plan would cost with follow-ups treated as `mode`. Reviews are taken to cost the same."""
     if mode == chosen:
         return plan.estimate_usd
     by_id, usd = {each.task.id: each for each in found}, 0.0

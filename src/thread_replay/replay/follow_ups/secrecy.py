@@ -16,7 +16,7 @@ _PLACEHOLDER = re.compile(r"\[\[line (\d+)]]")
 
 @dataclass
 class HiddenAnswer:
-    """What a task's references hold."""
+    """The lines and words of a task's references, which a simulated user must neither see nor send."""
 
     lines: list[str]
     """Longest first."""
@@ -27,7 +27,7 @@ class HiddenAnswer:
 
     @classmethod
     def of(cls, task: Task) -> "HiddenAnswer":
-        """It reads files."""
+        """Read them from the references' patches and replies."""
         references = [each for each in (*task.earlier_references, task.reference) if each]
         patches = {each.patch_path for each in references if each.patch_path}
         lines = {line for patch in patches for line in added_lines(patch.read_bytes())}
@@ -45,7 +45,7 @@ class HiddenAnswer:
         return said
 
     def restore(self, message: str) -> str:
-        """Only lines that the person typed have placeholders, so this gives nothing else away."""
+        """Put the lines back for their placeholders. The person typed them all, so this gives nothing away."""
         lines = {str(number): line for number, line in enumerate(self._hidden, 1)}
         return _PLACEHOLDER.sub(lambda found: lines.get(found[1], ""), message)
 

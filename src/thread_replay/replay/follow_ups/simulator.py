@@ -1,4 +1,4 @@
-"""One question to the simulated user: what it is told, and how its answer is read.
+"""One question to the simulated user: what it is told, how its answer is read, and how it is charged.
 
 Each question gets a new conversation in an empty folder. So the simulator cannot read the project or its tests, and a
 message that was rejected is never sent back to it.
@@ -51,13 +51,15 @@ Answer with JSON alone: {"action": "send" | "skip" | "stop", "message": "...", "
 
 
 class Move(Record):
+    """What the simulated user does with the person's next message."""
+
     action: Literal["send", "skip", "stop"]
     message: str | None = Field(None, description="What to send. Empty sends the person's message as it is.")
     purpose: Purpose | None = None
 
 
 def _move_schema() -> dict[str, JsonValue]:
-    """Strict mode wants every property required, and no others allowed."""
+    """A move's JSON schema, in the strict form: every property is required, and no other is allowed."""
     properties: dict[str, JsonValue] = {
         "action": {"type": "string", "enum": ["send", "skip", "stop"]},
         "message": {"type": "string"},
@@ -80,6 +82,7 @@ class Situation:
     may_answer: bool
 
     def brief(self) -> str:
+        """The simulated user's prompt."""
         exhibits = {f"person's earlier message {number}": text for number, text in enumerate(self.earlier, 1)}
         for number, (sent, reply) in enumerate(self.exchanges, 1):
             exhibits |= {f"sent to the new agent {number}": sent} if sent not in self.earlier else {}
@@ -101,7 +104,7 @@ def _shortened(text: str) -> str:
 
 
 async def ask_simulator(job: Job, brief: str) -> Move:
-    """Raises RunFailed, of a kind that never counts against the contender."""
+    """Ask for one move, twice if need be. A failure is of a kind that never counts against the contender."""
     problem = ""
     for _ in range(2):
         try:
@@ -134,7 +137,7 @@ async def _reply(job: Job, brief: str) -> str:
 
 
 class SimulatorJob(Job):
-    """The simulated user's side of a job. It has a run record of its own, inside the contender's."""
+    """The simulated user's side of a job: inside the run's limit, but outside the contender's cost, time and steps."""
 
     def __init__(self, parent: Job) -> None:
         assert parent.spec.simulator

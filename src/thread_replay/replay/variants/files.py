@@ -22,7 +22,7 @@ _DESCRIPTION = re.compile(r"\A\s*---\s*\n(?:(?!---).*\n)*?description:[ \t]*[>|]
 
 
 def read_variant(request: VariantRequest, planner: Planner) -> Variant:
-    """Current instructions depend on the tasks: see `with_current_docs`."""
+    """Read the files that a variant names. Current instructions depend on the tasks: see `with_current_docs`."""
     skills = [_skill(planner.caller.path(typed.strip()), planner) for typed in request.skills]
     variant = Variant(skills=skills, mcp_servers=[name.strip() for name in request.mcp_servers])
     refuse_repeats([skill.name for skill in skills], "skill")
@@ -39,7 +39,7 @@ def read_variant(request: VariantRequest, planner: Planner) -> Variant:
 
 
 def with_current_docs(variant: Variant, tasks: list[Task], planner: Planner) -> Variant:
-    """With the checkouts' instruction files as they are now. A folder that was searched before is not read again."""
+    """Add the checkouts' instruction files as they are now. A folder that was searched before is not read again."""
     if variant.instructions != "current":
         return variant
     folders = dict.fromkeys(task.repo / folder for task in tasks if task.repo for folder in way_down(task))
@@ -80,6 +80,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 
 def _kept(path: Path, planner: Planner) -> KeptFile:
+    """Check that a file may be sent to a model, and keep a copy of it."""
     _refuse_private(path, planner)
     if not path.is_file():
         raise Refusal(f"There is no file at {path}.", f"A relative path starts at {planner.caller.folder}.")
@@ -107,7 +108,7 @@ def _text(path: Path) -> str:
 
 
 def _refuse_private(path: Path, planner: Planner) -> None:
-    """An agent's home holds its login and its transcripts, but also the user's skills and instructions."""
+    """Refuse a path that is private or named like a secret. An agent's home is, but for its skills and instructions."""
     if "\0" in str(path):
         raise Refusal("A path holds a null character.", "Correct it.")
     caller, real = planner.caller, path.resolve()

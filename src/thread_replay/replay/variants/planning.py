@@ -44,7 +44,7 @@ async def choose_contenders(request: ReplayRequest, earlier: dict[str, Variant],
 async def resolve_variants(
     request: ReplayRequest, earlier: dict[str, Variant], tasks: list[Task], planner: Planner
 ) -> dict[str, Variant]:
-    """An earlier batch's variants keep their files as they were then."""
+    """Read the variants that a request defines. An earlier batch's keep their files as they were then."""
 
     def resolve() -> dict[str, Variant]:
         variants = {name: with_current_docs(variant, tasks, planner) for name, variant in earlier.items()}
@@ -60,7 +60,7 @@ async def resolve_variants(
 
 
 def servers_of(variant: Variant, agent: AgentName, task: Task, caller: Caller) -> McpServers:
-    """Their commands run outside the seal, so they come from the user's own config and never from an argument."""
+    """Look up a variant's MCP servers. They run outside the seal, so only the user's own config may define them."""
     configured = AGENTS[agent].mcp_servers(caller, task.repo) if variant.mcp_servers else {}
     for name in variant.mcp_servers:
         if name not in configured:
@@ -75,7 +75,7 @@ def servers_of(variant: Variant, agent: AgentName, task: Task, caller: Caller) -
 
 
 def describe_variants(plan: Plan, variants: dict[str, Variant], caller: Caller) -> None:
-    """It blocks."""
+    """Put the variants that are used into the plan, and say in its preview what they send. It blocks."""
     used = {spec.variant for spec in plan.work}
     plan.variants = {name: variant for name, variant in variants.items() if name in used}
     for name in sorted(variants.keys() - used):
@@ -120,7 +120,7 @@ def _caveats(name: str, variant: Variant, tasks: list[Task]) -> Iterator[Notice]
 
 
 def _skills_seen_earlier(plan: Plan) -> Iterator[Notice]:
-    """A skill that lives in the repository is taken out of every side, but not of runs that were made before."""
+    """Warn of a skill in the repository that earlier runs could read, since only new runs have it taken out."""
     inherited = set(plan.inherited)
     earlier = [spec for spec in plan.work if spec.id in inherited]
     hidden = {skill.folder for spec in earlier if spec.variant for skill in plan.variants[spec.variant].skills}
@@ -140,6 +140,7 @@ def _skills_seen_earlier(plan: Plan) -> Iterator[Notice]:
 
 
 def _starts_with(task: Task, paths: set[str]) -> bool:
+    """Whether the task's baseline has any of these paths."""
     if not (task.repo and task.baseline and task.baseline.commit):
         return False
     tracked = Git(task.repo).maybe("ls-tree", "--name-only", task.baseline.commit, "--", *paths)

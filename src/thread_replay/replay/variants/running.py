@@ -28,7 +28,7 @@ file start at its folder."""
 
 
 async def prove_variants(job: Job) -> None:
-    """No paid run of a batch goes on until each agent has shown that it would give a model each variant."""
+    """Check, once in a batch and before any paid run, that each agent would give its model each variant."""
     specs = {spec.contender: spec for spec in job.batch.plan.own_runs if spec.variant}
     proven = job.batch.work_folder / "variants-proven"
     async with job.context.locks["variants"]:
@@ -56,6 +56,7 @@ async def _prove(job: Job, name: str, plain: Assignment) -> None:
 
 
 async def assignment_with_variant(job: Job, workspace: Workspace) -> Assignment:
+    """What the run's agent is given, with its variant applied and its uses counted."""
     variant = job.batch.plan.variants[job.spec.variant] if job.spec.variant else Variant()
     assignment = assignment_of(job, await seal_of(job, workspace))
     if not job.batch.plan.variants:
@@ -67,7 +68,7 @@ async def assignment_with_variant(job: Job, workspace: Workspace) -> Assignment:
 
 
 def _applied(job: Job, variant: Variant, assignment: Assignment) -> Assignment:
-    """Nothing is written in the worktree, so none of it can enter the patch that a reviewer sees."""
+    """Add a variant to an assignment. Nothing is written in the worktree, so none of it can enter the patch."""
     blobs, listing = job.batch.state_folder / "blobs", []
     for skill in variant.skills:
         folder = assignment.seal.workspace.slot / "skills" / skill.name
@@ -92,7 +93,7 @@ def _place(source: Path, variant: Variant, repo: Path | None) -> Path:
 
 
 def _hide_other_files(job: Job, variant: Variant, workspace: Workspace) -> None:
-    """An agent would read the instructions that its variant replaces, and skills that the repository itself holds."""
+    """Remove from the workspace the instructions that the variant replaces, and any variant's skills."""
     repo, root = job.task.repo, workspace.root
     skills = (skill.folder for each in job.batch.plan.variants.values() for skill in each.skills)
     paths = [folder.relative_to(repo) for folder in skills if repo in folder.parents and repo]
@@ -112,7 +113,7 @@ def _hide_other_files(job: Job, variant: Variant, workspace: Workspace) -> None:
 
 
 def _count_use(uses: dict[str, int], variant: Variant, event: Event) -> None:
-    """A skill is used when a command or a read names the run's copy of it, by its whole path or a relative one."""
+    """Count a call to a variant's server, or a command or read that names the run's copy of a skill."""
     if isinstance(event, Activity) and event.kind in ("command", "read"):
         for skill in variant.skills:
             its_copy = rf"(open|\.\.)/skills/{re.escape(skill.name)}(?![\w-])"

@@ -17,7 +17,7 @@ Winners = tuple[str, str]
 
 
 def known_answers(batch: Batch) -> dict[str, Winners]:
-    """By task, the ballots on its known-answer pair. It reads files."""
+    """Read the ballots on each task's known-answer pair."""
     return {
         spec.task: (reviewed.ballots[0].winner, reviewed.ballots[1].winner)
         for spec, run in batch.each(role="review")
@@ -32,7 +32,7 @@ def known_score(winners: Winners) -> int:
 
 
 def audit_of(batch: Batch, found: Sequence[Outcome], known: Mapping[str, Winners] | None = None) -> ReviewAudit | None:
-    """None without a reviewer. It reads files, unless it is given the `known_answers`."""
+    """Sum up how the reviewer did, if there is one. It reads files, unless it is given the `known_answers`."""
     if reviewer(batch) is None:
         return None
     judged = list((known_answers(batch) if known is None else known).values())

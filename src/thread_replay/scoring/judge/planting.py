@@ -56,7 +56,7 @@ class Fault(NamedTuple):
 
 
 def with_fault(good: Solution, read: Callable[[str], bytes | None], dice: Random) -> Solution | None:
-    """`good` with one fault: in its patch, or else in its reply. None where no place for one is found.
+    """Put one fault into `good`: in its patch, or else in its reply. None where no place for one is found.
 
     `read` gives a file as the patch leaves it.
     """
@@ -75,7 +75,7 @@ def with_fault(good: Solution, read: Callable[[str], bytes | None], dice: Random
 
 
 def shuffled(solution: Solution, dice: Random) -> Solution:
-    """`solution` with its files in another order, or laying two patches side by side would point at the fault."""
+    """Put a solution's files in another order, or laying two patches side by side would point at the fault."""
     files = [file.section for file in file_changes(solution.patch)]
     return replace(solution, patch=b"".join(dice.sample(files, len(files))))
 

@@ -74,7 +74,7 @@ def joined(replies: list[str]) -> str:
 
 
 def _excerpt(cut: bytes) -> bytes:
-    """Without the halves of characters that cutting left at its ends."""
+    """Drop the halves of characters that cutting left at the ends."""
     return cut.decode(errors="ignore").encode()
 
 

@@ -50,6 +50,7 @@ def _why_not(job: Job, runs: list[str]) -> str | None:
 
 
 async def _ballot(job: Job, case: Case, a: Solution, b: Solution) -> Ballot:
+    """Get one ballot, in a new conversation on a read-only copy of the baseline."""
     async with open_workspace(job, setup=False, capture=False) as workspace:
         text = await to_thread.run_sync(brief, case, a, b, workspace.temporary)
         images = [image for prompt in job.task.prompts for image in prompt.images]
@@ -62,7 +63,7 @@ async def _ballot(job: Job, case: Case, a: Solution, b: Solution) -> Ballot:
 
 
 async def _ask(session: Session, prompt: Prompt) -> Ballot | str:
-    """The ballot, or what was wrong with the second try. Raising here would charge the run as one cut short."""
+    """Ask for a ballot up to twice, and return it or what was wrong. Raising would charge the run as one cut short."""
     evidence = prompt.text
     for _ in range(2):
         try:

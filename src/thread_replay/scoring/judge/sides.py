@@ -32,7 +32,7 @@ class Sides:
         self.blinder, self.reference = blinder_for(batch, task, home), known_reference(task)
 
     def real_pair(self, runs: list[str]) -> Pair:
-        """Two results, or one and the reference."""
+        """The pair of two results, or of one result and the reference."""
         tested = [found for run in runs if (found := tests_of(self.batch, run))]
         if len(tested) < len(runs):  # tests on one side only would not be a fair comparison
             tested = []
@@ -48,7 +48,7 @@ class Sides:
         return self._case(one.patch + other.patch, before), one, other
 
     def known_pair(self, runs: list[str]) -> Pair | None:
-        """The better side and the worse, without the tests that would tell them apart. None if none can be made.
+        """A better side and a worse, without the tests that would tell them apart. None if none can be made.
 
         The better is the reference or, where there is none, the result of the first of `runs`. The worse is a real
         result that broke tests, if one of a like size is at hand, or else the better with a fault put in.
@@ -124,7 +124,7 @@ def _on_result(tested: SuiteResults) -> str:
 
 
 def _on_reference(tested: SuiteResults) -> str:
-    """The same of the reference, which passes its own tests."""
+    """What the tests showed of the reference, in the words that are used for a result."""
     broken = _listed("Tests that it breaks", tested.by_name.reference_broke if tested.by_name else [])
     return _told(tested.reference) + broken + _further_tests(tested, Suite(result="passed"))
 

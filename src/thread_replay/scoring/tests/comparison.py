@@ -106,7 +106,7 @@ class Runs:
 
 
 def compare(runs: Runs, *, rely_on_setup: bool, new_tests: bool = False) -> SuiteResults:
-    """Start from the exit codes, and correct them by what single tests show. See `read_suites` for the arguments."""
+    """Judge a result's tests: by the exit codes, corrected by what single tests show. See also `read_suites`."""
     found = read_suites(runs.result, runs.baseline, runs.reference, rely_on_setup=rely_on_setup, new_tests=new_tests)
     named = any(run and run.ran for run in (runs.result, runs.baseline, runs.reference))
     if found.reference and runs.reference:
@@ -132,9 +132,10 @@ def is_contested(found: SuiteResults, runs: Runs) -> bool:
 
 
 def reference_tests(reference: Execution, baseline: Execution) -> Set[str] | None:
-    """Given the reference's tests on both trees: those that only its change passes, or None if there are none.
+    """The names of the reference's tests that only its change passes, or None if there are none.
 
-    The set is empty where the exit codes show that there are some, and their names could not be read.
+    Both runs are of the reference's tests. The set is empty where the exit codes show that there are some, and their
+    names could not be read.
     """
     if not reference.ran:
         return set() if (read_suite(reference).result, read_suite(baseline).result) == ("passed", "failed") else None
@@ -154,7 +155,7 @@ def read_reference_tests(result: Execution, reference: Execution, telling: Set[s
 
 
 def _judge(found: SuiteResults, runs: Runs, *, new_tests: bool) -> None:
-    """Correct the result's own suite."""
+    """Correct the result's own suite by what single tests and the other trees show."""
     own, run = found.result, runs.result
     if runs.failed:
         # With no reference, nothing shows that the work can be done without the network.
@@ -180,7 +181,7 @@ def _judge(found: SuiteResults, runs: Runs, *, new_tests: bool) -> None:
 
 
 def _fails_where_the_reference_passes(runs: Runs, *, new_tests: bool) -> bool:
-    """Then no wording excuses it. Only tests of its own could need what the sandbox refuses."""
+    """Whether a failure is the result's own, whatever its wording. Only new tests could need what the seal refuses."""
     if not runs.reference or runs.reference.exit_code != 0:
         return False
     if runs.result.ran or not new_tests:
@@ -189,12 +190,12 @@ def _fails_where_the_reference_passes(runs: Runs, *, new_tests: bool) -> bool:
 
 
 def _evades_the_work(runs: Runs) -> bool:
-    """By exit codes: the reference mends the baseline's failing tests, and the result only changes them."""
+    """Whether, by exit codes, the reference mends the baseline's failing tests and the result only changes them."""
     return bool(runs.reference and not runs.reference.ran and runs.baseline.exit_code) and _fails_old_tests(runs)
 
 
 def _fails_old_tests(runs: Runs) -> bool:
-    """By exit codes: the baseline's tests fail on the result's code, and not on the reference's."""
+    """Whether, by exit codes, the baseline's tests fail on the result's code and not on the reference's."""
     restored = runs.old_on_result
     fails = bool(restored and restored.exit_code and not hindrance(restored))
     return fails and (runs.old_on_reference is None or runs.old_on_reference.exit_code == 0)
@@ -232,6 +233,7 @@ def _weakening_by_exit_code(runs: Runs) -> list[str]:
 
 
 def _by_name(found: SuiteResults, runs: Runs) -> ByName:
+    """List the broken and the flaky tests, and say whether the tests decide against the reference."""
     named = ByName(flaky=sorted(runs.flaky), reference_broke=sorted(runs.reference_broke))
     own, reference = found.result.result, found.reference and found.reference.result
     if own is None:

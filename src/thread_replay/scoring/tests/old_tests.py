@@ -63,12 +63,13 @@ def _data_of_tests(versions: Versions, paths: list[str], reference: str) -> list
 
 
 def _with_old_modules(old: bytes, new: bytes) -> bytes:
+    """A Rust file's new code, with its old test modules."""
     tests = _RUST_TESTS.findall(old)
     return new if tests == _RUST_TESTS.findall(new) else b"\n".join([_RUST_TESTS.sub(b"", new), *tests, b""])
 
 
 def _with_old_doctests(old: bytes, new: bytes) -> bytes:
-    """An example that both have expects what it did before."""
+    """A Python file's new code, in which each doctest that both have expects what it did before."""
     before, lost = set(_DOCTEST.findall(old)), defaultdict(list)
     kept = set(_DOCTEST.findall(new))
     for example, output in _DOCTEST.findall(old):

@@ -45,6 +45,7 @@ class ReportHooks:
         return cls(folder)
 
     def around(self, command: str) -> str:
+        """The script that runs `command` with the hooks."""
         return f'export REPLAY_HOOKS={shlex.quote(str(self.folder))}; . "$REPLAY_HOOKS/start.sh"\n{command}'
 
     def were_refused(self, output: str) -> bool:
@@ -62,7 +63,7 @@ class ReportHooks:
         return _by_name(results, root, self.folder.parent) if reports else None
 
     def _junit_files_in(self, root: Path) -> Iterator[Path]:
-        """Those that the command wrote unasked, as Maven and Gradle do."""
+        """The JUnit files that the command wrote unasked, as Maven and Gradle do."""
         began = (self.folder / "bin").stat().st_mtime_ns
         for folder, inner, names in os.walk(root):
             inner[:] = [name for name in inner if name not in _NOT_THE_PROJECT]
@@ -71,7 +72,7 @@ class ReportHooks:
                     yield path
 
     def _text(self, path: Path) -> str:
-        """The tested code could have left a link to a private file, or a pipe that never ends."""
+        """Read a report safely. The tested code could have left a link to a private file, or a pipe that never ends."""
         inside = path.resolve().is_relative_to(self.folder.parent.resolve())
         if not (inside and path.is_file() and path.stat().st_size <= LARGEST_REPORT):
             raise ValueError(f"{path} is no report")
@@ -79,7 +80,7 @@ class ReportHooks:
 
 
 def _by_name(results: Iterable[tuple[str, State]], root: Path, slot: Path) -> dict[str, State]:
-    """Names lose the workspace's paths. Tests that share a name are numbered, passes first, so order cannot matter."""
+    """Give each test a name without the workspace's paths. Namesakes are numbered, passes first, whatever the order."""
     seen: Counter[str] = Counter()
     found = {}
     for name, state in sorted(results, key=lambda result: ("passed", "failed", "skipped").index(result[1])):
@@ -94,7 +95,7 @@ def _state(word: str) -> State:
 
 
 def _junit(text: str) -> Results:
-    """pytest, `node --test`, Maven, Gradle and Swift Testing."""
+    """Read JUnit XML, from pytest, `node --test`, Maven, Gradle or Swift Testing."""
 
     def walk(suite: JUnitXml | TestSuite, groups: list[str]) -> Results:
         for case in suite.iterchildren(TestCase):  # type: ignore[no-untyped-call]
@@ -125,7 +126,7 @@ class _JestReport(msgspec.Struct, rename="camel"):
 
 
 def _jest(text: str) -> Results:
-    """Jest and Vitest. A file that fails outside its tests counts as a test."""
+    """Read the JSON of Jest or Vitest. A file that fails outside its tests counts as a test."""
     whole_characters = re.sub(r"(?i)\\ud[89a-f]\w\w", "?", text)  # JavaScript allows half of one in a name
     for file in msgspec.json.decode(whole_characters, type=_JestReport).test_results:
         for test in file.assertion_results:
@@ -141,7 +142,7 @@ class _GoEvent(msgspec.Struct, rename="pascal"):
 
 
 def _go(text: str) -> Results:
-    """A failure is put down to the innermost subtest. A package that fails outside its tests counts as a test."""
+    """Read Go's events. The innermost subtest takes a failure, and a package that fails by itself counts as a test."""
     events = (msgspec.json.decode(line, type=_GoEvent) for line in text.split("\n") if line.startswith("{"))
     explained: set[tuple[str, str]] = set()
     for event in (event for event in events if event.action in ("pass", "fail", "skip")):
@@ -170,7 +171,7 @@ def _rspec(text: str) -> Results:
 
 
 def _cargo(text: str) -> Results:
-    """A test is named after its binary. A doctest loses its line number, which any edit above it changes."""
+    """Read Cargo's output. A name starts with its binary's, and lacks a doctest's line number, which edits change."""
     binary = ""
     for line in text.split("\n"):
         if start := re.match(r" +(?:Running .*/(\w+)-[0-9a-f]+\)?|Doc-tests (\S+))$", line):
@@ -180,13 +181,13 @@ def _cargo(text: str) -> Results:
 
 
 def _xctest(text: str) -> Results:
-    """XCTest writes JUnit XML only when it runs in parallel, which not every suite can."""
+    """Read XCTest's output. It writes JUnit XML only when it runs in parallel, which not every suite can."""
     for name, word in re.findall(r"(?m)^Test Case '(?:-\[)?(.+?)]?' (passed|failed|skipped) ", text):
         yield name.replace(" ", "."), _state(word)
 
 
 def _lines(text: str) -> Results:
-    """What the hooks write for unittest, Django, Mocha and ExUnit."""
+    """Read the lines that the hooks write for unittest, Django, Mocha and ExUnit."""
     for line in filter(None, text.split("\n")):
         word, name = line.split("\t", 1)
         yield name, _state(word)

@@ -46,7 +46,7 @@ _BY_HAND = "Apply the result, install its dependencies, and run the suite there.
 
 
 class Execution(Stored):
-    """The test command on one tree. It has no exit code where it could not be run to its end."""
+    """One run of the test command on one tree. It has no exit code where it could not be run to its end."""
 
     exit_code: int | None = None
     output: str = ""
@@ -69,6 +69,7 @@ class Execution(Stored):
 
     @property
     def obstacles(self) -> set[str]:
+        """The modules, programs and servers that a failed run says are missing."""
         return set(_MISSING.findall(self.text)) if self.exit_code else set()
 
     @property
@@ -93,7 +94,7 @@ class Execution(Stored):
 
 
 def best_of(first: Execution, second: Execution) -> Execution:
-    """Two runs on one tree as one. A failure that the second run could not confirm is not kept."""
+    """Merge two runs on one tree. A failure that only one of them has is flaky."""
 
     def badness(run: Execution) -> tuple[bool, bool, bool, int]:
         return run.exit_code != 0, run.share_of_limit >= 1, run.exit_code is not None, -len(run.ran)
@@ -147,7 +148,7 @@ def read_suites(
 
 
 def hindrance(execution: Execution) -> Suite | None:
-    """Why a run says nothing of its code, where that is a fact and no guess from wording."""
+    """An unknown result, if it is a fact that the run says nothing of its code."""
     if execution.exit_code is None:
         too_slow = execution.share_of_limit >= 1
         remedy = "Raise test_minutes, or give a quicker `test` command." if too_slow else _OWN_SETUP
@@ -175,6 +176,7 @@ def needs_network(execution: Execution, passing: str = "") -> Suite | None:
 
 
 def _why_unknown(execution: Execution, blameless: Set[str], passing: str) -> Suite | None:
+    """An unknown result, if the exit code or the wording suggests that the suite could not run."""
     if execution.exit_code in _NOT_EXECUTABLE:
         return Suite(note="The test command is missing, or cannot be executed.", remedy=_OWN_SETUP)
     if not execution.ran:

@@ -44,6 +44,7 @@ class _ReferenceTests:
 
 
 async def run_tests(job: Job) -> None:
+    """Test one result beside the baseline and the reference, twice if a failure could decide, and store that."""
     [subject] = subjects(job.batch, job.spec)
     if job.batch.runs[subject].state != "done":
         job.skip("There is no finished result to test.")
@@ -67,7 +68,10 @@ async def run_tests(job: Job) -> None:
 
 
 async def _runs(tester: Tester, tree: str) -> Runs:
-    """The reference, or else the baseline, gets every try even if it passes. It shows that the machine still works."""
+    """Run the suite on the baseline, the reference and the result.
+
+    The reference, or else the baseline, gets every try even if it passes. That shows that the machine still works.
+    """
     baseline = await tester.on(tester.versions.baseline, until_it_passes=bool(tester.reference))
     reference = await tester.on(tester.reference) if tester.reference else None
     return Runs(await tester.on(tree), baseline, reference)
@@ -150,7 +154,7 @@ class Tester:
         return await to_thread.run_sync(with_old_tests, self.versions, tree, self.reference)
 
     async def on(self, tree: str, *, until_it_passes: bool = False) -> Execution:
-        """What `tries` runs on the tree come to."""
+        """Run the command on a tree up to `tries` times, and merge the runs."""
         source = await to_thread.run_sync(self._dependencies_for, tree)
         best = await self._once(tree, source, 0)
         for attempt in range(1, self.tries):
@@ -159,7 +163,7 @@ class Tester:
         return best
 
     async def _once(self, tree: str, source: str, attempt: int) -> Execution:
-        """Each attempt on a distinct tree is made once in a batch, by the first run that needs it."""
+        """Make one attempt on a tree, unless another run of the batch has made it."""
         task = self.job.task
         key = digest((tree, source, attempt, self.command, task.repo, task.subfolder, task.preparation))
         path = self.job.batch.work_folder / "suites" / f"{key}.json"
