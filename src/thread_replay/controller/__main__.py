@@ -1,5 +1,6 @@
 """`python -m thread_replay.controller STATE`, which the client starts. Of several, one wins the lock and serves."""
 
+import gc
 import logging
 import sys
 from pathlib import Path
@@ -19,8 +20,11 @@ def main(state: Path) -> None:
     except Timeout:
         return
     with lock:
+        gc.disable()  # what is imported stays, so searching it for garbage would only delay the first answer
         from thread_replay.controller.server import serve  # many clients may start one, and only the winner needs this
 
+        gc.freeze()
+        gc.enable()
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
         anyio.run(serve, state)
 
