@@ -161,7 +161,7 @@ def _show_caveats(result: Comparison) -> None:
         *(f"Skipped {short_id(task.id)}: {' '.join(task.caveats)}" for task in result.skipped),
     ]
     if lines := [*(result.recommendation.caveats if result.recommendation else []), *of_tasks[:MOST_LISTED]]:
-        say("\n" + "\n".join(lines), "yellow")
+        say("\n" + "\n".join(map(as_flags, lines)), "yellow")
     _count_the_rest(len(of_tasks))
 
 

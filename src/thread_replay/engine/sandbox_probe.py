@@ -14,7 +14,7 @@ import anyio
 from anyio import to_thread
 
 from thread_replay.agents.base import Agent
-from thread_replay.agents.codex.sandbox import MANAGED
+from thread_replay.agents.codex.sandbox import ProfileForbidden
 from thread_replay.agents.registry import AGENTS
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.agents import HOST_AGENT
@@ -128,10 +128,10 @@ async def _probe(agent: Agent, access: Access, caller: Caller, state: Path) -> N
             script.write_bytes(os.fsencode(_SCRIPT.format(unreadable=samples, port=port, leaks=_LEAKS, works=_WORKS)))
             output = await agent.try_command(caller, seal, f"bash {shlex.quote(str(script))}", PROBE_SECONDS)
             reached = _was_reached(listener)
+    except ProfileForbidden as error:
+        remedy = "Ask your administrator to add it to allowed_permission_profiles, or use only `claude:` models."
+        raise Refusal(str(error), remedy) from error
     except (RunFailed, GitError) as error:
-        if str(error) == MANAGED:
-            remedy = "Ask your administrator to add it to allowed_permission_profiles, or use only `claude:` models."
-            raise Refusal(MANAGED, remedy) from error
         raise Refusal(f"The sandbox does not start for {agent.title}: {error}", _REMEDY) from error
     finally:
         with anyio.CancelScope(shield=True):

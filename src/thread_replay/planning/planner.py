@@ -47,7 +47,8 @@ class Planner:
         if name not in self._agents:
             info = await AGENTS[name].describe(self.caller)
             if info.account.login == "none":
-                cause = f"{AGENTS[name].title} has no login for {info.account.provider}."
+                why = f", whose key {key} is not set" if (key := info.account.missing_key) else ""
+                cause = f"{AGENTS[name].title} has no login for {info.account.provider}{why}."
                 raise Refusal(cause, f"Run `{AGENTS[name].login_command}`, or set the provider's key, and try again.")
             self._agents[name] = info
         return self._agents[name]

@@ -83,6 +83,7 @@ class Account(Record):
     agent: AgentName
     provider: str
     login: Literal["subscription", "api_key", "provider", "none"]
+    missing_key: str | None = Field(None, description="The variable that should hold its key, and is not set.")
     allowance_used: float | None = None  # the fullest of the shared windows, from 0 to 1
     model_allowances: list[ModelAllowance] = Field(default_factory=list)
     credits: str | None = Field(None, description="What pays for use beyond the allowance, or in its place.")

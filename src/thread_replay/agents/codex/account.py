@@ -94,8 +94,7 @@ async def _account(server: AppServer, config: wire.ConfigReadResponse, caller: C
     signed_in = await server.request("account/read", {}, wire.GetAccountResponse)
     if not signed_in.requires_openai_auth:
         if provider.get("env_key") and not caller.env.get(provider["env_key"]):
-            account.login = "none"
-            account.provider += f", whose key {provider['env_key']} is not set"
+            account.login, account.missing_key = "none", provider["env_key"]
     elif signed_in.account is None:
         account.login = "none"
     elif signed_in.account.type == "chatgpt":

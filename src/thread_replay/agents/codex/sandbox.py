@@ -21,10 +21,15 @@ from thread_replay.workspace.sandbox.view import Rules, View, all_but, is_plain,
 
 PROFILE = "thread-replay"
 OUTPUT_BYTES = 2**20
-MANAGED = f"Your organisation's Codex settings do not allow the permission profile `{PROFILE}`, which seals a run."
 _TIMED_OUT = 124
 _MINIMAL = tuple(map(Path, ("/bin", "/sbin", "/usr", "/etc", "/lib", "/lib64")))
 """What Codex's `:minimal` mounts on Linux. It is the only way to get /bin and /lib where those are links."""
+
+
+class ProfileForbidden(RunFailed):
+    def __init__(self) -> None:
+        text = f"Your organisation's Codex settings do not allow the permission profile `{PROFILE}`, which seals a run."
+        super().__init__("sandbox", text)
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ async def sealed_server(caller: Caller, seal: Seal, observe: Observer | None = N
         async with app_server(caller, workspace.temporary, workspace.temporary, config, observe) as server:
             managed = await server.request("configRequirements/read", None, wire.ConfigRequirementsReadResponse)
             if not managed.allows(PROFILE):
-                raise RunFailed("sandbox", MANAGED)
+                raise ProfileForbidden
             yield server
 
 

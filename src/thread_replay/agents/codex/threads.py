@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from thread_replay.agents.codex import wire
-from thread_replay.agents.codex.sandbox import MANAGED, PROFILE
+from thread_replay.agents.codex.sandbox import PROFILE, ProfileForbidden
 from thread_replay.agents.codex.server import AppServer
 from thread_replay.agents.connection import Message
 from thread_replay.agents.protocol import Assignment
-from thread_replay.errors import RunFailed
 from thread_replay.records.tasks import Exchange
 from thread_replay.storage.files import write_bytes
 from thread_replay.workspace.sandbox.seal import Seal
@@ -49,7 +48,7 @@ async def open_thread(server: AppServer, method: str, params: dict[str, object])
     """Start or resume a thread, and return its id. Managed settings can put another profile in place of the seal."""
     opened = await server.request(method, params, wire.ThreadStartResponse)
     if opened.active_permission_profile is None or opened.active_permission_profile.id != PROFILE:
-        raise RunFailed("sandbox", MANAGED)
+        raise ProfileForbidden
     return opened.thread.id
 
 

@@ -85,7 +85,7 @@ async def _require_same_provider(batch: Batch, model: ModelChoice, caller: Calle
     """Refuse where the agent now uses another provider than the batch did, which may not have the model at all."""
     for then in (account for account in batch.plan.accounts if account.agent == model.agent):
         now = (await AGENTS[model.agent].describe(caller)).account
-        if now.provider.partition(",")[0] != then.provider:  # a remark on a missing key may follow the name
+        if now.provider != then.provider:
             cause = f"{model.label} was measured at {then.provider}, but your agent now uses {now.provider}."
             raise Refusal(cause, "Go back to that provider, or compare again on this one. Nothing was changed.")
 
