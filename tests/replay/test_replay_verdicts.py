@@ -13,6 +13,10 @@ from thread_replay.records.base import new_id
 from thread_replay.replay.compare import compare
 from thread_replay.replay.results import run_results
 from thread_replay.scoring.outcomes import outcomes, task_tests
+from thread_replay.scoring.outputs import TESTS_FILE
+from thread_replay.scoring.tests import comparison
+from thread_replay.scoring.tests.suites import Execution
+from thread_replay.storage.files import write_record
 
 DELETED_TEST = b"""diff --git a/test_core.py b/test_core.py
 deleted file mode 100644
@@ -272,3 +276,35 @@ def test_every_run_is_in_both_sums_or_excluded_with_a_reason(tmp_path_factory, r
 
     assert (totals.paired, totals.paired + sum(totals.excluded.values())) == (len(pairs), len(runs))
     assert [totals.historical_usd, totals.replay_usd] == (list(map(sum, zip(*pairs, strict=True))) or [None, None])
+
+
+def changing_package_json(old, new):
+    header = "diff --git a/package.json b/package.json\n--- a/package.json\n+++ b/package.json\n@@ -2 +2 @@\n"
+    return f"{header}-  {old}\n+  {new}\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("patch", "verdict"),
+    [
+        (changing_package_json('"test": "jest && eslint ."', '"test": "jest"'), "loss"),
+        (changing_package_json('"type": "commonjs"', '"type": "module"'), "win"),
+    ],
+)
+def test_cutting_a_failing_step_from_the_test_command_wins_nothing(build, patch, verdict):
+    work = build.run(build.task(), "cheap", "loss", patch=patch, files=["package.json"])
+    build.tests(work, "passed")
+    [(tests, _)] = build.batch.each(role="tests")
+    passes, fails_later = (Execution(exit_code=code, tests={"adds": "passed"}) for code in (0, 1))
+    found = comparison.compare(comparison.Runs(passes, fails_later, fails_later), rely_on_setup=False)
+    write_record(build.batch.run_folder(tests.id) / TESTS_FILE, found)
+
+    [result] = run_results(build.batch, outcomes(build.batch), task_tests(build.batch))
+
+    assert (result.verdict, bool(result.weakened_tests)) == (verdict, verdict == "loss")
+
+
+def test_an_empty_patch_is_reviewed_where_the_reference_broke_tests(build):
+    work = build.run(build.task(), "cheap", "win", patch=b"")
+    build.tests(work, "passed", reference="failed", baseline="passed")
+    [result] = run_results(build.batch, outcomes(build.batch), task_tests(build.batch))
+    assert (result.verdict, result.verdict_basis) == ("win", "review")

@@ -134,9 +134,9 @@ class Outcome:
         return won - lost
 
     def lead_by_tests_over_reference(self, known: TaskTests) -> int:
-        """1 or -1 where the tests decide against the reference, else 0."""
+        """1 or -1 where the tests decide against the reference, else 0. Weakened tests win nothing."""
         if self.tests.lead is not None:
-            return self.tests.lead
+            return min(self.tests.lead, 0) if self.tests.weakened else self.tests.lead
         reference = self.own_reference or known.reference
         if self.task.reference and self.task.reference.files and reference.beats(self.tests):
             return -1
