@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.batches import PATCH, Builder, lifelike
-from thread_replay.api.comparisons import COMPARE, CompareRequest
+from thread_replay.api.comparisons import COMPARE, CompareRequest, Comparison
 from thread_replay.cli.comparisons import show_comparison
 from thread_replay.cli.output import console
 from thread_replay.mcp_server.truncation import shortened
@@ -206,7 +206,7 @@ def test_a_large_batch_fits_a_tool_reply_and_a_terminal(tmp_path, count):
     assert short.skipped[0].caveats == ["Its repository is gone."]
 
     with console.capture() as shown:
-        show_comparison(result)
+        show_comparison(Comparison(**dict(result)))
     assert "…" not in shown.get()
     assert all(text in shown.get() for text in ("(control)", "inferred from the reflog", "Its repository is gone"))
 
