@@ -19,7 +19,6 @@ from thread_replay.records.notices import Notice
 from thread_replay.records.plans import Briefing, Plan, RunSpec
 from thread_replay.records.tasks import Task
 from thread_replay.records.usage import Price, Rate, dollars
-from thread_replay.records.wording import counted as counted
 from thread_replay.settings import Settings
 from thread_replay.storage.store import Store
 
