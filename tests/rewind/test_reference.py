@@ -277,3 +277,9 @@ def test_a_committed_file_whose_object_is_lost_is_named_and_left_out(project):
     project.sh(f"rm -f .git/objects/{name[:2]}/{name[2:]}")
     task = project.task(thread)
     assert task.reference.files == ["core.py"] and "big.txt" in said(task, "reference_objects_missing").text
+
+
+def test_a_turn_without_a_reply_keeps_its_place_among_the_replies(project):
+    thread = project.claude().prompt("Look.").bash("ls").prompt("Why?").reply("So.").prompt("And?").reply("Thus.")
+    reference = project.task(thread).reference
+    assert (reference.earlier_replies, reference.reply) == (["", "So."], "Thus.")

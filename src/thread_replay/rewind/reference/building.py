@@ -93,7 +93,8 @@ def _rebuild(
 def reference_without_files(thread: Thread, prices: PriceBook) -> Reference:
     """Return a reference with the thread's replies, time and cost, but no patch yet."""
     cost = cost_of(thread, prices)
-    *earlier, last = [turn.reply for turn in thread.turns if turn.reply] or [""]
+    answered = max((number for number, turn in enumerate(thread.turns, 1) if turn.reply), default=1)
+    *earlier, last = [turn.reply for turn in thread.turns[:answered]]  # a reviewer matches them to prompts by place
     return Reference(
         basis="unknown",
         reply=last or None,
