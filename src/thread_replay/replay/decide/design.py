@@ -67,6 +67,7 @@ async def _more_turns(request: ReplayRequest, earlier: Batch, planner: Planner) 
         raise Refusal(f"Batch {earlier.id} was not made by `decide`.", "Add `turns` to it, or leave out `extend`.")
     since, repo = request.since or options.sampling.since, request.repo or options.sampling.repo
     period = await to_thread.run_sync(find_period, since, repo, planner)
+    options.margin = request.margin or options.margin
     models = len({spec.contender for spec in earlier.plan.work}) - bool(options.usual)
     held = [task.id for task in (*earlier.plan.tasks, *earlier.plan.skipped_tasks)]
     draw = await to_thread.run_sync(_draw, period, options, models, held, planner)
