@@ -14,6 +14,8 @@ from tests.support.scripts import runs_then_says
 from tests.support.world import DEAR
 from thread_replay.demo.responses import Reply, say
 from thread_replay.errors import Refusal
+from thread_replay.records.plans import Plan
+from thread_replay.storage.files import read_record
 from thread_replay.workspace.git.commands import Git
 
 STATES = Path(__file__).parent.parent / "tests/data/states"
@@ -146,3 +148,11 @@ def test_a_stored_batch_can_be_extended_and_its_results_stay(world, batches):
     for other in (review, team):
         with pytest.raises(Refusal, match="only a replay can be extended"):
             world.call("preview", extend=other, margin=0.5)
+
+
+def test_a_stored_control_is_what_the_person_uses_where_the_plan_did_not_say(world):
+    shutil.copytree(STATES / "format-1-early", world.state)
+    path = next(path for path in world.state.glob("batches/*/plan.json") if '"control": false' in path.read_text())
+    path.write_text(path.read_text().replace('"control": false', '"control": true', 1))
+    plan = read_record(path, Plan)
+    assert plan.details["usual"] == [plan.work[0].contender.label]

@@ -87,6 +87,8 @@ class Builder:
         choice = ModelChoice(name=name, effort=effort or "medium")
         self.batch.plan.prices[name] = Price(input=1.25, output=10, cache_read=0.125)
         spec = RunSpec(kind="task", task=task.id, model=choice, details={"control": control})
+        if control:
+            self.batch.plan.details["usual"] = [choice.label]
         fields = {"agent_seconds": 150, "files": ["tally/core.py"] if patch else [], "tree": "t", **fields}
         self._add(spec, state=state, spend=spend, **fields)
         self._write(spec, "patch.diff", patch)

@@ -23,7 +23,7 @@ from thread_replay.replay.reviews import choose_reviewer, contends, with_planted
 from thread_replay.replay.sources import choose_tests, earlier_tasks, find_tasks, is_new, leave_out, require_baselines
 from thread_replay.replay.variants.planning import choose_contenders
 from thread_replay.rewind.tasks import Rewound
-from thread_replay.scoring.outputs import KNOWN_ANSWER
+from thread_replay.scoring.outputs import BLIND_REVIEW, KNOWN_ANSWER
 from thread_replay.storage.batch import Batch
 
 NEIGHBOURS = 2
@@ -46,7 +46,7 @@ class Options(Record):
     follow_ups: FollowUps = "verbatim"
     simulator: ModelChoice | None = None
     strategy: Strategy = "all"
-    usual: list[str] | None = Field(None, description="The contenders that are what the person uses: the control.")
+    usual: list[str] = Field(default_factory=list, description="The contenders that are what the person uses.")
     dearer: list[str] = Field(default_factory=list, description="The contenders that are tested for being better.")
     historical_prices: dict[str, Price] = Field(default_factory=dict, description="Of the models that held the tasks.")
     other_reviewer: str | None = Field(None, description="The model to suggest if the reviewer will not do.")
@@ -59,7 +59,7 @@ class Options(Record):
     @property
     def control(self) -> str | None:
         """The label of the contender that is what the person uses, if the batch runs it."""
-        return next(iter(self.usual or []), None)
+        return next(iter(self.usual), None)
 
     @property
     def stops_early(self) -> bool:
@@ -89,7 +89,7 @@ class Design:
     @property
     def challengers(self) -> list[Contender]:
         """The contenders without the control."""
-        return [each for each in self.contenders if each.label not in (self.options.usual or [])]
+        return [each for each in self.contenders if each.label not in self.options.usual]
 
     def runs(self) -> list[RunSpec]:
         """List every run, without estimates. They go task by task, so a batch cut short holds whole comparisons."""
@@ -116,7 +116,7 @@ class Design:
         if self.options.sampling:  # a decision's control only measures the cost
             groups = [each for each in groups if self.contenders[each[0]] in self.challengers]
         inputs = [[runs[index].id for runs in (work, tests) if runs for index in group] for group in groups if reviewer]
-        reviews = [RunSpec(kind="blind_review", role="review", task=task.id, model=reviewer, after=i) for i in inputs]
+        reviews = [RunSpec(kind=BLIND_REVIEW, role="review", task=task.id, model=reviewer, after=i) for i in inputs]
         return [*work, *tests, *reviews]
 
 

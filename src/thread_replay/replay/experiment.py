@@ -13,7 +13,7 @@ from thread_replay.replay.design import Options
 from thread_replay.replay.rehearsal import passed_over
 from thread_replay.scoring.judge.audit import audit_of, known_answers, known_score
 from thread_replay.scoring.outcomes import reviewer
-from thread_replay.scoring.outputs import KNOWN_ANSWER, PLANTED, subjects
+from thread_replay.scoring.outputs import BLIND_REVIEW, KNOWN_ANSWER, subjects
 from thread_replay.storage.batch import Batch
 from thread_replay.verdict.advice import Circumstances
 from thread_replay.verdict.experiment import Experiment
@@ -59,7 +59,7 @@ def circumstances_of(batch: Batch, found: Sequence[Outcome]) -> Circumstances:
         labels.get(next(iter([spec.id] if spec.role == "work" else subjects(batch, spec)), ""))
         for spec in mendable_runs(batch, found)
     ]
-    reviews = [run.spend.known_usd for spec, run in batch.each(role="review") if spec.kind not in PLANTED]
+    reviews = [run.spend.known_usd for spec, run in batch.each(role="review") if spec.kind == BLIND_REVIEW]
     return Circumstances(
         batch=batch.id,
         ended=batch.ended,
@@ -99,5 +99,4 @@ def _usual(found: Sequence[Outcome], options: Options) -> str | None:
         return options.control
     held = Counter(each.contender.label for each in found if each.control)
     runs = Counter(each.contender.label for each in found)
-    labels = runs if options.usual is None else options.usual
-    return next((label for label in labels if 2 * held[label] > runs[label]), None)
+    return next((label for label in options.usual if 2 * held[label] > runs[label]), None)

@@ -22,7 +22,7 @@ def likely_usd(plan: Plan) -> float:
     for spec in plan.runs:
         owner = next((labels[run] for run in (spec.id, *spec.after) if run in labels), None)
         usd[owner] += spec.estimate_usd if spec.id in own else 0
-    tasks, contenders = len(plan.tasks), [label for label in usd if label and label not in (options.usual or [])]
+    tasks, contenders = len(plan.tasks), [label for label in usd if label and label not in options.usual]
     in_turn = likely_runs(options.margin, max(len(contenders), 1), tasks)
     runs: dict[str | None, float] = dict(zip(contenders, in_turn, strict=False))
     runs |= dict.fromkeys(options.dearer, in_turn[0])

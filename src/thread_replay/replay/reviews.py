@@ -18,7 +18,7 @@ from thread_replay.records.tokens import BYTES_PER_TOKEN, Tokens
 from thread_replay.records.usage import Estimate, dollars
 from thread_replay.records.wording import counted
 from thread_replay.rewind.tasks import Rewound
-from thread_replay.scoring.outputs import KNOWN_ANSWER, PLANTED
+from thread_replay.scoring.outputs import BLIND_REVIEW, KNOWN_ANSWER
 
 MIDDLING_OUTPUT_USD = 12  # for a million tokens
 TYPICAL_PATCH_BYTES, MOST_READ_BYTES = 8_000, 200_000
@@ -105,7 +105,7 @@ def describe_reviews(plan: Plan, reviewer: ModelChoice | None, *, was_chosen: bo
         none = "There is no pair to review blind: that takes a reference, or a second model."
         plan.briefing.summary.append(f"The reviews by {reviewer.label} stand as they were made." if kept else none)
         return
-    planted = [spec for spec in reviews if spec.kind in PLANTED]
+    planted = [spec for spec in reviews if spec.kind != BLIND_REVIEW]
     known = counted(len(planted), "pair")
     audit = f" That includes {_price(planted)} for {known} with a known answer, to check it." if planted else ""
     plan.briefing.summary.append(
@@ -140,5 +140,5 @@ def estimate_review(found: Rewound, reviewer: ModelChoice, planner: Planner) -> 
     evidence = FIXED_TOKENS + min(2 * patch + said, MOST_READ_BYTES) // BYTES_PER_TOKEN
     order = [Tokens(input=evidence, output=400), Tokens(input=2_000, cache_read=evidence, output=800)]
     whose = "two reviews of patches of about this size"
-    estimate = from_usage(order * 2, reviewer, planner.price(reviewer), planner.rates, whose=whose, kind="blind_review")
+    estimate = from_usage(order * 2, reviewer, planner.price(reviewer), planner.rates, whose=whose, kind=BLIND_REVIEW)
     return estimate if estimate.basis == "measured" else estimate.model_copy(update={"basis": "default"})

@@ -45,7 +45,7 @@ def race(batch: Batch, models: list[ModelTotals]) -> Race | None:
     options = Options.of(batch.plan)
     if not options.stops_early:
         return None
-    control = next((each for each in models if each.label in (options.usual or [])), None)
+    control = next((each for each in models if each.label in options.usual), None)
     contenders = [each for each in models if each is not control]
     begun = {spec.contender.label for spec, run in batch.each(role="work") if spec.contender and run.started_at}
     steps = max([FEWEST_STEPS, *(len(each.progress.path) for each in contenders if each.progress)])

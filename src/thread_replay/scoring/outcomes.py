@@ -12,7 +12,7 @@ from thread_replay.records.tasks import Task
 from thread_replay.records.work import trials_of
 from thread_replay.scoring.outputs import (
     BALLOTS_FILE,
-    PLANTED,
+    BLIND_REVIEW,
     REFERENCE,
     TESTS_FILE,
     VOTES_FILE,
@@ -32,7 +32,7 @@ def outcomes(batch: Batch, task: str | None = None) -> list[Outcome]:
     test_runs = {subjects(batch, spec)[0]: run for spec, run in batch.each(role="tests", task=task)}
     reviews: defaultdict[str, list[Judged]] = defaultdict(list)
     for spec, run in batch.each(role="review", task=task):
-        for subject, judged in _judgements(batch, spec, run) if spec.kind not in PLANTED else ():
+        for subject, judged in _judgements(batch, spec, run) if spec.kind == BLIND_REVIEW else ():
             reviews[subject].append(judged)
     tested = {work: batch.output(run.id, TESTS_FILE, SuiteResults) for work, run in test_runs.items()}
     trials = trials_of(spec for spec, _ in batch.each(task=task))

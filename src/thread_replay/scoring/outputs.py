@@ -10,10 +10,10 @@ from thread_replay.storage.batch import Batch
 
 TESTS_FILE, BALLOTS_FILE, VOTES_FILE = "tests.json", "ballots.json", "votes.json"
 REFERENCE = "reference"
+BLIND_REVIEW = "blind_review"
+"""The kind of review that judges real results."""
 KNOWN_ANSWER = "known_answer"
 """The kind of review whose right answer is known: A on the first ballot, and B on the second."""
-PLANTED = (KNOWN_ANSWER, "planted_cut", "planted_padded")
-"""With the easier kinds that stored batches may have."""
 
 
 class Suite(Record):

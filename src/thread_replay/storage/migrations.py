@@ -13,7 +13,7 @@ from typing import Any
 
 from thread_replay.errors import Refusal
 from thread_replay.records.base import FORMAT
-from thread_replay.records.plans import Plan
+from thread_replay.records.plans import Plan, RunSpec
 from thread_replay.records.runs import Run
 from thread_replay.records.work import work_digest
 from thread_replay.storage.files import read_record
@@ -78,6 +78,9 @@ def _plan(plan: Json) -> None:
     details = plan["details"]
     if plan["mode"] == "replay":
         details.setdefault("reviewer", next((s["model"] for s in plan["runs"] if s["role"] == "review"), None))
+        if details.get("usual") is None:  # at first every control counted as what the person uses
+            controls = (RunSpec.model_validate(spec) for spec in plan["runs"] if spec["details"].get("control"))
+            details["usual"] = list(dict.fromkeys(spec.contender.label for spec in controls if spec.contender))
     if "preview" in details:  # a rehearsal's
         _plan(details["preview"])
     plan["format"] = FORMAT

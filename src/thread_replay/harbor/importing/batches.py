@@ -97,8 +97,7 @@ def _options(exported: Plan, models: list[ModelChoice]) -> Options:
     """The export's options, with every trial made and with the models under Harbor's names."""
     options = Options.of(exported)
     options.strategy = "all"
-    if (usual := options.usual) is not None:
-        options.usual = [model.label for model in models if model.local and model.local.label in usual]
+    options.usual = [model.label for model in models if model.local and model.local.label in options.usual]
     return options
 
 

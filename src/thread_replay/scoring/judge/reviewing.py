@@ -15,14 +15,14 @@ from thread_replay.records.tasks import Prompt
 from thread_replay.scoring.judge.ballots import BALLOT_SHAPE, Ballot, ballot_schema, read_ballot
 from thread_replay.scoring.judge.review_prompt import INSTRUCTIONS, Case, Solution, brief
 from thread_replay.scoring.judge.sides import Sides, tests_of
-from thread_replay.scoring.outputs import BALLOTS_FILE, PLANTED, Reviewed, subjects
+from thread_replay.scoring.outputs import BALLOTS_FILE, BLIND_REVIEW, Reviewed, subjects
 from thread_replay.scoring.versions import Versions, decided_by_patch
 from thread_replay.storage.files import first_problem
 
 
 async def blind_review(job: Job) -> None:
     """Review one pair, and store its two ballots."""
-    runs, planted = subjects(job.batch, job.spec), job.spec.kind in PLANTED
+    runs, planted = subjects(job.batch, job.spec), job.spec.kind != BLIND_REVIEW
     if any(job.batch.runs[run].state != "done" for run in runs):
         job.skip("There is no finished result to review.")
         return
