@@ -2,6 +2,6 @@
 
 Any client starts it, a file lock elects one for each state folder, and it leaves when idle (server.py). A call passes
 `guard` and `routes`, and `dispatch` gives it to one of the `handlers`, with the shared `Service`. Each call brings its
-caller's homes and environment, so the controller holds no one's. `keys` stands between a preview and a start: it plans
-again, refuses what has changed, and hands the batch to the engine with the hooks of one of the `modes`.
+caller's homes and environment, so the controller holds no one's. `keys` has one of the `modes` plan a request, and
+keeps the plan under a key. `launching` starts a key: it refuses what has changed, and hands the batch to the engine.
 """

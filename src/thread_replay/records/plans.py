@@ -171,6 +171,11 @@ class Plan(Stored):
     def work(self) -> list[RunSpec]:
         return [spec for spec in self.runs if spec.role == "work"]
 
+    def allowance_used(self, account: Account) -> float | None:
+        """The fullest of an account's windows that this plan's models draw on."""
+        models = [model for spec in self.own_runs for model in spec.models]
+        return account.allowance_used_by({model.name for model in models if model.agent == account.agent})
+
     def seconds_for(self, spec: RunSpec) -> float:
         """A run's time limit."""
         return self.task_seconds.get(spec.task, self.run_seconds) if spec.role == "work" else self.run_seconds

@@ -22,7 +22,7 @@ from thread_replay.api.batches import (
 )
 from thread_replay.api.comparisons import CompareRequest, Comparison
 from thread_replay.controller.handlers.paging import one_page
-from thread_replay.controller.keys import start_key
+from thread_replay.controller.launching import start_key
 from thread_replay.controller.modes import mode_named
 from thread_replay.controller.reports import compare_with_report
 from thread_replay.controller.service import Service

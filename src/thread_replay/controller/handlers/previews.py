@@ -1,27 +1,17 @@
-"""Previewing a plan of any mode for approval, and rehearsing a preview."""
+"""Previewing a plan of any mode for approval."""
 
 from collections.abc import Iterator
 
 from thread_replay.api.base import Request
 from thread_replay.api.previews import PlannedRun, Planning, PlanRequest, Preview, Provider, ReplayRequest, TaskRow
-from thread_replay.api.rehearsals import RehearseRequest, Rehearsing
 from thread_replay.api.reviews import ProfileText, ReviewRequest
 from thread_replay.api.team import TeamRequest
-from thread_replay.controller.keys import (
-    allowance_used,
-    as_previewed,
-    keyed_plan,
-    launch,
-    planned_again,
-    same_work,
-    stand_in,
-)
+from thread_replay.controller.keys import as_previewed, keyed_plan, same_work, stand_in
 from thread_replay.controller.modes import mode_named
 from thread_replay.controller.service import Service
 from thread_replay.engine.budget import worst_request_usd
 from thread_replay.engine.scheduler import CONCURRENCY, runs_at_once
 from thread_replay.errors import Refusal
-from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import Account
 from thread_replay.records.notices import Action, Notice
@@ -30,8 +20,6 @@ from thread_replay.records.runs import BatchRecord
 from thread_replay.records.tasks import Task, grouped_caveats
 from thread_replay.records.usage import dollars
 from thread_replay.records.wording import counted
-from thread_replay.replay.rehearsal import REHEARSAL
-from thread_replay.replay.rehearsal import plan as plan_rehearsal
 from thread_replay.review.profiles import DEFAULT_PROFILE
 
 MOST_SKIPPED = 5
@@ -160,7 +148,7 @@ def _task_row(task: Task, run_minutes: float | None = None) -> TaskRow:
 
 def _provider(plan: Plan, account: Account) -> Provider:
     models = [model.label for spec in plan.own_runs for model in spec.models if model.agent == account.agent]
-    used = allowance_used(plan, account)
+    used = plan.allowance_used(account)
     return Provider(
         provider=account.provider,
         login=account.login,
@@ -215,7 +203,7 @@ def _notices(plan: Plan) -> Iterator[Notice]:
 
 
 def _how_it_is_paid(plan: Plan, account: Account) -> str:
-    if account.credits and allowance_used(plan, account) is None:
+    if account.credits and plan.allowance_used(account) is None:
         return (
             f"This plan pays with {account.credits} and reports no allowance, so only the cap limits the batch. "
             "These are API-equivalent figures."
@@ -225,25 +213,3 @@ def _how_it_is_paid(plan: Plan, account: Account) -> str:
         f"A subscription spends {spends}: these are API-equivalent figures. No run starts once "
         f"{plan.allowance_share:.0%} of the allowance is used, where the agent reports it."
     )
-
-
-async def rehearse(service: Service, caller: Caller, request: RehearseRequest) -> Rehearsing:
-    """Start a rehearsal of a preview, or return the one that is running. The preview's key stays unused."""
-    async with service.starting:
-        key = service.store.find_key(request.key)
-        record = _running_rehearsal(service, key) or await _start_rehearsal(service, caller, key)
-    next_step = "It runs in the background and spends nothing. Wait with status, then read it with compare."
-    return Rehearsing(batch=record.id, state=record.state, next_step=next_step)
-
-
-def _running_rehearsal(service: Service, key: str) -> BatchRecord | None:
-    batches = (scheduler.batch for scheduler in service.queue.schedulers.values())
-    return next((b.record for b in batches if b.plan.mode == REHEARSAL and b.plan.details["key"] == key), None)
-
-
-async def _start_rehearsal(service: Service, caller: Caller, key: str) -> BatchRecord:
-    if key not in service.store.index.previews:
-        raise Refusal(f"The preview {key} has expired.", "Have it priced again, and rehearse that.")
-    await planned_again(service, caller, key)
-    plan = await plan_rehearsal(RehearseRequest(key=key), service.planner(caller))
-    return await launch(service, caller, new_id(), plan)
