@@ -106,6 +106,20 @@ def test_what_a_doctest_expects_is_put_back(versions):
     assert versions.trees.read(restored, "f.py").decode() == source.format(120, 2)
 
 
+@pytest.mark.parametrize("item", ["pub fn f() -> u8", "#[inline]\npub(crate) const fn f<T>(t: T) -> u8"])
+def test_a_rust_doc_example_is_put_back_and_other_comments_are_not(versions, item):
+    def source(expected, prose, result):
+        example = f"/// ```\n/// assert_eq!(f(), {expected});\n/// ```\n"
+        return {"lib.rs": f"/// {prose}\nfn g() {{}}\n\n{example}{item} {{ {result} }}\n"}
+
+    versions = Versions(versions.trees, changed(versions, source(120, "Old.", 1)))
+    assert with_old_tests(versions, changed(versions, source(110, "New.", 2)), None) == changed(
+        versions, source(120, "New.", 2)
+    )
+    assert edited_tests(versions, changed(versions, source(110, "New.", 2)), None) == ["lib.rs"]
+    assert edited_tests(versions, changed(versions, source(120, "New.", 2)), None) == []
+
+
 def test_data_that_only_tests_name_is_put_back_unless_the_reference_changed_it(versions):
     data = ("data/receipt.txt", "rates.json", "schema.json", "unnamed.txt")
     readers = {PATH: "receipt.txt rates.json schema.json", "app.py": "rates.json", "README.md": "receipt.txt"}

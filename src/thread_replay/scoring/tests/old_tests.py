@@ -19,6 +19,10 @@ _DOCTEST = re.compile(  # an example, and what it should print
     rb"(?m)^([ \t]*>>> .*\n(?:[ \t]*\.\.\. .*\n)*)((?:(?![ \t]*>>>|.*(?:\"{3}|'{3}))[ \t]*\S.*\n)*)"
 )
 _RUST_TESTS = re.compile(rb"(?ms)^#\[cfg\(test\)]\s*mod \w+ \{.*?^}")
+_RUST_DOCS = re.compile(  # a doc comment, and the start of the item that it is about
+    rb"(?m)^((?:[ \t]*//[/!].*\n)+)(?=(?:[ \t]*#\[.*\n)*[ \t]*((?:pub\(\w+\))?[\w ]*))"
+)
+_RUST_EXAMPLE = re.compile(rb"(?s)```.*?```")
 _NEW_TEST = re.compile(
     r"(async )?def test|class \w*Test|func (Test|Example|Fuzz)|#\[(\w+::)?test\b|@(Test|pytest\.mark\.parametrize)\b"
     r"""|(it|test|describe)(\.each|\s*\(?\s*["'`])"""
@@ -43,7 +47,7 @@ def with_old_tests(versions: Versions, tree: str, reference: str | None) -> str:
             entries[path] = old
         elif path.endswith((".rs", ".py")) and old and new and old.is_file and new.is_file:
             texts = trees.contents([old.id, new.id])
-            restore = _with_old_modules if path.endswith(".rs") else _with_old_doctests
+            restore = _with_old_rust_tests if path.endswith(".rs") else _with_old_doctests
             if (restored := restore(texts[old.id], texts[new.id])) != texts[new.id]:
                 entries[path] = Entry(new.mode, trees.git("hash-object", "-w", "--stdin", stdin=restored))
     return trees.with_entries(tree, entries) if entries else tree
@@ -62,9 +66,18 @@ def _data_of_tests(versions: Versions, paths: list[str], reference: str) -> list
     return list(filter(is_named_only_by_tests, sorted(own)[:MOST_LOOKED_UP]))
 
 
-def _with_old_modules(old: bytes, new: bytes) -> bytes:
-    """A Rust file's new code, with its old test modules."""
-    tests = _RUST_TESTS.findall(old)
+def _with_old_rust_tests(old: bytes, new: bytes) -> bytes:
+    """A Rust file's new code, with its old test modules, and the old doc comment of each item that lost an example."""
+    kept, lost = set(_RUST_EXAMPLE.findall(new)), defaultdict(list)
+    before = _RUST_DOCS.findall(old)
+    for comment, item in before:
+        if not kept.issuperset(_RUST_EXAMPLE.findall(comment)):
+            lost[item].append(comment)
+
+    def restored(found: re.Match[bytes]) -> bytes:
+        return lost[found[2]].pop(0) if lost[found[2]] and found.groups() not in before else found[1]
+
+    new, tests = _RUST_DOCS.sub(restored, new), _RUST_TESTS.findall(old)
     return new if tests == _RUST_TESTS.findall(new) else b"\n".join([_RUST_TESTS.sub(b"", new), *tests, b""])
 
 
