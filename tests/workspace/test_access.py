@@ -1,6 +1,10 @@
 """Which paths and variables a sealed command gets."""
 
 import codecs
+import os
+import signal
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,6 +48,47 @@ def test_the_slots_of_another_state_folder_go_once_that_is_deleted(folder):
     ours.take(ours.state / "work/run")
 
     assert not other.exists()
+
+
+def test_a_folder_that_is_itself_read_only_is_deleted():
+    with without_privileges() as folder:
+        write(folder / "slot/answer.py", "").parent.chmod(0o555)
+
+        remove_folder(folder / "slot")
+
+        assert not (folder / "slot").exists()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root can leave files as a container does.")
+def test_files_that_cannot_be_deleted_cost_one_slot_and_no_later_run(monkeypatch):
+    monkeypatch.setattr(os, "getuid", os.geteuid)
+    with without_privileges() as folder:
+        slots, user = Slots(folder / "slots/ours", folder), os.geteuid()
+        first = slots.take(folder / "first")
+        os.seteuid(0)
+        write(first / "node_modules/a.js", "")
+        os.seteuid(user)
+
+        slots.release(folder / "first")
+        second = slots.take(folder / "second")
+
+        assert (first / "node_modules/a.js").exists()
+        assert list(second.iterdir()) == []
+        os.seteuid(0)  # to clean up
+
+
+def test_on_macos_a_daemon_that_a_run_left_ends_before_its_slot_is_used_again(folder, monkeypatch):
+    slots = Slots.of(folder)
+    left, going_on = (slots.take(folder / name) for name in ("ended", "going-on"))
+    monkeypatch.setattr(sys, "platform", "darwin")
+
+    def daemon(slot):
+        return subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={"HOME": slot / "home"}, process_group=0)
+
+    with daemon(left) as stray, daemon(going_on) as other:
+        slots.release(folder / "ended")
+
+    assert (stray.returncode, other.returncode) == (-signal.SIGKILL, 0)
 
 
 def test_the_home_is_hidden_but_for_the_toolchain_and_what_a_setting_adds(folder):

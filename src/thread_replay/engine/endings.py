@@ -30,7 +30,8 @@ async def end_batch(store: Store, batch: Batch, hooks: Hooks, state: BatchState)
         ended.state = await hooks.finish(as_ended)
     with _reported(as_ended):
         await hooks.write_reports(as_ended)
-    await to_thread.run_sync(batch.slots.release, batch.work_folder)
+    with _reported(as_ended):
+        await to_thread.run_sync(batch.slots.release, batch.work_folder)
     batch.record = ended
     try:
         store.save_batch(ended)

@@ -56,12 +56,14 @@ def sweep(recorded: Process) -> None:
         psutil.wait_procs(family[:1], timeout=GRACE_SECONDS)
 
 
-def end_strays(folder: Path, session: int | None = None) -> None:
-    """Kill what the setup commands of the workspaces in `folder` started, even where it has detached itself."""
+def end_strays(folder: Path, session: int | None = None, *, marked_by: str = OWNER) -> None:
+    """Kill the processes whose variable `marked_by` leads into `folder`, and those in `session` but for its leader."""
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            is_marked = Path(process.environ().get(OWNER, "")).is_relative_to(folder)
-            if process.pid != session and (is_marked or os.getsid(process.pid) == session):
+            if process.pid != session and (
+                os.getsid(process.pid) == session  # asked first, since macOS keeps some environments to itself
+                or Path(process.environ().get(marked_by, "")).is_relative_to(folder)
+            ):
                 process.kill()
 
 

@@ -9,6 +9,7 @@ A sandbox opens only its own slots, so it hides all others, also those that are 
 
 import os
 import stat
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from string import digits
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import digest
 from thread_replay.workspace.folders import remove_folder
+from thread_replay.workspace.processes import end_strays
 
 SLOT_PATTERN = r"(?:/[\w.-]+)*/thread-replay-\d+/[0-9a-f]{8}/\d/\d/\d"
 """A regular expression for the path of any slot."""
@@ -66,8 +68,10 @@ class Slots:
             _being_emptied.update(orphans)
         try:
             for slot in orphans:
+                if sys.platform != "linux":  # a daemon outlives its sandbox there, and could use the slot's next run
+                    end_strays(slot, marked_by="HOME")
                 remove_folder(slot / "open")
-                (slot / "owner").unlink()
+                (slot / "owner").unlink(missing_ok=True)
         finally:
             with _lock:
                 _being_emptied.difference_update(orphans)
