@@ -9,12 +9,17 @@ import pytest
 
 from tests.engine.test_queue import PRICE, plan_of
 from tests.engine.test_selection import run_batch
+from tests.support.machine import write
 from thread_replay.agents.protocol import Activity, Allowance, Prompted, Used
+from thread_replay.engine.context import BatchContext
 from thread_replay.engine.mishaps import Mishaps
 from thread_replay.engine.scheduler import CONCURRENCY
 from thread_replay.errors import RunFailed
+from thread_replay.records.caller import Caller
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.tokens import Tokens
+from thread_replay.settings import Settings
+from thread_replay.storage.store import Store
 
 pytestmark = pytest.mark.anyio
 
@@ -123,3 +128,36 @@ def test_a_full_disk_ends_the_run_but_its_mere_mention_does_not(tmp_path, monkey
         mishaps.notice(complaint)
 
     assert raised.value.kind == "disk"
+
+
+def context_with_codex(folder, script, model):
+    plan = work_only(1, 10)
+    plan.runs[0].model = model
+    env = {"PATH": "/usr/bin:/bin", "CODEX_CLI_PATH": str(write(folder / "codex", script, executable=True))}
+    caller = Caller(env=env, folder=folder, home=folder, config_file=folder / "config.toml")
+    batch = Store(folder / "state").lay_out_batch("key", plan, None)
+    return BatchContext(batch, caller, Settings(), anyio.CapacityLimiter(1))
+
+
+async def test_a_sandbox_that_has_broken_since_the_start_stops_codex_models_but_not_others(tmp_path):
+    codex, claude = (context_with_codex(tmp_path / n, "#!/bin/sh\nread l\n", MODELS[n]) for n in ("gpt", "opus"))
+
+    for _ in range(2):
+        with pytest.raises(RunFailed) as failure:
+            await codex.access()
+        assert failure.value.kind == "sandbox"
+    assert not (await claude.access()).own_loopback
+
+
+async def test_a_run_that_is_stopped_while_it_tries_the_sandbox_leaves_that_to_the_next(tmp_path):
+    tried = tmp_path / "tried"
+    hangs_once = f"#!/bin/sh\nread l\n[ -e {tried} ] && exit\ntouch {tried}\nexec cat >/dev/null\n"
+    context = context_with_codex(tmp_path, hangs_once, MODELS["gpt"])
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(context.access)
+        while not tried.exists():
+            await anyio.sleep(0.02)
+        tasks.cancel_scope.cancel()
+
+    with pytest.raises(RunFailed):
+        await context.access()
