@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from tests.support.browser import Window
 from tests.support.world import PATIENCE, until
 from thread_replay.api.transport import TOKEN_HEADER
-from thread_replay.controller.guard import LARGEST_BODY
+from thread_replay.controller.routes import LARGEST_BODY
 from thread_replay.errors import Refusal
 
 

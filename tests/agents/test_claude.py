@@ -12,9 +12,8 @@ from tests.support.agents import HAIKU
 from tests.support.world import until
 from thread_replay.agents.claude import sandbox, wire
 from thread_replay.agents.claude.account import note_allowance
-from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.meter import Meter
-from thread_replay.agents.claude.process import Launch
+from thread_replay.agents.claude.process import Launch, find_claude
 from thread_replay.agents.claude.session import is_sandbox_broken
 from thread_replay.agents.protocol import Allowance, Used
 from thread_replay.demo.responses import HttpError

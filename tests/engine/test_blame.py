@@ -12,7 +12,7 @@ from tests.engine.test_selection import run_batch
 from tests.support.machine import write
 from thread_replay.agents.protocol import Activity, Allowance, Prompted, Used
 from thread_replay.engine.context import BatchContext
-from thread_replay.engine.mishaps import Mishaps
+from thread_replay.engine.conversations import Mishaps
 from thread_replay.engine.scheduler import CONCURRENCY
 from thread_replay.errors import RunFailed
 from thread_replay.records.caller import Caller

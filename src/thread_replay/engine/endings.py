@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from anyio import to_thread
 
-from thread_replay.engine.meter import Meter
+from thread_replay.engine.limits import Meter
 from thread_replay.engine.scheduler import Hooks
 from thread_replay.engine.states import Progress, move, natural_end
 from thread_replay.engine.workspaces import keep_patch

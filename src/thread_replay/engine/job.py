@@ -7,8 +7,7 @@ import anyio
 from thread_replay.agents.protocol import Allowance, Event, Lost, Observer, Overage, Prompted, Spawned, Used
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.events import activity_of, log_event
-from thread_replay.engine.limits import RunLimit
-from thread_replay.engine.meter import Meter
+from thread_replay.engine.limits import Meter, RunLimit
 from thread_replay.engine.states import Progress
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import Stored, now

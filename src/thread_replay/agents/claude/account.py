@@ -9,9 +9,8 @@ from urllib.parse import urlsplit
 import anyio
 
 from thread_replay.agents.claude import sandbox, wire
-from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.login import Login
-from thread_replay.agents.claude.process import Launch, connect, private_folder
+from thread_replay.agents.claude.process import Launch, connect, find_claude, private_folder
 from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import Account, AgentInfo, ModelAllowance, OfferedModel

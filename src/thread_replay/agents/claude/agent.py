@@ -5,8 +5,8 @@ from pathlib import Path
 
 from thread_replay.agents.base import Agent
 from thread_replay.agents.claude.account import NO_EFFORT, describe
-from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.login import UserConfig
+from thread_replay.agents.claude.process import find_claude
 from thread_replay.agents.claude.session import ClaudeSession, open_session
 from thread_replay.agents.claude.settings import ClaudeSettings
 from thread_replay.agents.claude.shell_probe import run_in_shell

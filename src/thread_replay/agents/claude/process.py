@@ -1,6 +1,7 @@
-"""A stream-json connection to one Claude Code process, which loads nothing of the user's but the login."""
+"""Find the user's own Claude Code, and start it with a stream-json connection. It loads only their login."""
 
 import json
+import shutil
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -11,10 +12,9 @@ from typing import TypeVar
 import anyio
 
 from thread_replay.agents.claude import wire
-from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.login import Login
 from thread_replay.agents.connection import ANSWER_SECONDS, JsonLines
-from thread_replay.errors import RunFailed
+from thread_replay.errors import NotInstalled, Refusal, RunFailed
 from thread_replay.records.base import new_id
 from thread_replay.records.caller import Caller
 
@@ -54,6 +54,20 @@ exec 3<&0
 (trap '' TERM; cat <&3; kill 0; sleep 3; rm -rf "$0"; kill -9 0) >"$0/input" &
 exec "$@" <"$0/input" 3<&-
 """
+_INSTALLED = ("~/.local/bin/claude", "~/.claude/local/claude", "/opt/homebrew/bin/claude")
+
+
+def find_claude(caller: Caller) -> Path:
+    if given := caller.env.get("CLAUDE_CLI_PATH"):
+        if not shutil.which(caller.path(given)):
+            cause = f"Claude Code was not found at CLAUDE_CLI_PATH ({given})."
+            raise Refusal(cause, "Correct or unset that variable.")
+        return caller.path(given)
+    for candidate in (shutil.which("claude", path=caller.env.get("PATH", "")), *_INSTALLED):
+        if candidate and shutil.which(caller.path(candidate)):
+            return caller.path(candidate)
+    remedy = "Install it (npm install -g @anthropic-ai/claude-code), or set CLAUDE_CLI_PATH."
+    raise NotInstalled("Claude Code was not found.", remedy)
 
 
 @dataclass(frozen=True)

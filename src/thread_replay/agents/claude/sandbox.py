@@ -9,9 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from thread_replay.agents.claude import wire
-from thread_replay.agents.claude.binary import find_claude
 from thread_replay.agents.claude.login import Login
-from thread_replay.agents.claude.process import Launch
+from thread_replay.agents.claude.process import Launch, find_claude
 from thread_replay.errors import RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.workspace.sandbox.environment import write_environment
