@@ -23,11 +23,11 @@ Schema = dict[str, JsonValue]
 
 class Session(ABC):
     instruction_files: ClassVar[tuple[str, ...]] = INSTRUCTION_FILES
-    """In the order in which the agent prefers them."""
+    """The names of a project's instruction files, in the order in which the agent prefers them."""
 
     def __init__(self, assignment: Assignment) -> None:
         self.version: str | None = None
-        """The agent's own. It may be unknown until the first turn."""
+        """The agent program's version. It may be unknown until the first turn."""
         self.instructions = masked(standing_instructions(assignment, self.instruction_files))
         self._context = [Exchange(prompt=masked(each.prompt), reply=masked(each.reply)) for each in assignment.context]
         self._assignment = assignment
@@ -48,7 +48,7 @@ class Agent(ABC):
     settings: AgentSettings
     provider_on_harbor: str
     always_loads_home_instructions = False
-    """It gives every model the person's own instructions, and has no switch to leave them out."""
+    """True if it gives every model the person's own instructions, and has no switch to leave them out."""
 
     def __init__(self, name: AgentName) -> None:
         self.title = KNOWN_AGENTS[name].title
@@ -71,7 +71,7 @@ class Agent(ABC):
 
     @abstractmethod
     def options_on_harbor(self, model: ModelChoice, price: Price, budget_usd: float) -> dict[str, object]:
-        """What makes Harbor run it at the model's effort, and within a budget for each trial."""
+        """The options with which Harbor runs it at the model's effort, and within a budget for each trial."""
 
     @abstractmethod
     def mcp_servers(self, caller: Caller, repo: Path | None) -> McpServers:
@@ -79,7 +79,7 @@ class Agent(ABC):
 
     @abstractmethod
     async def given(self, assignment: Assignment) -> Given:
-        """Start as for a session, and see what a model would be sent. None is called."""
+        """Find out which instructions and MCP servers would reach the model, without calling it."""
 
     @abstractmethod
     def home_files(self, caller: Caller) -> list[Path]:

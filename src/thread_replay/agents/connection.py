@@ -20,7 +20,7 @@ ANSWER_SECONDS = 90
 
 
 class JsonLines:
-    """Each agent adds its own protocol to this. If the program ends, sending and receiving raise RunFailed."""
+    """Sends and receives the lines, and raises RunFailed if the program ends. Each agent adds its own protocol."""
 
     program: ClassVar[str]
     """Its name, for messages."""

@@ -75,7 +75,7 @@ class Paused:
 Event = Spawned | Paused | Prompted | Used | Lost | Activity | Answered | Allowance | Overage
 Observer = Callable[[Event], None]
 McpServers = Mapping[str, Mapping[str, JsonValue]]
-"""By name, as the agent's own config defines them."""
+"""MCP servers by name, as the agent's own config defines them."""
 
 
 def mcp_prefix(server: str) -> str:
@@ -114,7 +114,7 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Given:
-    """What of an assignment would reach the model."""
+    """The parts of an assignment that would reach the model."""
 
     instructions: bool
     mcp_servers: set[str]

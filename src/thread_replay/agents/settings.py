@@ -25,7 +25,7 @@ class AgentSettings(ABC):
     """One agent's settings file. Its text is taken as it was saved, so that a change keeps all else as it is."""
 
     keys: tuple[str, str]
-    """Those of the model and of the effort."""
+    """The file's keys for the model and for the effort."""
     empty = ""
     """A valid file that sets nothing."""
 

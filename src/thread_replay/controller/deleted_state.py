@@ -21,7 +21,7 @@ _NOTE = "deleted-during-a-batch.txt"
 
 
 async def leave_if_deleted(batch: Batch, queue: Queue) -> None:
-    """Nothing can be kept, and no client can reach us. So end at once: the agents exit when their input closes."""
+    """Exit at once if the state folder is deleted during the batch. The agents exit when their input closes."""
     state = batch.state_folder
     with suppress(FileNotFoundError), lock_file(state).open("rb") as lock:
         while _is_still_at(lock.fileno(), lock_file(state)):
@@ -39,7 +39,7 @@ async def leave_if_deleted(batch: Batch, queue: Queue) -> None:
 
 
 def _is_still_at(descriptor: int, path: Path) -> bool:
-    """A file manager deletes a folder by moving it."""
+    """True while the open file is at `path`. A file manager deletes a folder by moving it."""
     try:
         return os.path.samestat(os.fstat(descriptor), path.stat())
     except OSError as error:
@@ -47,7 +47,7 @@ def _is_still_at(descriptor: int, path: Path) -> bool:
 
 
 async def report_deletion(state: Path) -> None:
-    """Refuses once, after such an end."""
+    """Refuse the first call after such an exit, and say what had been spent."""
     try:
         note = (state / _NOTE).read_text()
         (state / _NOTE).unlink()

@@ -53,7 +53,7 @@ def same_work(service: Service, plan: Plan) -> list[BatchRecord]:
 
 
 async def stand_in(service: Service, twins: list[BatchRecord]) -> BatchRecord | None:
-    """The batch of the same work that a start returns in place of a new one. One with no result does not count."""
+    """The earlier batch of the same work that a start returns in place of a new one, if it runs or has a result."""
     for twin in twins:
         paid = [is_settled(spec, run) for spec, run in (await service.batch(twin.id)).own() if spec.model]
         if twin.state == "running" or any(paid) or (twin.state == "complete" and not paid):

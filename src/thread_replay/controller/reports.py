@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 async def write_reports(batch: Batch) -> None:
-    """At the end of a batch. Recovery may end one a second time, and the first metrics stand."""
+    """Write an ended batch's metrics and reports. If recovery ends it a second time, the first metrics stand."""
     if not (path := batch.folder / "metrics.json").exists():
         await to_thread.run_sync(write_record, path, await _metrics(batch))
     for kind in ALWAYS_WRITTEN:
@@ -59,7 +59,7 @@ async def compare_with_report(batch: Batch, request: CompareRequest) -> Comparis
 
 
 def _report_path(batch: Batch, kind: Format, *, ended: bool) -> Path:
-    """Snapshots have a name of their own, so that a slow one cannot replace the final report."""
+    """Where a report goes. One of a running batch has its own name, so that it cannot replace the final report."""
     return batch.folder / f"{'report' if ended else 'report-so-far'}.{ending_of(kind)}"
 
 

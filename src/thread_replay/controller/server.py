@@ -32,7 +32,7 @@ class Server(uvicorn.Server):
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """A signal ends the process at once. Agents see their input close, and the next controller recovers."""
+        """Let any signal but SIGHUP end the process at once. The agents then exit, and the next controller recovers."""
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         yield
 

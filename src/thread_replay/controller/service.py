@@ -37,11 +37,11 @@ class Service:
         self.passes = Passes()
         self.leaving = anyio.Event()
         self.starting = anyio.Lock()
-        """Held from looking a key up to starting it."""
+        """The lock that is held from looking a key up to starting it."""
         self.merging: list[str] = []
         """The team of each merge that is under way. A team that has ended can still merge."""
         self.awaiting_approval: dict[str, tuple[str, str | None]] = {}
-        """By their work, the starts that need a person's approval: the key, and the Codex thread that asked."""
+        """The starts that need a person's approval, by work digest: the key, and the Codex thread that asked."""
         self.planning: str | None = None
         """What the latest preview said that it is doing."""
         self.calls = 0

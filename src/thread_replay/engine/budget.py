@@ -31,17 +31,17 @@ class Claim(NamedTuple):
 
     @property
     def least_usd(self) -> float:
-        """What it needs in order to go beside others."""
+        """The money that it needs in order to run at the same time as others."""
         return LEAST_LIMIT * self.expected_usd + self.holdback_usd
 
 
 class Conversation(NamedTuple):
-    """What is needed to charge for a request that reported nothing."""
+    """A run's spend so far, with what is needed to charge for a request that reported nothing."""
 
     spend: Spend
     estimate_usd: float
     dearest_usd: float
-    """Of the whole batch."""
+    """The cost of the whole batch's dearest request."""
 
 
 def claim(estimate_usd: float, charged_usd: float, price: Price, dearest_usd: float) -> Claim:
@@ -67,7 +67,7 @@ def ran_away(spend: Spend, estimate_usd: float) -> bool:
 
 
 def side_by_side(claims: Sequence[Claim], free_usd: float) -> int:
-    """How many of these, from the first on, the money covers at once."""
+    """How many of these claims, from the first on, the money covers at once."""
     return sum(total <= free_usd + _ROUNDING for total in accumulate(each.least_usd for each in claims))
 
 

@@ -89,11 +89,11 @@ class BatchContext:
         self.caller = caller
         self.settings = settings
         self.cores = cores
-        """Held by setup scripts and test suites, over all batches."""
+        """Limits how many setup scripts and test suites run at once, over all batches."""
         self.starting = anyio.CapacityLimiter(os.cpu_count() or 1)
-        """Held by an agent as it starts. Runs that start in step would compete for the cores at every later step."""
+        """Limits how many agents start at once. Runs that start together compete for the cores at every later step."""
         self.locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
-        """For work that several runs need and only one should do."""
+        """Locks by name, for work that several runs need and only one should do."""
         self.bases = Bases(batch, caller)
         self.failed_installs: dict[str, str] = {}
         """Error message by install key, so that later runs fail at once."""

@@ -113,4 +113,4 @@ async def metered(job: Job, opening: AbstractAsyncContextManager[S]) -> AsyncIte
     finally:
         limit.time_limits.remove(time_limit)
         job.run.agent_seconds = (job.run.agent_seconds or 0) + max(limit.clock() - began, 0)
-        job.meter.settle(cut_short=cut_short and not limit.paused)
+        job.meter.final_charge(cut_short=cut_short and not limit.paused)

@@ -26,11 +26,11 @@ async def end_batch(store: Store, batch: Batch, hooks: Hooks, state: BatchState)
     """Let the mode finish, write the reports and remove the workspaces. Only then is the batch seen to end."""
     ended = batch.record.model_copy(update={"state": state, "ended_at": now()})
     as_ended = batch.with_record(ended)
-    with _reported(as_ended):
+    with _errors_reported(as_ended):
         ended.state = await hooks.finish(as_ended)
-    with _reported(as_ended):
+    with _errors_reported(as_ended):
         await hooks.write_reports(as_ended)
-    with _reported(as_ended):
+    with _errors_reported(as_ended):
         await to_thread.run_sync(batch.slots.release, batch.work_folder)
     batch.record = ended
     try:
@@ -40,7 +40,7 @@ async def end_batch(store: Store, batch: Batch, hooks: Hooks, state: BatchState)
 
 
 @contextmanager
-def _reported(batch: Batch) -> Iterator[None]:
+def _errors_reported(batch: Batch) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -70,7 +70,7 @@ def _interrupt_open_runs(batch: Batch) -> bool:
         except (OSError, Refusal, GitError) as error:
             run.notes.append(f"The partial patch could not be kept: {error}")
         for part, record in zip(spec.parts, run.parts, strict=False):
-            Meter(batch, part, record).settle(cut_short=True)
+            Meter(batch, part, record).final_charge(cut_short=True)
         when = "during this run" if run.started_at else "before this run started"
         move(run, Progress("interrupted", f"The controller stopped {when}."))
         batch.save(run)

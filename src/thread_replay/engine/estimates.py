@@ -10,7 +10,7 @@ from thread_replay.records.usage import Estimate, Price, Rate
 
 TIMES_THE_ORIGINAL = 3
 MOST_MINUTES = 360
-"""A thread's time can include hours of waiting for the person's approval."""
+"""The longest scaled time limit. A thread's time can include hours of waiting for the person's approval."""
 STEP_MINUTES = 5
 SAMPLES_KEPT = 50
 _CORRECTED = ", corrected by "

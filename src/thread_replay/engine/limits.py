@@ -43,8 +43,7 @@ class Meter:
             case Lost():
                 self._charge(budget.after_loss(self.conversation))
 
-    def settle(self, *, cut_short: bool) -> None:
-        """Make the final charge of a conversation."""
+    def final_charge(self, *, cut_short: bool) -> None:
         if self.run.unsettled:
             self.run.unsettled = False
             self._charge(budget.final_charge(self.conversation, cut_short=cut_short))
@@ -66,7 +65,7 @@ class RunLimit:
         """The agent has no request in flight, and waits for a new limit."""
         self.paused_seconds = 0.0
         self.time_limits: list[anyio.CancelScope] = []
-        """They stand still during a pause, which is not the model's doing."""
+        """The deadlines of its open conversations. They stand still during a pause, which is not the model's doing."""
 
     def price_of(self, model: ModelChoice) -> Price:
         return self._batch.plan.prices[model.model]
@@ -90,7 +89,7 @@ class RunLimit:
 
     @contextmanager
     def clocks_stopped(self) -> Iterator[None]:
-        """The time inside the block does not count for the conversations that are under way."""
+        """Keep the time inside the block off the clocks of the conversations that are under way."""
         began, paused_before = time.monotonic(), self.paused_seconds
         deadlines = {scope: scope.deadline for scope in self.time_limits}
         for scope in deadlines:

@@ -57,7 +57,7 @@ class Preparer:
             await to_thread.run_sync(self.workspace.mark_prepared, [*preparation.included_files, *self._added])
 
     async def bring_dependencies(self, trees: Trees | None = None, tree: str | None = None) -> None:
-        """Put in the dependencies of the baseline, or of another tree. Neither may hold a file that a model wrote."""
+        """Add the included files, and the dependencies of the baseline or of `tree`. No model may have written it."""
         task, workspace = self.task, self.workspace
         await to_thread.run_sync(include_files, task, workspace.root)
         if not (task.preparation.command or (task.preparation.infers and task.preparation.projects)):

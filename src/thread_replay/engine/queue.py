@@ -43,7 +43,7 @@ class Queue:
 
     def submit(self, batch: Batch, hooks: Hooks, caller: Caller, settings: Settings) -> None:
         scheduler = self.schedulers[batch.id] = BatchScheduler(BatchContext(batch, caller, settings, self.cores), hooks)
-        self._tasks.start_soon(self._see_through, scheduler)
+        self._tasks.start_soon(self._end_when_over, scheduler)
         self.advance()
 
     def enqueue(self, scheduler: BatchScheduler, spec: RunSpec) -> None:
@@ -99,9 +99,9 @@ class Queue:
         del scheduler.waiting[spec.id]
         scheduler.jobs[spec.id] = job
         move(job.run, Progress("running"))
-        self._tasks.start_soon(self._make, scheduler, job)
+        self._tasks.start_soon(self._perform, scheduler, job)
 
-    async def _make(self, scheduler: BatchScheduler, job: Job) -> None:
+    async def _perform(self, scheduler: BatchScheduler, job: Job) -> None:
         batch, run = scheduler.batch, job.run
         try:
             with job.scope, job.limit.stalls_uncounted():
@@ -137,7 +137,7 @@ class Queue:
         except Refusal as refusal:
             scheduler.batch.report(str(refusal))
 
-    async def _see_through(self, scheduler: BatchScheduler) -> None:
+    async def _end_when_over(self, scheduler: BatchScheduler) -> None:
         batch = scheduler.batch
         async with keep_awake(scheduler.context.caller):
             await scheduler.finishing.wait()

@@ -1,4 +1,4 @@
-"""Try the sandbox before any money is spent. A model whose shell does not work goes on, and ends its turn as usual."""
+"""Try the sandbox before any money is spent. A model without a working shell would spend, and seem to have failed."""
 
 import os
 import shlex
@@ -55,7 +55,7 @@ _passed = Recent[bool](seconds=60)
 
 
 async def check_sandbox(plan: Plan, caller: Caller, state: Path, settings: Settings) -> list[str]:
-    """Refuse a plan whose models could not work sealed. Returns what else to know of the sandbox."""
+    """Refuse a plan whose models could not work sealed. Returns any warnings about the sandbox."""
     agents = {spec.model.agent for spec in plan.own_runs if spec.model}
     access = await access_for(plan.tasks, caller, state, settings)
     for agent in sorted(agents - {HOST_AGENT}):
@@ -87,7 +87,7 @@ async def access_for(tasks: Sequence[Task], caller: Caller, state: Path, setting
 
 
 async def probed(access: Access, caller: Caller, state: Path, *, afresh: bool = False) -> Access:
-    """`access`, with what Codex's sandbox was found to offer. It refuses where that does not work or hold."""
+    """Try Codex's sandbox, and refuse if it fails or leaks. Returns `access` with its `own_loopback` set."""
     key = _key(access, caller, _HOST.program(caller), caller.codex_home / "config.toml")
     if afresh or (own_loopback := _passed.get(key)) is None:
         own_loopback = _passed.keep(key, await _offers_own_loopback(access, caller, state))
@@ -107,7 +107,7 @@ def _key(access: Access, caller: Caller, *files: Path) -> str:
 
 
 async def _offers_own_loopback(access: Access, caller: Caller, state: Path) -> bool:
-    """Only Linux has them. On macOS, a command that may use one port of 127.0.0.1 may use them all."""
+    """True if the sandbox works with a loopback of its own. Never on macOS, where one open port opens them all."""
     if sys.platform == "linux":
         with suppress(Refusal):
             await _probe(_HOST, replace(access, own_loopback=True), caller, state)

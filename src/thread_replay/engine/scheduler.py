@@ -63,7 +63,7 @@ class BatchScheduler:
         self.jobs: dict[str, Job] = {}
         self.waiting = {spec.id: spec for spec in self.batch.plan.own_runs}
         self.unsaved: list[Run] = []
-        """Runs that ended without starting. Saving a thousand at once would delay stopping the active ones."""
+        """Ended runs that are saved when the batch ends. Saving a thousand at once would delay stopping the others."""
         self.closed = False
         self.finishing = anyio.Event()
         self.end_state: BatchState | None = None

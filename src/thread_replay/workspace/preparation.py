@@ -40,7 +40,7 @@ async def run_setup(
 
 
 def is_plain_file(repo: Path, name: str) -> bool:
-    """Whether it can be read without passing through a link, which could lead out of the checkout."""
+    """True for a readable file whose path passes through no link, which could lead out of the checkout."""
     path = repo / name
     return _is_direct(repo, name) and path.is_file() and os.access(path, os.R_OK)
 

@@ -15,7 +15,7 @@ from thread_replay.records.runs import Process
 
 GRACE_SECONDS = 3
 OWNER = "THREAD_REPLAY_WORKSPACE"
-"""A variable that marks a setup command and whatever it starts, with the private folder of its workspace."""
+"""The variable that marks a setup command and all that it starts. Its value is the workspace's private folder."""
 
 
 @asynccontextmanager

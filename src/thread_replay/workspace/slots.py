@@ -31,7 +31,7 @@ _being_emptied: set[Path] = set()
 
 @dataclass(frozen=True)
 class Slots:
-    """A slot belongs to a private folder, its owner, for as long as that exists. So no crash can lose one for good."""
+    """The slots of one state folder. Each is taken only while its owner, a folder, exists, so no crash loses one."""
 
     folder: Path
     state: Path

@@ -25,7 +25,7 @@ _answers = Recent[AgentInfo](seconds=60)
 
 
 async def describe(caller: Caller) -> AgentInfo:
-    """Asking costs a start, so an answer is reused briefly while the binary, settings and login are unchanged."""
+    """Find Claude Code's models and login. An answer is reused briefly while its binary and login are unchanged."""
     login = Login.of(caller)
     files = (find_claude(caller), caller.agent_homes["claude"] / ".credentials.json")
     key = Recent.key(login, files)
@@ -37,7 +37,7 @@ async def describe(caller: Caller) -> AgentInfo:
 
 
 async def _check_bubblewrap(caller: Caller) -> None:
-    """Claude Code finds out that bubblewrap is not allowed only at the first command, when money has been spent."""
+    """Refuse where bubblewrap cannot run. Claude Code finds out only at the first command, when money is spent."""
     found = {name: shutil.which(name, path=caller.env.get("PATH", "")) for name in ("bwrap", "socat")}
     if missing := [name for name, path in found.items() if not path]:
         cause = f"{_UNSEALED} Its sandbox needs {' and '.join(missing)}."
@@ -95,7 +95,7 @@ def _account(found: wire.Account, login: Login) -> Account:
 
 
 def _models(rows: list[wire.Model], applied: wire.Applied) -> list[OfferedModel]:
-    """Rows are aliases such as `sonnet`. Runs are pinned to the id behind them, which is also what has a price."""
+    """The models behind Claude Code's aliases, such as `sonnet`. A run is pinned to the id, which has a price."""
     models: dict[str, OfferedModel] = {}
     for row in rows:
         name = wire.plain(row.resolved_model or row.value)

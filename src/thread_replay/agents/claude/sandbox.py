@@ -110,7 +110,7 @@ def verify(settings: wire.Settings, launch: Launch) -> None:
 
 
 def permits(seal: Seal, question: wire.Question) -> bool:
-    """Claude Code still asks about commands that it cannot parse, and about editing files such as .vscode/*."""
+    """True if the seal allows what Claude Code asks about, such as a command it cannot parse or editing .vscode/*."""
     if question.tool_name in WRITING_TOOLS:
         path = seal.cwd / str(question.input.get("file_path") or question.input.get("notebook_path") or "/")
         return not seal.read_only and path.resolve().is_relative_to(seal.workspace.root.resolve())
@@ -118,7 +118,7 @@ def permits(seal: Seal, question: wire.Question) -> bool:
 
 
 def _remove_placeholders(seal: Seal) -> None:
-    """A killed Claude Code leaves its mount points behind as empty read-only files, which would enter the patch."""
+    """Delete the empty files that a killed Claude Code leaves as mount points, which would enter the patch."""
     root = seal.workspace.root
     folders = (folder for folder in (seal.cwd, *seal.cwd.parents) if folder.is_relative_to(root))
     for path in (folder / name for folder in folders for name in _PLACEHOLDERS):
@@ -130,13 +130,13 @@ def _remove_placeholders(seal: Seal) -> None:
 
 
 def _git_config(folder: Path) -> Path:
-    """`git add -A` fails on a placeholder that is not ignored. And Claude Code would add to the user's ignore file."""
+    """Write a git config that ignores the placeholders, for `git add -A` and to spare the user's own ignore file."""
     (folder / "ignore").write_text("".join(f"**/{name}\n" for name in _PLACEHOLDERS))
     (folder / "config").write_text(f"[core]\nexcludesFile = {folder / 'ignore'}\n")
     return folder / "config"
 
 
 def _environment_file(path: Path, seal: Seal) -> Path:
-    """Claude Code reads it outside the sandbox, and runs it inside, before each command."""
+    """Write the file that gives each command the seal's variables. It is read outside the sandbox, and run inside."""
     path.write_text(f". {shlex.quote(str(seal.workspace.environment_script))}\n")
     return path

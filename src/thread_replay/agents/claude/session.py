@@ -57,7 +57,7 @@ class ClaudeSession(Session):
         self._error: str | None = None
         self._rate_limit: wire.RateLimit | None = None
         self._owes_answer = False
-        """A model that ends its turn without the structured answer is asked for it once more."""
+        """The structured answer is still missing. A model that ends its turn without it is asked once more."""
 
     async def _ask(self, prompt: Prompt, schema: Schema | None) -> str:
         if not self._begun:
@@ -92,7 +92,7 @@ class ClaudeSession(Session):
                 reply = {"role": "assistant", "id": f"msg_{uuid.uuid4().hex}", "content": [_text(exchange.reply)]}
                 await self._claude.send(type="assistant", message=reply)
 
-    async def hear_out(self) -> None:
+    async def read_last_usage(self) -> None:
         """Before the process is ended in mid-turn, read the usage that it has already reported."""
         with anyio.move_on_after(LAST_WORDS_SECONDS, shield=True), suppress(RunFailed, OSError):
             while self._in_turn:
@@ -194,9 +194,9 @@ async def open_session(assignment: Assignment) -> AsyncIterator[ClaudeSession]:
                 try:
                     yield session
                 finally:
-                    await session.hear_out()
+                    await session.read_last_usage()
     finally:
-        _forget(caller.agent_homes["claude"], session_id, seal.cwd)
+        _remove_session_folders(caller.agent_homes["claude"], session_id, seal.cwd)
 
 
 def is_sandbox_broken(result: wire.Block, longest_command: int) -> bool:
@@ -206,7 +206,7 @@ def is_sandbox_broken(result: wire.Block, longest_command: int) -> bool:
     return is_too_long or result.output.startswith(sandbox.BROKEN)
 
 
-def _forget(home: Path, session_id: str, cwd: Path) -> None:
+def _remove_session_folders(home: Path, session_id: str, cwd: Path) -> None:
     """Remove the folders that Claude Code makes for a session and its project even when it keeps no transcript."""
     for folder in (home / "session-env" / session_id, *home.glob(f"projects/*/{session_id}")):
         shutil.rmtree(folder, ignore_errors=True)

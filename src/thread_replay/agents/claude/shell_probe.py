@@ -32,7 +32,7 @@ class _Settings(wire.Wire):
 
     @property
     def is_redirected(self) -> bool:
-        """Managed settings may name a provider or a login, in which case a prompt might reach a real model."""
+        """True if managed settings name a provider or a login, so that a prompt might reach a real model."""
         variables = self.effective.get("env", {})
         return "forceLoginMethod" in self.effective or any(matches(name, *_CHOOSE_A_PROVIDER) for name in variables)
 

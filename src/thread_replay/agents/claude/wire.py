@@ -13,7 +13,7 @@ _SHARED_WINDOWS = ("", "five_hour", "seven_day", "overage")
 
 
 class Wire(BaseModel):
-    """The protocol mixes snake case and camel case, so either is read."""
+    """A message whose fields may be in snake case or in camel case, as the protocol mixes them."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, defer_build=True)
 
@@ -139,7 +139,7 @@ class ExtraUsage(Wire):
 
 
 class PlanLimits(Wire):
-    """In percent."""
+    """How much of a subscription's allowances is used, in percent."""
 
     five_hour: Window | None = None
     seven_day: Window | None = None
@@ -153,7 +153,7 @@ class PlanLimits(Wire):
         return _share(_fullest([self.five_hour, self.seven_day]))
 
     def used_by(self, model: str) -> float | None:
-        """Of the windows that are only for this model or its family."""
+        """The share used of the fullest window that is only for this model or its family."""
         windows: list[tuple[str, Window | None]] = [("opus", self.seven_day_opus), ("sonnet", self.seven_day_sonnet)]
         windows += [(window.display_name, window) for window in self.model_scoped or []]
         return _share(_fullest([window for name, window in windows if _words(name) and _words(name) <= _words(model)]))
@@ -165,7 +165,7 @@ class UsageReport(Wire):
 
 
 class RateLimit(Window):
-    """From 0 to 1."""
+    """The allowance that a response reports. Its shares go from 0 to 1."""
 
     status: str
     rate_limit_type: str = ""

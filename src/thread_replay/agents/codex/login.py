@@ -44,7 +44,7 @@ _logins: defaultdict[Path, _Login] = defaultdict(_Login)
 
 @asynccontextmanager
 async def kept_fresh(caller: Caller, ask_token: AskToken) -> AsyncIterator[None]:
-    """Renews the login if it is near its end: before the block, and for as long as the block lasts."""
+    """Renew the login if it is near its end: before the block, and for as long as the block lasts."""
     in_keyring = caller.codex_config().get("cli_auth_credentials_store") in ("keyring", "auto")
     if not in_keyring and _saved(caller) is None:
         yield

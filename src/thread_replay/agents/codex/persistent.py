@@ -80,7 +80,7 @@ async def open_persistent(
         try:
             yield session
         finally:
-            await session.hear_out()
+            await session.read_last_usage()
 
 
 async def archive(caller: Caller, threads: Sequence[str]) -> None:

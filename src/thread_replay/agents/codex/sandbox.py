@@ -64,7 +64,7 @@ async def sealed_server(caller: Caller, seal: Seal, observe: Observer | None = N
 
 
 def rules_for(view: View, platform: str = sys.platform) -> Rules:
-    """On Linux, Codex mounts what is readable in an empty file system. On macOS, patterns deny all the rest."""
+    """A view as Codex's rules. Linux mounts what is readable in an empty file system, and macOS denies the rest."""
     if platform == "darwin":
         return Rules.of([":root"], [*everything_but({*view.readable, *view.links}), *view.hidden])
     mounted = {folder: real(folder) for folder in _MINIMAL if folder.exists()}
@@ -117,9 +117,9 @@ def _filesystem(seal: Seal, rules: Rules) -> dict[str, str]:
 
 
 def _network(seal: Seal) -> dict[str, bool]:
-    """With the network off, Codex forbids all sockets, which even Node's child processes need.
+    """The profile's network setting. Off forbids all sockets, which even Node's child processes need.
 
-    Behind a proxy that is given no domains, a command has a network of its own instead, with nothing else on it.
+    So where it can, it is on behind a proxy without domains, which gives a command an empty network of its own.
     """
     return {"enabled": seal.network or seal.access.own_loopback}
 

@@ -87,7 +87,7 @@ class CodexSession(Session):
         self._server.on_notification = lambda method, params: None
         await self._server.request("thread/delete", {"threadId": self.thread}, wire.Wire)
 
-    async def hear_out(self) -> None:
+    async def read_last_usage(self) -> None:
         """Before the process is ended in mid-turn, read the usage that it has already reported."""
         with anyio.move_on_after(LAST_WORDS_SECONDS, shield=True), suppress(RunFailed, OSError):
             if self._ended is None and self._turn is not None:
@@ -241,19 +241,19 @@ class CodexSession(Session):
 async def open_session(assignment: Assignment) -> AsyncIterator[CodexSession]:
     """Open a conversation whose thread is deleted afterwards. Only one that may have to pause is stored at all."""
     async with (
-        janitor(assignment.caller) as entrust,
+        janitor(assignment.caller) as delete_later,
         sealed_server(assignment.caller, assignment.seal, assignment.observe) as server,
         watched(server.pid),
     ):
         session = CodexSession(server, assignment)
         try:
             await session.start(ephemeral=assignment.limit is None)
-            entrust(session.thread if assignment.limit else "")
+            delete_later(session.thread if assignment.limit else "")
             yield session
         finally:
-            await session.hear_out()
+            await session.read_last_usage()
             if assignment.limit and session.thread:
-                entrust(session.thread)
+                delete_later(session.thread)
                 with anyio.move_on_after(DELETE_SECONDS, shield=True), suppress(RunFailed, OSError):
                     await session.delete()
-                    entrust("")
+                    delete_later("")

@@ -18,7 +18,7 @@ _LEAST_USD = 1e-9
 class TokenBudget:
     price: Price
     granted_usd: float = 0
-    """Of the spend that Codex counts, as is `left_usd`."""
+    """The budget as it was set. Like `left_usd`, it covers only the spend that Codex counts."""
     left_usd: float = 0
     _counted_usd: float = 0
     _spent_usd: float = 0

@@ -30,7 +30,7 @@ class Base:
     committed_tree: str
     """The commit's files, in their working form."""
     tree: str
-    """Those, plus the restored ones."""
+    """The same, with the baseline's uncommitted changes."""
     submodules: dict[str, Path | None]
     """The repository of each, by path, parents first. None where the user has no copy."""
     converted: bool
@@ -77,7 +77,7 @@ def _fill(folder: Path, form: WorkingForm, trees: list[str], *, tagged: bool) ->
     scratch = form.trees.git
     refs = tags_up_to(form.checkout, scratch, form.commit) if tagged else {}
     if form.smudged:
-        refs[f"refs/replace/{form.commit}"] = _stand_in(form)
+        refs[f"refs/replace/{form.commit}"] = _replacement_commit(form)
     copy_history(scratch, folder, form.commit, [*refs.values(), *trees])
     (folder / "HEAD").write_text(f"{form.commit}\n")
     if refs:
@@ -91,7 +91,7 @@ def _fill(folder: Path, form: WorkingForm, trees: list[str], *, tagged: bool) ->
         add_config(folder, [(f"submodule.{names[path]}.active", "true") for path in filled if path in names])
 
 
-def _stand_in(form: WorkingForm) -> str:
+def _replacement_commit(form: WorkingForm) -> str:
     """The commit with its filtered files in their working form, for git to show in its place.
 
     HEAD keeps its hash and its history, and yet status, diff and restore need no filter inside the seal.
@@ -124,7 +124,7 @@ def copy_history(source: Git, target: Path, commit: str, others: list[str], most
 
 
 def tags_up_to(checkout: Checkout, scratch: Git, commit: str) -> dict[str, str]:
-    """The tags of a commit and its ancestors, by ref. One made after the commit loses its message, which could tell."""
+    """The tags of a commit and its ancestors, by ref. One made after the commit loses its telltale message."""
     columns = "--format=%(refname) %(objectname) %(taggerdate:unix)"
     rows = [line.split(" ") for line in checkout.refs(f"--merged={commit}", columns, "refs/tags")]
     tags = {ref: target for ref, target, _ in rows}

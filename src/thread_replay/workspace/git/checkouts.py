@@ -21,11 +21,11 @@ class Checkout:
 
     git: Git
     git_folder: Path
-    """The one that all of its worktrees share."""
+    """The git folder that all of its worktrees share."""
     own_git_folder: Path
     hashing: str
     config: dict[str, str] = field(repr=False)
-    """All of it, credentials included. Only `settings` may reach a workspace."""
+    """Its whole config, credentials included. Only `settings` may reach a workspace."""
     settings: GitSettings
 
     @classmethod

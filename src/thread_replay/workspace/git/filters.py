@@ -68,7 +68,7 @@ class LfsStore:
 class Filters:
     checkout: Checkout
     trees: Trees
-    """Holds the files to convert, and takes the converted ones."""
+    """The repository that holds the files to convert, and takes the converted ones."""
     commit: str
     baseline: str
     """The commit with its uncommitted changes."""

@@ -63,7 +63,7 @@ def recreate(task: Task, patch: bytes, folder: Path, env: Mapping[str, str]) -> 
 
 
 def with_all_decrypted(task: Task, files: list[str], env: Mapping[str, str]) -> Task:
-    """The task as a run saw it that had every encrypted file as plain text, and changed `files`."""
+    """A copy of the task in which every file counts as decrypted, also the `files` that a run changed."""
     assert task.baseline
     try:
         with working_form_of(task, env) as form:

@@ -37,7 +37,7 @@ class Entry:
 
 
 Files = dict[str, Entry]
-"""By path."""
+"""A tree's entries, by path."""
 
 
 @dataclass(frozen=True)

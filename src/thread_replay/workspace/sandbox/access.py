@@ -22,16 +22,16 @@ from thread_replay.workspace.slots import Slots
 class Access:
     home: Path
     readable: tuple[Path, ...]
-    """The system, the toolchain and what the settings add. Nothing else is."""
+    """All that may be read: the system, the toolchain and what the settings add."""
     private: tuple[Path, ...]
-    """Never readable, even inside those."""
+    """What may never be read, even inside `readable`."""
     variables: Mapping[str, str]
     copies: tuple[Path, ...] = ()
     """Installed copies of the project, which may hold the answer. They are private too."""
     checkouts: tuple[Path, ...] = ()
-    """A variable that leads into one of these is made to lead into the workspace."""
+    """The user's checkouts. A variable that leads into one is made to lead into the workspace."""
     git_folders: tuple[Path, ...] = ()
-    """Those of the checkouts. They list the worktrees, which the user may add to at any time."""
+    """The checkouts' git folders. They list the worktrees, which the user may add to at any time."""
     home_links: Mapping[str, Path] = field(default_factory=dict)
     home_files: Mapping[str, str] = field(default_factory=dict)
     """With `home_links`, what a workspace's own home folder begins with, by name."""
@@ -40,7 +40,7 @@ class Access:
 
     @classmethod
     def of(cls, caller: Caller, state: Path, repos: Iterable[Path], settings: Settings) -> Access:
-        """Gather it. This blocks, since it starts the user's shell and git."""
+        """Find what this caller's sealed commands get. It blocks, since it starts the user's shell and git."""
         home, env, checkouts = caller.home.resolve(), shell_environment(caller), tuple(repos)
         env = env | developer_variables(env)
         in_shell = caller.model_copy(update={"env": env})
@@ -52,11 +52,11 @@ class Access:
         links |= well_known_folders(home, env)
         private = private_paths(caller, state, checkouts, settings.deny) + private_paths(in_shell, state, [], [])
         readable = (*system_paths(), *tools, *links.values())
-        neighbourhoods = _neighbourhoods(checkouts, readable, asked)
+        parents = _parents_to_hide(checkouts, readable, asked)
         return cls(
             home=home,
             readable=readable,
-            private=(*private, *neighbourhoods, *DATA_IN_THE_SYSTEM, Slots.of(state).folder.parent),
+            private=(*private, *parents, *DATA_IN_THE_SYSTEM, Slots.of(state).folder.parent),
             variables=variables,
             checkouts=checkouts,
             git_folders=tuple(git_folders(checkouts)),
@@ -69,8 +69,8 @@ class Access:
         return [*self.private, *self.copies, *(path for folder in self.git_folders for path in worktrees(folder))]
 
 
-def _neighbourhoods(checkouts: Iterable[Path], readable: Iterable[Path], asked: Iterable[Path]) -> list[Path]:
-    """The folders that hold a checkout deep in the system or a tool. What lies beside it there is work too."""
+def _parents_to_hide(checkouts: Iterable[Path], readable: Iterable[Path], asked: Iterable[Path]) -> list[Path]:
+    """The parent of each checkout that lies inside a readable folder. It is hidden, since it may hold other work."""
     opened, on_purpose = set(map(real, readable)), set(map(real, asked))
     folders = {real(checkout).parent for checkout in checkouts}
     unasked = (folder for folder in folders if is_within(folder, opened) and not is_within(folder, on_purpose))

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 STAND_INS = ".stand-ins"
-"""In a workspace's home."""
+"""The folder of these scripts, in a workspace's home."""
 ASKING_SECONDS = 30
 _MKTEMP = """\
 #!/bin/sh

@@ -21,7 +21,7 @@ _SPELLABLE = re.compile(r"[A-Za-z0-9._ @+-]{0,64}")
 
 
 def everything_but(kept: Collection[Path]) -> list[str]:
-    """Patterns, and paths for what exists and is too like a kept name for a pattern to tell them apart."""
+    """The rules that deny all but `kept`: patterns, and paths for what is too like a kept name for a pattern."""
     names: defaultdict[Path, set[str]] = defaultdict(set)
     for path in kept:
         for step in (path, *path.parents)[:-1]:
@@ -37,8 +37,8 @@ def _in_folder(folder: Path, names: set[str]) -> Iterator[str]:
     decidable = sorted(prefix for prefix in prefixes if not prefix.startswith(cut))
     following = {prefix: {each[-1] for each in prefixes if each and each[:-1] == prefix} for prefix in decidable}
     base = re.sub(r"[{}]", r"\\\g<0>", str(folder).rstrip("/"))
-    astray = (_spelled(prefix) + _going_astray(following[prefix], is_a_name=prefix in whole) for prefix in decidable)
-    for choice in _choices(astray):
+    others = (_spelled(prefix) + _other_character(following[prefix], is_a_name=prefix in whole) for prefix in decidable)
+    for choice in _choices(others):
         yield from _with_contents(f"{base}/{choice}*")
     for choice in _choices(_spelled(prefix) for prefix in decidable if prefix and prefix not in whole):
         yield f"{base}/{choice}"
@@ -53,11 +53,11 @@ def _with_contents(pattern: str) -> list[str]:
 
 
 def _spelled(prefix: str) -> str:
-    """Even a digit or a dot goes in brackets, without which Codex might take the rule for a path."""
+    """A pattern for `prefix` in either case. Without brackets, even on a digit, Codex might take it for a path."""
     return "".join(f"[{_in_either_case(character)}]" for character in prefix)
 
 
-def _going_astray(following: set[str], *, is_a_name: bool) -> str:
+def _other_character(following: set[str], *, is_a_name: bool) -> str:
     """One character with which no kept name goes on. That includes a slash, unless a kept name ends here."""
     listed = "".join(_in_either_case(character) for character in sorted(following - {"-"}))
     return f"[!{listed}{'/' if is_a_name else ''}{'-' if '-' in following else ''}]"

@@ -17,7 +17,7 @@ from thread_replay.workspace.sandbox.toolchain import GO_MODULES
 from thread_replay.workspace.sandbox.user_shell import matches
 from thread_replay.workspace.sandbox.view import View
 
-# Without these, each tool keeps its files under HOME.
+# These are dropped, so that each tool keeps its files under HOME.
 _PLACES_TO_WRITE = (
     *("XDG_*_HOME", "XDG_RUNTIME_DIR", "*CACHE*", "*_STORE_DIR", "NPM_CONFIG_PREFIX", "NPM_CONFIG_USERCONFIG"),
     *("GOPATH", "GOBIN", "GOENV", "GOTMPDIR", "CARGO_HOME", "CARGO_TARGET_DIR", "RUSTC_WRAPPER", "GRADLE_USER_HOME"),
@@ -35,7 +35,7 @@ if [ -z "${{SEALED_PATH-}}" ]; then
     case $name in {kept}) ;; *) unset "$name" ;; esac
   done 2>/dev/null
   export {assignments}
-  {furnishing}
+  {tmp_and_links}
 fi
 """
 _STARTUP_FILE = '. "$HOME/../environment.sh"\n'
@@ -82,7 +82,7 @@ def write_environment(seal: Seal, view: View, *agents_programs: Path) -> Path:
     script = _SCRIPT.format(
         kept=f"{_SET_BY_THE_AGENT}|{_OF_ITS_PROXY}" if seal.network else _SET_BY_THE_AGENT,
         assignments=" \\\n    ".join(f"{name}={shlex.quote(value)}" for name, value in env.items()),
-        furnishing=_furnishing(view) if sys.platform == "linux" else "",
+        tmp_and_links=_tmp_and_links(view) if sys.platform == "linux" else "",
     )
     # An agent may have been here before. Renaming replaces a link that it left, where writing would follow it.
     with tempfile.NamedTemporaryFile(dir=workspace.slot, delete=False) as file:
@@ -93,7 +93,7 @@ def write_environment(seal: Seal, view: View, *agents_programs: Path) -> Path:
     return Path(file.name).replace(workspace.environment_script)
 
 
-def _furnishing(view: View) -> str:
+def _tmp_and_links(view: View) -> str:
     """Commands that add /tmp and the view's links to the empty file system in which each command starts on Linux."""
     steps = ["[ -d /tmp ] || /bin/mkdir /tmp"]
     for link, target in sorted(view.links.items()):

@@ -29,7 +29,7 @@ _LEFT_OUT = re.compile(
 
 
 def registry_settings(home: Path, env: Mapping[str, str]) -> dict[str, str]:
-    """The text of each file, by its name in the home folder."""
+    """The text of each settings file without its credentials, by its name in the home folder."""
     moved = {name.upper(): value for name, value in env.items()}
     paths = {name: Path(moved.get(_MOVED_BY.get(name, "")) or in_home(name, home, env)) for name in _FILES}
     return {

@@ -20,7 +20,7 @@ class Seal:
     network: bool = False
     read_only: bool = False
     variables: Mapping[str, str] = field(default_factory=dict)
-    """Beyond the user's own: those that select the workspace's dependencies. A list of paths adds to the user's."""
+    """The variables that select the workspace's dependencies. A list of paths goes in front of the user's own."""
 
     def view(self, needed: Iterable[Path] = ()) -> View:
         """What a command may read. `needed` is what the agent's own program must be able to read in the sandbox."""
@@ -44,7 +44,7 @@ class Seal:
                 raise RunFailed("sandbox", f"{late[0]} was made during the run, where the sandbox could not hide it.")
 
     def description(self) -> str:
-        """What a model needs to know of it."""
+        """The seal's limits, in words for the model."""
         writable = "only $TMPDIR" if self.read_only else f"only {self.workspace.root}, $HOME and $TMPDIR"
         own_ports = ", but a command can connect to ports that it opens itself" if self.access.own_loopback else ""
         return (

@@ -39,7 +39,7 @@ DATA_IN_THE_SYSTEM = (
 
 
 def system_paths() -> list[Path]:
-    """Those that this machine has."""
+    """The readable system folders that this machine has."""
     paths = [*map(Path, _EVERYWHERE), *(path for prefix in PREFIXES for path in _installed_in(prefix))]
     if sys.platform == "darwin":
         paths += map(Path, _ON_MACOS)

@@ -44,7 +44,7 @@ def in_home(name: str, home: Path, env: Mapping[str, str]) -> Path:
 
 
 def well_known_folders(home: Path, env: Mapping[str, str]) -> dict[str, Path]:
-    """By the name under which tools look for them in the home folder."""
+    """The user's version managers and package caches, by the name under which tools look for them in the home."""
     paths = {name: in_home(name, home, env) for name in _IN_HOME}
     paths[GO_MODULES] = in_home("go/pkg/mod/cache/download", home, env)
     return {name: path for name, path in paths.items() if os.path.exists(path)}
@@ -71,7 +71,7 @@ def is_shared(folder: Path, home: Path) -> bool:
 
 
 def _installation(programs: Path, home: Path) -> Iterator[Path]:
-    """What a folder of programs needs. Of one that the user also works in, that is only the programs."""
+    """The paths to open for a folder of programs: its installation or, if the user works in it, only the programs."""
     prefix = _prefix(programs, home)
     is_checkout = os.path.exists(programs / ".git")
     if prefix == programs and (is_checkout or is_shared(programs, home) or _holds_checkouts(programs)):
@@ -83,7 +83,7 @@ def _installation(programs: Path, home: Path) -> Iterator[Path]:
 
 
 def _behind_a_link(program: Path, home: Path) -> Iterator[Path]:
-    """A lone script, perhaps in a checkout, needs nothing more. A program unpacked in /opt needs what is beside it."""
+    """The paths to open for a linked program: its installation, as in /opt, or nothing for a lone script."""
     is_unpacked = is_within(program, {Path("/opt"), Path("/usr/local")}) and "src" not in program.parts
     in_a_checkout = any(os.path.exists(folder / ".git") for folder in program.parents)
     if _prefix(program.parent, home) != program.parent or (is_unpacked and not in_a_checkout):

@@ -35,7 +35,7 @@ def login_shell(caller: Caller) -> str:
 
 
 def account_shell() -> str:
-    """The one that Codex runs commands in, whatever SHELL says."""
+    """The shell of the user's account. Codex runs commands in it, whatever SHELL says."""
     with suppress(KeyError):
         return pwd.getpwuid(os.getuid()).pw_shell or "/bin/sh"
     return "/bin/sh"
@@ -56,7 +56,7 @@ def shell_environment(caller: Caller) -> dict[str, str]:
 
 
 def without_secrets(env: Mapping[str, str], codex_config: Mapping[str, Any]) -> dict[str, str]:
-    """Also without what the user hides from Codex's shell, and their providers' keys, which can have any name."""
+    """The variables that a sealed command gets: no secret or provider's key, and none hidden from Codex's shell."""
     policy = codex_config.get("shell_environment_policy", {})
     filters = policy.get("filters", {})
     providers = codex_config.get("model_providers", {}).values()
@@ -91,7 +91,7 @@ def _may_pass(name: str, value: str, provider_keys: list[str | None], only: list
 
 
 def _after_startup_files(caller: Caller) -> dict[str, str]:
-    """Nothing, where the shell fails or hangs. The list goes to a file, since startup files print and start daemons."""
+    """The variables of a login shell, or none if it fails. They go to a file, since startup files print and fork."""
     with tempfile.NamedTemporaryFile() as listing, suppress(OSError):
         # It appends, because `noclobber`, which Prezto sets, refuses to write over a file.
         command = [login_shell(caller), "-l", "-i", "-c", f"/usr/bin/env -0 >> {shlex.quote(listing.name)}"]
@@ -109,7 +109,7 @@ def _after_startup_files(caller: Caller) -> dict[str, str]:
 
 
 def _merged_path(of_shell: str, of_caller: str) -> str:
-    """Some systems' profiles reset PATH. What the shell added then goes first, and the caller's own order stays."""
+    """Join the shell's PATH and the caller's. Where a profile has reset it, only what the shell added goes first."""
     shell, own = of_shell.split(":"), of_caller.split(":")
     added = [entry for entry in shell if entry not in own and not entry.startswith(("/usr/", "/bin", "/sbin"))]
     entries = shell if set(own) <= set(shell) else [*added, *own, *shell]

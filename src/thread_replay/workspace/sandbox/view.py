@@ -26,7 +26,7 @@ class View:
 
     @classmethod
     def of(cls, wanted: Iterable[Path], private: Iterable[Path], needed: Iterable[Path]) -> View:
-        """`private` outranks `wanted`, and `needed` outranks both."""
+        """The view that shows `wanted` but for `private`, and shows `needed` in any case."""
         wanted, needed = ({path for path in paths if os.path.exists(path)} for paths in (wanted, needed))
         targets = {path: real(path) for path in wanted | needed}
         closed, needs = set(map(real, private)), {targets[path] for path in needed}
@@ -68,7 +68,7 @@ class Rules:
 
 
 def real(path: Path) -> Path:
-    """The path without links. Unlike `Path.resolve`, it bears a loop of them."""
+    """The path without links. Unlike `Path.resolve`, it does not raise for a loop of them."""
     return Path(os.path.realpath(path))
 
 
