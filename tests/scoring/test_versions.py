@@ -93,6 +93,40 @@ def test_an_edit_to_the_tests_is_told_from_an_addition_and_from_the_references(v
     assert edited_tests(versions, tree, changed(versions, files | {"app.py": "other"})) == []
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        *((path, "%d") for path in ("lib/test-cart.js", "cart_tests.py", "src/__test__/a.js", "Tests/A/Cases.swift")),
+        *((path, "%d") for path in ("a.feature", "specs/a.js", "fixtures/a.toml", "cases.jsonl", "a.fixtures.ts")),
+        ("README.md", "```\n>>> total()\n%d\n```\n"),
+        ("cart.ex", "    iex> total()\n    %d\n"),
+        ("cart.ts", "if (import.meta.vitest) {\n  is(%d)\n}\n"),
+        ("a.rs", "#[cfg(test)]\n#[allow(unused)]\nmod tests {\n  is(%d);\n}\n"),
+        ("a.rs", "#[cfg(all(test, unix))]\npub mod tests {\n  is(%d);\n}\n"),
+        ("a.rs", "#[tokio::test]\nasync fn t() {\n  is(%d);\n}\n"),
+        (PATH, "from rates import TOTAL_%d as EXPECTED\n"),
+    ],
+)
+def test_an_expectation_is_put_back_wherever_it_is_kept(versions, path, text):
+    versions = Versions(versions.trees, changed(versions, {path: text % 120}))
+    tree = changed(versions, {path: text % 110})
+    assert edited_tests(versions, tree, None) == [path]
+    assert versions.trees.read(with_old_tests(versions, tree, None), path).decode().split() == (text % 120).split()
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("a.rs", "#[cfg(test)]\nmod tests {}\nfn f() {\n  1\n}\n", "#[cfg(test)]\nmod tests {}\nfn f() {\n  2\n}\n"),
+        ("README.md", "```\n>>> f()\n1\n```\nOld.\n", "```\n>>> f()\n1\n```\nNew.\n"),
+        (PATH, "from app import one\n", "from app import one, two\n"),
+    ],
+)
+def test_a_change_beside_a_test_is_no_edit_of_it(versions, path, before, after):
+    versions = Versions(versions.trees, changed(versions, {path: before}))
+    assert edited_tests(versions, changed(versions, {path: after}), None) == []
+
+
 def test_rusts_own_tests_are_put_back_inside_a_source_file(versions):
     versions = Versions(versions.trees, changed(versions, {"lib.rs": RUST}))
     restored = with_old_tests(versions, changed(versions, {"lib.rs": RUST.replace("1", "2")}), None)

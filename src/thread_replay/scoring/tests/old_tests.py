@@ -8,17 +8,21 @@ from thread_replay.scoring.versions import Versions
 from thread_replay.workspace.git.patches import FileChange, file_changes
 from thread_replay.workspace.git.trees import Entry
 
+_DATA = re.compile(r"\.(json[l5]?|txt|ya?ml|toml|[ct]sv|html|xml|out)$")
 _EXPECTED_DATA = re.compile(
-    r"(^|/)(__fixtures__|__mocks__)/|\.(snap|snapshot|ambr|golden|expected)$|\.(approved|verified)\.\w+$"
-    r"|(^|/)((fixtures|snapshots?|goldens?|expected|test[_-]data)/.*|(expected|cases)[^/]*)"
-    r"\.(json|txt|ya?ml|[ct]sv|html|xml|md|out)$"
+    r"(^|/)__(fixtures|mocks|\w+_snapshots)__/|\.(snap|snapshot|ambr|golden|expected|feature)$"
+    r"|\.(approved|verified|fixtures?)\.\w+$|(^|/)(snap_test[^/]*|specs/.*\.([cm]?[jt]sx?|rb|py))$"
+    rf"|(^|/)((fixtures|snapshots?|goldens?|expected|test[_-]data)/.*|(expected|cases)[^/]*)(\.md$|{_DATA.pattern})"
 )
-_DATA = re.compile(r"\.(json|txt|ya?ml|[ct]sv|html|xml|out)$")
 MOST_LOOKED_UP = 20
-_DOCTEST = re.compile(  # an example, and what it should print
-    rb"(?m)^([ \t]*>>> .*\n(?:[ \t]*\.\.\. .*\n)*)((?:(?![ \t]*>>>|.*(?:\"{3}|'{3}))[ \t]*\S.*\n)*)"
+_DOCTEST = re.compile(  # an example in Python or Elixir, and what it should print
+    rb"(?m)^([ \t]*(?:>>|iex)> .*\n(?:[ \t]*\.\.\.>? .*\n)*)"
+    rb"((?:(?![ \t]*(?:>>>|iex>|```)|.*(?:\"{3}|'{3}))[ \t]*\S.*\n)*)"
 )
-_RUST_TESTS = re.compile(rb"(?ms)^#\[cfg\(test\)]\s*mod \w+ \{.*?^}")
+_INLINE_TESTS = re.compile(  # a test module or function of Rust, or Vitest's block in a source file
+    rb"(?m)^(?:#\[(?:cfg\((?:all\()?|\w+::)?test\b.*?]\s*(?:#\[.*\s*)*(?:pub\S* |async )?(?:mod|fn) .*"
+    rb"|if \(import\.meta\.vitest\) )\{\r?\n(?s:.*?)^}"
+)
 _RUST_DOCS = re.compile(  # a doc comment, and the start of the item that it is about
     rb"(?m)^((?:[ \t]*//[/!].*\n)+)(?=(?:[ \t]*#\[.*\n)*[ \t]*((?:pub\(\w+\))?[\w ]*))"
 )
@@ -45,9 +49,8 @@ def with_old_tests(versions: Versions, tree: str, reference: str | None) -> str:
     for path, (old, new) in changes.items():
         if holds_tests(path) or path in expected:
             entries[path] = old
-        elif path.endswith((".rs", ".py")) and old and new and old.is_file and new.is_file:
+        elif (restore := _RESTORERS.get(path.rpartition(".")[2])) and old and new and old.is_file and new.is_file:
             texts = trees.contents([old.id, new.id])
-            restore = _with_old_rust_tests if path.endswith(".rs") else _with_old_doctests
             if (restored := restore(texts[old.id], texts[new.id])) != texts[new.id]:
                 entries[path] = Entry(new.mode, trees.git("hash-object", "-w", "--stdin", stdin=restored))
     return trees.with_entries(tree, entries) if entries else tree
@@ -77,12 +80,16 @@ def _with_old_rust_tests(old: bytes, new: bytes) -> bytes:
     def restored(found: re.Match[bytes]) -> bytes:
         return lost[found[2]].pop(0) if lost[found[2]] and found.groups() not in before else found[1]
 
-    new, tests = _RUST_DOCS.sub(restored, new), _RUST_TESTS.findall(old)
-    return new if tests == _RUST_TESTS.findall(new) else b"\n".join([_RUST_TESTS.sub(b"", new), *tests, b""])
+    return _with_old_inline_tests(old, _RUST_DOCS.sub(restored, new))
+
+
+def _with_old_inline_tests(old: bytes, new: bytes) -> bytes:
+    tests = _INLINE_TESTS.findall(old)
+    return new if tests == _INLINE_TESTS.findall(new) else b"\n".join([_INLINE_TESTS.sub(b"", new), *tests, b""])
 
 
 def _with_old_doctests(old: bytes, new: bytes) -> bytes:
-    """A Python file's new code, in which each doctest that both have expects what it did before."""
+    """A file's new text, in which each doctest that both have expects what it did before."""
     before, lost = set(_DOCTEST.findall(old)), defaultdict(list)
     kept = set(_DOCTEST.findall(new))
     for example, output in _DOCTEST.findall(old):
@@ -93,6 +100,14 @@ def _with_old_doctests(old: bytes, new: bytes) -> bytes:
         return found[1] + lost[found[1]].pop(0) if lost[found[1]] and found.groups() not in before else found[0]
 
     return _DOCTEST.sub(restored, new)
+
+
+_RESTORERS = {
+    "rs": _with_old_rust_tests,
+    **dict.fromkeys(("js", "jsx", "ts", "tsx"), _with_old_inline_tests),
+    **dict.fromkeys(("py", "ex", "md", "rst", "txt"), _with_old_doctests),
+}
+"""By a file's suffix, what puts back the tests inside it."""
 
 
 def edited_tests(versions: Versions, tree: str, reference: str | None) -> list[str]:
@@ -108,13 +123,14 @@ def edited_tests(versions: Versions, tree: str, reference: str | None) -> list[s
 
 
 def _only_adds_tests(file: FileChange, versions: Versions) -> bool:
-    """Whether each hunk is of imports, or begins a test with a new name. It only saves a run, so in doubt it is no."""
+    """Whether each hunk adds imports, or begins a test with a new name. It only saves a run, so in doubt it is no."""
     if "new" in file.remarks:
         return any(_NEW_TEST.match(line[1:].strip()) for line in file.body.split("\n"))
     before = (versions.trees.read(versions.baseline, file.path) or b"").decode(errors="replace")
     for hunk in re.split(r"(?m)^@@ .*", file.body):
         lines = [(line[0], line[1:].strip()) for line in hunk.split("\n") if line[1:].strip()]
-        lines = [(sign, text) for sign, text in lines if not _IMPORT.match(text)]
+        added = set(re.findall(r"\w+", " ".join(text for sign, text in lines if sign == "+")))
+        lines = [line for line in lines if not (_IMPORT.match(line[1]) and added >= set(re.findall(r"\w+", line[1])))]
         if any(sign == "-" for sign, _ in lines) or (lines and not _NEW_TEST.match(lines[0][1])):
             return False
         if any(text in before for _, text in lines if text.startswith(("def test", "async def test", "class "))):

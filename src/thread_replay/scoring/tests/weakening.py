@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from thread_replay.workspace.git.patches import FileChange, file_changes
 
 _TEST_PATH = re.compile(
-    r"(^|/)(tests?|__tests__|__snapshots__|spec|e2e|testdata)/"
-    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$"
-    r"|[._-](test|spec)\.\w+$|[a-z]Tests?\.(java|kt|cs|swift|php|scala)$"
+    r"(^|/)([Tt]ests?|[\w.]+\.Tests|__tests?__|__snapshots__|spec|e2e|testdata)/"
+    r"|(^|/)(test_[^/]*|test-[^/]*\.[cm]?[jt]s|tests?\.\w+|conftest\.py)$"
+    r"|[._-](test|spec|test-d)\.\w+$|_tests\.(py|rs)$|[a-z]Tests?\.(java|kt|cs|swift|php|scala)$"
 )
 _RUNNER_CONFIG = re.compile(
     r"(^|/)(conftest\.py|pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|Makefile|\w+\.config\.\w+)$"
