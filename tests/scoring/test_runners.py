@@ -25,6 +25,7 @@ JAVASCRIPT = """describe("cart", () => {
   it("bad", () => { throw new Error("it went wrong"); });
   it.skip("off", () => {});
 });"""
+FAILS = 'it("bad", () => { throw new Error("it went wrong"); });'
 NODE_TEST = f'const {{ describe, it }} = require("node:test");\n{JAVASCRIPT}'
 GO = """package cart
 import "testing"
@@ -124,6 +125,22 @@ def test_nodes_own_runner(run, command):
 def test_runners_behind_npm(run, command, name):
     require(next(word for word in command.split() if "=" not in word))
     expect(run("npm test", script(command) | {"test/a.test.js": JAVASCRIPT}), name)
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("pytest", {"pytest.ini": "[pytest]\naddopts = -x", "test_a.py": "def test_a(): 1 / 0\ndef test_b(): 1 / 0"}),
+        ("mocha", {".mocharc.json": '{"bail": true}', "test/a.js": FAILS * 2}),
+        ("jest -i", {"package.json": '{"jest": {"bail": 1}}', "a.test.js": FAILS, "b.test.js": FAILS}),
+        ("vitest run --globals", {"vitest.config.mjs": "export default {test: {bail: 1}}", "a.test.js": FAILS * 2}),
+        ("rspec", {".rspec": "--fail-fast", "spec/a_spec.rb": "RSpec.describe('a') { 2.times { it('b') { raise } } }"}),
+    ],
+)
+def test_a_runner_that_is_set_to_stop_at_a_failure_goes_on(run, command, files):
+    require(command.split()[0])
+    done, tests = run(command, files)
+    assert done.returncode and list(tests.values()) == ["failed"] * 2, done.stdout
 
 
 @pytest.mark.slow

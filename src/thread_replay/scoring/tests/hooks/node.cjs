@@ -11,6 +11,11 @@ function addOptions(...options) {
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...options);
 }
 
+// A `bail` in the configuration would let one old failure hide all later tests.
+function runPastFailures() {
+  if (!process.argv.some((word) => /^(--bail|-b$)/.test(word))) addOptions("--bail=0");
+}
+
 function askVitest() {
   const usual = process.argv.some((word) => word.startsWith("--reporter")) ? [] : ["--reporter=default"];
   addOptions(...usual, "--reporter=json", `--outputFile.json=${report}.jest`);
@@ -22,6 +27,8 @@ function listenToMocha(script) {
   const run = Runner.prototype.run;
   Runner.prototype.run = function (...options) {
     process.env.REPLAY_IN_TEST = "1";
+    const goOn = (suite) => suite.bail(false).suites.forEach(goOn);
+    goOn(this.suite);
     for (const [event, state] of [["pass", "passed"], ["fail", "failed"], ["pending", "skipped"]]) {
       this.on(event, (test) => fs.appendFileSync(`${report}.tsv`, `${state}\t${test.fullTitle().replace(/\s+/g, " ")}\n`));
     }
@@ -53,6 +60,7 @@ function hook() {
   } else {
     return keepWrappersFirst();
   }
+  runPastFailures();
   process.env.REPLAY_IN_TEST = "1";
 }
 

@@ -6,6 +6,6 @@ done
 export PATH="$REPLAY_HOOKS/bin:$PATH"
 export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$REPLAY_HOOKS/python"
 export NODE_OPTIONS="${NODE_OPTIONS-} --require \"$REPLAY_HOOKS/node.cjs\""
-# pytest expands these variables itself. Without the last option, one file that cannot be imported hides all others.
-export PYTEST_ADDOPTS="${PYTEST_ADDOPTS-}"' --junitxml=$REPLAY_HOOKS/reports/$REPLAY_PID.xml --continue-on-collection-errors'
-export SPEC_OPTS="${SPEC_OPTS-} --format progress --format json --out \"$REPLAY_HOOKS/reports/run.rspec\""
+# pytest expands these variables itself. Without the last two options, one failure could hide all other tests.
+export PYTEST_ADDOPTS="${PYTEST_ADDOPTS-}"' --junitxml=$REPLAY_HOOKS/reports/$REPLAY_PID.xml --continue-on-collection-errors --maxfail=0'
+export SPEC_OPTS="${SPEC_OPTS-} --no-fail-fast --format progress --format json --out \"$REPLAY_HOOKS/reports/run.rspec\""
