@@ -1,5 +1,7 @@
 """Tell Claude Code's failures apart. An error that is not listed here is the provider's, never the model's."""
 
+import re
+
 from thread_replay.agents.claude.wire import RateLimit, Result
 from thread_replay.errors import FailureKind, RunFailed
 
@@ -17,7 +19,9 @@ _BY_NAME: dict[str | None, FailureKind] = {
 _BY_STATUS: dict[int | None, FailureKind] = {402: "quota", 403: "unavailable", 404: "unavailable"}
 _OVERFLOWS = ("prompt_too_long", "blocking_limit", "rapid_refill_breaker")
 _UNUSABLE_ANSWERS = ("structured_output_retry_exhausted", "malformed_tool_use_exhausted")
-_SPEND_LIMITS = ("API usage limits", "spend limit")
+_SPEND_LIMIT = re.compile(
+    r"(?i)API usage limits|(spend|billing hard|key) limit|budget has been exceeded|exceeded your current quota"
+)
 
 
 def failure(result: Result, name: str | None, limit: RateLimit | None, model: str) -> RunFailed:
@@ -34,7 +38,7 @@ def _kind(result: Result, name: str | None, message: str) -> FailureKind:
         return "context"
     if result.terminal_reason in _UNUSABLE_ANSWERS:
         return "model"
-    if any(words in message for words in _SPEND_LIMITS):
+    if _SPEND_LIMIT.search(message):
         return "quota"
     if name == "server_error" and result.api_error_status is None:
         return "network"

@@ -1,6 +1,7 @@
 """Tell Codex's failures apart. An error that is not listed here is the provider's, never the model's."""
 
 import json
+import re
 
 from thread_replay.agents.codex.wire import TurnError
 from thread_replay.errors import FailureKind, RunFailed
@@ -32,10 +33,16 @@ _BY_WORDS: dict[str, FailureKind] = {
     "maximum context length": "context",  # vLLM and OpenRouter
     "exceeds the available context size": "context",  # llama.cpp
     "prompt is too long": "context",  # Anthropic's models behind a gateway
+    "exceed context limit": "context",
+    "Input is too long": "context",  # Bedrock
+    "exceeds the maximum number of tokens": "context",  # Gemini
+    "exceeds the context window": "context",
     "reason: max_output_tokens": "model",
     "reason: content_filter": "provider",
     "stream disconnected": "network",
 }
+# Gateways send these with a status that means something else.
+_SPEND_LIMIT = re.compile(r"(?i)API usage limits|credit balance|budget has been exceeded|billing hard limit|key limit")
 _ONE_MODELS_LIMIT = "usage limit for "
 
 
@@ -49,6 +56,8 @@ def failure(error: TurnError | None, model: str) -> RunFailed:
 
 
 def _kind(error: TurnError) -> FailureKind:
+    if _SPEND_LIMIT.search(error.message):
+        return "quota"
     match error.codex_error_info:
         case str(name) if name in _BY_NAME:
             return _BY_NAME[name]
