@@ -63,6 +63,13 @@ def test_a_failure_counts_in_the_saving_though_the_control_did_not_run_on_its_ta
     assert (saving.basis, saving.share) == ("control", pytest.approx(1 - (59 * 0.1 + 5) / 60, abs=1e-4))
 
 
+@pytest.mark.parametrize("history", [{"usd": None}, {"basis": "shared"}])
+def test_a_failure_counts_in_the_saving_though_its_tasks_historical_cost_is_unknown(build, history):
+    threads(build, 99, "tie")
+    build.run(build.task(thread=new_id(), **history), "cheap", usd=5, state="failed", failure="context", repriced=125)
+    assert compared(build, "partial")[1].saving.share == pytest.approx(1 - (99 * 0.04 + 5) / 100)
+
+
 def test_a_runaway_is_a_loss_with_its_cost(build):
     threads(build, 17, "tie", usd=0.01)
     threads(build, 3, usd=8, state="stopped", failure="runaway", started_at=now())
@@ -79,6 +86,14 @@ def test_runs_without_money_are_left_out_and_block_a_switch_that_they_could_undo
     totals, advice = compared(build, "capped")
     assert (totals.losses, totals.paired, advice.code) == (0, ties, code)
     assert advises_a_retry(advice)
+
+
+@pytest.mark.parametrize(("stopped", "code"), [(15, "cut_off"), (1, "good_enough")])
+def test_repeats_without_money_block_a_switch_that_they_could_undo(build, stopped, code):
+    for number, first in enumerate(threads(build, 36, "tie")):
+        second = {"state": "stopped", "started_at": now()} if number < stopped else {"verdict": "tie"}
+        build.run(build.batch.tasks[first.task], "cheap", usd=0.04, **second)
+    assert compared(build, "capped")[1].code == code
 
 
 def test_results_whose_reviews_had_no_money_block_a_switch_too(build):

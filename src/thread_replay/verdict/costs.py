@@ -123,7 +123,10 @@ def _against_control(results: Sequence[Observation], paired: Sequence[int]) -> R
 
 def _by_history_and_price(results: Sequence[Observation]) -> RelativeCost:
     """The smaller of two savings. History alone would credit a model with what any replay saves, such as subagents."""
-    history = ratio_of([(r.thread, r.usd, r.historical_usd) for r in results if r.usd is not None and r.historical_usd])
+    # A failure's cost counts even where its task's historical cost is unknown. That is then taken to be the average.
+    average = fmean([r.historical_usd for r in results if r.historical_usd] or [0])
+    then = [(r, r.historical_usd or average * r.failed) for r in results]
+    history = ratio_of([(r.thread, r.usd, usd) for r, usd in then if r.usd is not None and usd])
     price = ratio_of([(r.thread, r.usd, r.repriced_usd) for r in results if r.usd is not None and r.repriced_usd])
     if history and history.saves is False:
         return RelativeCost("price", history, saves=False)

@@ -23,8 +23,8 @@ class Observation(NamedTuple):
     """What its own tokens would have cost at the historical model's prices."""
     failed: bool = False
     """By a fault of its own."""
-    cut_off: bool = False
-    """It was stopped from outside, or the batch had no money for it."""
+    cut_off: float = 0
+    """The share of its repeats that were stopped from outside, or that the batch had no money for."""
 
 
 @dataclass(frozen=True)

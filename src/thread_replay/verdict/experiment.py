@@ -95,8 +95,9 @@ class Experiment:
             if self.with_reference and not opponent:
                 contests = [[against_reference(each, tests)[0] for each in ours]]
             least, most = _toughest(contests)
-            # A loss that is on record stands, whatever became of the task's other runs.
-            cut_off = any(run in self.cut_off for run in runs) and least is None
+            # A score that is on record stands for one repeat at least, whatever became of the task's other runs.
+            cut = sum(run in self.cut_off for run in runs)
+            cut_off = min(cut, 1) if least is None else min(cut, len(ours) - 1) / len(ours)
             known = self.known.get(task.id) if self.believes_reviewer else 1
             scored = Observation(key_of(task)[0], least, most, known, cut_off=cut_off)
             found.append(self._with_costs(scored, ours, sides.get(self.control or "", [])))

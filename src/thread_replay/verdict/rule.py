@@ -134,12 +134,18 @@ def _standing(candidate: Candidate, evidence: Evidence) -> Standing:
     """Assess a candidate without the runs that were cut off. To qualify, it must also pass with them as losses."""
     if not any(each.cut_off for each in candidate.results):
         return _assess(candidate, evidence)
-    left_out = [each._replace(usd=None) if each.cut_off else each for each in candidate.results]
-    lost = [each._replace(least=-1, most=-1, failed=True) if each.cut_off else each for each in candidate.results]
+    left_out = [each._replace(usd=None) if each.cut_off == 1 else each for each in candidate.results]
+    lost = [_as_lost(each) if each.cut_off else each for each in candidate.results]
     standing, worst = (_assess(replace(candidate, results=results), evidence) for results in (left_out, lost))
     cost = replace(standing.cost, control_tasks=max(standing.cost.control_tasks, worst.cost.control_tasks))
     blocked = _qualifies(standing, evidence) and not _qualifies(worst, evidence)
     return replace(standing, cost=cost, blocked=blocked, better=standing.better and worst.better)
+
+
+def _as_lost(result: Observation) -> Observation:
+    """A task's result, had the repeats that were cut off all been lost."""
+    least, most = ((score or 0) * (1 - result.cut_off) - result.cut_off for score in (result.least, result.most))
+    return result._replace(least=least, most=most, failed=True)
 
 
 def _assess(candidate: Candidate, evidence: Evidence) -> Standing:
