@@ -26,6 +26,13 @@ def test_anything_less_is_a_failure(reply):
         read_findings(reply)
 
 
+def test_an_answer_is_found_amid_code_but_not_beside_another():
+    answer = json.dumps({"findings": [{"claim": "One."}]})
+    assert [found.claim for found in read_findings(f"It returns {{}} here. {answer} So `f() {{ }}` fails.")] == ["One."]
+    with pytest.raises(RunFailed):
+        read_findings(f'{answer} Otherwise I would say {{"none": true}}.')
+
+
 def test_findings_outweigh_a_none_and_survive_odd_fields():
     rows = [{"claim": "One.", "severity": "HIGH", "start_line": "7"}, {"claim": "Two.", "severity": 1, "end_line": -1}]
     found = read_findings(json.dumps({"findings": rows, "none": True}))

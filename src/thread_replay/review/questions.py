@@ -1,7 +1,6 @@
 """What lenses and validators are asked, and how their answers are read. Agents do not enforce an output schema."""
 
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from thread_replay.api.reviews import SEVERITIES, Severity, Standing
 from thread_replay.errors import RunFailed
 from thread_replay.records.base import Record
 from thread_replay.review.records import Claim, Ruling
+from thread_replay.scoring.judge.ballots import objects_in
 
 A = TypeVar("A", bound=Record)
 
@@ -132,9 +132,9 @@ def read_rulings(reply: str, claims: Sequence[Claim]) -> list[Ruling]:
 
 
 def _parse(reply: str, kind: type[A]) -> A | None:
-    """The JSON object in a reply, also where a provider has ignored the schema and put text around it."""
-    braces = re.search(r"\{.*\}", reply, re.DOTALL)
+    """The one answer in a reply, also where a provider has ignored the schema and put text and code around it."""
+    found = list(objects_in(reply, *kind.model_fields))
     try:
-        return kind.model_validate_json(braces[0]) if braces else None
+        return kind.model_validate(found[0]) if found and found.count(found[0]) == len(found) else None
     except ValidationError:
         return None

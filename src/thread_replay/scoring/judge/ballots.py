@@ -65,21 +65,21 @@ def read_ballot(reply: str, evidence: str = "") -> Ballot:
     found = list(_ballots_in(reply.rpartition("</think>")[2])) or list(_ballots_in(reply))
     if own := [ballot for ballot in found if ballot not in planted] or found:
         return own[-1]
-    objects = list(_objects_in(reply))
+    objects = list(objects_in(reply, "winner"))
     return Ballot.model_validate(max(objects, key=len)) if objects else Ballot.model_validate_json(reply)
 
 
 def _ballots_in(text: str) -> Iterator[Ballot]:
-    for each in _objects_in(text):
+    for each in objects_in(text, "winner"):
         with suppress(ValidationError):
             yield Ballot.model_validate(each)
 
 
-def _objects_in(text: str) -> Iterator[dict[str, JsonValue]]:
-    """Each JSON object in `text` that has a winner, nested ones included."""
+def objects_in(text: str, *keys: str) -> Iterator[dict[str, JsonValue]]:
+    """Each JSON object in `text` that has one of `keys`, nested ones included."""
     decoder = json.JSONDecoder(strict=False)  # models put real line breaks into strings
     for opening in re.finditer(r'\{\s*"', text):
         with suppress(ValueError, RecursionError):
             found = decoder.raw_decode(text[opening.start() : opening.start() + LONGEST_BALLOT])[0]
-            if "winner" in found:
+            if found.keys() & keys:
                 yield found
