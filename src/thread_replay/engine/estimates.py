@@ -13,7 +13,6 @@ MOST_MINUTES = 360
 """The longest scaled time limit. A thread's time can include hours of waiting for the person's approval."""
 STEP_MINUTES = 5
 SAMPLES_KEPT = 50
-_CORRECTED = ", corrected by "
 DEFAULT_USAGE = (Tokens(input=3_000, cache_read=35_000, output=700),) * 25
 """A middling coding task, for when there is nothing else to go on."""
 
@@ -43,11 +42,7 @@ def corrected(estimate: Estimate, rates: Mapping[str, Rate]) -> Estimate:
     if not samples:
         return estimate
     per_unit = sum(usd for _, usd in samples) / sum(units for units, _ in samples)
-    assumption = estimate.explanation.partition(_CORRECTED)[0]
-    explanation = f"{assumption}{_CORRECTED}{len(samples)} finished run{'s' * (len(samples) > 1)}"
-    return estimate.model_copy(
-        update={"usd": estimate.units * per_unit, "basis": "measured", "explanation": explanation}
-    )
+    return estimate.model_copy(update={"usd": estimate.units * per_unit, "basis": "measured", "samples": len(samples)})
 
 
 def with_sample(rate: Rate | None, units: float, usd: float) -> Rate:

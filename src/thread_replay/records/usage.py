@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 
 from thread_replay.records.base import Record
 from thread_replay.records.tokens import Tokens
+from thread_replay.records.wording import counted
 
 CostBasis = Literal["priced", "reported", "lower_bound", "shared", "unknown"]
 Usd = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -75,6 +76,11 @@ class Estimate(Record):
     explanation: str = ""
     rate: str | None = None
     units: float = 0
+    samples: int = Field(0, description="How many finished runs it was corrected by.")
+
+    @property
+    def grounds(self) -> str:
+        return self.explanation + (f", corrected by {counted(self.samples, 'finished run')}" if self.samples else "")
 
 
 class Rate(Record):

@@ -89,6 +89,8 @@ def _plan(plan: Json) -> None:
 def _spec(spec: Json) -> None:
     if spec["role"] == "check":
         spec["role"] = "tests"
+    if measured := re.fullmatch(r"(.*), corrected by (\d+) finished runs?", spec["estimate"]["explanation"]):
+        spec["estimate"] |= {"explanation": measured[1], "samples": int(measured[2])}
 
 
 def _task(task: Json) -> None:

@@ -87,7 +87,7 @@ async def _preview(service: Service, caller: Caller, mode: str, request: PlanReq
         concurrency=runs_at_once(plan),
         run_minutes=max(map(plan.seconds_for, plan.own_runs), default=plan.run_seconds) / 60,
         providers=[_provider(plan, account) for account in plan.accounts],
-        rate_bases=list(dict.fromkeys(spec.estimate.explanation for spec in plan.own_runs if spec.model)),
+        rate_bases=list(dict.fromkeys(spec.estimate.grounds for spec in plan.own_runs if spec.model)),
         caveats=[notice.text for notice in notices] + of_tasks,
         notices=notices,
         caveat_groups=groups,
