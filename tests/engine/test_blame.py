@@ -10,16 +10,19 @@ import pytest
 from tests.engine.test_queue import PRICE, plan_of
 from tests.engine.test_selection import run_batch
 from tests.support.machine import write
+from thread_replay.agents.codex.sandbox import run_sealed
 from thread_replay.agents.protocol import Activity, Allowance, Prompted, Used
 from thread_replay.engine.context import BatchContext
 from thread_replay.engine.conversations import Mishaps
 from thread_replay.engine.scheduler import CONCURRENCY
-from thread_replay.errors import RunFailed
+from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.records.models import ModelChoice
 from thread_replay.records.tokens import Tokens
 from thread_replay.settings import Settings
 from thread_replay.storage.store import Store
+from thread_replay.workspace.git.worktrees import Workspace
+from thread_replay.workspace.sandbox.seal import Seal
 
 pytestmark = pytest.mark.anyio
 
@@ -146,7 +149,11 @@ async def test_a_sandbox_that_has_broken_since_the_start_stops_codex_models_but_
         with pytest.raises(RunFailed) as failure:
             await codex.access()
         assert failure.value.kind == "sandbox"
-    assert not (await claude.access()).own_loopback
+    access, workspace = await claude.access(), Workspace.empty(tmp_path / "private", tmp_path / "slot")
+    assert not access.own_loopback
+    with pytest.raises(Refusal) as refusal:  # so a test or an install does not run in it either
+        await run_sealed(claude.caller, Seal(workspace, workspace.root, access), "true", 60)
+    assert refusal.value.cause == access.codex_refusal.cause
 
 
 async def test_a_run_that_is_stopped_while_it_tries_the_sandbox_leaves_that_to_the_next(tmp_path):

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -113,5 +114,6 @@ class BatchContext:
                 except Refusal as refusal:
                     if any(spec.model and spec.model.agent == HOST_AGENT for spec in plan.own_runs):
                         raise RunFailed("sandbox", str(refusal)) from refusal
+                    access = replace(access, codex_refusal=refusal)
                 self._access = access
         return self._access

@@ -73,7 +73,7 @@ class Preparer:
             try:
                 await self._copy_from_shelf(project, trees, tree)
                 self._projects.append(project)
-            except Refusal as refusal:  # there is no Codex, which `claude:` models can do without
+            except Refusal as refusal:  # there is no sound Codex, which `claude:` models can do without
                 self.notes.append(f"Nothing was installed. {refusal}")
             except RunFailed as failure:
                 if project is projects[0]:  # the one that the work is in

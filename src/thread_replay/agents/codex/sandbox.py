@@ -12,7 +12,7 @@ from thread_replay.agents.codex import wire
 from thread_replay.agents.codex.binary import find_codex, installation
 from thread_replay.agents.codex.server import AppServer, app_server
 from thread_replay.agents.protocol import Observer
-from thread_replay.errors import RunFailed
+from thread_replay.errors import Refusal, RunFailed
 from thread_replay.records.caller import Caller
 from thread_replay.workspace.sandbox.complement import everything_but
 from thread_replay.workspace.sandbox.environment import write_environment
@@ -41,6 +41,8 @@ class Finished:
 
 @asynccontextmanager
 async def sealed_server(caller: Caller, seal: Seal, observe: Observer | None = None) -> AsyncIterator[AppServer]:
+    if refusal := seal.access.codex_refusal:
+        raise Refusal(refusal.cause, refusal.remedy)
     workspace, program = seal.workspace, installation(find_codex(caller))
     workspace.check_intact()
     view = seal.view([program])

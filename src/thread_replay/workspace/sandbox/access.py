@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from thread_replay.errors import Refusal
 from thread_replay.records.caller import Caller
 from thread_replay.settings import Settings
 from thread_replay.workspace.sandbox.apple import developer_variables, stand_ins
@@ -37,6 +38,8 @@ class Access:
     """With `home_links`, what a workspace's own home folder begins with, by name."""
     own_loopback: bool = False
     """Whether the sandbox can give each command a loopback interface of its own."""
+    codex_refusal: Refusal | None = None
+    """Why nothing may run in Codex's sandbox, if it has failed its probe."""
 
     @classmethod
     def of(cls, caller: Caller, state: Path, repos: Iterable[Path], settings: Settings) -> Access:
