@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from tests.support.ballots import ballot
 from thread_replay.demo.model import exhibits
+from thread_replay.records.models import ModelChoice
 from thread_replay.records.runs import Run
 from thread_replay.records.tasks import Prompt, Reference, Task
 from thread_replay.replay.design import review_pairs
@@ -172,3 +173,10 @@ def test_a_broken_ballot_is_refused(reply):
 def test_every_model_meets_as_many_others_and_at_most_four(count):
     met = Counter(model for pair in review_pairs(count) for model in pair)
     assert [met[model] for model in range(count)] == [min(count - 1, 4)] * count
+
+
+@pytest.mark.parametrize(
+    ("reviewer", "is_same"), [("qwen3:latest", True), ("qwen3:free", True), ("Qwen3", True), ("qwen3:8b", False)]
+)
+def test_a_contender_is_known_under_a_providers_tag(reviewer, is_same):
+    assert ModelChoice(name=reviewer, effort="high").is_same_model(ModelChoice(name="qwen3", effort="low")) == is_same

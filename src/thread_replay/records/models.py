@@ -1,5 +1,6 @@
 """The models that agents offer, and the accounts that pay for them."""
 
+import re
 from collections.abc import Collection
 from typing import Literal
 
@@ -39,7 +40,8 @@ class ModelChoice(Record):
 
     def is_same_model(self, other: "ModelChoice") -> bool:
         """Whether both are one model, at any effort, through any agent and under any provider's name."""
-        return undated_name(self.name) == undated_name(other.name)
+        ours, theirs = (undated_name(re.sub(r":(free|latest|online|batch)$", "", each.name)) for each in (self, other))
+        return ours == theirs
 
 
 class Contender(Record):
