@@ -8,6 +8,7 @@ from thread_replay.scoring.tests.suites import (
     hangs,
     read_suite,
     read_suites,
+    stops_early,
 )
 
 PASSES = Execution(exit_code=0, output="Ran 2 tests\n\nOK")
@@ -115,3 +116,20 @@ def test_with_dependencies_a_failure_counts_only_where_the_suite_can_pass(result
 def test_a_results_own_new_tests_may_fail_for_whatever_stops_the_references():
     found = read_suites(lacks("app.core"), PASSES, FAILS, rely_on_setup=True, new_tests=True)
     assert (found.result.result, found.result.note) == (None, NEVER_PASSES)
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "stops"),
+    [
+        ("pytest -q && npm test", "", True),
+        (".venv/bin/pytest api && cd web && npx vitest run", "", True),
+        ("yarn test", "$ vitest run && yarn test:build", True),
+        ("npm test", "> mocha --bail", True),
+        ("npm test", "> eslint src test/ && vitest run", False),
+        ("npm test", "> jest && eslint .", False),
+        ("cd tests && pytest", "", False),
+        ("pip install -e '.[tests]' pytest && pytest", "", False),
+    ],
+)
+def test_a_failure_keeps_a_later_suite_of_the_command_from_running(command, output, stops):
+    assert stops_early(command, output) == stops

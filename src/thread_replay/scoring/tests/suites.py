@@ -19,9 +19,11 @@ _NOT_EXECUTABLE = (126, 127)
 _SANDBOXES = ("bwrap: ", "sandbox-exec: ")
 _NOTHING_COLLECTED = 5  # of pytest and unittest
 _NO_TESTS = re.compile(r"(?m)^No tests? (files )?found")  # Jest and Vitest, which then exit with 1
-STOPS_EARLY = re.compile(
+_STOPS_EARLY = re.compile(
     r"(?m)stopping after \d+ failure|^panic: | --(bail|max-failures)\b|(?<!-no)-fail-?fast\b|unittest.* -f\b"
 )
+_RUNS_TESTS = re.compile(r"(^|\s|bin/)(test|pytest|unittest|jest|vitest|mocha|rspec)\b(?!/)")
+_ECHOED_SCRIPT = re.compile(r"(?m)^[>$] (.*&&.*)")  # as npm, pnpm and Yarn print the script that they run
 # What the seal causes, in the words of Linux, macOS and the usual runtimes.
 _DENIED = re.compile(
     r"\bE(?:PERM|ACCES|ROFS)\b|[Oo]peration not permitted|(?:: |] )[Pp]ermission denied|[Rr]ead-only file system"
@@ -145,6 +147,17 @@ def read_suites(
     elif own.result is None and found.baseline.result is None:
         own.obstructed = True
     return found
+
+
+def stops_early(command: str, output: str) -> bool:
+    """Whether one failure keeps later tests from running: by the runner's choice, or since `&&` joins two suites."""
+
+    def is_suite(step: str) -> bool:
+        return bool(_RUNS_TESTS.search(step)) and not re.search(r"^\s*cd |\b(install|sync)\b", step)
+
+    scripts = (command, *_ECHOED_SCRIPT.findall(output))
+    is_chained = any(sum(map(is_suite, script.split("&&"))) > 1 for script in scripts)
+    return is_chained or bool(_STOPS_EARLY.search(f"{command}\n{output}"))
 
 
 def hindrance(execution: Execution) -> Suite | None:

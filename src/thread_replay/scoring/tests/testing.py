@@ -19,7 +19,7 @@ from thread_replay.scoring.tests.comparison import Runs, compare, is_contested, 
 from thread_replay.scoring.tests.discovery import is_runnable, narrowed
 from thread_replay.scoring.tests.old_tests import edited_tests, with_old_tests
 from thread_replay.scoring.tests.runners import ReportHooks
-from thread_replay.scoring.tests.suites import EXHAUSTED, STOPS_EARLY, Execution, best_of
+from thread_replay.scoring.tests.suites import EXHAUSTED, Execution, best_of, stops_early
 from thread_replay.scoring.tests.weakening import is_test
 from thread_replay.scoring.versions import Versions
 from thread_replay.storage.files import read_record, write_record
@@ -231,7 +231,7 @@ class Tester:
             execution = await self._run_sealed(seal, self.command)
         if execution.exit_code and EXHAUSTED.search(execution.text) and _is_nearly_full(seal):
             return Execution(output=execution.output, problem="The disk filled up while the tests ran.")
-        execution.stops_early = bool(STOPS_EARLY.search(f"{self.command}\n{execution.text}"))
+        execution.stops_early = stops_early(self.command, execution.text)
         return execution
 
     async def _run_sealed(self, seal: Seal, script: str) -> Execution:
