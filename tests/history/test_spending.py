@@ -99,3 +99,9 @@ def test_the_allowance_leaves_out_work_done_elsewhere_and_on_other_plans_and_lim
 @pytest.mark.parametrize("percents", [(), (3, 4, 6), (100, 100), ("much", "more")])
 def test_too_few_readings_give_no_allowance(home, percents):
     assert estimate_allowance(entries(metered(Codex(home), *percents).reply())) is None
+
+
+def test_an_empty_git_folder_above_a_thread_is_not_its_repository(home):
+    (home.home / ".git").mkdir(parents=True)
+    [entry] = entries(Claude(home).prompt("Ask.").reply())
+    assert entry.repo == str(home.repo)

@@ -74,6 +74,6 @@ def _summary(thread: Thread) -> Summary:
 def _repository_of(cwd: str) -> str:
     with suppress(OSError, ValueError):
         for folder in (Path(cwd), *Path(cwd).parents):
-            if (folder / ".git").exists():
+            if (folder / ".git").is_file() or (folder / ".git/HEAD").exists():  # sandboxes leave empty ones behind
                 return str(folder)
     return cwd
