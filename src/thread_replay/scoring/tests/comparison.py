@@ -25,6 +25,8 @@ class Runs:
     """The baseline's own tests on the result's code, where that was worth running."""
     old_on_reference: Execution | None = None
     """The same on the reference's code. What fails here, the work had to change."""
+    untouched_on_result: Execution | None = None
+    """Only the test files that the reference left alone, where the others keep the baseline's tests from running."""
 
     @property
     def standard(self) -> Execution:
@@ -34,7 +36,7 @@ class Runs:
     @cached_property
     def flaky(self) -> set[str]:
         runs = (self.result, self.baseline, self.reference, self.old_on_result, self.old_on_reference)
-        return {name for run in runs if run for name in run.named("flaky")}
+        return {name for run in (*runs, self.untouched_on_result) if run for name in run.named("flaky")}
 
     @cached_property
     def old(self) -> set[str]:
@@ -69,7 +71,8 @@ class Runs:
         found = self._failures_in(self.old_on_result) - self.result.failed
         if self.reference:
             found &= (self.old_on_reference or self.reference).passed | self.reference.failed
-        return found
+        untouched = (self.untouched_on_result or _NO_RUN).failed & self.baseline.passed & self.standard.passed
+        return found | (untouched - self.result.failed - self.flaky)
 
     @cached_property
     def failed(self) -> set[str]:

@@ -56,6 +56,12 @@ def with_old_tests(versions: Versions, tree: str, reference: str | None) -> str:
     return trees.with_entries(tree, entries) if entries else tree
 
 
+def with_untouched_tests(versions: Versions, tree: str, reference: str) -> str:
+    """`tree` with the baseline's tests, except in the files that the reference changed."""
+    trees, old = versions.trees, with_old_tests(versions, tree, reference)
+    return trees.with_changes(old, old, tree, only=trees.changes(versions.baseline, reference).__contains__)
+
+
 def _data_of_tests(versions: Versions, paths: list[str], reference: str) -> list[str]:
     """The data files among `paths` that only tests name. One that the reference changed too may be the work itself."""
 

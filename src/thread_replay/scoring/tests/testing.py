@@ -17,7 +17,7 @@ from thread_replay.records.outcomes import known_reference
 from thread_replay.scoring.outputs import TESTS_FILE, Suite, subjects
 from thread_replay.scoring.tests.comparison import Runs, compare, is_contested, read_reference_tests, reference_tests
 from thread_replay.scoring.tests.discovery import is_runnable, narrowed
-from thread_replay.scoring.tests.old_tests import edited_tests, with_old_tests
+from thread_replay.scoring.tests.old_tests import edited_tests, with_old_tests, with_untouched_tests
 from thread_replay.scoring.tests.runners import ReportHooks
 from thread_replay.scoring.tests.suites import EXHAUSTED, Execution, best_of, stops_early
 from thread_replay.scoring.tests.weakening import is_test
@@ -127,6 +127,9 @@ async def _with_old_tests(tester: Tester, tree: str, runs: Runs, look_closer: bo
         runs = replace(runs, old_on_reference=await on(tester.reference))
     if look_closer or runs.due - runs.result.ran:
         runs = replace(runs, old_on_result=await on(tree))
+    if look_closer and tester.reference and runs.old_on_reference and runs.due - runs.old_on_reference.ran:
+        mixed = await to_thread.run_sync(with_untouched_tests, tester.versions, tree, tester.reference)
+        runs = replace(runs, untouched_on_result=await tester.on(mixed, until_it_passes=True))
     return runs
 
 
