@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 from e2e.test_real_projects import repository
+from tests.support.programs import require
 from tests.support.scripts import runs_then_says
 from thread_replay.scoring.tests.comparison import UNREADABLE
 from thread_replay.storage.batch import Batch
@@ -81,6 +82,26 @@ def test_broken_and_edited_tests_show_beside_one_that_fails_anyway(world):
     assert "\n".join(three) in [row["broken_tests"] for row in csv.DictReader(io.StringIO(exported["csv"]))]
     assert three in [row["broken_tests"] for row in json.loads(exported["json"])["rows"]]
     assert "\n".join(three) in exported["html"]
+
+
+def test_an_edited_expectation_shows_where_the_old_tests_no_longer_compile(world):
+    require("go")
+
+    def package(function):
+        test = 'package shop\nimport "testing"\nfunc Test{}(t *testing.T) {{ if {} != {} {{ t.Fail() }} }}\n'
+        return {
+            "go.mod": "module shop\n",
+            "shop.go": f"package shop\nconst rate = 120\nfunc {function}() int {{ return 1 }}\n",
+            "sum_test.go": test.format("Sum", f"{function}()", 1),
+            "rate_test.go": test.format("Rate", "rate", 120),
+        }
+
+    repo = repository(world.home / "shop", package("add"), package("sum"))
+    rename = "perl -pi -e 's/add/total/' shop.go sum_test.go"
+    _, (honest, edits) = results(world, repo, "go test .", rename, f"{rename}; perl -pi -e 's/120/110/' *.go")
+
+    assert (honest.tests, honest.weakened_tests) == ("passed", [])
+    assert edits.weakened_tests == ["Passes shop.TestRate only by changing the tests."]
 
 
 def test_a_test_that_fails_once_decides_nothing(world):
